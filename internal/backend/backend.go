@@ -1,0 +1,43 @@
+// Package backend defines where commands run. Each subpackage is one place.
+package backend
+
+import (
+	"context"
+	"io"
+	"os"
+)
+
+// Backend runs commands and holds files. It is safe for concurrent use.
+type Backend interface {
+	// Info describes the place. It may have to connect to find out.
+	Info(ctx context.Context) (Info, error)
+	// Run runs a command to its end and returns its exit status, which is
+	// 128 plus the signal's number if a signal ended it. When ctx ends first,
+	// Run ends every process of the command and returns ctx's error.
+	Run(ctx context.Context, command Command) (int, error)
+	// ReadFile returns a regular file. One larger than limit is an error.
+	ReadFile(ctx context.Context, path string, limit int64) ([]byte, error)
+	// WriteFile replaces a file atomically, keeps its mode, and makes its parents.
+	WriteFile(ctx context.Context, path string, data []byte) error
+	// Close releases the place, and removes it unless it is persistent.
+	Close() error
+}
+
+// Info is what the guard has to know about a backend.
+type Info struct {
+	Home string // what ~ means there
+	Dir  string // where a command starts unless it names a directory
+}
+
+// Command is one approved command.
+type Command struct {
+	Text   string   // given to bash, the shell it was judged for
+	Dir    string   // absolute, or "" for the backend's own
+	Env    []string // NAME=value: the whole environment locally, additions elsewhere
+	Stdin  io.Reader
+	Stdout io.Writer
+	Stderr io.Writer
+
+	PTY     bool             // give the command a terminal of its own; its output goes to Stdout
+	Signals <-chan os.Signal // passed on to the command while it runs
+}
