@@ -1,0 +1,110 @@
+package config
+
+import (
+	"cmp"
+	"strings"
+)
+
+// The values here go on with less than was written, never with more.
+
+type modeValue struct{ field *Mode }
+
+func (v modeValue) read(n *node) *Error {
+	err := oneOf(v.field, ModeSmart, ModeManual, ModeOff).read(n)
+	if err == nil {
+		return nil
+	}
+	*v.field = ModeManual
+	if on, _ := n.boolean(); on {
+		return nil
+	}
+	return err
+}
+
+func (v modeValue) show() *node { return quoted(string(*v.field)) }
+
+type allowlistValue struct{ field *[]string }
+
+func (v allowlistValue) read(n *node) *Error {
+	if err := (texts{v.field, nil}).read(n); err != nil {
+		return err
+	}
+	if n.isScalar() {
+		return n.errorf("the list is written inside a string; remove the quotes around it")
+	}
+	return nil
+}
+
+func (v allowlistValue) show() *node { return listOf(*v.field, quoted) }
+
+type grantsValue struct{ field *[]Grant }
+
+func (v grantsValue) read(n *node) (first *Error) {
+	if !n.isList() {
+		return n.errorf("expected a list, found %s", n.describe())
+	}
+	for _, item := range n.children {
+		if grant, err := readGrant(item); err == nil {
+			*v.field = append(*v.field, grant)
+		} else {
+			first = cmp.Or(first, err)
+		}
+	}
+	return first
+}
+
+func (v grantsValue) show() *node { return listOf(*v.field, Grant.node) }
+
+// readGrant insists on targets, so that a misspelling cannot widen a grant.
+func readGrant(n *node) (Grant, *Error) {
+	rule, targets := n.child("rule"), n.child("targets")
+	if !rule.isScalar() || rule.text == "" || !targets.isList() {
+		return Grant{}, n.errorf("expected a rule and a list of targets")
+	}
+	grant := Grant{Rule: rule.text}
+	err := texts{&grant.Targets, nil}.read(targets)
+	return grant, err
+}
+
+func (g Grant) node() *node {
+	return mapping(quoted(g.Rule).named("rule"), listOf(g.Targets, quoted).named("targets"))
+}
+
+type serversValue struct{ field *map[string]MCPServer }
+
+func (v serversValue) read(n *node) (first *Error) {
+	if !n.isMap() {
+		return n.errorf("expected a mapping of names to servers, found %s", n.describe())
+	}
+	*v.field = make(map[string]MCPServer, len(n.children))
+	for _, entry := range n.children {
+		if server, err := readServer(entry); err == nil {
+			(*v.field)[entry.key] = server
+		} else {
+			first = cmp.Or(first, err.about(entry.key))
+		}
+	}
+	return first
+}
+
+func (v serversValue) show() *node {
+	return mappingOf(*v.field, func(server MCPServer) *node {
+		return mapping(listOf(server.keys(), func(k key) *node { return k.value.show().named(k.name) }).children...)
+	})
+}
+
+func readServer(n *node) (MCPServer, *Error) {
+	var server MCPServer
+	for _, k := range server.keys() {
+		k.setDefault()
+		if written := n.child(k.name); !written.isNull() {
+			if err := k.value.read(written); err != nil {
+				return server, err.about(k.name)
+			}
+		}
+	}
+	if server.Enabled && strings.TrimSpace(server.Command+server.URL) == "" {
+		return server, n.errorf("expected a command or a url")
+	}
+	return server, nil
+}

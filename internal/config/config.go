@@ -1,0 +1,115 @@
+// Package config reads and edits Hermes' config.yaml and .env files.
+//
+// [Locate] finds the home and [Load] reads it; a long-running process uses a
+// [Source] instead. A setting that guards something is never guessed: if it
+// cannot be read, loading fails. Saves change only the bytes they have to.
+package config
+
+import "time"
+
+// Config is every setting in effect. It is shared: treat it as read-only.
+type Config struct {
+	Home       Home
+	Env        Env
+	Warnings   []string // each names its file and line, or its variable
+	ManagedDir string   // the administrator's folder, which need not exist
+
+	Approvals Approvals
+	Allowlist []string // command_allowlist
+	Yolo      bool     // HERMES_YOLO_MODE
+	Security  Security
+	Terminal  Terminal
+	Undo      Undo
+	Audit     Audit
+	Web       Web
+
+	FileReadMaxChars    int
+	ContextFileMaxChars int
+	MCPServers          map[string]MCPServer
+
+	files   files             // what it was read from
+	sources map[string]string // by key, for those not at their default
+}
+
+// Mode is approvals.mode.
+type Mode string
+
+// The approval modes.
+const (
+	ModeSmart  Mode = "smart"
+	ModeManual Mode = "manual"
+	ModeOff    Mode = "off"
+)
+
+// Approvals says who is asked, and about what.
+type Approvals struct {
+	Mode    Mode
+	Timeout time.Duration
+
+	CronApprove        bool // cron_mode: approve
+	SingleQueryApprove bool // single_query_mode: approve
+	UnattendedApprove  bool // unattended_mode: approve
+
+	Deny   []string
+	Ask    []string
+	Grants []Grant
+
+	ClassScope       bool // grant_scope: class
+	AskInlineCode    bool // inline_code: ask
+	AllowRecoverable bool // recoverable: allow
+}
+
+// Grant is a standing approval of one rule on exactly these targets.
+type Grant struct {
+	Rule    string
+	Targets []string
+}
+
+// Security holds the settings of the file, URL and secret guards.
+type Security struct {
+	RedactSecrets           bool
+	AllowPrivateURLs        bool
+	AllowedPrivateHosts     []string
+	WebsiteBlocklist        WebsiteBlocklist
+	ProtectedPaths          []string // absolute
+	WriteSafeRoots          []string // absolute; none means no limit
+	ProtectInstructionFiles bool
+	InstructionPatterns     []string
+}
+
+// WebsiteBlocklist names sites that no tool may fetch.
+type WebsiteBlocklist struct {
+	Enabled     bool
+	Domains     []string
+	SharedFiles []string // absolute
+}
+
+// Undo limits the snapshots that are kept.
+type Undo struct {
+	Enabled          bool
+	MaxAge           time.Duration
+	MaxTotalBytes    int64
+	MaxSnapshotBytes int64
+}
+
+// Audit limits the audit log.
+type Audit struct {
+	MaxBytes int64 // the size at which it is rotated
+	Keep     int   // how many rotated files stay
+}
+
+// Web holds the settings of the web tools.
+type Web struct {
+	SearchBackend string // "" means whichever has its variables set
+}
+
+// MCPServer is one entry of mcp_servers. It has a Command or a URL.
+type MCPServer struct {
+	Command        string
+	Args           []string
+	Env            map[string]string
+	URL            string
+	Timeout        time.Duration
+	ConnectTimeout time.Duration
+	Enabled        bool
+}

@@ -1,0 +1,115 @@
+package config
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"syscall"
+)
+
+const maxFileBytes = 1 << 20
+
+// file is the content of one file. A missing file is an empty one.
+type file struct {
+	path string
+	data []byte
+}
+
+// The files that make up a configuration.
+const (
+	userConfig = iota
+	managedConfig
+	fallbackEnv
+	userEnv
+	managedEnv
+	fileCount
+)
+
+type files [fileCount]file
+
+// managedDir heeds only the process's own variables, or a user's .env could
+// switch the administrator's settings off.
+func managedDir(environ []string) string {
+	if dir := (Env{process: environ}).Get("HERMES_MANAGED_DIR"); dir != "" {
+		if abs, err := filepath.Abs(dir); err == nil {
+			return abs
+		}
+		return dir
+	}
+	if runtime.GOOS == "windows" {
+		return ""
+	}
+	return "/etc/hermes"
+}
+
+func filePaths(home Home, environ []string) (paths [fileCount]string) {
+	paths[userConfig] = home.ConfigFile()
+	paths[userEnv] = home.EnvFile()
+	paths[fallbackEnv] = filepath.Join(home.Dir, ".op.env")
+	if dir := managedDir(environ); dir != "" {
+		paths[managedConfig] = filepath.Join(dir, configName)
+		paths[managedEnv] = filepath.Join(dir, envName)
+	}
+	return paths
+}
+
+func readFiles(home Home, environ []string) (all files, err error) {
+	for i, path := range filePaths(home, environ) {
+		if all[i], err = readFile(path); err != nil {
+			return files{}, err
+		}
+	}
+	return all, nil
+}
+
+func readFile(path string) (file, error) {
+	data, err := readBounded(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Lstat(path); err == nil {
+			return file{}, &Error{File: path, Cause: "it is a link to a file that does not exist"}
+		}
+		return file{path: path}, nil
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	if err != nil {
+		return file{}, &Error{File: path, Cause: "cannot be read: " + err.Error()}
+	}
+	return file{path, data}, nil
+}
+
+func readBounded(path string) ([]byte, error) {
+	// Without O_NONBLOCK, opening a FIFO would wait for ever.
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	switch {
+	case err != nil:
+		return nil, err
+	case isNullDevice(info):
+		return nil, nil
+	case !info.Mode().IsRegular():
+		return nil, errors.New("it is not a regular file")
+	case info.Size() > maxFileBytes:
+		return nil, errors.New("it is larger than 1 MiB")
+	}
+	data := make([]byte, info.Size())
+	_, err = io.ReadFull(f, data)
+	return data, err
+}
+
+// isNullDevice spots a file that a container or a sandbox has masked.
+func isNullDevice(info fs.FileInfo) bool {
+	if info.Mode()&fs.ModeCharDevice == 0 {
+		return false
+	}
+	null, err := os.Stat(os.DevNull)
+	return err == nil && os.SameFile(info, null)
+}

@@ -1,0 +1,163 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Load reads the home's files, which need not exist, and writes nothing.
+// Its errors are of type [*Error].
+func Load(home Home, environ []string) (*Config, error) {
+	return load(home, environ, parseConfigs)
+}
+
+// treeReader returns the settings of the user's and the managed config.yaml.
+type treeReader func(files) (*node, error)
+
+func load(home Home, environ []string, read treeReader) (*Config, error) {
+	all, err := readFiles(home, environ)
+	if err != nil {
+		return nil, err
+	}
+	config, _, err := decode(home, environ, all, read)
+	return config, err
+}
+
+func parseConfigs(all files) (*node, error) {
+	user, err := parseConfig(all[userConfig])
+	if err != nil {
+		return nil, err
+	}
+	managed, err := parseConfig(all[managedConfig])
+	if err != nil {
+		return nil, err
+	}
+	return user.overlay(managed), nil
+}
+
+type decoder struct {
+	*Config
+	tree     *node
+	budget   int // bytes that ${VAR} may still expand to
+	warnings []warning
+}
+
+func decode(home Home, environ []string, all files, read treeReader) (*Config, []warning, error) {
+	c := &Config{Home: home, ManagedDir: managedDir(environ), files: all, sources: map[string]string{}}
+	d := decoder{Config: c, budget: maxExpandedBytes}
+	var err error
+	if c.Env, d.warnings, err = loadEnv(all, environ); err != nil {
+		return nil, nil, err
+	}
+	if d.tree, err = read(all); err != nil {
+		return nil, nil, err
+	}
+	keys := c.keys()
+	for _, k := range keys {
+		k.setDefault()
+		if err := d.read(k); err != nil && k.traits&lenient == 0 {
+			return nil, nil, err
+		} else if err != nil {
+			err.Cause += outcome(k)
+			d.warnings = append(d.warnings, warning{k.name, err})
+		}
+	}
+	c.Terminal.SandboxExplicit = c.sources["terminal.sandbox"] != ""
+	c.Terminal.SSH.PortExplicit = c.sources["terminal.ssh_port"] != ""
+	d.warnings = append(d.warnings, nearMisses(d.tree, "", keys)...)
+	d.noteMissingFile()
+	for _, w := range d.warnings {
+		c.Warnings = append(c.Warnings, w.err.Error())
+	}
+	return c, d.warnings, nil
+}
+
+func (k key) setDefault() {
+	if k.preset != "" {
+		_ = k.value.read(plain(k.preset)) // A test reads every preset.
+	}
+}
+
+// outcome says what became of a lenient key's faulty value.
+func outcome(k key) string {
+	shown := k.value.show()
+	switch {
+	case shown.isScalar() && shown.text != "":
+		return "; using " + shown.text
+	case len(shown.children) > 0:
+		return "; going on with the entries that could be read"
+	}
+	return "; the setting is ignored"
+}
+
+// read sets one key from the strongest place that has it.
+func (d *decoder) read(k key) *Error {
+	written, err := d.written(k)
+	if err != nil {
+		return err
+	}
+	if k.variable != "" && (written == nil || k.traits&variableWins != 0) {
+		if v, _ := d.Env.find(k.variable); strings.TrimSpace(v.value) != "" {
+			return d.assign(k, &node{position: v.position, kind: quotedKind, text: v.value}, k.variable, k.variable)
+		}
+	}
+	if written == nil {
+		return nil
+	}
+	if k.traits&unexpanded == 0 {
+		if written, err = written.expanded(d.Env, &d.budget); err != nil {
+			return err.about(k.name)
+		}
+	}
+	return d.assign(k, written, k.name, written.file)
+}
+
+func (d *decoder) assign(k key, n *node, name, source string) *Error {
+	d.sources[k.name] = source
+	if err := k.value.read(n); err != nil {
+		return err.about(name)
+	}
+	return nil
+}
+
+// written returns a key's value in config.yaml, or nil if it has none.
+func (d *decoder) written(k key) (*node, *Error) {
+	if !k.inFile() {
+		return nil, nil
+	}
+	n, err := lookup(d.tree, k.name)
+	if older := k.olderName(); older != "" && err == nil && (n == nil || n.isScalar() && n.text == "") {
+		if n = d.tree.at(older); n.isNull() {
+			n = nil
+		}
+	}
+	return n, err
+}
+
+// lookup follows a dotted key, and objects to a section that is no mapping.
+func lookup(n *node, name string) (*node, *Error) {
+	for part := range strings.SplitSeq(name, ".") {
+		if !n.isMap() {
+			return nil, n.errorf(`%s: expected a section of "key: value" lines, found %s`, n.key, n.describe())
+		}
+		if n = n.child(part); n.isNull() {
+			return nil, nil
+		}
+	}
+	return n, nil
+}
+
+// noteMissingFile warns when the defaults apply and that may be a surprise.
+func (d *decoder) noteMissingFile() {
+	if len(d.files[userConfig].data) > 0 {
+		return
+	}
+	if _, err := os.Stat(d.Home.Dir); err != nil && d.Home.Dir != d.Home.Root {
+		d.warnings = append(d.warnings, warning{err: &Error{File: d.Home.Dir, Cause: "this profile does not exist; using the defaults"}})
+	}
+	misnamed := filepath.Join(d.Home.Dir, "config.yml")
+	if _, err := os.Stat(misnamed); err == nil {
+		d.warnings = append(d.warnings, warning{err: &Error{File: misnamed, Cause: "this file is not read; rename it to " + configName}})
+	}
+}
