@@ -3,9 +3,16 @@ package backend
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 )
+
+// MaxText is the length in bytes of the longest command that a backend runs.
+const MaxText = 2 << 20
+
+// ErrTooLarge says that a file is over the limit given to ReadFile.
+var ErrTooLarge = errors.New("file is too large")
 
 // Backend runs commands and holds files. It is safe for concurrent use.
 type Backend interface {
@@ -13,11 +20,14 @@ type Backend interface {
 	Info(ctx context.Context) (Info, error)
 	// Run runs a command to its end and returns its exit status, which is
 	// 128 plus the signal's number if a signal ended it. When ctx ends first,
-	// Run ends every process of the command and returns ctx's error.
+	// Run ends every process of the command and returns ctx's error. What the
+	// command leaves in the background lives on, but Run does not wait for it.
 	Run(ctx context.Context, command Command) (int, error)
-	// ReadFile returns a regular file. One larger than limit is an error.
+	// ReadFile returns the regular file at an absolute path. A missing one is
+	// fs.ErrNotExist, and one larger than limit is ErrTooLarge.
 	ReadFile(ctx context.Context, path string, limit int64) ([]byte, error)
-	// WriteFile replaces a file atomically, keeps its mode, and makes its parents.
+	// WriteFile replaces the file at an absolute path atomically, keeps its
+	// mode, and makes its parents. It follows symbolic links.
 	WriteFile(ctx context.Context, path string, data []byte) error
 	// Close releases the place, and removes it unless it is persistent.
 	Close() error
@@ -29,7 +39,8 @@ type Info struct {
 	Dir  string // where a command starts unless it names a directory
 }
 
-// Command is one approved command.
+// Command is one approved command. A nil Stdin is empty, and a nil Stdout or
+// Stderr discards.
 type Command struct {
 	Text   string   // given to bash, the shell it was judged for
 	Dir    string   // absolute, or "" for the backend's own

@@ -1,0 +1,74 @@
+// Package local runs commands on this machine.
+package local
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/herma-guard/herma/internal/backend"
+)
+
+// Options configure a Backend.
+type Options struct {
+	Home string // absolute: what ~ means
+	Dir  string // absolute: where commands start
+}
+
+// Backend is this machine.
+//
+// A command whose Stdin is os.Stdin or the controlling terminal shares that
+// terminal as a shell's foreground job does. Any other command starts in a
+// session of its own, so it can neither hang on a prompt nor answer one.
+type Backend struct {
+	options Options
+}
+
+var _ backend.Backend = (*Backend)(nil)
+
+// New returns the local backend.
+func New(options Options) (*Backend, error) {
+	for _, dir := range []string{options.Home, options.Dir} {
+		if !filepath.IsAbs(dir) {
+			return nil, fmt.Errorf("the local backend needs an absolute home and directory, not %q", dir)
+		}
+	}
+	return &Backend{options: options}, nil
+}
+
+// Info implements backend.Backend.
+func (b *Backend) Info(context.Context) (backend.Info, error) {
+	return backend.Info{Home: b.options.Home, Dir: b.options.Dir}, nil
+}
+
+// Run implements backend.Backend.
+func (b *Backend) Run(ctx context.Context, command backend.Command) (int, error) {
+	if err := ctx.Err(); err != nil {
+		return -1, err
+	}
+	if command.Dir == "" {
+		command.Dir = b.options.Dir
+	}
+	if err := checkDir(command.Dir); err != nil {
+		return -1, err
+	}
+	return b.run(ctx, command)
+}
+
+// Close implements backend.Backend. There is nothing to release.
+func (b *Backend) Close() error { return nil }
+
+func checkDir(dir string) error {
+	if !filepath.IsAbs(dir) {
+		return fmt.Errorf("working directory %q is not absolute", dir)
+	}
+	info, err := os.Stat(dir)
+	if err != nil {
+		return fmt.Errorf("working directory: %w", err)
+	}
+	if !info.IsDir() {
+		return fmt.Errorf("working directory %q is not a directory", dir)
+	}
+	return nil
+}
