@@ -32,8 +32,9 @@ func (p position) errorf(format string, args ...any) *Error {
 
 // warning is a fault that loading survived.
 type warning struct {
-	key string // the setting or variable it is about, if any
-	err *Error
+	key     string // the setting or variable it is about, if any
+	err     *Error
+	outcome string // what loading did about it, if err does not say
 }
 
 // about puts the name of the setting before the cause.

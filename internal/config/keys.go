@@ -7,6 +7,7 @@ import (
 
 const (
 	defaultImage = "nikolaik/python-nodejs:python3.11-nodejs20"
+	modeKey      = "approvals.mode"
 	allowlistKey = "command_allowlist"
 	grantsKey    = "approvals.grants"
 	day          = 24 * time.Hour
@@ -55,7 +56,7 @@ func section(name string) string {
 func (c *Config) keys() []key {
 	a, s, t := &c.Approvals, &c.Security, &c.Terminal
 	return []key{
-		{"approvals.mode", "", "smart", modeValue{&a.Mode}, lenient},
+		{modeKey, "", "smart", modeValue{&a.Mode}, lenient},
 		{"approvals.timeout", "", "300", seconds(&a.Timeout), lenient},
 		{"approvals.cron_mode", "", "deny", either{&a.CronApprove, "deny", "approve"}, lenient},
 		{"approvals.single_query_mode", "", "deny", either{&a.SingleQueryApprove, "deny", "approve"}, lenient},

@@ -59,16 +59,18 @@ func decode(home Home, environ []string, all files, read treeReader) (*Config, [
 		if err := d.read(k); err != nil && k.traits&lenient == 0 {
 			return nil, nil, err
 		} else if err != nil {
-			err.Cause += outcome(k)
-			d.warnings = append(d.warnings, warning{k.name, err})
+			d.warnings = append(d.warnings, warning{d.blamed(k), err, outcome(k)})
 		}
+	}
+	if mode := d.tree.at(modeKey); mode != nil && mode.isNull() {
+		c.Approvals.Mode, c.sources[modeKey] = ModeManual, mode.file // as in Hermes
 	}
 	c.Terminal.SandboxExplicit = c.sources["terminal.sandbox"] != ""
 	c.Terminal.SSH.PortExplicit = c.sources["terminal.ssh_port"] != ""
 	d.warnings = append(d.warnings, nearMisses(d.tree, "", keys)...)
 	d.noteMissingFile()
 	for _, w := range d.warnings {
-		c.Warnings = append(c.Warnings, w.err.Error())
+		c.Warnings = append(c.Warnings, w.err.Error()+w.outcome)
 	}
 	return c, d.warnings, nil
 }
@@ -77,6 +79,14 @@ func (k key) setDefault() {
 	if k.preset != "" {
 		_ = k.value.read(plain(k.preset)) // A test reads every preset.
 	}
+}
+
+// blamed is the name under which a key's value was given.
+func (d *decoder) blamed(k key) string {
+	if k.variable != "" && d.sources[k.name] == k.variable {
+		return k.variable
+	}
+	return k.name
 }
 
 // outcome says what became of a lenient key's faulty value.

@@ -19,7 +19,7 @@ func nearMisses(n *node, prefix string, keys []key) (warnings []warning) {
 			}
 		} else if advice := advise(prefix, entry.key, known, keys); advice != "" {
 			name := prefix + entry.key
-			warnings = append(warnings, warning{name, entry.errorf("unknown key %q is ignored; %s", name, advice)})
+			warnings = append(warnings, warning{key: name, err: entry.errorf("unknown key %q; %s", name, advice)})
 		}
 	}
 	return warnings
