@@ -56,12 +56,12 @@ func writeCache(home Home, data []byte) {
 func usedSections() []string {
 	var sections []string
 	for _, k := range new(Config).keys() {
-		sections = append(sections, section(k.name))
+		sections = appendNew(sections, section(k.name))
 		if older := k.olderName(); older != "" {
-			sections = append(sections, section(older))
+			sections = appendNew(sections, section(older))
 		}
 	}
-	return slices.Compact(sections)
+	return sections
 }
 
 // pruned empties the sections that herma does not read. Their names stay, for

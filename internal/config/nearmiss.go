@@ -29,10 +29,18 @@ func nearMisses(n *node, prefix string, keys []key) (warnings []warning) {
 func namesUnder(prefix string, keys []key) (names []string) {
 	for _, k := range keys {
 		if rest, ok := strings.CutPrefix(k.name, prefix); ok && k.inFile() {
-			names = append(names, section(rest))
+			names = appendNew(names, section(rest))
 		}
 	}
-	return slices.Compact(names)
+	return names
+}
+
+// appendNew skips a repeat of the last name, as the table lists sections in runs.
+func appendNew(names []string, name string) []string {
+	if len(names) > 0 && names[len(names)-1] == name {
+		return names
+	}
+	return append(names, name)
 }
 
 func advise(prefix, name string, known []string, keys []key) string {
@@ -42,7 +50,7 @@ func advise(prefix, name string, known []string, keys []key) string {
 	if strings.Contains(name, ".") && slices.Contains(known, section(name)) {
 		return "write each part of a dotted key on its own line, indented under the one before"
 	}
-	folded := strings.ReplaceAll(strings.ToLower(name), "-", "_")
+	folded := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "-", "_")
 	for _, candidate := range known {
 		if withinEdits(folded, candidate, 1+len(candidate)/9) {
 			return "did you mean " + prefix + candidate + "?"

@@ -138,16 +138,20 @@ func (n *node) equal(other *node) bool {
 	return other.isNull()
 }
 
+func (n *node) hasReference() bool {
+	return n.kind != literalKind && strings.Contains(n.text, "${") || slices.ContainsFunc(n.children, (*node).hasReference)
+}
+
 // expanded returns n with ${VAR} replaced in its strings.
 func (n *node) expanded(env Env, budget *int) (*node, *Error) {
+	if !n.hasReference() {
+		return n, nil
+	}
 	out := *n
-	if n.kind == plainKind || n.kind == quotedKind {
+	if n.isScalar() {
 		text, ok := substitute(n.text, budget, env.configReference)
 		if !ok {
 			return nil, n.errorf("its ${...} references expand to more than 4 MiB")
-		}
-		if text == n.text {
-			return n, nil
 		}
 		out.kind, out.text = quotedKind, text
 	}

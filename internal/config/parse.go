@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"io"
-	"sort"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -52,7 +51,7 @@ func parseYAML(path, text string) (*yaml.Node, *node, error) {
 	}
 	documents, err := decodeDocuments(text)
 	if err != nil {
-		return nil, nil, position{path, faultyLine(text)}.errorf("%s", explainSyntax(err))
+		return nil, nil, syntaxError(path, text, err)
 	}
 	if len(documents) == 0 {
 		return nil, nil, nil
@@ -83,46 +82,6 @@ func decodeDocuments(text string) (documents []*yaml.Node, err error) {
 // isBlank reports whether nothing at all is written for the value.
 func isBlank(y *yaml.Node) bool {
 	return y.Kind == yaml.ScalarNode && y.Value == "" && y.Style&^yaml.TaggedStyle == 0
-}
-
-// faultyLine finds the first line with which the text fails as the whole does.
-// The parser's own number is often that of the enclosing block, or absent.
-func faultyLine(text string) int {
-	var ends []int
-	for end := 0; end < len(text); {
-		end = nextLine(text, end)
-		ends = append(ends, end)
-	}
-	failure := func(end int) string {
-		// The parser words a fault in a block that starts on line 1 differently.
-		if _, err := decodeDocuments("\n" + text[:end]); err != nil {
-			return err.Error()
-		}
-		return ""
-	}
-	whole := failure(len(text))
-	return 1 + sort.Search(len(ends), func(i int) bool { return failure(ends[i]) == whole })
-}
-
-func explainSyntax(err error) string {
-	cause := strings.TrimPrefix(err.Error(), "yaml: ")
-	if strings.HasPrefix(cause, "line ") {
-		_, cause, _ = strings.Cut(cause, ": ")
-	}
-	hint := ""
-	switch {
-	case strings.Contains(cause, "anchor"), strings.Contains(cause, "alphabetic or numeric"):
-		hint = "; put quotes around a value that starts with * or &"
-	case strings.Contains(cause, "cannot start any token"), strings.Contains(cause, "tab character"):
-		hint = "; indent with spaces, not tabs, and put quotes around a value that starts with a symbol"
-	case strings.Contains(cause, "end of stream"):
-		hint = "; a quote is not closed"
-	case strings.Contains(cause, "escape"), strings.Contains(cause, "hexdecimal"):
-		hint = "; put a value that holds backslashes in single quotes"
-	case strings.Contains(cause, "expected key"), strings.Contains(cause, "not allowed in this context"):
-		hint = "; check the indentation and quotes here and on the lines above"
-	}
-	return "not valid YAML: " + cause + hint
 }
 
 // builder turns the parser's syntax tree into nodes.

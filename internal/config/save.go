@@ -103,7 +103,11 @@ func dotenvText(value string) string {
 	}
 	// No quoting stops python-dotenv from expanding ${...}, but a reference
 	// with no name gives its default, and that is not looked at again.
-	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`, "${", "${:-$}{").Replace(value) + `"`
+	text := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`, "${", "${:-$}{").Replace(value)
+	if strings.HasSuffix(text, `\`) {
+		text += "${:-}" // It would take the closing quote for an escaped one.
+	}
+	return `"` + text + `"`
 }
 
 // Replace stores after as config.yaml, provided that it loads and that the
