@@ -1,0 +1,76 @@
+package programs
+
+import (
+	"strings"
+
+	"github.com/herma-guard/herma/internal/inspect/getopt"
+	"github.com/herma-guard/herma/internal/inspect/word"
+)
+
+// GitOptions reads git's command line up to the subcommand, which is the first operand.
+func GitOptions(args []word.Word) getopt.Args {
+	return getopt.Spec{Ordered: true, Values: "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source"}.Parse(args)
+}
+
+func (p *invocation) git() {
+	global := GitOptions(p.Args)
+	subcommand, rest := global.Operand(0), global.From(1)
+	dir, _ := global.Value("-C")
+	p.gitSettings(&global)
+	switch subcommand {
+	case "rev-parse":
+		if len(rest) == 1 && rest[0].Text == "--show-toplevel" && dir.Text == "" && word.Within(p.Abs("."), p.Project()) {
+			p.printLine(literal(p.Project()))
+			return
+		}
+	case "clone", "fetch", "pull", "push", "ls-remote", "remote":
+		for _, arg := range rest {
+			if strings.Contains(arg.Text, "://") || strings.Contains(arg.Text, "@") && strings.Contains(arg.Text, ":") {
+				p.Affect(Effect{Kind: Connect, Target: arg})
+			}
+		}
+	case "rebase":
+		args := getopt.Spec{Values: "-x -s -X --exec --onto"}.Parse(rest)
+		for _, script := range args.Values("-x --exec") {
+			p.Launch(Launch{Script: script, Dir: dir})
+		}
+	case "bisect":
+		if len(rest) > 1 && rest[0].Text == "run" {
+			p.Launch(Launch{Argv: rest[1:], Dir: dir})
+		}
+	case "submodule":
+		args := getopt.Spec{Ordered: true}.Parse(rest)
+		if args.Operand(0) == "foreach" {
+			command := getopt.Spec{Ordered: true}.Parse(args.From(1))
+			p.Launch(Launch{Script: word.Join(command.Operands, " "), Dir: literal("./" + word.Some)})
+		}
+	case "diff":
+		if args := (getopt.Spec{}).Parse(rest); args.Has("--no-index") {
+			p.input(args.Operands, true)
+		}
+	}
+	if word.HasHole(subcommand) {
+		p.Unclear("git's subcommand is not known")
+	}
+	p.printUnknown(0)
+}
+
+// gitSettings follows the -c settings that make git run something.
+func (p *invocation) gitSettings(global *getopt.Args) {
+	for _, setting := range global.Values("-c") {
+		key, value, _ := strings.Cut(setting.Text, "=")
+		switch key = word.Lower(key); {
+		case key == "alias."+word.Lower(global.Operand(0)):
+			script, isShell := strings.CutPrefix(value, "!")
+			if !isShell {
+				script = "git " + script
+			}
+			for _, arg := range global.From(1) {
+				script += " " + Quote(arg.Text)
+			}
+			p.Launch(Launch{Script: setting.With(script)})
+		case getopt.Listed("core.pager core.editor core.sshcommand core.fsmonitor sequence.editor diff.external", key):
+			p.Launch(Launch{Script: setting.With(value), NoStdin: true})
+		}
+	}
+}
