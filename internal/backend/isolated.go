@@ -1,0 +1,93 @@
+package backend
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/config"
+)
+
+// Isolated reports whether commands run behind a boundary that keeps them from
+// changing the host. It reads only the settings, and what it does not
+// understand is not isolated.
+func Isolated(cfg *config.Config) bool {
+	switch cfg.Terminal.Backend {
+	case config.BackendSingularity, config.BackendModal, config.BackendDaytona, config.BackendVercel:
+		return true
+	case config.BackendDocker:
+		return dockerIsolated(cfg.Terminal.Docker, cfg.Home)
+	}
+	return false
+}
+
+func dockerIsolated(docker config.Docker, home config.Home) bool {
+	flags, err := ParseDockerArgs(docker.ExtraArgs)
+	if err != nil || docker.MountCwd {
+		return false
+	}
+	for _, volume := range docker.Volumes {
+		flags = append(flags, DockerFlag{"volume", volume})
+	}
+	return !slices.ContainsFunc(flags, func(flag DockerFlag) bool { return !keepsBoundary(flag, home) })
+}
+
+func keepsBoundary(flag DockerFlag, home config.Home) bool {
+	switch flag.Name {
+	case "add-host", "cap-drop", "cpus", "cpuset-cpus", "dns", "dns-search", "entrypoint", "env", "gpus", "group-add",
+		"hostname", "init", "label", "memory", "memory-swap", "pids-limit", "platform", "publish", "read-only", "rm",
+		"shm-size", "tmpfs", "ulimit", "user":
+		return true
+	case "privileged":
+		return flag.Value == "false"
+	case "network":
+		return flag.Value == "none" || flag.Value == "bridge" || isNetworkName(flag.Value)
+	case "cap-add":
+		name := strings.TrimPrefix(strings.ToUpper(flag.Value), "CAP_")
+		return slices.Contains([]string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "NET_BIND_SERVICE", "SETGID", "SETUID"}, name)
+	case "security-opt":
+		return slices.Contains([]string{"no-new-privileges", "no-new-privileges:true", "no-new-privileges=true"}, flag.Value)
+	case "runtime":
+		return slices.Contains([]string{"crun", "kata", "nvidia", "runc", "runsc"}, flag.Value)
+	case "volume":
+		volume, err := ParseVolume(flag.Value, home.User)
+		return err == nil && harmless(volume, home)
+	case "mount":
+		volume, err := ParseMount(flag.Value, home.User)
+		return err == nil && harmless(volume, home)
+	}
+	return false
+}
+
+// isNetworkName rejects the host's network, another container's, and an id,
+// which could stand for either.
+func isNetworkName(value string) bool {
+	return !strings.EqualFold(value, "host") && !strings.ContainsAny(value, ":=,/") && strings.Trim(value, "0123456789abcdef") != ""
+}
+
+// harmless is false for some read-only mounts too: such a mount does not stop
+// a command from using a socket or a device, or from reading herma's secrets.
+func harmless(volume Volume, home config.Home) bool {
+	if !volume.OnHost() {
+		return true
+	}
+	source := path.Clean(filepath.ToSlash(volume.Source))
+	if !volume.ReadOnly || strings.HasSuffix(source, ".sock") || strings.HasSuffix(source, ".socket") {
+		return false
+	}
+	user := filepath.ToSlash(home.User)
+	for _, dir := range []string{
+		"/dev", "/proc", "/run", "/sys", "/var/run", "/private/var/run", "/tmp/.X11-unix",
+		user + "/.colima", user + "/.docker", user + "/.ssh", filepath.ToSlash(home.Root), filepath.ToSlash(home.Dir),
+	} {
+		if dir != "" && (within(source, dir) || within(dir, source)) {
+			return false
+		}
+	}
+	return true
+}
+
+func within(name, dir string) bool {
+	return strings.HasPrefix(name+"/", strings.TrimSuffix(dir, "/")+"/")
+}
