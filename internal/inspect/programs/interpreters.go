@@ -288,3 +288,30 @@ func decodePowerShell(encoded word.Word) word.Word {
 	}
 	return word.Word{Text: string(utf16.Decode(units)), Origin: word.Decoded}
 }
+
+// Interpreter returns the kind of code that the program name runs, if it is a known one.
+func Interpreter(name string) (Code, bool) {
+	switch name {
+	case "bash":
+		return Code{}, true
+	case "sh", "dash", "ash", "ksh":
+		return Code{Dialect: BashOrPOSIX}, true
+	case "zsh":
+		return Code{Dialect: Foreign}, true
+	case "python", "uv", "ipython":
+		return Code{Language: inline.Python}, true
+	case "node", "nodejs", "bun", "deno", "tsx", "ts-node", "zx":
+		return Code{Language: inline.JavaScript}, true
+	case "ruby":
+		return Code{Language: inline.Ruby}, true
+	case "perl":
+		return Code{Language: inline.Perl}, true
+	case "php":
+		return Code{Language: inline.PHP}, true
+	case "awk", "gawk":
+		return Code{Language: inline.Awk}, true
+	case "pwsh", "powershell":
+		return Code{Language: inline.PowerShell}, true
+	}
+	return Code{}, false
+}

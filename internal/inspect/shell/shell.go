@@ -1,0 +1,94 @@
+// Package shell reads a command as bash would, without running it. It evaluates
+// what can be known and reports the calls, effects and gaps that remain. It is
+// the only package that sees the syntax tree.
+package shell
+
+import (
+	"fmt"
+
+	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/inline"
+	"github.com/herma-guard/herma/internal/inspect/paths"
+	"github.com/herma-guard/herma/internal/inspect/programs"
+	"github.com/herma-guard/herma/internal/inspect/word"
+)
+
+// The limits. Past one of them, text is refused.
+const (
+	MaxSize    = 2 << 20 // bytes in a command or a script
+	MaxDepth   = 100     // groups, substitutions, calls and launchers inside one another
+	MaxReparse = 8       // texts inside texts, as with eval or sh -c
+)
+
+// Machine is where a command would run.
+type Machine struct {
+	Dir   string // absolute
+	Paths *paths.Policy
+	// Vars holds the few variables whose value is taken as known, such as HOME.
+	Vars map[string]string
+}
+
+// Analyze reads shell text. It looks at the disk only to follow links and to
+// read the scripts that the text runs.
+func Analyze(text string, machine *Machine) *Report {
+	w := newWalker(len(text))
+	whole := inspect.Span{End: len(text)}
+	if len(text) > MaxSize {
+		w.gap(Site{Span: whole}, OverLimit, fmt.Sprintf("the command has %d bytes, and the limit is 2 MiB", len(text)))
+		return &w.report
+	}
+	w.guarded(machine, whole, func(f *frame, st state) {
+		w.runText(f, st, &source{text: text, outermost: true}, programs.Bash)
+	})
+	if reason := controlCharacter(text); reason != "" {
+		w.gap(Site{Span: whole}, ControlCharacter, reason)
+	}
+	if plain := normalize(text); plain != text && len(plain) <= MaxSize {
+		w.analyzePlainForm(plain, machine, whole)
+	}
+	return &w.report
+}
+
+// AnalyzeCode reads a program in another language, as if it were given to its interpreter.
+func AnalyzeCode(language inline.Language, code string, machine *Machine) *Report {
+	w := newWalker(len(code))
+	whole := inspect.Span{End: len(code)}
+	if len(code) > MaxSize {
+		w.gap(Site{Span: whole}, OverLimit, fmt.Sprintf("the code has %d bytes, and the limit is 2 MiB", len(code)))
+		return &w.report
+	}
+	w.guarded(machine, whole, func(f *frame, st state) {
+		w.each(f, st, func(c *command) flow {
+			c.Run(programs.Code{Language: language, Text: programs.Stream{Word: word.Literal(code)}})
+			return both(st)
+		})
+	})
+	return &w.report
+}
+
+// analyzePlainForm adds what the text does once it reads as a person sees it.
+// That form is never run, so its being unreadable says nothing.
+func (w *walker) analyzePlainForm(plain string, machine *Machine, whole inspect.Span) {
+	gaps := len(w.report.Gaps)
+	w.fuel, w.files = fuelFor(len(plain)), nil
+	w.guarded(machine, whole, func(f *frame, st state) { w.runText(f, st, &source{text: plain}, programs.Bash) })
+	kept := w.report.Gaps[:gaps]
+	for _, gap := range w.report.Gaps[gaps:] {
+		if gap.Kind == ForkBomb {
+			kept = append(kept, gap)
+		}
+	}
+	w.report.Gaps = kept
+}
+
+// guarded starts a walk, and turns a fault in it into a refusal.
+func (w *walker) guarded(machine *Machine, whole inspect.Span, walk func(*frame, state)) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			w.gap(Site{Span: whole}, OverLimit, fmt.Sprintf("herma failed while reading it: %v", fault))
+		}
+	}()
+	f := &frame{site: Site{Span: whole, Paths: machine.Paths}, src: &source{}}
+	walk(f, state{machine: machine})
+	w.walkDormant(0)
+}
