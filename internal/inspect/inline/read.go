@@ -34,6 +34,8 @@ func Read(src Source) []Action {
 		readSQL(&out, src.Language, code, &sqlSession{client: true})
 	case Redis:
 		readRedis(&out, code)
+	case Python:
+		readScript(&out, python(), src, code)
 	default:
 		out.giveUp(0, "the language is not known")
 	}

@@ -1,0 +1,347 @@
+package inline
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/inspect/word"
+)
+
+// deepestEvaluation bounds the stack across nested calls and expressions.
+const deepestEvaluation = 10 * MaxDepth
+
+func (m *machine) eval(n *node) value {
+	if m.depth >= deepestEvaluation {
+		m.out.giveUp(int(n.pos), tooDeep)
+	}
+	if m.out.gaveUp {
+		return unknown(0)
+	}
+	m.depth++
+	v := m.evalExpression(n)
+	m.depth--
+	return v
+}
+
+func (m *machine) evalExpression(n *node) value {
+	switch n.kind {
+	case nText:
+		return text(part(m.code, n.text))
+	case nNumber:
+		return value{kind: vNumber, Word: literal(n.text)}
+	case nName:
+		return m.lookUp(n.text)
+	case nSymbol:
+		return m.resolve(n.text)
+	case nHole:
+		if m.code.Origin&foreign != 0 {
+			m.pos = int(n.pos)
+			m.emit(Eval, word.Unknown(m.code.Origin))
+		}
+		return unknown(m.code.Origin)
+	case nTemplate:
+		return m.template(n)
+	case nList, nDict:
+		return m.collection(n)
+	case nChain:
+		return m.chain(n.kids)
+	case nOperators:
+		return m.operators(n)
+	case nFunction:
+		return m.closure(n)
+	case nOpaque, nPair:
+		var origin word.Origin
+		for _, kid := range n.kids {
+			origin |= m.eval(kid).origin()
+		}
+		return unknown(origin)
+	}
+	return m.evalStatement(n)
+}
+
+func (m *machine) evalStatement(n *node) value {
+	switch n.kind {
+	case nAssign, nDeclare:
+		v := m.eval(n.kids[1])
+		m.bind(n.kids[0], v, n.kind == nDeclare)
+		return v
+	case nOuter:
+		for _, kid := range n.kids {
+			outer := m.scope.outer.find(kid.text)
+			if outer == nil {
+				outer = m.globals.put(kid.text, &variable{value: m.lookUp(kid.text)})
+			}
+			m.scope.put(kid.text, outer)
+		}
+	case nImportAll:
+		m.importAll(n.text)
+	case nScope:
+		m.scope = &scope{outer: m.scope}
+		defer func() { m.scope = m.scope.outer }()
+		return m.block(n.kids)
+	case nBlock, nSpread:
+		return m.block(n.kids)
+	case nMaybe:
+		m.eval(n.kids[0])
+		if undo := m.narrow(n.kids[0]); undo != nil {
+			defer undo()
+		}
+		return m.perhaps(func() value { return m.eval(n.kids[1]) })
+	case nEither:
+		return m.either(m.evalAll(n.kids)...)
+	case nFor:
+		return m.loop(m.eval(n.kids[1]), int(n.kids[2].size), func(item value) value {
+			m.bind(n.kids[0], item, true)
+			return m.eval(n.kids[2])
+		})
+	case nClass:
+		return m.class(n)
+	case nReturn:
+		v := m.eval(n.kids[0])
+		m.returned = append(m.returned, v)
+	}
+	return value{}
+}
+
+func (m *machine) evalAll(nodes []*node) []value {
+	values := make([]value, len(nodes))
+	for i, n := range nodes {
+		values[i] = m.eval(n)
+	}
+	return values
+}
+
+func (m *machine) block(statements []*node) (last value) {
+	if m.dialect.syntax != Python && m.dialect.syntax != Ruby && len(statements) > 1 {
+		for _, n := range statements {
+			if n.kind == nDeclare && n.kids[1].kind == nFunction {
+				m.eval(n) // a function can be called above its definition
+			}
+		}
+	}
+	for _, n := range statements {
+		last = m.eval(n)
+	}
+	return last
+}
+
+// tokenCost is what evaluating a token again takes from the budget.
+const tokenCost = 8
+
+// loop runs body for each item, or once for all of them, and lists the results.
+func (m *machine) loop(collection value, size int, body func(value) value) value {
+	items, exact := m.elements(collection)
+	if len(items) > 1 && !m.afford(len(items)*(size+1)*tokenCost) {
+		items, exact = []value{m.either(items...)}, false
+	}
+	results := list()
+	results.box.partial = !exact
+	run := func() value {
+		for _, item := range items {
+			results.box.add(body(item))
+		}
+		return results
+	}
+	if len(items) == 0 {
+		items = []value{unknown(collection.origin())}
+	} else if exact || collection.kind == vList && collection.origin()&word.Listing != 0 {
+		return run()
+	}
+	results.box.partial = true
+	return m.perhaps(run)
+}
+
+func (m *machine) template(n *node) value {
+	parts := m.evalAll(n.kids)
+	for i, v := range parts {
+		if v.kind == vList && m.dialect.syntax != Python {
+			parts[i] = m.join(m.flatten(parts[i:i+1]), " ")
+		}
+	}
+	return m.join(parts, "")
+}
+
+func (m *machine) collection(n *node) value {
+	items, named, partial := m.arguments(n.kids, n.kind == nDict)
+	if n.kind == nDict && len(items) == 0 || named.kind == vDict && len(items) == 0 {
+		if named.kind == vNone {
+			return dict()
+		}
+		return named
+	}
+	if m.dialect.syntax == Perl {
+		partial = partial || originOf(items)&word.Listing != 0
+		items = m.flatten(items)
+	}
+	v := list(items...)
+	v.box.partial = partial
+	return v
+}
+
+// arguments evaluates the items of a list, a dictionary or a call.
+func (m *machine) arguments(nodes []*node, keyed bool) (items []value, named value, partial bool) {
+	set := func(key string, v value) {
+		if named.kind == vNone {
+			named = dict()
+		}
+		named.box.set(key, v)
+	}
+	for _, n := range nodes {
+		if n.kind == nPair {
+			set(m.eval(n.kids[0]).word().Text, m.eval(n.kids[1]))
+			continue
+		}
+		switch v := m.eval(n); {
+		case keyed && m.dialect.syntax == JavaScript && n.kind == nName:
+			set(n.text, v)
+		case keyed && n.kind == nDeclare:
+			set(n.kids[0].text, v)
+		case n.kind == nSpread && v.kind == vDict:
+			keys, _ := m.elements(v)
+			for _, key := range keys {
+				set(key.Text, v.box.fields[key.Text])
+			}
+		case n.kind == nSpread && keyed:
+			set(word.Hole, v)
+		case n.kind == nSpread:
+			inner, exact := m.elements(v)
+			items, partial = append(items, inner...), partial || !exact
+		default:
+			items = append(items, v)
+		}
+	}
+	return items, named, partial
+}
+
+func (m *machine) operators(n *node) value {
+	run := []value{m.eval(n.kids[0])} // texts that wait to be concatenated at once
+	settle := func() value {
+		if len(run) == 1 {
+			return run[0]
+		}
+		return m.join(run, "")
+	}
+	for _, kid := range n.kids[1:] {
+		var result value
+		switch kid.op {
+		case "and", "&&":
+			result = m.perhaps(func() value { return m.eval(kid) })
+		case "or", "||", "??":
+			result = m.either(settle(), m.perhaps(func() value { return m.eval(kid) }))
+		default:
+			right := m.eval(kid)
+			if kid.op == "." || kid.op == "+" && run[0].kind == vText && right.kind != vList {
+				run = append(run, right)
+				continue
+			}
+			m.pos = int(n.pos)
+			result = m.combine([]value{settle(), right}, func(v []value) value { return m.operate(v[0], kid.op, v[1]) })
+		}
+		run = append(run[:0], result)
+	}
+	return settle()
+}
+
+func (m *machine) operate(left value, op string, right value) value {
+	switch {
+	case op == "+" && (left.kind == vList || right.kind == vList):
+		first, exact := m.elements(left)
+		second, alsoExact := m.elements(right)
+		sum := list(append(first, second...)...)
+		sum.box.partial = !exact || !alsoExact
+		return sum
+	case op == "+" && (left.kind != vNumber || right.kind != vNumber):
+		return m.join([]value{left, right}, "")
+	case op == "/" && (left.name == m.dialect.pathClass || right.name == m.dialect.pathClass) && m.dialect.pathClass != "":
+		return object(m.dialect.pathClass, m.joinPath([]value{left, right}, true))
+	case op == "%" && left.kind == vText && right.kind == vDict:
+		return m.printf(left, nil, right)
+	case op == "%" && left.kind == vText:
+		return m.printf(left, m.flatten([]value{right}), value{})
+	case op == "<<" && left.kind == vList:
+		left.box.add(right)
+		return left
+	case op == "|getline":
+		return m.shell(left.word())
+	}
+	return unknown(left.origin() | right.origin())
+}
+
+func (m *machine) index(v, key value) value {
+	if v.kind == vChoice || key.kind == vChoice {
+		return m.combine([]value{v, key}, func(pair []value) value { return m.index(pair[0], pair[1]) })
+	}
+	name, exact := key.literal()
+	switch i, isNumber := key.integer(); {
+	case v.kind == vList && isNumber && !v.box.partial:
+		if i < 0 {
+			i += len(v.box.items)
+		}
+		if i < 0 || i >= len(v.box.items) {
+			return unknown(v.origin())
+		}
+		return v.box.items[i]
+	case v.kind == vList:
+		items, _ := m.elements(v)
+		return m.orUnknown(m.either(items...))
+	case exact && (v.kind == vDict || v.kind == vSymbol || v.name != "" && !isNumber):
+		return m.member(v, name)
+	case v.kind == vDict:
+		return m.orUnknown(m.either(m.fieldValues(v)...))
+	case v.name == "env":
+		return unknown(0)
+	}
+	return unknown(v.origin())
+}
+
+func (m *machine) orUnknown(v value) value {
+	if v.kind == vNone {
+		return unknown(0)
+	}
+	return v
+}
+
+func (m *machine) fieldValues(v value) []value {
+	keys, _ := m.elements(v)
+	values := make([]value, len(keys))
+	for i, key := range keys {
+		values[i] = v.box.fields[key.Text]
+	}
+	return values
+}
+
+func (m *machine) slice(v value, from int) value {
+	if v.kind != vList {
+		return unknown(v.origin())
+	}
+	items, exact := m.elements(v)
+	if !exact || from < 0 {
+		return someOf(m.either(items...))
+	}
+	return list(append([]value(nil), items[min(from, len(items)):]...)...)
+}
+
+func (m *machine) subscript(v value, n *node) value {
+	keys := m.evalAll(n.kids)
+	switch {
+	case len(keys) == 0:
+		return unknown(v.origin())
+	case v.kind == vSymbol && m.dialect.builtins[v.name+".[]"].run != nil:
+		return m.invoke(symbol(v.name+".[]"), call{args: keys})
+	case n.text != ":":
+		return m.index(v, keys[0])
+	case len(keys) == 3 && keys[2].Text == "-1" && v.kind == vText:
+		return decoder(reversed)(m, call{args: []value{v}})
+	}
+	from, ok := keys[0].integer()
+	if open := n.kids[1]; !ok || open.kind != nOpaque {
+		from = -1
+	}
+	return m.slice(v, from)
+}
+
+func itoa(n int) string { return strconv.Itoa(n) }
+
+func (m *machine) lines(v value) value {
+	return m.split(v.word(), func(s string) []string { return strings.Split(strings.TrimSuffix(s, "\n"), "\n") })
+}
