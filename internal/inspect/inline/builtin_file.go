@@ -63,7 +63,7 @@ func readFile(m *machine, c call) value {
 	switch {
 	case name.Text == "0" || name.Text == "/dev/stdin" || name.Text == "php://stdin":
 		return m.callBack(c, stdin(m, c))
-	case m.dialect.syntax != Python && strings.Contains(name.Text[:min(len(name.Text), 9)], "://"):
+	case (m.dialect.syntax == PHP || m.dialect.syntax == Ruby) && isURL(name.Text):
 		return request(0)(m, call{args: []value{text(name)}})
 	}
 	m.emit(ReadFile, name)

@@ -215,3 +215,11 @@ func download(m *machine, c call) value {
 	}
 	return unknown(0)
 }
+
+func quotedForShell(m *machine, c call) value {
+	return m.rewrite(c.arg(0), func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" })
+}
+
+func isURL(name string) bool {
+	return strings.HasPrefix(name, "http://") || strings.HasPrefix(name, "https://") || strings.HasPrefix(name, "ftp://")
+}

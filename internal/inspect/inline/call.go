@@ -3,6 +3,8 @@ package inline
 import (
 	"slices"
 	"strings"
+
+	"github.com/herma-guard/herma/internal/inspect/word"
 )
 
 // call is the arguments of a call. A method's receiver is the first of them.
@@ -137,7 +139,12 @@ func bound(method string, self value) value {
 }
 
 func (m *machine) chain(steps []*node) value {
-	v := m.eval(steps[0])
+	var v value
+	if steps[0].kind == nName && len(steps) > 1 && steps[1].kind == nCall {
+		v = m.lookUp(steps[0].text)
+	} else {
+		v = m.eval(steps[0])
+	}
 	for _, step := range steps[1:] {
 		m.pos = int(steps[0].pos)
 		switch step.kind {
@@ -179,6 +186,8 @@ func (m *machine) invoke(callee value, c call) value {
 		return m.combine([]value{callee}, func(one []value) value { return m.invoke(one[0], c) })
 	case callee.kind == vFunction:
 		return m.apply(callee.box.function, c)
+	case callee.kind == vText && m.dialect.syntax == PHP && len(callee.Text) < longestName && !isUnknown(callee.Text):
+		return m.invoke(m.lookUp(word.Lower(callee.Text)), c)
 	case callee.name == "class":
 		for _, name := range [...]string{"__init__", "constructor", "initialize", "__construct"} {
 			if constructor := callee.box.fields[name]; constructor.kind == vFunction {

@@ -30,7 +30,12 @@ func (m *machine) evalExpression(n *node) value {
 	case nNumber:
 		return value{kind: vNumber, Word: literal(n.text)}
 	case nName:
-		return m.lookUp(n.text)
+		v := m.lookUp(n.text)
+		if v.kind == vFunction && m.dialect.syntax == Ruby && v.box.function.definition.text != "block" {
+			m.pos = int(n.pos)
+			return m.invoke(v, call{}) // naming a method calls it
+		}
+		return v
 	case nSymbol:
 		return m.resolve(n.text)
 	case nHole:
@@ -261,6 +266,9 @@ func (m *machine) operate(left value, op string, right value) value {
 	case op == "<<" && left.kind == vList:
 		left.box.add(right)
 		return left
+	case op == "<<" && left.name == "file":
+		writeTo(m, call{args: []value{left, right}})
+		return left
 	case op == "|getline":
 		return m.shell(left.word())
 	}
@@ -288,8 +296,8 @@ func (m *machine) index(v, key value) value {
 		return m.member(v, name)
 	case v.kind == vDict:
 		return m.orUnknown(m.either(m.fieldValues(v)...))
-	case v.name == "env":
-		return unknown(0)
+	case v.kind == vText && m.dialect.builtins[v.name+".*"].property:
+		return m.member(v, word.Hole)
 	}
 	return unknown(v.origin())
 }

@@ -125,7 +125,7 @@ func (p *parser) item(within nodeKind) *node {
 	case t.kind == tName && p.isKey(within, t, sign):
 		p.i += 2
 		return p.node(nPair, "", p.node(nText, t.text), p.expression())
-	case p.syntax == Python || p.syntax == Ruby:
+	case p.syntax == Python || p.syntax == Ruby || within == nCall:
 		n = p.expression()
 	default:
 		n = p.assignment(true)

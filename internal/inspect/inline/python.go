@@ -60,9 +60,7 @@ func (d *dialect) addPythonCore() {
 	d.property("file.", "buffer", same)
 	d.define("textwrap.", "dedent", plainText)
 	d.define("shlex.", "split", func(m *machine, c call) value { return m.split(c.arg(0).word(), fields) })
-	d.define("shlex.", "quote", func(m *machine, c call) value {
-		return m.rewrite(c.arg(0), func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" })
-	})
+	d.define("shlex.", "quote", quotedForShell)
 	d.property("sys.", "argv", arguments(1))
 	d.property("sys.", "stdin", stdin)
 	d.property("sys.", "executable", constant(known("python3")))

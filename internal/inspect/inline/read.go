@@ -36,6 +36,20 @@ func Read(src Source) []Action {
 		readRedis(&out, code)
 	case Python:
 		readScript(&out, python(), src, code)
+	case JavaScript:
+		readScript(&out, javascript(), src, code)
+	case Mongo:
+		readScript(&out, mongosh(), src, code)
+	case Ruby:
+		readScript(&out, ruby(), src, code)
+	case Perl:
+		readScript(&out, perl(), src, code)
+	case PHP:
+		readScript(&out, php(), src, code)
+	case Awk:
+		if awkCanAct(code.Text) || word.HasHole(code.Text) {
+			readScript(&out, awk(), src, code)
+		}
 	default:
 		out.giveUp(0, "the language is not known")
 	}
