@@ -37,6 +37,12 @@ type Backend interface {
 type Info struct {
 	Home string // what ~ means there
 	Dir  string // where a command starts unless it names a directory
+
+	// The kernel sandbox, which only the local backend has.
+	Sandbox          string // the level in force: protect, workspace, landlock or off
+	SandboxMechanism string // what enforces it, for people to read
+	SandboxNote      string // why it is weaker than asked, or ""
+	NoSudo           bool   // sudo and its like work only in an Unconfined command
 }
 
 // Command is one approved command. A nil Stdin is empty, and a nil Stdout or
@@ -51,4 +57,8 @@ type Command struct {
 
 	PTY     bool             // give the command a terminal of its own; its output goes to Stdout
 	Signals <-chan os.Signal // passed on to the command while it runs
+
+	// What a person approved for this one command. Only the local sandbox needs to know.
+	Unprotect  []string // absolute, literal paths to open for reading and writing
+	Unconfined bool     // run outside the sandbox
 }

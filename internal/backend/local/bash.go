@@ -31,7 +31,7 @@ func bashCommand(command backend.Command, home string) (*exec.Cmd, error) {
 	if strings.ContainsRune(command.Text, 0) {
 		return nil, errors.New("the command holds a NUL byte, which bash cannot run")
 	}
-	path, err := findBash()
+	path, err := findBash("bash", "/bin/bash")
 	if err != nil {
 		return nil, err
 	}
@@ -50,8 +50,9 @@ func bashCommand(command backend.Command, home string) (*exec.Cmd, error) {
 	return cmd, nil
 }
 
-func findBash() (string, error) {
-	for _, name := range []string{"bash", "/bin/bash"} {
+// findBash returns the first of names that can be run.
+func findBash(names ...string) (string, error) {
+	for _, name := range names {
 		if path, err := exec.LookPath(name); err == nil {
 			return path, nil
 		}

@@ -8,12 +8,23 @@ import (
 	"path/filepath"
 
 	"github.com/herma-guard/herma/internal/backend"
+	"github.com/herma-guard/herma/internal/backend/local/sandbox"
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/inspect/paths"
 )
 
 // Options configure a Backend.
 type Options struct {
 	Home string // absolute: what ~ means
 	Dir  string // absolute: where commands start
+
+	Sandbox         config.Sandbox // "" means protect
+	SandboxExplicit bool           // the user chose the level, so a weaker one is an error
+	NoNetwork       bool           // terminal.network is false
+	// Paths says what the sandbox protects, and its Project, SafeRoots and
+	// TempDir where the workspace level may write. Nil means the defaults for
+	// Home and Dir.
+	Paths *paths.Policy
 }
 
 // Backend is this machine.
@@ -23,23 +34,38 @@ type Options struct {
 // session of its own, so it can neither hang on a prompt nor answer one.
 type Backend struct {
 	options Options
+	sandbox *sandbox.Sandbox
 }
 
 var _ backend.Backend = (*Backend)(nil)
 
-// New returns the local backend.
+// New returns the local backend. If the machine cannot give the sandbox that the
+// user chose, the error wraps sandbox.ErrUnavailable.
 func New(options Options) (*Backend, error) {
 	for _, dir := range []string{options.Home, options.Dir} {
 		if !filepath.IsAbs(dir) {
 			return nil, fmt.Errorf("the local backend needs an absolute home and directory, not %q", dir)
 		}
 	}
-	return &Backend{options: options}, nil
+	if options.Paths == nil {
+		options.Paths = paths.New(paths.Options{Home: options.Home, Project: paths.FindProject(options.Dir, options.Home)})
+	}
+	box, err := sandbox.New(sandbox.Options{
+		Level: options.Sandbox, Explicit: options.SandboxExplicit, NoNetwork: options.NoNetwork, Paths: options.Paths,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Backend{options: options, sandbox: box}, nil
 }
 
 // Info implements backend.Backend.
 func (b *Backend) Info(context.Context) (backend.Info, error) {
-	return backend.Info{Home: b.options.Home, Dir: b.options.Dir}, nil
+	status := b.sandbox.Status()
+	return backend.Info{
+		Home: b.options.Home, Dir: b.options.Dir,
+		Sandbox: string(status.Level), SandboxMechanism: status.Mechanism, SandboxNote: status.Note, NoSudo: status.NoSudo,
+	}, nil
 }
 
 // Run implements backend.Backend.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"syscall"
 	"time"
 )
@@ -19,6 +20,7 @@ const (
 	linger = 250 * time.Millisecond
 	// maxBuffered is the most that a pipe can hold.
 	maxBuffered = 1 << 20
+	maxTail     = 8 << 10
 )
 
 // output copies one stream of a command to the caller.
@@ -26,6 +28,7 @@ type output struct {
 	from *os.File
 	to   io.Writer
 	done chan error
+	tail []byte // the end of what was copied
 }
 
 func newOutput(from *os.File, to io.Writer) *output {
@@ -43,11 +46,28 @@ func (o *output) copy() {
 		_ = o.from.SetReadDeadline(time.Time{})
 		_, err = o.pass(io.LimitReader(buffered{o.from}, maxBuffered))
 	}
+	abandoned := heldOpen && !o.handOver()
 	o.done <- err
-	if heldOpen {
+	if abandoned {
 		// Closing the pipe would kill a server left in the background at its next line of output.
 		_, _ = io.Copy(io.Discard, o.from)
 	}
+}
+
+// handOver has cat carry on copying to a file, since what the command left in
+// the background may outlive this process.
+func (o *output) handOver() bool {
+	file, ok := o.to.(*os.File)
+	if !ok {
+		return false
+	}
+	// Not by PATH, where the command may have put a cat of its own to run unconfined.
+	cat := &exec.Cmd{Path: "/bin/cat", Dir: "/", Env: []string{}, Stdin: o.from, Stdout: file, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+	if cat.Start() != nil {
+		return false
+	}
+	go func() { _ = cat.Wait() }()
+	return true
 }
 
 // pass copies until the stream ends, or turns out to outlive the command.
@@ -58,6 +78,7 @@ func (o *output) pass(from io.Reader) (heldOpen bool, err error) {
 		if err != nil { // a pty ends with EIO
 			return errors.Is(err, os.ErrDeadlineExceeded), nil
 		}
+		o.tail = append(o.tail[max(0, len(o.tail)-maxTail):], buffer[max(0, n-maxTail):n]...)
 		if _, err := o.to.Write(buffer[:n]); errors.Is(err, syscall.EPIPE) {
 			return false, nil // the command learns of it as in any pipeline
 		} else if err != nil {

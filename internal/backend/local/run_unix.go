@@ -7,9 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
+	"strings"
 	"syscall"
 
 	"github.com/herma-guard/herma/internal/backend"
+	"github.com/herma-guard/herma/internal/backend/local/sandbox"
 )
 
 func (b *Backend) run(ctx context.Context, command backend.Command) (int, error) {
@@ -17,35 +20,72 @@ func (b *Backend) run(ctx context.Context, command backend.Command) (int, error)
 	if err != nil {
 		return -1, err
 	}
-	streams := &streams{theirs: cmd.ExtraFiles}
-	defer streams.close()
 	terminal := sharedTerminal(command)
 	defer terminal.close()
-
 	cmd.SysProcAttr = terminal.processAttributes()
+
+	var launch *sandbox.Launch
+	if !command.Unconfined {
+		launch, err = b.sandbox.Wrap(cmd, command.Unprotect)
+	}
+	defer launch.Close()
+	streams := &streams{theirs: cmd.ExtraFiles, watch: launch != nil}
+	defer streams.close()
+	if err != nil {
+		return -1, err
+	}
 	if err := streams.connect(cmd, command); err != nil {
 		return -1, fmt.Errorf("connecting the command's streams: %w", err)
 	}
+	status, err := execute(ctx, cmd, streams, terminal, command.Signals)
+	switch {
+	case err != nil:
+		return -1, err
+	case status.Signaled():
+		return 128 + int(status.Signal()), nil
+	case launch != nil:
+		if err := launch.Err(); err != nil {
+			return -1, err
+		}
+		if status.ExitStatus() != 0 {
+			explain(launch, command, streams.stderr)
+		}
+	}
+	return status.ExitStatus(), nil
+}
+
+func execute(ctx context.Context, cmd *exec.Cmd, streams *streams, terminal *terminal, signals <-chan os.Signal) (syscall.WaitStatus, error) {
 	if err := cmd.Start(); err != nil {
 		terminal.finish(false)
-		return -1, fmt.Errorf("starting bash: %w", err)
+		return 0, fmt.Errorf("starting bash: %w", err)
 	}
 	defer func() { _ = cmd.Process.Release() }()
 	streams.start()
 	terminal.started(cmd.Process.Pid)
 
-	status, err := supervise(ctx, cmd.Process.Pid, command.Signals, terminal)
+	status, err := supervise(ctx, cmd.Process.Pid, signals, terminal)
 	terminal.finish(err != nil || status.Signaled())
 	if streamErr := streams.finish(ctx); err == nil {
 		err = streamErr
 	}
-	if err != nil {
-		return -1, err
+	return status, err
+}
+
+// explain adds a line to a failed command's errors if they point to the sandbox.
+func explain(launch *sandbox.Launch, command backend.Command, stderr *output) {
+	if stderr == nil {
+		if reason := launch.Guess(command.Text); reason != "" && command.Stderr != nil {
+			fmt.Fprintln(command.Stderr, "herma:", reason)
+		}
+		return
 	}
-	if status.Signaled() {
-		return 128 + int(status.Signal()), nil
+	last := string(stderr.tail)
+	if reason := launch.Explain(last); reason != "" {
+		if !strings.HasSuffix(last, "\n") {
+			fmt.Fprintln(stderr.to)
+		}
+		fmt.Fprintln(stderr.to, "herma:", reason)
 	}
-	return status.ExitStatus(), nil
 }
 
 // supervise waits for the process pid, which leads the command's process group.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"reflect"
@@ -24,6 +25,8 @@ const endOfInput = "\x04\x04"
 // streams connects a command to the caller's reader and writers. Files are
 // handed over as they are; anything else is copied through a pipe.
 type streams struct {
+	watch    bool       // copy errors even to a file, bar a terminal, so that they can be explained
+	stderr   *output    // the one that carries errors, if they are copied
 	theirs   []*os.File // the command's ends, closed here once it has started
 	ours     []*os.File // closed when the command ends
 	outputs  []*output  // each closes its own source, once started
@@ -40,18 +43,31 @@ func (s *streams) connect(cmd *exec.Cmd, command backend.Command) (err error) {
 	if cmd.Stdin, err = s.reader(command.Stdin); err != nil {
 		return err
 	}
-	if cmd.Stdout, err = s.writer(command.Stdout); err != nil {
+	if cmd.Stderr, err = s.errorWriter(command.Stderr); err != nil {
 		return err
 	}
-	if sameWriter(command.Stdout, command.Stderr) {
-		cmd.Stderr = cmd.Stdout // one pipe keeps the order
+	if len(s.outputs) > 0 {
+		s.stderr = s.outputs[0]
+	}
+	if sameWriter(command.Stdout, command.Stderr) || s.stderr != nil && sameFile(command.Stdout, command.Stderr) {
+		cmd.Stdout = cmd.Stderr // one pipe keeps the order
 		return nil
 	}
-	cmd.Stderr, err = s.writer(command.Stderr)
+	cmd.Stdout, err = s.writer(command.Stdout)
 	return err
 }
 
 func sameWriter(a, b io.Writer) bool { return reflect.ValueOf(a).Comparable() && a == b }
+
+func sameFile(a, b io.Writer) bool { return os.SameFile(fileInfo(a), fileInfo(b)) }
+
+// fileInfo is nil unless to is an open file.
+func fileInfo(to io.Writer) (info fs.FileInfo) {
+	if file, ok := to.(*os.File); ok {
+		info, _ = file.Stat()
+	}
+	return info
+}
 
 func (s *streams) reader(from io.Reader) (io.Reader, error) {
 	if _, isFile := from.(*os.File); isFile || from == nil {
@@ -73,6 +89,31 @@ func (s *streams) writer(to io.Writer) (io.Writer, error) {
 	if _, isFile := to.(*os.File); isFile || to == nil {
 		return to, nil
 	}
+	return s.pipeTo(to)
+}
+
+func (s *streams) errorWriter(to io.Writer) (io.Writer, error) {
+	if info := fileInfo(to); !s.watch || info == nil || info.Mode()&fs.ModeCharDevice != 0 {
+		return s.writer(to)
+	}
+	// Go ends the program when descriptor 2 itself meets a closed pipe.
+	file, err := duplicate(to.(*os.File))
+	if err != nil {
+		return nil, err
+	}
+	s.ours = append(s.ours, file)
+	return s.pipeTo(file)
+}
+
+func duplicate(file *os.File) (*os.File, error) {
+	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 3)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), file.Name()), nil
+}
+
+func (s *streams) pipeTo(to io.Writer) (io.Writer, error) {
 	r, w, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -97,7 +138,8 @@ func (s *streams) connectPTY(cmd *exec.Cmd, command backend.Command) error {
 	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = tty, tty, tty
 	cmd.SysProcAttr.Setctty = true
-	s.outputs = append(s.outputs, newOutput(master, command.Stdout))
+	s.stderr = newOutput(master, command.Stdout)
+	s.outputs = append(s.outputs, s.stderr)
 	s.feed = func() {
 		if command.Stdin != nil {
 			s.copyInput(master, command.Stdin)

@@ -146,7 +146,7 @@ func (t *terminal) relaySuspend() {
 	if t.lent || t.stopRelay != nil {
 		return
 	}
-	bash, err := findBash()
+	bash, err := findBash("/bin/bash", "bash") // it runs outside the sandbox, and commands can write to folders on PATH
 	if err != nil {
 		return
 	}

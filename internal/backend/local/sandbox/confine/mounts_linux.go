@@ -1,0 +1,182 @@
+package confine
+
+import (
+	"errors"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// mountView moves this process to a copy of the file tree that obeys the rules.
+//
+// The kernel refuses to move or remove what is a mount point anywhere in the
+// namespace. So the pins go in the old tree, which ends up out of reach under
+// the copy. In the copy they would make rename(2) across them fail with EXDEV.
+func mountView(rules []Rule, pins []string) error {
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+		return failed("make private", "/", err)
+	}
+	root, err := clone(unix.AT_FDCWD, "/", rules[0].Access)
+	if err != nil {
+		return failed("copy", "/", err)
+	}
+	blanks, err := newScratch()
+	if err != nil {
+		return failed("mount", "tmpfs", err)
+	}
+	mounts, err := blanks.prepare(rules[1:])
+	if err != nil {
+		return err
+	}
+	for i := len(pins) - 1; i >= 0; i-- {
+		if err := blanks.pin(pins[i]); err != nil {
+			return failed("pin", pins[i], err)
+		}
+	}
+	if err := errors.Join(attach(root, "/"), unix.Fchdir(root), unix.Chroot(".")); err != nil {
+		return failed("enter", "/", err)
+	}
+	for _, m := range mounts {
+		if err := attach(m.fd, m.path); err != nil {
+			return failed("cover", m.path, err)
+		}
+	}
+	return nil
+}
+
+// mount is a tree that is not attached yet. Exec closes its descriptor.
+type mount struct {
+	fd   int
+	path string
+}
+
+// scratch is a tmpfs that supplies empty folders, empty files and copies.
+type scratch struct{ fd int }
+
+func newScratch() (scratch, error) {
+	config, err := unix.Fsopen("tmpfs", unix.FSOPEN_CLOEXEC)
+	if err != nil {
+		return scratch{}, err
+	}
+	if err := errors.Join(unix.FsconfigSetString(config, "source", Name), unix.FsconfigCreate(config)); err != nil {
+		return scratch{}, err
+	}
+	fd, err := unix.Fsmount(config, unix.FSMOUNT_CLOEXEC, 0)
+	if err != nil {
+		return scratch{}, err
+	}
+	s := scratch{fd}
+	// Only what is attached can be cloned. On top of "/" it changes no look-up.
+	return s, errors.Join(attach(fd, "/"), s.create("folder", true), s.create("file", false))
+}
+
+// prepare makes every rule's mount while the files can still be seen as they are.
+func (s scratch) prepare(rules []Rule) ([]mount, error) {
+	mounts := make([]mount, 0, len(rules))
+	blankOf := map[string]string{} // by the rule's path; "" if it shows the real thing
+	for i, rule := range rules {
+		name := strconv.Itoa(i)
+		fd, err := s.source(rule, name)
+		if errors.Is(err, unix.ENOENT) {
+			continue // a journal or a temporary file has just gone
+		}
+		if blank, rest := enclosing(blankOf, rule.Path); err == nil && blank != "" {
+			err = s.create(blank+rest, isDir(fd))
+		}
+		if err != nil {
+			return nil, failed("cover", rule.Path, err)
+		}
+		if rule.Access != Hidden {
+			name = ""
+		}
+		blankOf[rule.Path] = name
+		mounts = append(mounts, mount{fd, rule.Path})
+	}
+	return mounts, nil
+}
+
+func enclosing(blankOf map[string]string, path string) (blank, rest string) {
+	for end := strings.LastIndexByte(path, '/'); end > 0; end = strings.LastIndexByte(path[:end], '/') {
+		if blank, ok := blankOf[path[:end]]; ok {
+			return blank, path[end:]
+		}
+	}
+	return "", ""
+}
+
+func (s scratch) source(rule Rule, name string) (int, error) {
+	if rule.Access <= ReadOnly {
+		return clone(unix.AT_FDCWD, rule.Path, rule.Access)
+	}
+	info, err := os.Lstat(rule.Path)
+	if err != nil {
+		return -1, err
+	}
+	if rule.Access == Copied {
+		err = s.copy(rule.Path, name)
+	} else {
+		err = s.create(name, info.IsDir())
+	}
+	if err != nil {
+		return -1, err
+	}
+	return clone(s.fd, name, ReadOnly)
+}
+
+// create makes an empty folder or file, and its parents.
+func (s scratch) create(name string, dir bool) error {
+	for i := range len(name) {
+		if name[i] == '/' {
+			_ = unix.Mkdirat(s.fd, name[:i], 0o700) // most exist, and the last step reports the rest
+		}
+	}
+	if dir {
+		return unix.Mkdirat(s.fd, name, 0o700)
+	}
+	return unix.Mknodat(s.fd, name, unix.S_IFREG|0o600, 0)
+}
+
+func (s scratch) copy(path, name string) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	fd, err := unix.Openat(s.fd, name, unix.O_WRONLY|unix.O_CREAT|unix.O_CLOEXEC, 0o600)
+	if err != nil {
+		return err
+	}
+	file := os.NewFile(uintptr(fd), path)
+	_, err = file.Write(data)
+	return errors.Join(err, file.Close())
+}
+
+func (s scratch) pin(path string) error {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return err
+	}
+	blank := "file"
+	if info.IsDir() {
+		blank = "folder"
+	}
+	fd, err := clone(s.fd, blank, Writable)
+	if err != nil {
+		return err
+	}
+	return attach(fd, path)
+}
+
+// clone returns a detached copy of the mounts at a path. A link is not followed.
+func clone(dir int, path string, access Access) (int, error) {
+	fd, err := unix.OpenTree(dir, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_SYMLINK_NOFOLLOW)
+	if err != nil || access == Writable {
+		return fd, err
+	}
+	return fd, unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
+}
+
+func attach(fd int, path string) error {
+	return unix.MoveMount(fd, "", unix.AT_FDCWD, path, unix.MOVE_MOUNT_F_EMPTY_PATH)
+}

@@ -1,0 +1,119 @@
+// Package confine is the sandbox's second stage: a copy of the running program
+// that restricts itself and then becomes the command.
+//
+// It takes over in an init function, so no main can forget to call it. Go
+// initialises a package as soon as its imports allow, so this one imports
+// little, not even fmt, and runs before most of the program's other packages.
+package confine
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+)
+
+const (
+	// Name is the argv[0] of the second stage. Its one argument is the
+	// descriptor that carries the Spec, and the next descriptor takes the reply.
+	Name = "herma-sandbox"
+	// Ready is the whole reply when the command has started. Any other is the reason why not.
+	Ready = "\x00"
+)
+
+// Access is what a command may do with a path. Later values are stricter.
+type Access uint8
+
+// The kinds of access.
+const (
+	Writable Access = iota
+	ReadOnly
+	Copied // a read-only copy of a file, which belongs to the user
+	Hidden // empty and read-only, bar the rules below it
+)
+
+// Rule covers a path and what is below it. No folder above the path is a link.
+type Rule struct {
+	Path   string
+	Access Access
+}
+
+// Grant gives Landlock rights on a path and what is below it.
+type Grant struct {
+	Path   string
+	Rights uint64
+}
+
+// Spec is what the second stage does.
+type Spec struct {
+	Rules []Rule   // parents first, starting with "/"; none means no mounts at all
+	Pins  []string // cannot be moved or removed; parents first
+
+	Handled uint64 // the Landlock rights that need a Grant; 0 means no Landlock
+	Scoped  uint64
+	Grants  []Grant
+
+	Loopback  bool // bring up lo in a new network namespace
+	NoNesting bool // forbid user namespaces inside the new one
+
+	Dir, Program string
+	Args, Env    []string
+}
+
+// Encode returns the spec as fields that end in NUL. No string may hold one.
+func (s *Spec) Encode() string {
+	var out strings.Builder
+	s.visit(func(field *string) {
+		out.WriteString(*field)
+		out.WriteByte(0)
+	})
+	return out.String()
+}
+
+// Decode is the inverse of Encode.
+func Decode(text string) (*Spec, error) {
+	s, whole := new(Spec), true
+	s.visit(func(field *string) { *field, text, whole = strings.Cut(text, "\x00") })
+	if !whole || text != "" {
+		return nil, errors.New("its instructions were cut short")
+	}
+	return s, nil
+}
+
+// visit hands every field to a function that reads or sets it.
+func (s *Spec) visit(field func(*string)) {
+	list(field, &s.Rules, func(r *Rule) { field(&r.Path); number(field, &r.Access) })
+	list(field, &s.Pins, field)
+	number(field, &s.Handled)
+	number(field, &s.Scoped)
+	list(field, &s.Grants, func(g *Grant) { field(&g.Path); number(field, &g.Rights) })
+	flag(field, &s.Loopback)
+	flag(field, &s.NoNesting)
+	field(&s.Dir)
+	list(field, &s.Args, field)
+	list(field, &s.Env, field)
+	field(&s.Program)
+}
+
+func flag(field func(*string), on *bool) {
+	text := strconv.FormatBool(*on)
+	field(&text)
+	*on = text == "true"
+}
+
+func number[N ~uint8 | ~uint32 | ~uint64](field func(*string), n *N) {
+	text := strconv.FormatUint(uint64(*n), 10)
+	field(&text)
+	value, _ := strconv.ParseUint(text, 10, 64) // only a text cut short has none, and Decode sees that
+	*n = N(value)
+}
+
+func list[T any](field func(*string), items *[]T, each func(*T)) {
+	count := uint32(len(*items))
+	number(field, &count)
+	for i := range int(count) {
+		if i == len(*items) {
+			*items = append(*items, *new(T))
+		}
+		each(&(*items)[i])
+	}
+}

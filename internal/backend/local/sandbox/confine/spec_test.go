@@ -1,0 +1,23 @@
+package confine
+
+import (
+	"reflect"
+	"testing"
+)
+
+func TestSpecArrivesWholeOrNotAtAll(t *testing.T) {
+	spec := &Spec{
+		Rules: []Rule{{"/", ReadOnly}, {"/a b\n\xff", Hidden}}, Pins: []string{"/p"},
+		Handled: Write, Scoped: AbstractSockets, Grants: []Grant{{"/tmp", Write}}, NoNesting: true,
+		Dir: "/d", Program: "/bin/bash", Args: []string{"bash", ""}, Env: []string{"A=1"},
+	}
+	text := spec.Encode()
+	if got, err := Decode(text); err != nil || !reflect.DeepEqual(got, spec) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	for n := range len(text) {
+		if _, err := Decode(text[:n]); err == nil {
+			t.Errorf("the first %d bytes passed for the whole", n)
+		}
+	}
+}

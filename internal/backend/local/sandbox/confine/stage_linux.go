@@ -1,0 +1,154 @@
+package confine
+
+import (
+	"errors"
+	"io"
+	"math"
+	"os"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const exitFailed = 125
+
+// Go keeps init on the main thread. That matters: capabilities and Landlock
+// bind one thread, which must be the one that calls exec.
+func init() {
+	if len(os.Args) != 2 || os.Args[0] != Name {
+		return
+	}
+	if fd, err := strconv.Atoi(os.Args[1]); err == nil {
+		reply := os.NewFile(uintptr(fd+1), "reply")
+		_, _ = reply.WriteString(become(fd, reply).Error()) // silence is a failure too
+	}
+	syscall.Exit(exitFailed)
+}
+
+// become returns only if the command could not be confined and started.
+func become(fd int, reply *os.File) error {
+	if gainedPrivileges() {
+		return errors.New("a set-user-ID program, or one with file capabilities, cannot host it")
+	}
+	text, err := io.ReadAll(os.NewFile(uintptr(fd), "spec"))
+	if err != nil {
+		return err
+	}
+	spec, err := Decode(string(text))
+	if err != nil {
+		return err
+	}
+	if err := closeWaysOut(fd); err != nil {
+		return err
+	}
+	if err := spec.apply(); err != nil {
+		return err
+	}
+	if _, err := reply.WriteString(Ready); err != nil {
+		return err
+	}
+	return failed("exec", spec.Program, syscall.Exec(spec.Program, spec.Args, spec.Env))
+}
+
+func (s *Spec) apply() error {
+	if s.Loopback {
+		if err := raiseLoopback(); err != nil {
+			return failed("bring up", "lo", err)
+		}
+	}
+	if s.NoNesting {
+		if err := os.WriteFile("/proc/sys/user/max_user_namespaces", []byte("0"), 0); err != nil {
+			return err
+		}
+	}
+	if len(s.Rules) > 0 {
+		if err := mountView(s.Rules, s.Pins); err != nil {
+			return err
+		}
+	}
+	if err := dropPrivileges(); err != nil {
+		return err
+	}
+	if s.Handled != 0 {
+		if err := s.landlock(); err != nil {
+			return err
+		}
+	}
+	return os.Chdir(s.Dir)
+}
+
+// gainedPrivileges keeps Name from being a way to run anything as a program's owner.
+func gainedPrivileges() bool {
+	const atSecure = 23
+	vector, err := unix.Auxv()
+	for _, pair := range vector {
+		if pair[0] == atSecure {
+			return pair[1] != 0
+		}
+	}
+	return err != nil
+}
+
+// closeWaysOut keeps the command from inheriting a folder, through which it
+// would see the files as they are outside.
+func closeWaysOut(first int) error {
+	for fd := range first {
+		if isDir(fd) {
+			return errors.New("descriptor " + strconv.Itoa(fd) + " of the command is a folder")
+		}
+	}
+	return os.NewSyscallError("close_range", unix.CloseRange(uint(first), math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC))
+}
+
+func raiseLoopback() error {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP)
+	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
+}
+
+// keptByRoot lets root own files, switch users and serve, but not get round a mount.
+const keptByRoot uint64 = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER | 1<<unix.CAP_FSETID |
+	1<<unix.CAP_KILL | 1<<unix.CAP_SETGID | 1<<unix.CAP_SETUID | 1<<unix.CAP_SETPCAP | 1<<unix.CAP_SETFCAP |
+	1<<unix.CAP_NET_BIND_SERVICE | 1<<unix.CAP_NET_RAW | 1<<unix.CAP_AUDIT_WRITE |
+	1<<unix.CAP_IPC_LOCK | 1<<unix.CAP_SYS_NICE | 1<<unix.CAP_SYS_RESOURCE
+
+// dropPrivileges is for good: under no_new_privs not even root's exec brings one back.
+func dropPrivileges() error {
+	var kept uint64
+	if os.Geteuid() == 0 {
+		kept = keptByRoot
+	}
+	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var sets [2]unix.CapUserData
+	if err := unix.Capget(&header, &sets[0]); err != nil {
+		return os.NewSyscallError("capget", err)
+	}
+	for i := range sets {
+		permitted := sets[i].Permitted & uint32(kept>>(32*i))
+		sets[i] = unix.CapUserData{Permitted: permitted, Effective: permitted} // the ambient set goes with the inheritable
+	}
+	if err := unix.Capset(&header, &sets[0]); err != nil {
+		return os.NewSyscallError("capset", err)
+	}
+	return os.NewSyscallError("no_new_privs", unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
+}
+
+func isDir(fd int) bool {
+	var stat unix.Stat_t
+	return unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR
+}
+
+func failed(action, path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &os.PathError{Op: action, Path: strconv.Quote(path), Err: err}
+}

@@ -1,0 +1,63 @@
+package sandbox
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+)
+
+const maxLinks = 40
+
+// place is where a path really leads.
+type place struct {
+	path  string
+	info  fs.FileInfo // nil if nothing is there
+	links []string    // followed on the way
+	shut  bool        // path is a folder on the way, which this user may not search
+}
+
+// disk looks paths up, and remembers what it found: most share their folders.
+type disk map[string]fs.FileInfo
+
+func (d disk) lstat(name string) (fs.FileInfo, error) {
+	if info, ok := d[name]; ok {
+		return info, nil
+	}
+	info, err := os.Lstat(name)
+	if err == nil {
+		d[name] = info
+	}
+	return info, err
+}
+
+// locate follows an absolute path as the kernel would.
+func (d disk) locate(name string) place {
+	found := place{path: "/"}
+	for rest := name; rest != ""; {
+		var part string
+		part, rest, _ = strings.Cut(rest, "/")
+		next := path.Join(found.path, part)
+		info, err := d.lstat(next)
+		switch {
+		case errors.Is(err, fs.ErrPermission):
+			found.shut, rest = true, ""
+		case err != nil || len(found.links) > maxLinks:
+			found.path = path.Join(next, rest)
+			return found
+		case info.Mode()&fs.ModeSymlink == 0:
+			found.path = next
+		default:
+			target, _ := os.Readlink(next) // if it has just gone, so has what it led to
+			if path.IsAbs(target) {
+				found.path = "/"
+			}
+			found.links, rest = append(found.links, next), target+"/"+rest
+		}
+	}
+	found.info, _ = d.lstat(found.path)
+	return found
+}
+
+func (p place) is(kind fs.FileMode) bool { return p.info != nil && p.info.Mode()&kind != 0 }

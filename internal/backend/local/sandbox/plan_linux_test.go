@@ -1,0 +1,59 @@
+package sandbox
+
+import (
+	"os"
+	"os/exec"
+	"syscall"
+	"testing"
+
+	"github.com/herma-guard/herma/internal/backend/backendtest"
+	"github.com/herma-guard/herma/internal/backend/local/sandbox/confine"
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/inspect/paths"
+)
+
+// The view is made by hand, since a scratch home is always in a writable folder.
+func TestLandlockAloneGuardsWhatItCan(t *testing.T) {
+	if confine.LandlockABI() < 2 {
+		backendtest.Skip(t, "this kernel lacks Landlock")
+	}
+	home := homeWith(t, "plain", "store/key", "store/key.pub", "project/inner/x")
+	v := newView(confine.ReadOnly)
+	v.access[home+"/store"], v.access[home+"/store/key.pub"] = confine.Hidden, confine.ReadOnly
+	v.access[home+"/project"], v.access[home+"/project/inner"] = confine.Writable, confine.Hidden
+	s := &Sandbox{options: Options{Level: config.SandboxWorkspace}, kernel: kernel{landlock: confine.LandlockABI()}}
+	cmd := &exec.Cmd{Path: "/bin/sh", Dir: home, SysProcAttr: &syscall.SysProcAttr{}, Args: []string{
+		"sh", "-c", "cat plain store/key store/key.pub; echo x >plain; echo x >store/new; echo new >project/new; cat project/new plain store/new",
+	}}
+	reply, err := s.viaSecondStage(cmd, v)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reply.Close()
+	if out, _ := cmd.Output(); string(out) != "plain\nstore/key.pub\nnew\nplain\n" {
+		t.Errorf("got %q", out)
+	}
+	if v.at(home+"/project/inner") != confine.Writable {
+		t.Error("the view claims what Landlock does not hold")
+	}
+}
+
+func TestDisksAndKernelSettingsAreCovered(t *testing.T) {
+	if os.Geteuid() != 0 {
+		return // only root can make a device, or write these
+	}
+	devices := homeWith(t, "plain")
+	if err := syscall.Mknod(devices+"/disk", syscall.S_IFBLK|0o600, 0); err != nil { // device 0 is no device
+		backendtest.Skip(t, "cannot make a device: "+err.Error())
+	}
+	policy := paths.New(paths.Options{})
+	p := &planner{view: newView(confine.Writable), disk: disk{}, policy: policy, entries: policy.Protected()}
+	p.guardMachine(devices)
+	for name, want := range map[string]confine.Access{
+		devices + "/disk": confine.Hidden, devices + "/plain": confine.Writable, "/proc/sys/kernel": confine.ReadOnly, "/sys/kernel": confine.ReadOnly,
+	} {
+		if got := p.at(name); got != want {
+			t.Errorf("%s: got %d, want %d", name, got, want)
+		}
+	}
+}
