@@ -67,6 +67,9 @@ func (m *machine) evalExpression(n *node) value {
 func (m *machine) evalStatement(n *node) value {
 	switch n.kind {
 	case nAssign, nDeclare:
+		if extended, ok := m.extendInPlace(n); ok {
+			return extended
+		}
 		v := m.eval(n.kids[1])
 		m.bind(n.kids[0], v, n.kind == nDeclare)
 		return v
@@ -106,6 +109,18 @@ func (m *machine) evalStatement(n *node) value {
 		m.returned = append(m.returned, v)
 	}
 	return value{}
+}
+
+// extendInPlace handles += on a list, so that optional arguments do not multiply.
+func (m *machine) extendInPlace(n *node) (value, bool) {
+	if n.text != "+=" {
+		return value{}, false
+	}
+	target := m.lookUp(n.kids[0].text)
+	if target.kind != vList {
+		return value{}, false
+	}
+	return appended(m, call{args: []value{target, m.eval(n.kids[1].kids[1])}}), true
 }
 
 func (m *machine) evalAll(nodes []*node) []value {

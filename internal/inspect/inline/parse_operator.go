@@ -47,7 +47,7 @@ func (p *parser) assigned(commas bool) *node {
 		target.kids[1] = source
 		return target
 	}
-	return p.node(nAssign, "", target, source)
+	return p.node(nAssign, t.text, target, source)
 }
 
 func (p *parser) tuple(commas bool) *node {

@@ -50,6 +50,10 @@ func Read(src Source) []Action {
 		if awkCanAct(code.Text) || word.HasHole(code.Text) {
 			readScript(&out, awk(), src, code)
 		}
+	case Cmd:
+		readCmd(&out, code)
+	case PowerShell:
+		readPowerShell(&out, code, src.Args)
 	default:
 		out.giveUp(0, "the language is not known")
 	}

@@ -76,7 +76,7 @@ func (m *machine) perhaps(run func() value) value {
 	m.changes = m.changes[:first]
 	for _, c := range changes {
 		merged := m.either(c.before.value, c.variable.value)
-		if merged.kind == vChoice && len(merged.box.items) > mostChoices {
+		if merged.kind == vChoice && (len(merged.box.items) > mostChoices || c.before.Origin&lost != 0) {
 			merged = unknown(lost | merged.origin())
 		}
 		*c.variable = c.before

@@ -110,6 +110,7 @@ type machine struct {
 	globals *scope
 	pos     int // where the call being made starts
 	depth   int
+	reserve int // the part of the budget that is kept for calls and actions
 
 	branch, branches int // the innermost branch that may not run, and how many there have been
 	changes          []change
@@ -142,6 +143,7 @@ func evaluate(out *report, d *dialect, src Source, code word.Word) {
 	own := *out
 	m := &machine{out: &own, dialect: d, src: src, globals: &scope{}, environment: map[string]value{}, contents: map[string]*written{}}
 	m.scope, m.inMemory = m.globals, strings.Contains(code.Text, ":memory:")
+	m.reserve = own.budget / 4
 	m.run(code)
 	m.runUncalled()
 	m.closeFiles()

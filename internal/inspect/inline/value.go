@@ -134,7 +134,7 @@ func (m *machine) either(values ...value) value {
 	all := &box{}
 	for _, v := range values {
 		options := v.alternatives()
-		if !m.out.spend(8 * len(options)) {
+		if len(options) > 1 && !m.afford(2*len(options)) {
 			return unknown(lost | originOf(values))
 		}
 		for _, option := range options {
@@ -198,8 +198,10 @@ func (m *machine) combine(values []value, f func([]value) value) value {
 	return m.either(results...)
 }
 
-// afford pays for optional work, and never with more than a part of what is left.
-func (m *machine) afford(cost int) bool { return cost <= m.out.budget/8 && m.out.spend(cost) }
+// afford pays for optional work, with at most a part of what is left above the reserve.
+func (m *machine) afford(cost int) bool {
+	return cost <= max(0, m.out.budget-m.reserve)/4 && m.out.spend(cost)
+}
 
 // join concatenates values as text.
 func (m *machine) join(values []value, separator string) value {
