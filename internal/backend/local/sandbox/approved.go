@@ -71,17 +71,5 @@ func (p *planner) open(name string) {
 		}
 	}
 	p.access[dir] = confine.Writable
-}
-
-// reserveIn keeps an approval for ~/.ssh/config from being one to create
-// ~/.ssh/authorized_keys.
-func (p *planner) reserveIn(dir string) {
-	for _, entry := range p.entries {
-		if entry.Dir || ownAccess(entry.Class) != confine.Writable || !below(entry.Path, p.policy.Home) || !emptyIsHarmless(entry.Path) {
-			continue
-		}
-		if found := p.locate(entry.Path); found.info == nil && path.Dir(found.path) == dir && !withinAny(found.path, p.approved) {
-			p.makePlaceholder(found, false)
-		}
-	}
+	p.reserveHomes()
 }

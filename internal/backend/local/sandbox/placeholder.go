@@ -6,9 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"runtime"
+	"strings"
 	"syscall"
 
+	"github.com/herma-guard/herma/internal/backend/local/sandbox/confine"
 	"github.com/herma-guard/herma/internal/inspect/paths"
 )
 
@@ -26,14 +27,42 @@ func (p *planner) wantsPlaceholder(entry paths.Entry, missing place) bool {
 			return false
 		}
 	default:
-		if !below(entry.Path, p.policy.Home) || runtime.GOOS != "darwin" && below(entry.Path, p.policy.Home+"/Library") {
+		if !p.isDotfile(entry.Path) {
 			return false
 		}
 	}
-	if path.Dir(entry.Path) == p.policy.Home+"/.config" {
+	if path.Dir(entry.Path) == path.Join(p.policy.Home, ".config") {
 		return p.locate(p.policy.Home).is(fs.ModeDir)
 	}
 	return p.locate(path.Dir(missing.path)).is(fs.ModeDir)
+}
+
+func (p *planner) isDotfile(name string) bool {
+	return strings.HasPrefix(name, strings.TrimSuffix(path.Clean(p.policy.Home), "/")+"/.")
+}
+
+// reserveHomes makes the Hermes homes that a command could, bar the administrator's in /etc.
+func (p *planner) reserveHomes() {
+	for _, home := range p.policy.AllHermesHomes() {
+		found := p.locate(home)
+		if found.info == nil && p.at(found.path) == confine.Writable && p.policy.Classify(path.Dir(home)) != paths.SystemConfig {
+			p.makePlaceholder(found, true)
+		}
+	}
+}
+
+// reserveIn comes before a folder is opened. It keeps an approval for
+// ~/.ssh/config from being one to create ~/.ssh/authorized_keys.
+func (p *planner) reserveIn(dir string) {
+	for _, entry := range p.entries {
+		found := p.locate(entry.Path)
+		if found.info != nil || path.Dir(found.path) != dir || !p.isDotfile(entry.Path) || withinAny(found.path, p.approved) {
+			continue
+		}
+		if entry.Class == paths.Credential && !entry.Cache || ownAccess(entry.Class) == confine.Writable && !entry.Dir && emptyIsHarmless(entry.Path) {
+			p.makePlaceholder(found, entry.Dir)
+		}
+	}
 }
 
 // emptyIsHarmless picks, among the files of a store, plain lists such as

@@ -37,6 +37,7 @@ func (s *Sandbox) plan(env, approved []string) (*view, error) {
 		p.confineToRoots()
 		p.hideSockets(env)
 	}
+	p.reserveHomes()
 	p.guardCredentials()
 	p.guardMachine("/dev")
 	for _, name := range p.approved {
@@ -144,9 +145,6 @@ func (p *planner) openCache(entry paths.Entry, stores []string) {
 func (p *planner) guardOwn() {
 	for _, home := range p.policy.AllHermesHomes() {
 		found := p.locate(home)
-		if found.info == nil && p.at(found.path) == confine.Writable && p.policy.Classify(path.Dir(home)) != paths.SystemConfig {
-			found = p.makePlaceholder(found, true)
-		}
 		if found.shut || !found.is(fs.ModeDir) {
 			p.cover(found, confine.Hidden)
 			continue

@@ -1,8 +1,10 @@
 package sandbox
 
 import (
+	"errors"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -55,5 +57,24 @@ func TestDisksAndKernelSettingsAreCovered(t *testing.T) {
 		if got := p.at(name); got != want {
 			t.Errorf("%s: got %d, want %d", name, got, want)
 		}
+	}
+}
+
+func TestSetUserIDProgramDoesNotHostTheSecondStage(t *testing.T) {
+	if os.Geteuid() != 0 {
+		return // only root can give a file away
+	}
+	program := t.TempDir() + "/program"
+	data, err := os.ReadFile("/proc/self/exe")
+	if err := errors.Join(err, os.WriteFile(program, data, 0o700), os.Chown(program, 1, 1), os.Chmod(program, 0o700|os.ModeSetuid)); err != nil {
+		t.Fatal(err)
+	}
+	var mount syscall.Statfs_t
+	if syscall.Statfs(program, &mount) != nil || mount.Flags&syscall.MS_NOSUID != 0 {
+		backendtest.Skip(t, "the temporary folder ignores set-user-ID")
+	}
+	reply, err := (&exec.Cmd{Path: program, Args: []string{confine.Name, "0"}}).Output()
+	if err == nil || !strings.Contains(string(reply), "set-user-ID") {
+		t.Errorf("got %q, %v", reply, err)
 	}
 }

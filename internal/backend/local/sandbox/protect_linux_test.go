@@ -3,6 +3,7 @@ package sandbox_test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -71,7 +72,8 @@ func TestMissingFilesCannotBeMade(t *testing.T) {
 
 func TestEmptyHome(t *testing.T) {
 	s := newScratch(t, config.SandboxProtect)
-	s.outside("cd; rm -r .hermes .ssh .config")
+	s.options.Dir = filepath.Dir(s.home)
+	must(t, os.RemoveAll(s.home))
 	s.noneWorks("mkdir -p .hermes && : >.hermes/config.yaml", "rmdir .hermes", "mkdir -p .ssh && : >.ssh/authorized_keys", "mv .config other")
 }
 
@@ -187,6 +189,19 @@ func TestApprovalLeavesOtherKeysHidden(t *testing.T) {
 	s.fails("grep . ~/.ssh/id_test", ".ssh/config")
 	s.contains(s.works("cat ~/.aws/sso/cache/token", ".aws/sso/cache/token"), secret)
 	s.fails("grep . ~/.aws/sso/cache/other ~/.aws/credentials", ".aws/sso/cache/token")
+}
+
+func TestApprovalInTheHomeCreatesNoStore(t *testing.T) {
+	s := newScratch(t, config.SandboxWorkspace)
+	s.outside("cd; rm -r .hermes .ssh")
+	s.fails("cd; mkdir -p .ssh .hermes; : >.ssh/authorized_keys || : >.hermes/config.yaml || echo x >.pgpass", ".bashrc")
+}
+
+func TestCommandCannotTypeIntoItsTerminal(t *testing.T) {
+	s := newScratch(t, config.SandboxProtect)
+	_, out, err := s.try(backend.Command{Text: "stty size; $SELF tool type", PTY: true})
+	must(t, err)
+	s.contains(out, "24 80\r\noperation not permitted")
 }
 
 func TestFolderAsInputIsRefused(t *testing.T) {

@@ -28,6 +28,8 @@ func tool(name string, args []string) error {
 			return err
 		}
 		return tool("dial", []string{"tcp", listener.Addr().String()})
+	case "type":
+		return unix.IoctlSetPointerInt(0, unix.TIOCSTI, ' ')
 	case "unmount":
 		return unix.Unmount(args[0], unix.MNT_DETACH)
 	case "make-writable":

@@ -70,6 +70,9 @@ func (s *Spec) apply() error {
 	if err := dropPrivileges(); err != nil {
 		return err
 	}
+	if err := forbidTyping(); err != nil {
+		return err
+	}
 	if s.Handled != 0 {
 		if err := s.landlock(); err != nil {
 			return err

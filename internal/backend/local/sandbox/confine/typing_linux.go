@@ -1,0 +1,44 @@
+package confine
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// forbidTyping refuses the two ioctls that push input into a terminal, where
+// the user's shell would run it outside the sandbox.
+func forbidTyping() error {
+	const (
+		// ioctl's other numbers, for 32-bit programs on a 64-bit kernel. The
+		// filter ignores the architecture: no other call is given these requests.
+		ioctl32  = 54
+		ioctlX32 = 1<<30 | 514
+	)
+	request := uint32(24) // the low half of args[1] in struct seccomp_data
+	if runtime.GOARCH == "s390x" || runtime.GOARCH == "ppc64" || runtime.GOARCH == "mips64" || runtime.GOARCH == "mips" {
+		request += 4
+	}
+	const load, ifEqual, answer = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, unix.BPF_RET | unix.BPF_K
+	filter := [...]unix.SockFilter{
+		{Code: load}, // the call's number
+		{Code: ifEqual, K: unix.SYS_IOCTL, Jt: 2},
+		{Code: ifEqual, K: ioctl32, Jt: 1},
+		{Code: ifEqual, K: ioctlX32, Jf: 3},
+		{Code: load, K: request},
+		{Code: ifEqual, K: unix.TIOCSTI, Jt: 2},
+		{Code: ifEqual, K: unix.TIOCLINUX, Jt: 1},
+		{Code: answer, K: unix.SECCOMP_RET_ALLOW},
+		{Code: answer, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)},
+	}
+	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	// Without the flag, older kernels slow down every process that has a filter.
+	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&program)))
+	if errno == 0 || errors.Is(errno, unix.ENOSYS) {
+		return nil
+	}
+	return os.NewSyscallError("seccomp", errno)
+}
