@@ -3,7 +3,7 @@
 //
 // It takes over in an init function, so no main can forget to call it. Go
 // initialises a package as soon as its imports allow, so this one imports
-// little, not even fmt, and runs before most of the program's other packages.
+// little, and runs before the packages that need the network stack.
 package confine
 
 import (
