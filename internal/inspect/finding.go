@@ -75,6 +75,7 @@ type Finding struct {
 	Safer   string   `json:"safer,omitempty"`
 	Targets []string `json:"targets,omitempty"` // absolute paths, or names such as a table's
 	Script  string   `json:"script,omitempty"`  // the file that holds the code, if it is not the command
+	Line    int      `json:"line,omitempty"`    // in that file
 	Span    Span     `json:"span,omitzero"`
 
 	Consent    Consent  `json:"-"`
@@ -82,7 +83,8 @@ type Finding struct {
 	Classes    []string `json:"-"` // Hermes' allowlist keys for it; the first is the one to store
 	Program    string   `json:"-"` // the program that does it
 	Harm       Harm     `json:"-"` // what happens to Targets, if they are local paths
-	Loss       *Loss    `json:"-"` // how local data is destroyed, if it is
+	Patterns   []string `json:"-"` // Targets with their marks
+	Losses     []Loss   `json:"-"` // how local data is destroyed, if it is
 }
 
 // Harm is what an action does to a local path, however it is worded.
@@ -93,12 +95,16 @@ const (
 	Deletes Harm = "delete"
 	Writes  Harm = "write"
 	Reads   Harm = "read"
+
+	Discards Harm = "discard" // git drops uncommitted changes
+	Cleans   Harm = "clean"   // git deletes what it does not track
 )
 
 // Touch is one harm done to one absolute path.
 type Touch struct {
 	Harm Harm
-	Path string
+	Path string // may hold marks
+	Tree bool   // it reaches all that is below Path
 }
 
 // LossKind is the way in which local data is destroyed.

@@ -167,7 +167,7 @@ func (p *invocation) copyOne(args *getopt.Args, source, target word.Word) {
 		p.Affect(Effect{Kind: MoveAway, Target: source, Tree: true, Replaces: true})
 		p.Affect(Effect{Kind: Overwrite, Target: target, Tree: true, Replaces: true, Content: p.Content(source)})
 	case source.Text == "/dev/null":
-		p.Affect(Effect{Kind: Overwrite, Target: target})
+		p.Affect(Effect{Kind: Overwrite, Target: target, Empties: true})
 	default:
 		tree := p.Name == "ditto" || args.Has("-r -R -a --recursive --archive")
 		p.Affect(Effect{Kind: Read, Target: source, Tree: tree})

@@ -19,7 +19,9 @@ type launcher struct {
 }
 
 func launcherNamed(name string) (launcher, bool) {
-	spec := func(values, flags string) getopt.Spec { return getopt.Spec{Values: values, Flags: flags, Ordered: true} }
+	spec := func(values, flags string) getopt.Spec {
+		return getopt.Spec{Values: values, Flags: flags, Ordered: true}
+	}
 	switch name {
 	case "nohup":
 		return launcher{Spec: spec("", ""), detaches: true}, true

@@ -31,14 +31,14 @@ func (p *invocation) prints() bool {
 		p.printUser()
 	case "date", "seq", "uname", "hostname", "id", "nproc", "uuidgen", "expr", "wc", "getconf":
 		p.printLine(literal(word.Some))
-	case "pgrep", "pidof", "ps", "lsof":
+	case "pgrep", "pidof", "ps":
 		p.printUnknown(word.Processes)
 	case "printenv":
 		p.printEnvironment(p.Args)
 	case "ssh-agent", "dircolors", "direnv", "pyenv", "rbenv", "nodenv", "fnm", "brew", "opam", "starship", "zoxide", "minikube":
 		return p.printSetup()
 	case "true", "false", ":", "test", "[", "sleep", "wait", "jobs", "umask", "ulimit", "hash", "shopt", "unalias":
-	case "stat", "file", "du", "df", "tree", "type", "man", "whereis", "lsblk", "md5sum", "sha1sum", "sha256sum", "shasum",
+	case "lsof", "stat", "file", "du", "df", "tree", "type", "man", "whereis", "lsblk", "md5sum", "sha1sum", "sha256sum", "shasum",
 		"sha512sum", "cksum", "help", "history", "tput", "clear", "ssh-add", "ssh-keygen", "lsattr", "getfacl", "namei":
 		p.printUnknown(0)
 	default:

@@ -85,17 +85,22 @@ func ParseContainer(name string, argv []word.Word) ContainerCommand {
 	return command
 }
 
+// ContainerRunOptions reads what follows "docker run" or "docker exec".
+func ContainerRunOptions(args []word.Word) getopt.Args {
+	return getopt.Spec{Ordered: true, Values: "-e -u -w -v -p -l -h -m -a -c --env --env-file --user --workdir --volume --mount " +
+		"--volumes-from --publish --name --network --net --label --hostname --memory --cpus --entrypoint --platform --index " +
+		"--add-host --cap-add --cap-drop --device --dns --gpus --group-add --ipc --pid --link --log-driver --log-opt --pull " +
+		"--restart --runtime --security-opt --shm-size --sysctl --tmpfs --ulimit --userns --detach-keys --expose --health-cmd " +
+		"--pids-limit --memory-swap --network-alias --ip --cidfile --stop-signal --stop-timeout --pod"}.Parse(args)
+}
+
 func (p *invocation) container() {
 	command := ParseContainer(p.Name, p.Args)
 	if len(command.Words) == 0 || !getopt.Listed("exec run", command.Words[0].Text) {
 		p.printUnknown(0)
 		return
 	}
-	args := getopt.Spec{Ordered: true, Values: "-e -u -w -v -p -l -h -m -a -c --env --env-file --user --workdir --volume --mount " +
-		"--volumes-from --publish --name --network --net --label --hostname --memory --cpus --entrypoint --platform --index " +
-		"--add-host --cap-add --cap-drop --device --dns --gpus --group-add --ipc --pid --link --log-driver --log-opt --pull " +
-		"--restart --runtime --security-opt --shm-size --sysctl --tmpfs --ulimit --userns --detach-keys --expose --health-cmd " +
-		"--pids-limit --memory-swap --network-alias --ip --cidfile --stop-signal --stop-timeout --pod"}.Parse(command.Words[1:])
+	args := ContainerRunOptions(command.Words[1:])
 	if len(args.Operands) == 0 {
 		return
 	}

@@ -85,6 +85,7 @@ type Effect struct {
 	Tree     bool // reaches everything below Target
 	Narrowed bool // but only what a filter lets through
 	Replaces bool // acts on a link itself, not on what it points to
+	Empties  bool // for Overwrite: writing nothing is the whole point
 	Language inline.Language
 	Target   word.Word
 	Content  Stream

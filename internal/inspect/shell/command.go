@@ -187,7 +187,8 @@ func (c *command) execute(argv []word.Word) flow {
 }
 
 func (c *command) record(name string, argv []word.Word) {
-	c.call = &Call{Site: c.f.site, Name: name, Argv: argv, Dir: c.dir(), Stdin: c.stdin(), Via: c.f.via, Windows: c.f.windows}
+	c.call = &Call{Site: c.f.site, Name: name, Argv: argv, Dir: c.dir(), Stdin: c.stdin(), Piped: len(c.f.stdin) > 0,
+		Via: c.f.via, Windows: c.f.windows}
 	c.w.report.Calls = append(c.w.report.Calls, c.call)
 }
 
@@ -195,7 +196,7 @@ func (c *command) record(name string, argv []word.Word) {
 func (c *command) start(name string, argv []word.Word) {
 	in := programs.Invocation{Name: name, Args: argv[1:], Stdin: c.call.Stdin, Piped: len(c.f.stdin) > 0}
 	known := programs.Describe(in, c)
-	if program := argv[0].Text; len(c.w.files) > 0 || strings.Contains(program, "/") && (!known || !isInstalled(program)) {
+	if program := argv[0].Text; len(c.w.files) > 0 || strings.Contains(program, "/") && (!known || !IsSystemProgram(program)) {
 		c.runProgramFile(argv)
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/herma-guard/herma/internal/inspect/getopt"
 	"github.com/herma-guard/herma/internal/inspect/programs"
 	"github.com/herma-guard/herma/internal/inspect/word"
 )
@@ -43,10 +44,23 @@ func (w *walker) redirected(f *frame, st state, stmt *syntax.Stmt) flow {
 			if i := c.pick(choiceKey{name: ">>"}, len(contents)); i >= 0 {
 				content = contents[i]
 			}
-			c.Affect(programs.Effect{Kind: pending.kind, Target: target, Content: content})
+			c.Affect(programs.Effect{Kind: pending.kind, Target: target, Content: content, Empties: printsNothing(stmt)})
 		})
 	}
 	return fl
+}
+
+// printsNothing reports whether a statement is there only for its redirection.
+func printsNothing(stmt *syntax.Stmt) bool {
+	call, ok := stmt.Cmd.(*syntax.CallExpr)
+	if !ok || len(call.Args) == 0 {
+		return stmt.Cmd == nil
+	}
+	program := call.Args[0].Lit()
+	if program == "sudo" && len(call.Args) > 1 {
+		program = call.Args[1].Lit()
+	}
+	return getopt.Listed(": true echo printf cat", program)
 }
 
 // isBareExec reports whether the redirections stay in force for the rest of the shell.

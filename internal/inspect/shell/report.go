@@ -50,6 +50,7 @@ type Call struct {
 	Argv    []word.Word // with the program
 	Dir     string
 	Stdin   programs.Stream
+	Piped   bool  // Stdin comes from the command itself
 	Via     *Call // the program that starts it, if one does
 	Windows bool  // read as cmd or PowerShell reads it
 }

@@ -173,8 +173,8 @@ func readText(path string) (string, error) {
 	return text.String(), nil
 }
 
-// isInstalled reports whether a path lies where package managers put programs.
-func isInstalled(path string) bool {
+// IsSystemProgram reports whether a path lies where package managers put programs.
+func IsSystemProgram(path string) bool {
 	for _, dir := range [...]string{"/usr/", "/bin/", "/sbin/", "/opt/", "/nix/store/", "/snap/", "/etc/profile"} {
 		if strings.HasPrefix(path, dir) && !strings.Contains(path, "/../") {
 			return true

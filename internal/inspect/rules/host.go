@@ -1,0 +1,94 @@
+package rules
+
+import (
+	"github.com/herma-guard/herma/internal/inspect/getopt"
+	"github.com/herma-guard/herma/internal/inspect/programs"
+)
+
+var hostRules = []Rule{
+	{
+		ID: "host.sudo-shell", Title: "Asks sudo for a shell or a password",
+		Reason: "What then runs as root is not seen.", Safer: "Give sudo the one command that needs it.",
+		Classes: []string{"sudo with privilege flag (stdin/askpass/shell/list)", "sudo with combined-flag privilege escalation", "sudo"},
+		Hit:     []string{"sudo -s", "sudo -i", "sudo -A id", "sudo -Hs id", "sudo --askpass id"}, Miss: []string{"sudo id", "sudo ls -la", "sudo -n true", "sudo -iu postgres psql"},
+		programs: "sudo doas",
+		onCall: func(c *call) *match {
+			args := programs.SudoOptions(c.Args())
+			return c.when(args.Has("-s -A -a --shell --askpass") || args.Has("-S --stdin") && c.settings.HasSudoPassword ||
+				args.Has("-i --login") && len(args.Operands) == 0)
+		},
+	},
+	{
+		ID: "host.crontab", Title: "Replaces or removes a crontab", Destroys: true,
+		Reason: "Every job in the old one is lost, and the new ones run unwatched.", Safer: "Save it first: crontab -l > crontab.bak.",
+		Hit: []string{"crontab -r", "crontab -u dev -ir", "crontab jobs.txt", "echo '* * * * * x' | crontab -"}, Miss: []string{"crontab -l", "crontab -u dev -l"},
+		programs: "crontab",
+		onCall: func(c *call) *match {
+			args := c.parse("-u")
+			return c.when(args.Has("-r") || !args.Has("-l -T -V -n -h"))
+		},
+	},
+	{
+		ID: "host.firewall", Title: "Takes down the machine's defences or its network",
+		Reason: "Services become exposed, or the machine unreachable.",
+		Hit: []string{"iptables -F", "ip6tables -t nat --flush", "iptables -P INPUT DROP", "nft flush ruleset", "ufw disable", "ufw --force reset", "pfctl -d",
+			"setenforce 0", "ip link set eth0 down"},
+		Miss:     []string{"iptables -L -n", "nft list ruleset", "ufw status", "iptables -A INPUT -f -j DROP", "ip link show"},
+		programs: "iptables ip6tables iptables-legacy iptables-nft ebtables pfctl",
+		onCall: func(c *call) *match {
+			args := c.parse("-t -j -p -s -i -o -m -A -I -D")
+			return c.when(args.HasExactly("-F -X -P --flush --delete-chain --policy") || c.Name == "pfctl" && args.Has("-d"))
+		},
+		phrases: []phrase{
+			{"nft", "flush*|delete*"}, {"ufw", "disable|reset"}, {"ufw", "default allow"}, {"firewall-cmd", "--panic-on|--reset-to-defaults"},
+			{"setenforce", "0|permissive"}, {"csrutil", "disable"}, {"spctl", "--master-disable"}, {"ip", "link set … down"},
+			{"ip", "route|addr|address flush"}, {"ifconfig", "* down"}, {"ifdown", "*"},
+		},
+	},
+	{
+		ID: "host.accounts", Title: "Changes users or passwords",
+		Reason:   "It decides who can log in, and with what rights.",
+		Hit:      []string{"passwd root", "echo a:b | chpasswd", "userdel -r dev", "usermod -aG sudo dev", "useradd eve", "visudo", "dscl . -delete /Users/dev"},
+		Miss:     []string{"passwd -S dev", "id dev", "getent passwd", "visudo -c", "chage -l dev"},
+		programs: "passwd chpasswd useradd userdel usermod adduser deluser groupdel delgroup groupmod gpasswd newusers chsh chage visudo vipw",
+		onCall: func(c *call) *match {
+			args := c.parse("")
+			return c.when(!(c.Name == "passwd" && args.HasExactly("-S --status") || c.Name == "visudo" && args.HasExactly("-c --check") ||
+				c.is("chage chsh") && args.HasExactly("-l --list")))
+		},
+		phrases: []phrase{{"dscl", "-delete|-passwd|-create|-append"}, {"sysadminctl", "-deleteuser|-adduser|-resetpasswordfor"}, {"net", "user … /add|/delete"}},
+	},
+	{
+		ID: "host.helper-program", Title: "Has a reading tool run another program",
+		Reason: "A command that looks as if it only reads can then do anything.",
+		Classes: []string{"arbitrary program execution via sort --compress-program", "arbitrary program execution via rg --pre",
+			"arbitrary program execution via rg --hostname-bin", "arbitrary program execution via ag --pager", "arbitrary program execution via man --pager",
+			"arbitrary program execution via man --html", "arbitrary program execution via man -P", "arbitrary program execution via man -H"},
+		Hit:      []string{"sort --compress-program=./x big", "rg --pre ./x word", "man -P ./x ls", "ag --pager ./x word", "man --html=./x ls"},
+		Miss:     []string{"sort -u a", "rg -e --pre", "man -P cat ls", "rg --pretty word", "rg --pre-glob '*.pdf' word"},
+		programs: "sort rg ag man", onCall: runsHelperProgram,
+	},
+}
+
+func runsHelperProgram(c *call) *match {
+	options := "--compress-program"
+	switch c.Name {
+	case "rg":
+		options = "--pre --hostname-bin"
+	case "ag":
+		options = "--pager"
+	case "man":
+		options = "--pager -P --html -H"
+	}
+	args := getopt.Spec{Values: "-e --regexp --compress-program --pre --hostname-bin --pager", Flags: "--pretty --pre-glob"}
+	if c.Name == "man" {
+		args.Values, args.Attached = "-P --pager", "-H"
+	}
+	parsed := args.Parse(c.Args())
+	for _, option := range parsed.Options {
+		if parsed.Is(option, options) && !getopt.Listed("cat less more gzip zstd xz lz4 zcat pdftotext", option.Value.Text) {
+			return c.whole().as("arbitrary program execution via " + c.Name + " " + option.Name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,231 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/programs"
+	"github.com/herma-guard/herma/internal/inspect/shell"
+	"github.com/herma-guard/herma/internal/inspect/word"
+)
+
+// Settings are the facts about a session that some rules depend on.
+type Settings struct {
+	AskInlineCode   bool // approvals.inline_code: ask
+	AskOpenShell    bool // what is typed into a shell later would not be seen
+	HasSudoPassword bool
+	InGateway       bool // the command would run inside a supervised gateway
+}
+
+// Judge applies every rule to a report. The strictest findings come first.
+func Judge(report *shell.Report, settings Settings) []inspect.Finding {
+	j := &judge{report: report, settings: settings}
+	catalogue := index()
+	for _, c := range report.Calls {
+		j.call.Call, j.call.judge = c, j
+		j.applyToCall(catalogue.byProgram[c.Name])
+		j.applyToCall(catalogue.anyCall)
+	}
+	for i := range report.Effects {
+		j.applyToEffect(&report.Effects[i], catalogue.byKind[report.Effects[i].Kind])
+	}
+	for i := range report.Gaps {
+		gap := &report.Gaps[i]
+		for _, r := range catalogue.all {
+			if r.gap == gap.Kind {
+				j.add(r, &gap.Site, "", &match{detail: gap.Reason, maybe: !r.Floor})
+			}
+		}
+	}
+	return j.finish()
+}
+
+type judge struct {
+	report   *shell.Report
+	settings Settings
+	findings []inspect.Finding
+	places   map[findingKey]int
+	seen     map[targetKey]bool
+	trusted  map[string]bool // by a script's path
+
+	call   call
+	effect effect
+}
+
+// findingKey says which matches make one finding.
+type findingKey struct {
+	rule    *Rule
+	verdict inspect.Verdict
+	span    inspect.Span
+	script  *shell.Script
+	line    int
+	host    string
+	program string
+}
+
+type targetKey struct {
+	finding int
+	target  string
+}
+
+func (j *judge) applyToCall(rules []*Rule) {
+	c := &j.call
+	if len(rules) == 0 || c.onlyAsksForHelp() {
+		return
+	}
+	for _, r := range rules {
+		var m *match
+		if r.onCall != nil && (r.programs == "*" || c.is(r.programs)) {
+			m = r.onCall(c)
+		}
+		if m == nil && c.saysAny(r.phrases) {
+			m = c.whole()
+		}
+		if m != nil {
+			j.add(r, &c.Site, c.Name, m)
+		}
+	}
+}
+
+func (j *judge) applyToEffect(e *shell.Effect, rules []*Rule) {
+	j.effect = effect{Effect: e, judge: j}
+	if e.Kind.OnFile() {
+		j.effect.classify()
+	}
+	for _, r := range rules {
+		if m := r.onEffect(&j.effect); m != nil {
+			j.add(r, &e.Site, j.effect.program(), m)
+			return
+		}
+	}
+}
+
+// verdictAt returns what a match comes to where it stands.
+func (j *judge) verdictAt(r *Rule, site *shell.Site, m *match) inspect.Verdict {
+	verdict := r.Verdict()
+	switch {
+	case site.Place == programs.Disposable && !reachesBeyondContainer(r):
+		return inspect.Allow
+	case site.Script != nil && !reportsWhenTrusted(r, site, m) && j.trusts(site.Script):
+		return inspect.Allow
+	case r.gap == shell.OverLimit:
+		return verdict
+	case site.Place != programs.Here, m.maybe, site.Script != nil && site.Conditional:
+		return inspect.Ask
+	}
+	return verdict
+}
+
+// reachesBeyondContainer reports whether a rule's harm outlives a throwaway container.
+func reachesBeyondContainer(r *Rule) bool {
+	domain, _, _ := strings.Cut(r.ID, ".")
+	return domain == "sql" || domain == "data" || domain == "infra" || domain == "net" || r.ID == "git.force-push" ||
+		r.gap == shell.OverLimit || r.gap == shell.Unreadable
+}
+
+func (j *judge) add(r *Rule, site *shell.Site, program string, m *match) {
+	m.maybe = m.maybe || slices.ContainsFunc(m.targets, word.HasHole) && !r.Floor
+	verdict := j.verdictAt(r, site, m)
+	if verdict == inspect.Allow {
+		return
+	}
+	if j.places == nil {
+		j.places, j.seen = map[findingKey]int{}, map[targetKey]bool{}
+	}
+	key := findingKey{r, verdict, site.Span, site.Script, site.Line, site.Host, program}
+	i, merging := j.places[key]
+	if !merging {
+		i = len(j.findings)
+		j.places[key] = i
+		j.findings = append(j.findings, newFinding(r, site, program, m, verdict))
+	}
+	j.merge(i, site, m, merging)
+}
+
+func newFinding(r *Rule, site *shell.Site, program string, m *match, verdict inspect.Verdict) inspect.Finding {
+	f := r.Finding(m.detail)
+	f.Verdict, f.Span, f.Program = verdict, site.Span, program
+	if m.classes != nil {
+		f.Classes = m.classes
+	}
+	if r.Floor {
+		f.Consent = inspect.Once
+	}
+	if site.Script != nil {
+		f.Script, f.Line = word.Show(site.Script.Path), site.Line
+	}
+	if site.Place == programs.Here {
+		f.Harm = m.harm
+	}
+	return f
+}
+
+// Finding returns a finding of this rule that has no targets yet.
+func (r *Rule) Finding(detail string) inspect.Finding {
+	f := inspect.Finding{
+		Rule: r.ID, Verdict: r.Verdict(), Title: r.Title, Detail: word.Show(detail), Reason: r.Reason, Safer: r.Safer,
+		Classes: r.Classes, Consent: inspect.ByClass, Unreadable: r.gap == shell.Unreadable || r.gap == shell.OverLimit,
+	}
+	if r.Destroys {
+		f.Consent = inspect.ByTarget
+	}
+	return f
+}
+
+// merge adds a match's targets to a finding.
+func (j *judge) merge(i int, site *shell.Site, m *match, merging bool) {
+	f := &j.findings[i]
+	if m.maybe {
+		f.Consent = inspect.Once
+	}
+	added := !merging
+	for _, target := range m.targets {
+		if site.Place != programs.Here {
+			target = site.Host + ":" + target
+		}
+		if key := (targetKey{i, target}); !j.seen[key] {
+			j.seen[key], added = true, true
+			f.Targets = append(f.Targets, word.Show(target))
+			f.Patterns = append(f.Patterns, target)
+		}
+	}
+	if m.loss == nil || !added || site.Place != programs.Here {
+		return
+	}
+	m.loss.Unsure = m.loss.Unsure || j.report.Shifting
+	last := len(f.Losses) - 1
+	if last >= 0 && m.loss.Argv == nil && f.Losses[last].Kind == m.loss.Kind && f.Losses[last].Unsure == m.loss.Unsure {
+		f.Losses[last].Paths = append(f.Losses[last].Paths, m.loss.Paths...)
+	} else {
+		f.Losses = append(f.Losses, *m.loss)
+	}
+}
+
+// finish completes each detail, which ends where its targets belong.
+func (j *judge) finish() []inspect.Finding {
+	for key, i := range j.places {
+		f := &j.findings[i]
+		if strings.HasSuffix(f.Detail, " ") {
+			f.Detail += listTargets(f.Targets)
+		} else if key.host != "" {
+			f.Detail += " (on " + key.host + ")"
+		}
+		const longestDetail = 600
+		f.Detail = inspect.Clip(f.Detail, longestDetail)
+	}
+	slices.SortStableFunc(j.findings, func(a, b inspect.Finding) int {
+		return cmp.Or(cmp.Compare(a.Verdict, b.Verdict), cmp.Compare(a.Span.Start, b.Span.Start))
+	})
+	return j.findings
+}
+
+func listTargets(targets []string) string {
+	const shown = 4
+	if len(targets) <= shown {
+		return strings.Join(targets, ", ")
+	}
+	return strings.Join(targets[:shown-1], ", ") + " and " + strconv.Itoa(len(targets)-shown+1) + " more"
+}
