@@ -52,10 +52,10 @@ func keepsBoundary(flag DockerFlag, home config.Home) bool {
 		return slices.Contains([]string{"crun", "kata", "nvidia", "runc", "runsc"}, flag.Value)
 	case "volume":
 		volume, err := ParseVolume(flag.Value, home.User)
-		return err == nil && harmless(volume, home)
+		return err == nil && volume.Harmless(home)
 	case "mount":
 		volume, err := ParseMount(flag.Value, home.User)
-		return err == nil && harmless(volume, home)
+		return err == nil && volume.Harmless(home)
 	}
 	return false
 }
@@ -66,14 +66,14 @@ func isNetworkName(value string) bool {
 	return !strings.EqualFold(value, "host") && !strings.ContainsAny(value, ":=,/") && strings.Trim(value, "0123456789abcdef") != ""
 }
 
-// harmless is false for some read-only mounts too: such a mount does not stop
-// a command from using a socket or a device, or from reading herma's secrets.
-func harmless(volume Volume, home config.Home) bool {
-	if !volume.OnHost() {
+// Harmless reports whether a mount keeps the boundary. Some read-only ones do
+// not: a command can still use a socket or a device, or read herma's secrets.
+func (v Volume) Harmless(home config.Home) bool {
+	if !v.OnHost() {
 		return true
 	}
-	source := path.Clean(filepath.ToSlash(volume.Source))
-	if !volume.ReadOnly || strings.HasSuffix(source, ".sock") || strings.HasSuffix(source, ".socket") {
+	source := path.Clean(filepath.ToSlash(v.Source))
+	if !v.ReadOnly || strings.HasSuffix(source, ".sock") || strings.HasSuffix(source, ".socket") {
 		return false
 	}
 	user := filepath.ToSlash(home.User)

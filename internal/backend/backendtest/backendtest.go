@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -36,7 +37,7 @@ func (s Suite) Run(t *testing.T) {
 			t.Errorf("Close: %v", err)
 		}
 	})
-	checks := append(commandChecks(), fileChecks()...)
+	checks := slices.Concat(commandChecks(), streamChecks(), fileChecks())
 	if s.NoPTY {
 		checks = append(checks, check{"no terminal", noTerminal})
 	} else {
@@ -46,7 +47,10 @@ func (s Suite) Run(t *testing.T) {
 		checks = append(checks, check{"signals", signals})
 	}
 	for _, c := range checks {
-		t.Run(c.name, func(t *testing.T) { c.run(newPlace(t, shared)) })
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			c.run(newPlace(t, shared))
+		})
 	}
 	t.Run("cleanup", s.cleanup)
 }
