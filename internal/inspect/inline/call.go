@@ -102,6 +102,9 @@ func (m *machine) resolve(name string) value {
 		return unknown(0)
 	}
 	name = m.dialect.canonical(name)
+	if v, ok := m.attributes[name]; ok {
+		return v
+	}
 	if b := m.dialect.builtins[name]; b.property {
 		return b.run(m, call{})
 	}
@@ -200,6 +203,7 @@ func (m *machine) invoke(callee value, c call) value {
 	}
 	b := m.dialect.builtins[callee.name]
 	if b.run == nil || b.property || callee.kind != vSymbol {
+		m.passOn(c)
 		return m.callBack(c, unknown(callee.origin()|originOf(c.args)|c.named.origin()))
 	}
 	pos := m.pos
@@ -207,6 +211,17 @@ func (m *machine) invoke(callee value, c call) value {
 		m.pos = pos
 		return b.run(m, call{args, c.named})
 	})
+}
+
+// passOn follows a call such as pool.submit(shutil.rmtree, path), where an
+// unknown function is handed a builtin and its arguments.
+func (m *machine) passOn(c call) {
+	for i := 0; i < min(3, len(c.args)-1); i++ {
+		if f := c.args[i]; f.kind == vSymbol && f.box == nil && strings.Contains(f.name, ".") && m.dialect.builtins[f.name].run != nil {
+			m.perhaps(func() value { return m.invoke(f, c.from(i+1)) })
+			return
+		}
+	}
 }
 
 // callBack runs the functions among the arguments, which may be given the call's result.

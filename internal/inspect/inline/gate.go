@@ -9,16 +9,18 @@ import "strings"
 type gate struct {
 	words   map[string]clue
 	modules int
-	filter  [1 << 12]bool
+	filter  [filterSize]bool // false for most words that are no clue
 }
+
+const filterSize = 1 << 12
 
 // clue holds sets of modules. Bit 0 stands for no module.
 type clue struct{ names, sinkOf uint64 }
 
 func newGate() *gate { return &gate{words: make(map[string]clue, 200)} }
 
-func gateHash(name string) int {
-	return (int(name[0])*961 + int(name[len(name)/2])*131 + int(name[len(name)-1])*31 + len(name)*7) % len(gate{}.filter)
+func gateHash(name string) uint {
+	return (uint(name[0])*961 + uint(name[len(name)/2])*131 + uint(name[len(name)-1])*31 + uint(len(name))*7) % filterSize
 }
 
 func (g *gate) note(name string, c clue) {

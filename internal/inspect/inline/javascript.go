@@ -86,8 +86,10 @@ func (d *dialect) addJavaScriptCore() {
 }
 
 func require(m *machine, c call) value {
-	name, ok := c.arg(0).literal()
+	name := c.arg(0).word().Text
 	switch {
+	case !m.afford(len(name)):
+		m.out.giveUp(m.pos, tooComplex)
 	case isURL(name):
 		m.emit(Eval, word.Unknown(word.Network))
 	case strings.HasPrefix(name, "data:"):
@@ -96,7 +98,7 @@ func require(m *machine, c call) value {
 			return m.runText(decoder(fromBase64)(m, call{args: []value{known(code)}}).word())
 		}
 		return m.runText(c.arg(0).With(code))
-	case ok:
+	case word.IsLiteral(name):
 		return m.resolve(strings.TrimPrefix(strings.TrimPrefix(name, "node:"), "npm:"))
 	}
 	return unknown(0)

@@ -157,12 +157,15 @@ func (l *lexer) heredocName() (name string, quote byte, end int) {
 		return "", 0, 0
 	case c == '~' || c == '-':
 		i++
+	case c == ' ' && l.syntax == Perl && strings.IndexByte(`"'`, byteAt(l.src, i+1)) >= 0:
+		i++
 	}
 	if c := byteAt(l.src, i); c == '"' || c == '\'' || c == '`' {
-		if end = nameEnd(l.src, i+1); byteAt(l.src, end) != c {
+		name, _, closed := strings.Cut(l.src[i+1:min(i+longestName, len(l.src))], l.src[i:i+1])
+		if !closed || strings.Contains(name, "\n") {
 			return "", 0, 0
 		}
-		return l.src[i+1 : end], c, end + 1
+		return name, c, i + len(name) + 2
 	} else if !isNameByte(c) || isDigit(c) {
 		return "", 0, 0
 	}
@@ -174,7 +177,7 @@ func (l *lexer) heredocName() (name string, quote byte, end int) {
 func (l *lexer) terminator(start int, name string) (stop, resume int) {
 	for start < len(l.src) {
 		first, end := skipBlanks(l.src, start), lineEnd(l.src, start)
-		if last := nameEnd(l.src, first); l.src[first:last] == name {
+		if last := first + len(name); strings.HasPrefix(l.src[first:], name) && !isNameByte(byteAt(l.src, last)) {
 			if l.syntax == PHP {
 				return start, last
 			} else if skipBlanks(l.src, last) == end {

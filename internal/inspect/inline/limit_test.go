@@ -48,7 +48,7 @@ func allocated(src Source) uint64 {
 
 func TestMemoryIsLinear(t *testing.T) {
 	for _, language := range scriptLanguages {
-		for _, unit := range []string{"a.b", "x = x + 'a';", "$x = \"$x$x\";", "x = [x, x];", "f(1);", "<<A ", "/[", "a | ", "set x=%x%a&"} {
+		for _, unit := range []string{"a.b", "x = x + 'a';", "$x = \"$x$x\";", "x = [x, x];", "f(1);", "<<A ", "/[", "a | ", "d[x];", "set x=%x%a&"} {
 			small := allocated(sourceOf(language, opener+strings.Repeat(unit, 2000)))
 			large := allocated(sourceOf(language, opener+strings.Repeat(unit, 8000)))
 			if large > 8*small+1<<16 {

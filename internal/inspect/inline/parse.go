@@ -70,7 +70,7 @@ func (p *parser) more() bool  { return p.i < len(p.tokens) && !p.out.gaveUp }
 func (p *parser) peek() token { return p.ahead(0) }
 
 func (p *parser) ahead(n int) token {
-	if p.i+n >= len(p.tokens) || p.out.gaveUp {
+	if p.i+n < 0 || p.i+n >= len(p.tokens) || p.out.gaveUp {
 		return token{fresh: true, indent: -1}
 	}
 	return p.tokens[p.i+n]

@@ -91,7 +91,7 @@ func (p *parser) group() *node {
 		return p.arrow(list)
 	case len(list.kids) == 0 || list.kids[0].kind == nSpread:
 		return list
-	case p.syntax == JavaScript, len(list.kids) == 1 && !p.tokens[min(p.i, len(p.tokens))-2].is(","):
+	case p.syntax == JavaScript, len(list.kids) == 1 && !p.ahead(-2).is(","):
 		list.kind, list.text = nBlock, "()"
 	}
 	return list
@@ -274,12 +274,12 @@ func (p *parser) step() *node {
 		t = p.peek()
 	}
 	switch {
-	case p.endsAtLine(), t.spaced && (p.syntax == Ruby || p.syntax == Awk && !p.tokens[p.i-1].is("system")):
+	case p.endsAtLine(), t.spaced && (p.syntax == Ruby || p.syntax == Awk && !p.ahead(-1).is("system")):
 	case p.accept("("):
 		return p.withBlock(p.items(nCall, ")"))
 	case p.accept("["):
 		return p.index()
-	case p.syntax == Perl && !t.spaced && !p.tokens[p.i-1].is(")") && p.accept("{"):
+	case p.syntax == Perl && !t.spaced && !p.ahead(-1).is(")") && p.accept("{"):
 		index := p.items(nIndex, "}")
 		if len(index.kids) == 1 && index.kids[0].kind == nName && isLetter(index.kids[0].text[0]) {
 			index.kids[0].kind = nText

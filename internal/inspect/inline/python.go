@@ -31,12 +31,15 @@ func (d *dialect) addPythonCore() {
 		}
 		return importModule(m, c)
 	})
-	d.sink("importlib.", "import_module", importModule)
-	d.sink("", "getattr", func(m *machine, c call) value {
-		if name, ok := c.arg(1).literal(); ok {
-			return m.member(c.arg(0), name)
+	d.sink("importlib.", "import_module __import__", importModule)
+	d.sink("", "getattr", getattr)
+	d.sink(".", "__getattribute__", getattr)
+	d.define("django.conf.settings.", "configure", func(m *machine, c call) value {
+		keys, _ := m.elements(c.named)
+		for _, key := range keys {
+			m.attributes["django.conf.settings."+key.Text] = c.option(key.Text)
 		}
-		return unknown(c.arg(0).origin())
+		return value{}
 	})
 	d.sink("", "vars", same)
 	d.property(".", "__dict__", same)
@@ -74,6 +77,16 @@ func (d *dialect) addPythonCore() {
 	d.define("", "bytes.fromhex bytearray.fromhex", decoder(hex.DecodeString))
 	d.define("codecs.", "decode", decodeAs)
 	d.define("", "base64.b85decode base64.a85decode zlib.decompress gzip.decompress bz2.decompress lzma.decompress marshal.loads", decoder(nil))
+}
+
+func getattr(m *machine, c call) value {
+	if name, ok := c.arg(1).literal(); ok {
+		return m.member(c.arg(0), name)
+	}
+	if origin := c.arg(1).origin(); origin&foreign != 0 && m.dialect.modules[c.arg(0).name] && c.arg(0).kind == vSymbol {
+		m.emit(Eval, word.Unknown(origin))
+	}
+	return unknown(c.arg(0).origin())
 }
 
 func importModule(m *machine, c call) value {
@@ -186,7 +199,7 @@ func (d *dialect) addPythonFiles() {
 	d.sink(methods, "symlink_to", swapped(command("ln -s", 2)))
 }
 
-// openDescriptor is os.open, whose flags are known only when there is just one.
+// openDescriptor is os.open, whose flags are known by the one that says how the file is accessed.
 func openDescriptor(m *machine, c call) value {
 	if c.arg(1).name == "os.O_RDONLY" {
 		return readFile(m, c)

@@ -39,7 +39,11 @@ var pythonExamples = []example{
 	{"import os\nfor k, v in {'a': 'b'}.items(): open(k, 'w').write(v)", "Write(a, b)"},
 	{`import os; os.system(''.join(chr(c) for c in [108, 115]))`, "Shell(ls)"},
 	{"import os, shutil\nold = os.getcwd()\nos.chdir('/tmp')\nshutil.rmtree(old)", "Chdir(/tmp) DeleteTree(¶/.)"},
+	{"from django.conf import settings\nimport tempfile, shutil\nsettings.configure(ROOT=tempfile.mkdtemp())\nshutil.rmtree(settings.ROOT)", "DeleteTree(/tmp/¤)"},
+	{"import os, conf\nconf.p = 'a'\nos.remove(conf.p)", "DeleteFile(a)"},
+	{"import subprocess\nc = ['a']\nif x: c += ['b']\nsubprocess.run(c)", "Exec(a, b)"},
 	// Files and processes.
+	{`import os; os.open('a', os.O_RDONLY | os.O_NONBLOCK); os.open('b', os.O_CREAT | os.O_RDWR)`, "Read(a) Write(b)"},
 	{"with open('a') as f, open('b', mode='a') as g:\n  g.write('x')\n  print('y', file=g)", "Read(a) Append(b, xy\n)"},
 	{"s = open('a').read()\nopen('a', 'w').write(s.replace('x', 'y'))", "Read(a) Write(a)"},
 	{`import shutil, os; shutil.move('a', '-b'); os.chmod('c', 0o777); os.kill(-1, 9); os.truncate('d', 0)`,
@@ -63,7 +67,10 @@ var pythonExamples = []example{
 	{`import sqlite3; c = sqlite3.connect(':memory:'); c.execute('DROP TABLE t')`, ""},
 	{`cursor.execute('SELECT 1; DELETE FROM t WHERE id = 1')`, ""},
 	{`import pymongo; pymongo.MongoClient().shop['users'].delete_many({})`, "DeleteRows(users)"},
+	{`cursor.execute('CREATE TABLE t (a)'); cursor.execute('DROP TABLE t')`, ""},
+	{`cursor.execute('CREATE TABLE IF NOT EXISTS t (a)'); cursor.execute('DROP TABLE t')`, "Drop(TABLE t)"},
 	// What may not run.
+	{`import shutil; pool.submit(shutil.rmtree, 'a')`, "?DeleteTree(a)"},
 	{"import os\ndef f(p='a'): os.remove(p)\ndef g(): os.remove('c')\nif __name__ == '__main__':\n  f(); f(p='b')", "DeleteFile(a) DeleteFile(b) ?DeleteFile(c)"},
 	{"import os\ntry:\n  os.remove('a')\nexcept OSError as e:\n  os.remove('b')\nx and os.remove('c')", "DeleteFile(a) ?DeleteFile(b) ?DeleteFile(c)"},
 	{"import shutil, tempfile\nclass T(Case):\n  def setUp(self): self.d = tempfile.mkdtemp()\n  def tearDown(self): shutil.rmtree(self.d)", "?DeleteTree(/tmp/¤)"},

@@ -147,7 +147,12 @@ func (m *machine) bindMember(target *node, v value) {
 	name, exact := key.literal()
 	switch {
 	case owner.name == "env" && exact:
+		if m.branch != 0 {
+			v = m.either(m.member(owner, name), v)
+		}
 		m.environment[name] = v
+	case owner.kind == vSymbol && owner.box == nil && exact && !m.dialect.knows(owner.name+"."+name):
+		m.attributes[owner.name+"."+name] = m.either(m.attributes[owner.name+"."+name], v)
 	case owner.kind == vDict && exact:
 		if m.branch != 0 {
 			v = m.either(owner.box.fields[name], v)

@@ -118,7 +118,8 @@ type machine struct {
 	recursing        bool
 	sinks            int // how many calls have reached outside the program
 
-	imported    []string // modules whose every name was imported
+	imported    []string         // modules whose every name was imported
+	attributes  map[string]value // what was stored in modules, by full name
 	environment map[string]value
 	directory   string // where the program has moved to, or ""
 	files       []*written
@@ -139,15 +140,13 @@ func readScript(out *report, d *dialect, src Source, code word.Word) {
 }
 
 func evaluate(out *report, d *dialect, src Source, code word.Word) {
-	// The machine keeps a copy, so that code which stops at the gate allocates nothing.
-	own := *out
-	m := &machine{out: &own, dialect: d, src: src, globals: &scope{}, environment: map[string]value{}, contents: map[string]*written{}}
+	m := &machine{out: out, dialect: d, src: src, globals: &scope{}}
+	m.attributes, m.environment, m.contents = map[string]value{}, map[string]value{}, map[string]*written{}
 	m.scope, m.inMemory = m.globals, strings.Contains(code.Text, ":memory:")
-	m.reserve = own.budget / 4
+	m.reserve = out.budget / 4
 	m.run(code)
 	m.runUncalled()
 	m.closeFiles()
-	*out = own
 }
 
 func (m *machine) run(code word.Word) value {

@@ -25,6 +25,7 @@ var perlExamples = []example{
 	{`open(my $f, '>>', 'a'); open F, ">b"; open(G, 'c |'); open my $h, '<:utf8', 'd'`, "Append(a) Write(b) Shell(c ) Read(d)"},
 	{`sub f { my ($p) = @_; unlink $p } sub g { unlink shift } f('a'); g('b'); foreach my $x (@ARGV) { unlink $x }`, "DeleteFile(a) DeleteFile(b) DeleteFile(first) DeleteFile(second)"},
 	{"print <<A;\nunlink 'a';\nA\neval { unlink 'b' }; eval 'unlink \"c\"';\n__END__\nunlink 'd'", "DeleteFile(b) DeleteFile(c)"},
+	{"print <<'A!B', << \"C\";\nit's\nA!B\nunlink 'a';\nC\nunlink 'b'", "DeleteFile(b)"},
 	{`eval join '', <STDIN>`, "Eval(§<net>)"},
 	{`system(pack('H*', '6c73')); kill 9, -1`, "Shell(ls<decoded>) Exec(kill, -9, -1)"},
 }

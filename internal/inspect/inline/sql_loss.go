@@ -41,14 +41,21 @@ func (r *sqlReader) create(s statement, i int) {
 	kind := s.skip(i+1, "OR", "REPLACE", "GLOBAL", "LOCAL")
 	switch {
 	case s.at(kind).isAny("TEMP", "TEMPORARY") && s.at(kind+1).is("TABLE"):
-		if name, _ := s.name(s.skip(kind+2, "IF", "NOT", "EXISTS")); name != "" && word.IsLiteral(name) {
-			if r.session.temporary == nil {
-				r.session.temporary = map[string]bool{}
-			}
-			r.session.temporary[word.Lower(name)] = true
-		}
+		r.disposable(s, s.skip(kind+2, "IF", "NOT", "EXISTS"))
+	case !r.session.client && s.at(i+1).is("TABLE") && !s.at(i+2).is("IF"):
+		r.disposable(s, i+2) // a driver would have raised an error had the table existed
 	case s.at(kind-1).is("REPLACE") && s.at(kind).isAny("DATABASE", "SCHEMA"):
 		r.dropNamed(s, i, kind)
+	}
+}
+
+// disposable notes that the table named at i holds nothing from before.
+func (r *sqlReader) disposable(s statement, i int) {
+	if name, _ := s.name(i); name != "" && word.IsLiteral(name) {
+		if r.session.temporary == nil {
+			r.session.temporary = map[string]bool{}
+		}
+		r.session.temporary[word.Lower(name)] = true
 	}
 }
 

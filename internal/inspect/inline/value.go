@@ -26,7 +26,8 @@ const (
 )
 
 const (
-	longestName = 80  // longer names are in no table
+	longestName = 80 // longer names are in no table
+	longestKey  = 512
 	mostChoices = 256 // how many combinations of values are followed
 )
 
@@ -99,10 +100,17 @@ func (v value) word() word.Word {
 	return word.Unknown(v.origin() &^ anchored)
 }
 
+// literal returns text that is wholly known, and short enough to be a name or a key.
 func (v value) literal() (string, bool) {
 	w := v.word()
+	if len(w.Text) > longestKey {
+		return word.Some, false
+	}
 	return w.Text, word.IsLiteral(w.Text)
 }
+
+// key is text cut to the length of a key.
+func (v value) key() string { return v.Text[:min(len(v.Text), longestKey)] }
 
 func (v value) integer() (int, bool) {
 	if len(v.Text) > 20 {
@@ -131,14 +139,20 @@ func (v value) alternatives() []value {
 
 // either is a value that may be any of the given ones.
 func (m *machine) either(values ...value) value {
-	all := &box{}
+	if len(values) == 1 || len(values) == 2 && values[0].kind == vNone {
+		return values[len(values)-1]
+	}
+	all, seen := &box{}, map[value]bool{}
 	for _, v := range values {
 		options := v.alternatives()
 		if len(options) > 1 && !m.afford(2*len(options)) {
 			return unknown(lost | originOf(values))
 		}
 		for _, option := range options {
-			if !hasRecently(all.items, option) {
+			if len(option.Text) > longestKey {
+				all.add(option)
+			} else if !seen[option] {
+				seen[option] = true
 				all.add(option)
 			}
 		}
@@ -150,15 +164,6 @@ func (m *machine) either(values ...value) value {
 		return all.items[0]
 	}
 	return value{kind: vChoice, box: all}
-}
-
-func hasRecently(values []value, v value) bool {
-	for _, other := range values[max(0, len(values)-8):] {
-		if len(v.Text) < 1024 && other == v {
-			return true
-		}
-	}
-	return false
 }
 
 func originOf(values []value) (origin word.Origin) {
@@ -214,7 +219,11 @@ func (m *machine) join(values []value, separator string) value {
 		if !m.afford(size) {
 			return unknown(lost | originOf(values))
 		}
-		return text(word.Join(words, separator))
+		whole := word.Join(words, separator)
+		if len(whole.Text) > 1 && isUnknown(whole.Text) {
+			whole.Text = whole.Text[:1]
+		}
+		return text(whole)
 	})
 }
 
