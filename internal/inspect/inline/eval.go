@@ -138,6 +138,11 @@ func (m *machine) block(statements []*node) (last value) {
 	}
 	for _, n := range statements {
 		last = m.eval(n)
+		if test := skipsUnless(n); test != nil {
+			if undo := m.narrow(test); undo != nil {
+				defer undo()
+			}
+		}
 	}
 	return last
 }

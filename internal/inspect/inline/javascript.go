@@ -55,6 +55,7 @@ func (d *dialect) addJavaScriptCore() {
 		}
 		return m.slice(c.arg(0), from)
 	})
+	d.define(".", "filter", filtered)
 	d.property(".", "default", same)
 	d.define("", "eval vm.runInThisContext vm.runInNewContext vm.runInContext vm.Script", evalText)
 	d.define("", "Function", func(m *machine, c call) value { return evalText(m, c.from(max(0, len(c.args)-1))) })

@@ -15,6 +15,7 @@ var javascriptExamples = []example{
 	{"const h = os.homedir()\nfs.appendFileSync(path.join(h, '.bashrc'), `x${1}`)\nfs.unlinkSync(`${process.env.HOME}/a`)", "Append(/home/me/.bashrc, x1) DeleteFile(/home/me/a)"},
 	{`const d = fs.mkdtempSync(path.join(os.tmpdir(), 'x-')); fs.rmSync(d, {recursive: true})`, "DeleteTree(/tmp/¤)"},
 	{`for (const f of ['a', 'b']) fs.unlinkSync(f); ['c'].forEach(f => { fs.unlinkSync(f) })`, "DeleteFile(a) DeleteFile(b) DeleteFile(c)"},
+	{`fs.readdirSync('d').filter(f => f.endsWith('.o')).forEach(f => fs.unlinkSync('d/' + f))`, "DeleteFile(d/★.o<listing>)"},
 	{`const p = 'a'; { const p = 'b' } fs.unlinkSync(p)`, "DeleteFile(a)"},
 	{`f('a'); function f(p: string, n = 1): void { fs.unlinkSync(p as string) } const g = () => fs.unlinkSync('b')`, "DeleteFile(a) ?DeleteFile(b)"},
 	{`class A { constructor(p) { this.p = p } go() { fs.unlinkSync(this.p) } } new A('a').go()`, "DeleteFile(a)"},

@@ -133,6 +133,9 @@ func (p *parser) item(within nodeKind) *node {
 	if within == nDict && p.accept(":") || p.syntax != JavaScript && p.accept("=>") {
 		n = p.node(nPair, "", n, p.expression())
 	}
+	if p.syntax == Python && p.accept("as") {
+		return p.node(nAssign, "", p.expression(), n)
+	}
 	if p.syntax == Python && p.peek().among(" for async ") {
 		n.size = int32(p.i - start)
 		return p.node(nSpread, "", p.comprehension(n))

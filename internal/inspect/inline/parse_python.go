@@ -60,14 +60,9 @@ func (p *parser) loopTarget() *node {
 func (p *parser) aliased() *node {
 	block := p.node(nBlock, "")
 	for p.more() && !p.peek().is(":") && !p.endsAtLine() {
-		if p.accept("(") || p.accept(")") || p.accept(",") {
-			continue
+		if !p.accept(",") {
+			block.kids = append(block.kids, p.advancing(func() *node { return p.item(nList) }))
 		}
-		n := p.advancing(p.expression)
-		if p.accept("as") {
-			n = p.node(nAssign, "", p.expression(), n)
-		}
-		block.kids = append(block.kids, n)
 	}
 	return block
 }

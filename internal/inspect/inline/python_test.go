@@ -42,7 +42,9 @@ var pythonExamples = []example{
 	{"from django.conf import settings\nimport tempfile, shutil\nsettings.configure(ROOT=tempfile.mkdtemp())\nshutil.rmtree(settings.ROOT)", "DeleteTree(/tmp/¤)"},
 	{"import os, conf\nconf.p = 'a'\nos.remove(conf.p)", "DeleteFile(a)"},
 	{"import subprocess\nc = ['a']\nif x: c += ['b']\nsubprocess.run(c)", "Exec(a, b)"},
+	{"import os\nfor n in os.listdir():\n  if not n.endswith('.o'): continue\n  os.remove(n)", "DeleteFile(★.o<listing>)"},
 	// Files and processes.
+	{"import pathlib\nwith (pathlib.Path.home() / 'a').open('a') as f, (open('b', 'w') as g): f.write('c')", "Append(/home/me/a, c) Write(b)"},
 	{`import os; os.open('a', os.O_RDONLY | os.O_NONBLOCK); os.open('b', os.O_CREAT | os.O_RDWR)`, "Read(a) Write(b)"},
 	{"with open('a') as f, open('b', mode='a') as g:\n  g.write('x')\n  print('y', file=g)", "Read(a) Append(b, xy\n)"},
 	{"s = open('a').read()\nopen('a', 'w').write(s.replace('x', 'y'))", "Read(a) Write(a)"},
