@@ -61,30 +61,30 @@ func flush(command string) handler {
 // addMongo adds a MongoDB client, its databases and their collections, under
 // the names of the shell and of the drivers.
 func (d *dialect) addMongo() {
-	named := func(class string) handler { return as(class, skipping(1, same)) }
+	named := func(class string) handler { return as(class, afterFirst(same)) }
 	d.property("mongo.", "*", named("mongodb"))
 	d.define("mongo.", "db getDB get_database", named("mongodb"))
 	d.define("mongo.", "connect", same)
-	d.define("mongo.", "drop_database", skipping(1, loses(Drop, "DATABASE ")))
+	d.define("mongo.", "drop_database", afterFirst(drops("DATABASE ")))
 	d.property("mongodb.", "*", named("collection"))
 	d.define("mongodb.", "getSiblingDB", named("mongodb"))
 	d.define("mongodb.", "getMongo", constant(object("mongo", unknown(0))))
 	d.define("mongodb.", "getCollection collection get_collection", named("collection"))
 	d.define("mongodb.", "getCollectionNames list_collection_names", constant(unknown(0)))
-	d.define("mongodb.", "dropDatabase", loses(Drop, "DATABASE "))
-	d.define("mongodb.", "dropCollection drop_collection", skipping(1, loses(Drop, "COLLECTION ")))
-	d.define("mongodb.", "dropUser", skipping(1, loses(Drop, "USER ")))
-	d.define("mongodb.", "dropAllUsers", loses(Drop, "every user of DATABASE "))
-	d.define("mongodb.", "shutdownServer", loses(Drop, "the running server of DATABASE "))
+	d.define("mongodb.", "dropDatabase", drops("DATABASE "))
+	d.define("mongodb.", "dropCollection drop_collection", afterFirst(drops("COLLECTION ")))
+	d.define("mongodb.", "dropUser", afterFirst(drops("USER ")))
+	d.define("mongodb.", "dropAllUsers", drops("every user of DATABASE "))
+	d.define("mongodb.", "shutdownServer", drops("the running server of DATABASE "))
 	d.define("mongodb.", "runCommand adminCommand command", mongoCommand)
-	d.define("collection.", "drop", loses(Drop, "COLLECTION "))
+	d.define("collection.", "drop", drops("COLLECTION "))
 	d.define("collection.", "deleteMany delete_many remove", unfiltered(DeleteRows))
 	d.define("collection.", "updateMany update_many", unfiltered(UpdateRows))
 }
 
-func loses(kind Kind, what string) handler {
+func drops(what string) handler {
 	return func(m *machine, c call) value {
-		m.emit(kind, word.Concat(literal(what), c.arg(0).word()))
+		m.emit(Drop, word.Concat(literal(what), c.arg(0).word()))
 		return unknown(0)
 	}
 }
@@ -101,11 +101,11 @@ func unfiltered(kind Kind) handler {
 func mongoCommand(m *machine, c call) value {
 	switch {
 	case c.option("dropDatabase").kind != vNone || c.arg(1).Text == "dropDatabase":
-		return loses(Drop, "DATABASE ")(m, c)
+		return drops("DATABASE ")(m, c)
 	case c.option("drop").kind != vNone:
 		m.emit(Drop, word.Concat(literal("COLLECTION "), c.option("drop").word()))
 	case c.option("shutdown").kind != vNone:
-		return loses(Drop, "the running server of DATABASE ")(m, c)
+		return drops("the running server of DATABASE ")(m, c)
 	}
 	return unknown(0)
 }

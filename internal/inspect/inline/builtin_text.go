@@ -51,9 +51,9 @@ func as(class string, h handler) handler {
 	}
 }
 
-// skipping leaves out the first n arguments.
-func skipping(n int, h handler) handler {
-	return func(m *machine, c call) value { return h(m, c.from(n)) }
+// afterFirst leaves out the first argument.
+func afterFirst(h handler) handler {
+	return func(m *machine, c call) value { return h(m, c.from(1)) }
 }
 
 // rewrite applies f to text, if the budget allows.

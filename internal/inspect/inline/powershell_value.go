@@ -36,8 +36,8 @@ func (p *powershell) product(parts [][]word.Word) []word.Word {
 }
 
 func (p *powershell) expression() []word.Word {
-	if output, ok := p.assignment(); ok {
-		return output
+	if p.assignment() {
+		return nil
 	}
 	var items []word.Word
 	parts, exact := [][]word.Word{p.operand()}, true
@@ -64,19 +64,19 @@ func (p *powershell) expression() []word.Word {
 	return append(items, p.product(parts)...)
 }
 
-func (p *powershell) assignment() ([]word.Word, bool) {
+func (p *powershell) assignment() bool {
 	start := p.pos
 	if name := p.variableName(); name != "" {
 		if p.skipBlank(); p.accept("=") {
 			p.set(name, p.assigned())
-			return nil, true
+			return true
 		} else if p.accept("+=") {
 			p.variables[name] = unknownWords(p.variables[name], p.assigned())
-			return nil, true
+			return true
 		}
 	}
 	p.pos = start
-	return nil, false
+	return false
 }
 
 func (p *powershell) assigned() []word.Word {

@@ -223,7 +223,7 @@ func (d *dialect) addPythonProcesses() {
 	d.sink("pty.", "spawn", spawn)
 	d.sink("pexpect.", "run spawn", system)
 	d.sink("os.", "execv execvp execve execvpe execl execlp posix_spawn posix_spawnp", replaceProcess)
-	d.sink("os.", "spawnv spawnvp spawnl spawnlp", skipping(1, replaceProcess))
+	d.sink("os.", "spawnv spawnvp spawnl spawnlp", afterFirst(replaceProcess))
 	d.sink("os.", "kill killpg", kill)
 	d.sink("os.", "dup2", redirect)
 	d.define("", "functools.partial", func(m *machine, c call) value {
