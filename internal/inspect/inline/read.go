@@ -85,7 +85,11 @@ type report struct {
 
 func newReport(size int) report { return report{budget: 32*size + 1<<20, pinned: -1} }
 
+// add reports an action, unless it has nothing to act on.
 func (r *report) add(kind Kind, offset int, args ...word.Word) {
+	if len(args) == 0 {
+		return
+	}
 	if r.pinned >= 0 {
 		offset = r.pinned
 	}
