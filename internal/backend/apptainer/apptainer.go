@@ -34,7 +34,7 @@ type Place struct {
 // Traits implements remote.Place.
 func (p *Place) Traits() remote.Traits {
 	return remote.Traits{
-		Name: "the Apptainer instance", Dir: cmp.Or(p.cfg.Terminal.Cwd, home), MakeDir: true,
+		Name: "the Apptainer instance", Dir: cmp.Or(p.cfg.Terminal.Cwd, home), MakeDir: true, Watched: true,
 		Stage: p.scratch("credentials"), Halt: p.halt,
 	}
 }

@@ -41,7 +41,7 @@ func (s Suite) Run(t *testing.T) {
 	if s.NoPTY {
 		checks = append(checks, check{"no terminal", noTerminal})
 	} else {
-		checks = append(checks, check{"terminal", terminal})
+		checks = append(checks, check{"terminal", terminal}, check{"cancel in a terminal", cancelInTerminal})
 	}
 	if !s.NoSignals {
 		checks = append(checks, check{"signals", signals})

@@ -50,10 +50,18 @@ for i in 1 2 3; do head -c 200000 /dev/zero && head -c 200000 /dev/zero >&2 || e
 	p.expect(backend.Command{Text: ": >release; for i in {1..400}; do [ -e survived ] && exit; sleep 0.05; done; false"}, result{})
 }
 
-func otherGroups(p place) {
+func otherGroups(p place) { p.expectEnded(backend.Command{Text: "set -m; " + heartbeat}) }
+
+func cancelInTerminal(p place) {
+	p.expectEnded(backend.Command{Text: "trap '' HUP; " + heartbeat, PTY: true})
+}
+
+// expectEnded cancels a heartbeat, and checks that it stops.
+func (p place) expectEnded(command backend.Command) {
 	ctx, stop := context.WithCancel(p.Context())
 	defer stop()
-	if _, err := p.try(ctx, backend.Command{Text: "set -m; " + heartbeat, Stdout: &trigger{act: stop}}); !errors.Is(err, context.Canceled) {
+	command.Stdout = &trigger{act: stop}
+	if _, err := p.try(ctx, command); !errors.Is(err, context.Canceled) {
 		p.Fatalf("Run = %v, want context.Canceled", err)
 	}
 	p.expect(backend.Command{Text: `a=$(wc -c <beat); sleep 0.3; [ "$a" = "$(wc -c <beat)" ] && echo still`}, result{stdout: "still\n"})

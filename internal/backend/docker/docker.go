@@ -67,7 +67,7 @@ func (p *Place) Traits() remote.Traits {
 	if p.cfg.Terminal.Docker.MountCwd && !strings.HasPrefix(dir, workspace+"/") {
 		dir = workspace
 	}
-	return remote.Traits{Name: "the Docker container", Dir: dir, MakeDir: true, Stage: p.stage(), Halt: p.remove}
+	return remote.Traits{Name: "the Docker container", Dir: dir, MakeDir: true, Watched: true, Stage: p.stage(), Halt: p.remove}
 }
 
 // Check implements remote.Place.

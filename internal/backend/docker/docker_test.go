@@ -156,6 +156,14 @@ func TestImagesGetOnlyWhatTheyNeed(t *testing.T) {
 	}
 }
 
+func TestImageWithoutBash(t *testing.T) {
+	t.Parallel()
+	b := open(t, settings(t, `TERMINAL_DOCKER_ENV={"PATH":"/nowhere"}`), remote.Options{})
+	if _, err := b.Info(t.Context()); err == nil || !strings.Contains(err.Error(), "bash") {
+		t.Errorf("Info = %v", err)
+	}
+}
+
 func TestMountsAndExtraArguments(t *testing.T) {
 	t.Parallel()
 	project, data := t.TempDir(), t.TempDir()
@@ -208,8 +216,12 @@ func TestIdleContainerEndsAndComesBack(t *testing.T) {
 	t.Parallel()
 	engine, notices := engineOf(t), &backendtest.Notices{}
 	options := remote.Options{Session: rand.Text(), Notices: notices}
-	b := open(t, settings(t, "TERMINAL_LIFETIME_SECONDS=3"), options)
-	backendtest.Expect(t, b, "sleep 5; echo busy is not idle", "busy is not idle\n")
+	b := open(t, settings(t, "TERMINAL_LIFETIME_SECONDS=4"), options)
+	backendtest.Expect(t, b, "sleep 5; : >busy-is-not-idle", "")
+	for range 4 {
+		time.Sleep(time.Second)
+		backendtest.Expect(t, b, "ls", "busy-is-not-idle\n")
+	}
 	backendtest.Eventually(t, "the container is gone", func() bool { return len(containers(t, engine, options.Session)) == 0 })
 	backendtest.Expect(t, b, "echo back", "back\n")
 	if !strings.Contains(notices.String(), "a new one takes its place") {

@@ -71,6 +71,9 @@ func (b *Backend) run(ctx context.Context, command backend.Command) (int, error)
 func (j *job) launch(ctx context.Context, out *outputs) error {
 	mark, merged := rand.Text(), j.command.PTY || sameWriter(j.command.Stdout, j.command.Stderr)
 	text := jobScript(j.command, mark, j.tag, merged)
+	if j.traits.Watched {
+		text = "{ : >" + busyFile + "; } 2>/dev/null\n" + text
+	}
 	stdin, feed := io.Pipe()
 	j.stdin, j.stdout = feed, newStream(mark, &j.noise, out.to(j.command.Stdout))
 	process := Process{
@@ -124,7 +127,7 @@ func (j *job) awaitBegin(ctx context.Context) error {
 	case <-j.exited:
 		cause = j.execErr
 	}
-	return fmt.Errorf("bash did not start in %s (%s): %w", j.traits.Name, j.explain(cause), errNotBegun)
+	return fmt.Errorf("bash did not start in %s, so check that it is installed there (%s): %w", j.traits.Name, j.explain(cause), errNotBegun)
 }
 
 func (j *job) explain(cause error) string {

@@ -5,6 +5,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,6 +48,7 @@ type Traits struct {
 	Dir     string        // where commands start; ~ is the home there, and "" leaves it to the place
 	MakeDir bool          // create Dir if it is missing
 	NoPTY   bool          // the place has no terminals
+	Watched bool          // a Watchdog runs there
 	Idle    time.Duration // stop the place after this long without use; 0 is never
 
 	// Stage is a host folder that the place has mounted read-only, and that is
@@ -103,10 +105,9 @@ func (b *Backend) Run(ctx context.Context, command backend.Command) (status int,
 		return 0, fmt.Errorf("%s offers no terminal: run the command without one", b.traits.Name)
 	}
 	attempt := func(ctx context.Context, info backend.Info) (err error) {
-		if command.Dir == "" {
-			command.Dir = info.Dir
-		}
-		status, err = b.run(ctx, command)
+		there := command
+		there.Dir = cmp.Or(command.Dir, info.Dir)
+		status, err = b.run(ctx, there)
 		return err
 	}
 	if err = b.use(ctx, attempt); errors.Is(err, errNotBegun) && ctx.Err() == nil {

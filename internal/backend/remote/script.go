@@ -24,7 +24,7 @@ const (
 )
 
 // bootstrap runs the script that arrives on standard input, unless it was cut
-// short of its closing NUL. It survives the quoting of sh, csh and fish alike.
+// short of its closing NUL. It is one plain line, since a login shell reads it first.
 const bootstrap = `IFS= read -r -d "" herma && eval "$herma"`
 
 // bash returns the arguments that run a script under the name that Watchdog knows.
@@ -33,7 +33,6 @@ func bash(script string) []string { return []string{"bash", "--norc", "-c", scri
 // supervisor runs a command between two marks. The first carries its process
 // group, and the second its exit status, negated so as not to pass for one.
 const supervisor = `trap : HUP INT QUIT TERM
-[[ -e ` + busyFile + `.seen && ! -L ` + busyFile + ` ]] && { : >` + busyFile + `; } 2>/dev/null
 herma_job() {
 	trap : HUP INT QUIT TERM
 	%[4]s
