@@ -27,6 +27,7 @@ type Config struct {
 	ContextFileMaxChars int
 	MCPServers          map[string]MCPServer
 
+	secrets []string          // written out in config.yaml
 	files   files             // what it was read from
 	sources map[string]string // by key, for those not at their default
 }

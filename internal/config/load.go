@@ -69,6 +69,7 @@ func decode(home Home, environ []string, all files, read treeReader) (*Config, [
 	c.Terminal.SSH.PortExplicit = c.sources["terminal.ssh_port"] != ""
 	d.warnings = append(d.warnings, nearMisses(d.tree, "", keys)...)
 	d.noteMissingFile()
+	c.secrets = appendSecrets(nil, d.tree)
 	for _, w := range d.warnings {
 		c.Warnings = append(c.Warnings, w.err.Error()+w.outcome)
 	}

@@ -109,3 +109,17 @@ func maskPairs(word string) string {
 }
 
 func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+
+// Secrets returns the values that config.yaml holds under secret-like keys.
+func (c *Config) Secrets() []string { return c.secrets }
+
+func appendSecrets(values []string, n *node) []string {
+	const shortest = 8 // a word such as "auto" under such a key is a setting
+	for _, child := range n.children {
+		if child.isScalar() && len(child.text) >= shortest && secretName(child.key) && !strings.ContainsAny(child.text[:1], "$/~") {
+			values = append(values, child.text)
+		}
+		values = appendSecrets(values, child)
+	}
+	return values
+}

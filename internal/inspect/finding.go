@@ -80,6 +80,7 @@ type Finding struct {
 
 	Consent    Consent  `json:"-"`
 	Unreadable bool     `json:"-"` // the text may hide anything, the floor included
+	Narrowed   bool     `json:"-"` // a filter picks from below Targets
 	Classes    []string `json:"-"` // Hermes' allowlist keys for it; the first is the one to store
 	Program    string   `json:"-"` // the program that does it
 	Harm       Harm     `json:"-"` // what happens to Targets, if they are local paths
@@ -105,6 +106,7 @@ type Touch struct {
 	Harm Harm
 	Path string // may hold marks
 	Tree bool   // it reaches all that is below Path
+	Adds bool   // it changes content without replacing it
 }
 
 // LossKind is the way in which local data is destroyed.
@@ -139,4 +141,15 @@ func Strictest(findings []Finding) Verdict {
 		verdict = min(verdict, findings[i].Verdict)
 	}
 	return verdict
+}
+
+// Where names the script that holds a finding, ready to follow its detail, or returns "".
+func (f *Finding) Where() string {
+	switch {
+	case f.Script == "":
+		return ""
+	case f.Line == 0:
+		return " (in " + Visible(f.Script) + ")"
+	}
+	return fmt.Sprintf(" (in %s, line %d)", Visible(f.Script), f.Line)
 }

@@ -77,7 +77,7 @@ func (e *effect) reach() paths.Class {
 
 // onFile matches the effect's file.
 func (e *effect) onFile() *match {
-	m := &match{detail: e.verb() + " ", targets: []string{e.Real}, harm: harmOf(e.Kind), maybe: e.unknown(), loss: e.loss()}
+	m := &match{detail: e.verb() + " ", targets: []string{e.Real}, harm: harmOf(e.Kind), maybe: e.unknown(), narrowed: e.Narrowed, loss: e.loss()}
 	if program := e.program(); program != "" {
 		m.detail = program + " " + m.detail
 	}
@@ -162,7 +162,10 @@ func Touches(report *shell.Report) []inspect.Touch {
 	for i := range report.Effects {
 		e := &report.Effects[i]
 		if e.Kind.OnFile() && e.Place == programs.Here && e.Kind != programs.Create && e.Kind != programs.Mention && !e.Dormant {
-			touches = append(touches, inspect.Touch{Harm: harmOf(e.Kind), Path: e.Real, Tree: e.Tree && e.Kind != programs.Read})
+			touches = append(touches, inspect.Touch{
+				Harm: harmOf(e.Kind), Path: e.Real, Tree: e.Tree && !e.Narrowed && e.Kind != programs.Read,
+				Adds: e.Kind == programs.Append || e.Kind == programs.Edit || e.Kind == programs.Permit,
+			})
 		}
 	}
 	return touches

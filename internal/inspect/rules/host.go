@@ -5,7 +5,21 @@ import (
 	"github.com/herma-guard/herma/internal/inspect/programs"
 )
 
+// LeavesSandbox is the rule whose approval lets a command run unconfined.
+const LeavesSandbox = "host.leave-sandbox"
+
 var hostRules = []Rule{
+	{
+		ID: LeavesSandbox, Title: "Has to run outside the sandbox",
+		Reason:   "Gaining privileges does not work inside it, so the whole command would run unconfined.",
+		programs: "sudo doas su pkexec run0",
+		onCall: func(c *call) *match {
+			if !c.settings.NoSudo || c.Place != programs.Here || c.Dormant {
+				return nil
+			}
+			return &match{detail: c.text()}
+		},
+	},
 	{
 		ID: "host.sudo-shell", Title: "Asks sudo for a shell or a password",
 		Reason: "What then runs as root is not seen.", Safer: "Give sudo the one command that needs it.",

@@ -17,6 +17,7 @@ type Settings struct {
 	AskInlineCode   bool // approvals.inline_code: ask
 	AskOpenShell    bool // what is typed into a shell later would not be seen
 	HasSudoPassword bool
+	NoSudo          bool // the sandbox keeps sudo and its like from working
 	InGateway       bool // the command would run inside a supervised gateway
 }
 
@@ -154,6 +155,9 @@ func newFinding(r *Rule, site *shell.Site, program string, m *match, verdict ins
 	if r.Floor {
 		f.Consent = inspect.Once
 	}
+	if r.ID == LeavesSandbox {
+		f.Consent = inspect.InPerson
+	}
 	if site.Script != nil {
 		f.Script, f.Line = word.Show(site.Script.Path), site.Line
 	}
@@ -179,8 +183,9 @@ func (r *Rule) Finding(detail string) inspect.Finding {
 func (j *judge) merge(i int, site *shell.Site, m *match, merging bool) {
 	f := &j.findings[i]
 	if m.maybe {
-		f.Consent = inspect.Once
+		f.Consent = min(f.Consent, inspect.Once)
 	}
+	f.Narrowed = m.narrowed && (f.Narrowed || !merging)
 	added := !merging
 	for _, target := range m.targets {
 		if site.Place != programs.Here {

@@ -45,12 +45,13 @@ func (r *Rule) Verdict() inspect.Verdict {
 
 // match is what a rule has found.
 type match struct {
-	detail  string
-	targets []string // may hold marks
-	harm    inspect.Harm
-	loss    *inspect.Loss
-	classes []string // if only some of the rule's apply
-	maybe   bool     // it depends on something unknown
+	detail   string
+	targets  []string // may hold marks
+	harm     inspect.Harm
+	loss     *inspect.Loss
+	classes  []string // if only some of the rule's apply
+	maybe    bool     // it depends on something unknown
+	narrowed bool
 }
 
 // kinds is a set of kinds of effect.

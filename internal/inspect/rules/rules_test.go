@@ -77,7 +77,7 @@ func isSimple(command string) bool { return !strings.ContainsAny(command, ";&|()
 
 func TestRulesAreComplete(t *testing.T) {
 	// These need a setting or a tool, and have tests of their own.
-	exempt := []string{"code.inline", "code.open-shell", "floor.gateway-lifecycle"}
+	exempt := []string{"code.inline", "code.open-shell", "floor.gateway-lifecycle", LeavesSandbox}
 	seen := map[string]bool{}
 	for _, r := range All() {
 		if seen[r.ID] || r.Title == "" || r.Reason == "" {
@@ -103,6 +103,7 @@ func TestRulesThatDependOnSettings(t *testing.T) {
 		{Settings{InGateway: true}, "hermes gateway restart", "floor.gateway-lifecycle"},
 		{Settings{InGateway: true}, "systemctl --user start herma-gateway", "floor.gateway-lifecycle"},
 		{Settings{InGateway: true}, "launchctl submit -l x -- true", "floor.gateway-lifecycle"},
+		{Settings{NoSudo: true}, "sudo id", LeavesSandbox},
 		{Settings{HasSudoPassword: true}, "sudo -S id", "host.sudo-shell"},
 	} {
 		if got := ids(Judge(shell.Analyze(tc.command, testMachine), tc.settings)); !slices.Contains(got, tc.want) {

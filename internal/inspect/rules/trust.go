@@ -35,7 +35,7 @@ func reportsWhenTrusted(r *Rule, site *shell.Site, m *match) bool {
 		return false
 	case r.gap == shell.ForkBomb:
 		return !site.Conditional // recursion that has a way out is ordinary
-	case r.Floor:
+	case r.Floor || r.ID == LeavesSandbox:
 		return true
 	case m.harm != inspect.Deletes && m.loss == nil:
 		return false

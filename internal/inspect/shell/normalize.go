@@ -19,9 +19,9 @@ func isPlain(text string) bool {
 	return true
 }
 
-// normalize returns text as a person sees it: without terminal sequences and
+// PlainForm returns text as a person sees it: without terminal sequences and
 // NULs, and with look-alike forms of characters folded.
-func normalize(text string) string {
+func PlainForm(text string) string {
 	if isPlain(text) {
 		return text
 	}

@@ -43,7 +43,7 @@ func Analyze(text string, machine *Machine) *Report {
 	if reason := controlCharacter(text); reason != "" {
 		w.gap(Site{Span: whole}, ControlCharacter, reason)
 	}
-	if plain := normalize(text); plain != text && len(plain) <= MaxSize {
+	if plain := PlainForm(text); plain != text && len(plain) <= MaxSize {
 		w.analyzePlainForm(plain, machine, whole)
 	}
 	return &w.report

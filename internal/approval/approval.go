@@ -1,0 +1,118 @@
+// Package approval is about asking: what a person is shown, what they may
+// answer, and how an answer is remembered.
+package approval
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/policy"
+	"github.com/herma-guard/herma/internal/store/sessions"
+)
+
+// Request is an action that waits for an answer.
+type Request struct {
+	Session  string            `json:"session,omitempty"`
+	Via      string            `json:"via"`
+	Tool     string            `json:"tool"`
+	Command  string            `json:"command"` // or what a file or web tool would do
+	Dir      string            `json:"cwd"`
+	Content  string            `json:"content,omitempty"` // a digest of what a file tool would write
+	Findings []inspect.Finding `json:"findings"`
+	Offer    policy.Offer      `json:"offer"`
+	Impact   string            `json:"impact,omitempty"` // what would be lost
+	Undo     string            `json:"undo,omitempty"`   // whether that can be undone
+	Note     string            `json:"note,omitempty"`   // such as what the judge said
+}
+
+// Choice is a person's answer. The zero value denies.
+type Choice uint8
+
+// The choices.
+const (
+	Deny Choice = iota
+	Once
+	Session
+	Always
+)
+
+func (c Choice) String() string {
+	if c > Always {
+		c = Deny
+	}
+	return [...]string{"deny", "once", "session", "always"}[c]
+}
+
+// Answer is a choice, and who made it.
+type Answer struct {
+	Choice Choice
+	By     string // "" for the person at this terminal
+	Reason string // for a denial: what the model should be told
+}
+
+// Approver asks a person. It gives up when ctx ends. Any error is a denial.
+type Approver interface {
+	Ask(ctx context.Context, request *Request) (Answer, error)
+}
+
+// Func is a function as an [Approver].
+type Func func(context.Context, *Request) (Answer, error)
+
+// Ask calls f.
+func (f Func) Ask(ctx context.Context, request *Request) (Answer, error) { return f(ctx, request) }
+
+var (
+	// ErrLeftToClient says that the client has a prompt of its own, which it enforces.
+	ErrLeftToClient = errors.New("the client asks for itself")
+	// ErrInterrupted says that the person pressed Ctrl-C.
+	ErrInterrupted = errors.New("the prompt was interrupted")
+	// ErrClosed says that the prompt's input ended.
+	ErrClosed = errors.New("the prompt was closed without an answer")
+)
+
+// WaitingError says that a request has no answer yet, and stays in the inbox.
+type WaitingError struct{ ID string }
+
+func (e *WaitingError) Error() string { return "request " + e.ID + " is waiting for an answer" }
+
+// Remember adds what a choice means for the rest of a session to its memory.
+func (r *Request) Remember(choice Choice, memory *sessions.Memory) {
+	switch choice {
+	case Deny:
+		memory.Add(nil, r.Offer.Denials)
+	case Session:
+		memory.Add(r.Offer.Session, nil)
+	case Once, Always:
+	}
+}
+
+// Store keeps a lasting choice in the home. Doing so twice changes nothing.
+func (r *Request) Store(choice Choice, home config.Home) error {
+	switch {
+	case choice == Always:
+		return r.storeAlways(home)
+	case r.Session == "" || choice == Once || choice == Deny && len(r.Offer.Denials) == 0:
+		return nil
+	}
+	if err := home.Ensure(); err != nil {
+		return err
+	}
+	return sessions.Store{Home: home.Dir}.Update(r.Session, func(memory *sessions.Memory) { r.Remember(choice, memory) })
+}
+
+func (r *Request) storeAlways(home config.Home) error {
+	var err error
+	if len(r.Offer.Grants) > 0 {
+		err = config.AddGrants(home, r.Offer.Grants...)
+	}
+	if len(r.Offer.Classes) > 0 && err == nil {
+		err = config.AddAllowed(home, r.Offer.Classes...)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot save the grant: %w", err)
+	}
+	return nil
+}

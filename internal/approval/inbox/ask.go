@@ -1,0 +1,118 @@
+package inbox
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/herma-guard/herma/internal/approval"
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/store"
+)
+
+const pollInterval = 100 * time.Millisecond
+
+// Approver asks through a home's inbox, which it opens only when it has something to ask.
+func Approver(home config.Home) approval.Approver {
+	return approval.Func(func(ctx context.Context, request *approval.Request) (approval.Answer, error) {
+		box, err := Open(context.WithoutCancel(ctx), home)
+		if err != nil {
+			return approval.Answer{}, err
+		}
+		defer box.Close()
+		return box.Ask(ctx, request)
+	})
+}
+
+// Ask uses up an answer to the identical request, if there is one. Otherwise it
+// stores the request, and waits while someone is listening and ctx lasts. With
+// no answer it returns an [approval.WaitingError], and the request stays.
+func (b *Inbox) Ask(ctx context.Context, request *approval.Request) (approval.Answer, error) {
+	lasting := context.WithoutCancel(ctx) // an answer that has been taken must not be lost
+	for {
+		id, answer, answered, err := b.takeOrStore(lasting, request)
+		if answered || err != nil {
+			return answer, err
+		}
+		if err := b.wait(ctx, id); err != nil {
+			return approval.Answer{}, err
+		}
+	}
+}
+
+// fingerprint is what an answer binds to. The findings are part of it, since a script can change under the same command.
+func fingerprint(r *approval.Request) string {
+	sum := sha256.New()
+	fmt.Fprintf(sum, "%q %q %q %q %q", r.Session, r.Via, r.Tool, r.Dir, r.Command)
+	fmt.Fprintf(sum, "%q", r.Content)
+	for _, f := range r.Findings {
+		fmt.Fprintf(sum, "%q %q %q", f.Rule, f.Detail, f.Targets)
+	}
+	return hex.EncodeToString(sum.Sum(nil))
+}
+
+func (b *Inbox) takeOrStore(ctx context.Context, request *approval.Request) (id string, answer approval.Answer, answered bool, err error) {
+	key, now := fingerprint(request), b.now()
+	err = store.InTransaction(ctx, b.db, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, "DELETE FROM requests WHERE expires <= ?", now.UnixMilli()); err != nil {
+			return err
+		}
+		var state string
+		err := tx.QueryRowContext(ctx, "SELECT id, state, choice, answered_by, reason FROM requests WHERE fingerprint = ? AND state != 'closed'", key).
+			Scan(&id, &state, &answer.Choice, &answer.By, &answer.Reason)
+		if errors.Is(err, sql.ErrNoRows) {
+			id, err = insert(ctx, tx, key, request, now)
+		} else if answered = state == "answered"; answered {
+			_, err = tx.ExecContext(ctx, "UPDATE requests SET state = 'closed' WHERE id = ?", id)
+		}
+		return err
+	})
+	return id, answer, answered && err == nil, err
+}
+
+func insert(ctx context.Context, tx *sql.Tx, key string, request *approval.Request, now time.Time) (string, error) {
+	encoded, err := json.Marshal(request)
+	if err != nil {
+		return "", err
+	}
+	if _, err := tx.ExecContext(ctx, `DELETE FROM requests WHERE id IN
+		(SELECT id FROM requests WHERE state = 'waiting' ORDER BY created DESC, rowid DESC LIMIT -1 OFFSET ?)`, MaxWaiting-1); err != nil {
+		return "", err
+	}
+	for {
+		id := newID()
+		result, err := tx.ExecContext(ctx, `INSERT INTO requests (id, fingerprint, request, state, created, expires)
+			VALUES (?, ?, ?, 'waiting', ?, ?) ON CONFLICT (id) DO NOTHING`, id, key, string(encoded), now.UnixMilli(), now.Add(RequestLifetime).UnixMilli())
+		if err != nil {
+			return "", err
+		}
+		if added, err := result.RowsAffected(); added > 0 || err != nil {
+			return id, err
+		}
+	}
+}
+
+// wait returns nil once the request is no longer waiting.
+func (b *Inbox) wait(ctx context.Context, id string) error {
+	for {
+		var waiting, heard bool
+		err := b.db.QueryRowContext(context.WithoutCancel(ctx), `SELECT EXISTS (SELECT 1 FROM requests WHERE id = ? AND state = 'waiting'),
+			EXISTS (SELECT 1 FROM listeners WHERE expires > ?)`, id, b.now().UnixMilli()).Scan(&waiting, &heard)
+		if err != nil || !waiting {
+			return err
+		}
+		if !heard {
+			return &approval.WaitingError{ID: id}
+		}
+		select {
+		case <-ctx.Done():
+			return &approval.WaitingError{ID: id}
+		case <-time.After(pollInterval):
+		}
+	}
+}

@@ -1,0 +1,138 @@
+// Package prompt shows a request to a person, and asks on a terminal.
+package prompt
+
+import (
+	"fmt"
+	"strings"
+
+	"golang.org/x/text/width"
+
+	"github.com/herma-guard/herma/internal/approval"
+	"github.com/herma-guard/herma/internal/inspect"
+)
+
+// Render words a request whole. Nothing in the result can move a terminal's cursor.
+func Render(r *approval.Request, style Style) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s %s\n\n", style.Yellow("herma: this needs your approval"), style.Dim("in "+inspect.Visible(r.Dir)))
+	out.WriteString(Command(r.Command, r.Findings, style))
+	out.WriteString("\n" + Findings(r.Findings, style))
+	rows := [][2]string{{"At stake", r.Impact}, {"Undo", r.Undo}, {"Note", r.Note}}
+	if r.Offer.Lasting {
+		until := "until this session ends"
+		if r.Session == "" && r.Via == "run" {
+			until = "for this run only, as it has no --session"
+		}
+		rows = append(rows, [2]string{"session", strings.Join(r.Offer.SessionCovers, "; ") + ", " + until},
+			[2]string{"always", strings.Join(r.Offer.AlwaysCovers, "; ")})
+	} else {
+		rows = append(rows, [2]string{"Scope", "this can be allowed only once, so session and always mean once"})
+	}
+	out.WriteString("\n")
+	for _, row := range rows {
+		if row[1] != "" {
+			fmt.Fprintf(&out, "  %s %s\n", style.Bold(fmt.Sprintf("%-9s", row[0])), inspect.Visible(row[1]))
+		}
+	}
+	return out.String()
+}
+
+// Findings lists findings with their targets.
+func Findings(findings []inspect.Finding, style Style) string {
+	var out strings.Builder
+	for i := range findings {
+		f := &findings[i]
+		title := style.Yellow(f.Title)
+		if f.Verdict == inspect.Block {
+			title = style.Red(f.Title)
+		}
+		fmt.Fprintf(&out, "  %s %s\n    %s%s\n", title, style.Dim("("+inspect.Visible(f.Rule)+")"), inspect.Visible(f.Detail), f.Where())
+		out.WriteString(targets(f))
+		if f.Reason != "" {
+			fmt.Fprintf(&out, "    %s\n", style.Dim(inspect.Visible(f.Reason)))
+		}
+		if f.Safer != "" {
+			fmt.Fprintf(&out, "    %s\n", style.Dim("Safer: "+inspect.Visible(f.Safer)))
+		}
+	}
+	return out.String()
+}
+
+// targets lists the resolved targets that a finding's detail does not name.
+func targets(f *inspect.Finding) string {
+	const most = 20
+	var out strings.Builder
+	shown := 0
+	for i, target := range f.Targets {
+		if strings.Contains(f.Detail, target) || !strings.HasPrefix(target, "/") {
+			continue
+		}
+		if shown++; shown > most {
+			fmt.Fprintf(&out, "      … and %d more\n", len(f.Targets)-i)
+			break
+		}
+		fmt.Fprintf(&out, "      %s\n", inspect.Visible(target))
+	}
+	return out.String()
+}
+
+// Command shows text line by line, with the parts that the findings point at marked.
+func Command(text string, findings []inspect.Finding, style Style) string {
+	marked := make([]bool, len(text))
+	for _, f := range findings {
+		for i := max(0, f.Span.Start); i < min(f.Span.End, len(text)); i++ {
+			marked[i] = true
+		}
+	}
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		out.WriteString(markLine(strings.TrimSuffix(line, "\n"), marked, style))
+		marked = marked[len(line):]
+	}
+	return out.String()
+}
+
+// markLine underlines in colour, or else with carets, or with brackets where the line would wrap.
+func markLine(line string, marked []bool, style Style) string {
+	const gutter, usualWidth = "  │ ", 80
+	var plain, coloured, bracketed, carets strings.Builder
+	for start, end := 0, 0; start < len(line); start = end {
+		for end < len(line) && marked[end] == marked[start] {
+			end++
+		}
+		piece, filler := inspect.Visible(line[start:end]), " "
+		plain.WriteString(piece)
+		if marked[start] {
+			filler = "^"
+			coloured.WriteString(style.marked(piece))
+			bracketed.WriteString("»" + piece + "«")
+		} else {
+			coloured.WriteString(piece)
+			bracketed.WriteString(piece)
+		}
+		carets.WriteString(strings.Repeat(filler, columns(piece)))
+	}
+	underline := strings.TrimRight(carets.String(), " ")
+	room := style.Width
+	if room == 0 {
+		room = usualWidth
+	}
+	switch {
+	case style.Colour || underline == "":
+		return style.Dim(gutter) + coloured.String() + "\n"
+	case columns(gutter)+carets.Len() > room:
+		return gutter + bracketed.String() + "\n"
+	}
+	return gutter + plain.String() + "\n    " + underline + "\n"
+}
+
+func columns(text string) int {
+	n := 0
+	for _, r := range text {
+		if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
+			n++
+		}
+		n++
+	}
+	return n
+}

@@ -1,0 +1,99 @@
+package secrets
+
+import (
+	"bytes"
+	"io"
+	"strings"
+)
+
+const (
+	// A line is held back until it ends, or until it is this long.
+	longestLine = 64 << 10
+	// Of such a line, this much stays held back, since a secret may start in it.
+	holdBack = 2 * longestValue
+)
+
+// Writer redacts a stream in constant memory, however it is cut into writes.
+// It is not safe for concurrent use.
+type Writer struct {
+	redactor *Redactor
+	to       io.Writer
+	pending  []byte
+	out      []byte
+	inKey    bool
+	inToken  bool // a secret longer than a whole buffer is still going on
+}
+
+// Writer returns a writer that passes redacted text on. Close writes what it still holds.
+func (r *Redactor) Writer(to io.Writer) *Writer { return &Writer{redactor: r, to: to} }
+
+func (w *Writer) Write(data []byte) (int, error) {
+	if w.redactor == nil {
+		return w.to.Write(data)
+	}
+	for rest := data; len(rest) > 0; {
+		piece := rest[:min(len(rest), longestLine)]
+		rest = rest[len(piece):]
+		if w.inToken {
+			piece = bytes.TrimLeftFunc(piece, func(r rune) bool { return r > ' ' })
+			w.inToken = len(piece) == 0
+		}
+		w.pending = append(w.pending, piece...)
+		var err error
+		if end := bytes.LastIndexAny(piece, "\n\r"); end >= 0 {
+			end += len(w.pending) - len(piece) + 1
+			err = w.flush(end, end)
+		} else if len(w.pending) >= longestLine {
+			err = w.flush(len(w.pending), len(w.pending)-holdBack)
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	return len(data), nil
+}
+
+// flush scans the first n pending bytes, and writes those up to about cut.
+func (w *Writer) flush(n, cut int) error {
+	s := scanner{Redactor: w.redactor, text: string(w.pending[:n]), inKey: w.inKey}
+	if cut < n {
+		if space := strings.LastIndexByte(s.text[:cut], ' '); space > 0 {
+			cut = space // a word cut in two could look like the start of a token, or lose one
+		}
+	}
+	done := 0
+	w.out = w.out[:0]
+	for found, ok := s.next(); ok; found, ok = s.next() {
+		if found.end > cut && max(found.lead, done) > 0 {
+			cut = max(done, min(cut, found.lead))
+			break
+		}
+		w.out = append(append(w.out, s.text[done:found.start]...), Placeholder...)
+		done = found.end
+		w.inToken = done == n && cut < n
+	}
+	cut = max(cut, done)
+	w.out = append(w.out, s.text[done:cut]...)
+	w.inKey = s.inKey
+	w.pending = w.pending[:copy(w.pending, w.pending[cut:])]
+	_, err := w.to.Write(w.out)
+	return err
+}
+
+// Unfinished returns the redacted line that is being held back, such as a
+// prompt, without a last word that may be the start of a secret.
+func (w *Writer) Unfinished() string {
+	line := string(w.pending)
+	if last := strings.LastIndexAny(line, " \t") + 1; len(line)-last >= shortestValue && isWordByte(line[len(line)-1]) || w.inKey {
+		line = line[:last]
+	}
+	return w.redactor.Redact(line)
+}
+
+// Close writes the end of the stream. It does not close the writer beneath.
+func (w *Writer) Close() error {
+	if len(w.pending) == 0 {
+		return nil
+	}
+	return w.flush(len(w.pending), len(w.pending))
+}

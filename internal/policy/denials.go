@@ -1,0 +1,89 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/rules"
+	"github.com/herma-guard/herma/internal/inspect/word"
+	"github.com/herma-guard/herma/internal/store/sessions"
+)
+
+// denialsOf returns what a "no" to a finding rules out for the rest of the session.
+func denialsOf(f *inspect.Finding) []sessions.Denial {
+	// A filter takes only part of a folder, so a "no" to it says nothing about each file there.
+	filtered := f.Narrowed || slices.ContainsFunc(f.Losses, func(loss inspect.Loss) bool { return loss.Kind == inspect.Sync })
+	var denials []sessions.Denial
+	for i, target := range f.Targets {
+		denial := sessions.Denial{Rule: f.Rule, Target: target}
+		if i < len(f.Patterns) {
+			if word.HasHole(f.Patterns[i]) {
+				continue
+			}
+			denial.Harm, denial.Glob, denial.Exact = string(f.Harm), word.HasGlob(f.Patterns[i]), filtered
+		}
+		denials = append(denials, denial)
+	}
+	return denials
+}
+
+// deniedEarlier returns a refusal if the case does something that a person has said no to.
+func (c *Case) deniedEarlier(findings []inspect.Finding) []inspect.Finding {
+	if len(c.Memory.Denials) == 0 {
+		return nil
+	}
+	touches := slices.Clone(c.Touches)
+	for _, f := range findings {
+		for _, path := range f.Patterns {
+			touches = append(touches, inspect.Touch{Harm: f.Harm, Path: path, Tree: f.Harm == inspect.Discards || f.Harm == inspect.Cleans})
+		}
+	}
+	for _, denial := range c.Memory.Denials {
+		again := slices.ContainsFunc(touches, func(touch inspect.Touch) bool { return repeats(touch, denial) }) ||
+			slices.ContainsFunc(findings, func(f inspect.Finding) bool {
+				return f.Rule == denial.Rule && slices.Contains(f.Targets, denial.Target)
+			})
+		if again {
+			f := rules.Named("session.denied").Finding(denial.Rule + " on " + denial.Target + " was denied")
+			f.Targets = []string{denial.Target}
+			return []inspect.Finding{f}
+		}
+	}
+	return nil
+}
+
+func repeats(touch inspect.Touch, denial sessions.Denial) bool {
+	if denial.Harm == "" || touch.Harm == "" || !word.IsRooted(touch.Path) || touch.Path[0] != '/' {
+		return false
+	}
+	same, below, above := relate(touch.Path, denial)
+	if harm := inspect.Harm(denial.Harm); touch.Harm != harm {
+		// Overwriting a file and deleting it lose the same content.
+		lossy := func(h inspect.Harm) bool { return h == inspect.Writes || h == inspect.Deletes }
+		return lossy(harm) && lossy(touch.Harm) && same && !denial.Exact && !touch.Adds
+	}
+	return same || below && !denial.Exact || above && touch.Tree
+}
+
+// relate says where a path, which may be a pattern, lies with respect to what was denied.
+func relate(path string, denial sessions.Denial) (same, below, above bool) {
+	if denial.Glob && word.IsLiteral(path) {
+		rest, ok := cutPattern(path, word.Glob(denial.Target))
+		return ok && rest == "", ok && rest != "", word.Below(denial.Target, path)
+	}
+	rest, ok := word.CutPath(path, denial.Target)
+	_, above = cutPattern(denial.Target, path)
+	return ok && rest == "", ok && rest != "", above && !ok
+}
+
+// cutPattern reports whether the leading components of a literal path match pattern, and returns the others.
+func cutPattern(path, pattern string) (rest string, ok bool) {
+	for end := len(path); end > 0; end-- {
+		if end == len(path) || path[end] == '/' {
+			if after, ok := word.CutPath(pattern, path[:end]); ok && after == "" {
+				return path[end:], true
+			}
+		}
+	}
+	return "", false
+}

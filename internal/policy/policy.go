@@ -1,0 +1,134 @@
+// Package policy turns findings, settings and grants into a decision. It is
+// pure: it reads no file and asks no one.
+package policy
+
+import (
+	"slices"
+
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/paths"
+	"github.com/herma-guard/herma/internal/store/sessions"
+)
+
+// Case is everything that a decision depends on, besides the settings.
+type Case struct {
+	Findings []inspect.Finding
+	Command  *Command // nil unless it is shell text
+	Touches  []inspect.Touch
+	Paths    *paths.Policy
+	Memory   sessions.Memory
+
+	Yolo     bool
+	Isolated bool // it runs in a container that cannot change the host
+	// Unwatched says that nobody can be asked, and that the session's mode approves.
+	Unwatched bool
+}
+
+// Gate names the step that decided.
+type Gate string
+
+// The gates, in order.
+const (
+	Floor      Gate = "floor"
+	DenyList   Gate = "deny-list"
+	Denied     Gate = "denied-earlier"
+	Unreadable Gate = "unreadable"
+	Isolation  Gate = "isolation"
+	Yolo       Gate = "yolo"
+	ModeOff    Gate = "mode-off"
+	NoFindings Gate = "no-findings"
+	Granted    Gate = "grant"
+	Unwatched  Gate = "unattended-mode"
+	Open       Gate = "findings" // someone has to be asked
+)
+
+// Decision is the outcome. Its zero value refuses.
+type Decision struct {
+	Verdict  inspect.Verdict
+	Gate     Gate
+	Findings []inspect.Finding // those that refuse it, or that still need an answer
+	Cleared  []Cleared
+}
+
+// Cleared is a finding that does not stand in the way.
+type Cleared struct {
+	inspect.Finding
+	By string `json:"cleared_by"`
+	// Consented says that a person allowed this very thing, as opposed to switching the prompts off.
+	Consented bool `json:"-"`
+}
+
+// Decide takes a case through the gates.
+func Decide(c *Case, cfg *config.Config) Decision {
+	if inspect.Strictest(c.Findings) == inspect.Block {
+		return Decision{Gate: Floor, Findings: c.Findings}
+	}
+	if denied := c.Command.matching(cfg.Approvals.Deny, "user.deny"); denied != nil {
+		return Decision{Gate: DenyList, Findings: denied}
+	}
+	findings := slices.Concat(c.Findings, c.Command.matching(cfg.Approvals.Ask, "user.ask"))
+	if denied := c.deniedEarlier(findings); denied != nil {
+		return Decision{Gate: Denied, Findings: denied}
+	}
+	if len(findings) == 0 {
+		return Decision{Verdict: inspect.Allow, Gate: NoFindings}
+	}
+	skipped := c.skipsPrompts(cfg)
+	if unreadable := refuseUnreadable(findings); unreadable != nil && (skipped != "" && skipped != Isolation) {
+		return Decision{Gate: Unreadable, Findings: unreadable}
+	}
+	d := Decision{Verdict: inspect.Allow, Gate: Granted}
+	for _, f := range findings {
+		switch grant := c.grantFor(&f, cfg); {
+		case f.Unreadable || f.Consent == inspect.InPerson:
+			d.Findings = append(d.Findings, f)
+		case grant != "":
+			d.Cleared = append(d.Cleared, Cleared{Finding: f, By: grant, Consented: true})
+		case skipped != "":
+			d.Cleared, d.Gate = append(d.Cleared, Cleared{Finding: f, By: string(skipped)}), skipped
+		default:
+			d.Findings = append(d.Findings, f)
+		}
+	}
+	if len(d.Findings) > 0 {
+		d.Verdict, d.Gate = inspect.Ask, Open
+	}
+	return d
+}
+
+// skipsPrompts returns the gate that lets findings through unasked, or "".
+func (c *Case) skipsPrompts(cfg *config.Config) Gate {
+	switch {
+	case c.Yolo || cfg.Yolo:
+		return Yolo
+	case cfg.Approvals.Mode == config.ModeOff:
+		return ModeOff
+	case c.Unwatched:
+		return Unwatched
+	case c.Isolated:
+		return Isolation
+	}
+	return ""
+}
+
+// refuseUnreadable returns the findings that could hide the floor, as refusals.
+func refuseUnreadable(findings []inspect.Finding) []inspect.Finding {
+	var refused []inspect.Finding
+	for _, f := range findings {
+		if f.Unreadable {
+			f.Verdict = inspect.Block
+			refused = append(refused, f)
+		}
+	}
+	return refused
+}
+
+// All returns every finding of a decision, cleared or not.
+func (d *Decision) All() []inspect.Finding {
+	all := slices.Clone(d.Findings)
+	for i := range d.Cleared {
+		all = append(all, d.Cleared[i].Finding)
+	}
+	return all
+}

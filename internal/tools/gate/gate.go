@@ -1,0 +1,158 @@
+// Package gate is the first half of the one path: inspect, then decide. It
+// asks no one and runs nothing, and it is lean enough for herma-hook.
+package gate
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/paths"
+	"github.com/herma-guard/herma/internal/inspect/secrets"
+	"github.com/herma-guard/herma/internal/inspect/shell"
+	"github.com/herma-guard/herma/internal/inspect/urls"
+	"github.com/herma-guard/herma/internal/policy"
+	"github.com/herma-guard/herma/internal/store/sessions"
+)
+
+// Session says who is acting, and where. It is passed in, never guessed.
+type Session struct {
+	ID  string // names its stored answers; with none, they last as long as the process
+	Via string // the way in, for the audit log
+	Dir string // absolute: where it started, which decides the project
+
+	Yolo      bool
+	Unwatched bool // nobody can be asked, and its mode approves
+	InGateway bool
+	// AskOpenShell says that text typed into a running shell would not come through the gate.
+	AskOpenShell bool
+	// AskPrivate makes a loopback or private URL ask instead of being refused.
+	AskPrivate bool
+
+	// Place is set when commands and files are not on this machine.
+	Place *Place
+	// NoSudo says that the sandbox keeps sudo and its like from working.
+	NoSudo bool
+	// Resolve looks up the hosts of URLs. Without it, a name is refused as unresolved.
+	Resolve urls.Resolver
+}
+
+// Place is a backend other than this machine.
+type Place struct {
+	Home     string
+	Isolated bool
+}
+
+// Gate judges the actions of one session under one configuration. It is safe for concurrent use.
+type Gate struct {
+	Config  *config.Config
+	Session Session
+	Paths   *paths.Policy
+
+	vars     map[string]string
+	urls     func() (*urls.Policy, error)
+	redactor func() *secrets.Redactor
+}
+
+// New returns a gate. It does little until it is asked something.
+func New(cfg *config.Config, session Session) *Gate {
+	g := &Gate{Config: cfg, Session: session, Paths: pathPolicy(cfg, session)}
+	g.vars = map[string]string{"HOME": g.Paths.Home}
+	if session.Place == nil {
+		g.vars["HERMES_HOME"] = cfg.Home.Dir
+		for _, name := range []string{"USER", "TMPDIR"} {
+			if value := cfg.Env.Get(name); value != "" {
+				g.vars[name] = value
+			}
+		}
+	}
+	g.urls = sync.OnceValues(func() (*urls.Policy, error) {
+		options := urls.Options{AllowPrivate: cfg.Security.AllowPrivateURLs, AllowedHosts: cfg.Security.AllowedPrivateHosts}
+		if list := cfg.Security.WebsiteBlocklist; list.Enabled {
+			options.BlockedDomains, options.BlocklistFiles = list.Domains, list.SharedFiles
+		}
+		return urls.NewPolicy(options)
+	})
+	g.redactor = sync.OnceValue(func() *secrets.Redactor {
+		return secrets.New(append(secrets.Held(append(cfg.Env.All(), cfg.Env.FromFiles()...)), cfg.Secrets()...)...)
+	})
+	return g
+}
+
+func pathPolicy(cfg *config.Config, session Session) *paths.Policy {
+	options := paths.Options{Protected: cfg.Security.ProtectedPaths, SafeRoots: cfg.Security.WriteSafeRoots}
+	if cfg.Security.ProtectInstructionFiles {
+		options.InstructionNames = append([]string{"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "SOUL.md", "HERMES.md", ".hermes.md", ".cursorrules"},
+			cfg.Security.InstructionPatterns...)
+	}
+	if session.Place != nil {
+		options.Home, options.Remote = session.Place.Home, true
+		if session.Dir != options.Home && session.Dir != "/" && !paths.IsSystemDir(session.Dir) {
+			options.Project = session.Dir
+		}
+		return paths.New(options)
+	}
+	options.Home, options.TempDir = cfg.Home.User, cfg.Env.Get("TMPDIR")
+	options.HermesHomes = []string{cfg.Home.Dir, cfg.Home.Root, cfg.ManagedDir}
+	options.Project = paths.FindProject(session.Dir, cfg.Home.User)
+	if self, err := os.Executable(); err == nil && (filepath.Base(self) == "herma" || filepath.Base(self) == "herma-hook") {
+		options.Programs = []string{filepath.Join(filepath.Dir(self), "herma"), filepath.Join(filepath.Dir(self), "herma-hook")}
+	}
+	return paths.New(options)
+}
+
+// URLs returns the policy for fetching.
+func (g *Gate) URLs() (*urls.Policy, error) { return g.urls() }
+
+// Redactor masks secrets in what a model or a chat is shown. It is nil if the user has switched that off.
+func (g *Gate) Redactor() *secrets.Redactor {
+	if !g.Config.Security.RedactSecrets {
+		return nil
+	}
+	return g.redactor()
+}
+
+// Memory returns the session's stored answers.
+func (g *Gate) Memory() (sessions.Memory, error) {
+	if g.Session.ID == "" {
+		return sessions.Memory{}, nil
+	}
+	return sessions.Store{Home: g.Config.Home.Dir}.Load(g.Session.ID)
+}
+
+// Result is a decision with the analysis that it came from.
+type Result struct {
+	policy.Decision
+	Reports []*shell.Report // one for each command or piece of code
+}
+
+// Check decides on actions that are to happen together.
+func (g *Gate) Check(ctx context.Context, memory sessions.Memory, actions ...Action) Result {
+	result := Result{Decision: policy.Decision{Verdict: inspect.Allow, Gate: policy.NoFindings}}
+	for i := range actions {
+		c := policy.Case{Paths: g.Paths, Memory: memory, Yolo: g.Session.Yolo, Unwatched: g.Session.Unwatched}
+		// A fetch starts from this machine, wherever commands run.
+		c.Isolated = g.Session.Place != nil && g.Session.Place.Isolated && actions[i].Kind != Fetch
+		if report := g.inspect(ctx, &actions[i], &c); report != nil {
+			result.Reports = append(result.Reports, report)
+		}
+		result.add(policy.Decide(&c, g.Config))
+	}
+	return result
+}
+
+func (r *Result) add(d policy.Decision) {
+	if d.Verdict < r.Verdict || r.Gate == policy.NoFindings {
+		r.Verdict, r.Gate = d.Verdict, d.Gate
+	}
+	r.Findings, r.Cleared = append(r.Findings, d.Findings...), append(r.Cleared, d.Cleared...)
+}
+
+// Equal reports whether two descriptions of one session lead to the same decisions.
+func (s *Session) Equal(other *Session) bool {
+	samePlace := s.Place == other.Place || s.Place != nil && other.Place != nil && *s.Place == *other.Place
+	return samePlace && s.Dir == other.Dir && s.Yolo == other.Yolo && s.Unwatched == other.Unwatched && s.NoSudo == other.NoSudo
+}

@@ -1,0 +1,70 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/inline"
+	"github.com/herma-guard/herma/internal/inspect/rules"
+	"github.com/herma-guard/herma/internal/inspect/secrets"
+	"github.com/herma-guard/herma/internal/inspect/shell"
+	"github.com/herma-guard/herma/internal/inspect/urls"
+	"github.com/herma-guard/herma/internal/policy"
+)
+
+// inspect fills in what is known about an action.
+func (g *Gate) inspect(ctx context.Context, a *Action, c *policy.Case) *shell.Report {
+	dir := cmp.Or(a.Dir, g.Session.Dir)
+	switch a.Kind {
+	case Shell, Code:
+		return g.inspectCode(a, dir, c)
+	case Write, Delete:
+		path := g.Abs(dir, a.Text)
+		c.Findings = rules.JudgeWrite(g.Paths, rules.Change{Path: path, Result: a.Result})
+		c.Touches = []inspect.Touch{{Harm: inspect.Writes, Path: g.Paths.Resolve(path, true), Adds: a.Kind == Write && a.Edits}}
+	case Read, Search:
+		path := g.Abs(dir, a.Text)
+		c.Findings = rules.JudgeRead(g.Paths, path, a.Kind == Search)
+		c.Touches = []inspect.Touch{{Harm: inspect.Reads, Path: g.Paths.Resolve(path, true)}}
+	case Fetch:
+		c.Findings = g.inspectURL(ctx, a.Text)
+	default:
+		c.Findings = []inspect.Finding{rules.Named("text.over-limit").Finding("the action is of no known kind")}
+	}
+	return nil
+}
+
+func (g *Gate) inspectCode(a *Action, dir string, c *policy.Case) *shell.Report {
+	machine := &shell.Machine{Dir: dir, Paths: g.Paths, Vars: g.vars}
+	var report *shell.Report
+	if a.Kind == Code {
+		report = shell.AnalyzeCode(cmp.Or(a.Language, inline.Python), a.Text, machine)
+		c.Command = &policy.Command{Report: report, Home: g.Paths.Home}
+	} else {
+		report = shell.Analyze(a.Text, machine)
+		c.Command = &policy.Command{Text: a.Text, Report: report, Home: g.Paths.Home}
+	}
+	c.Findings = rules.Judge(report, rules.Settings{
+		AskInlineCode: g.Config.Approvals.AskInlineCode, AskOpenShell: g.Session.AskOpenShell, InGateway: g.Session.InGateway,
+		HasSudoPassword: g.Config.Env.Get("SUDO_PASSWORD") != "", NoSudo: g.Session.NoSudo,
+	})
+	if len(c.Memory.Denials) > 0 {
+		c.Touches = rules.Touches(report)
+	}
+	return report
+}
+
+func (g *Gate) inspectURL(ctx context.Context, url string) []inspect.Finding {
+	rulesForURLs, err := g.urls()
+	if err != nil {
+		return []inspect.Finding{rules.Named("url.blocklisted").Finding("the URL policy cannot be read: " + err.Error())}
+	}
+	if urls.CarriesCredential(url) || g.redactor().In(secrets.Source).Redact(url) != url {
+		return []inspect.Finding{rules.Named("url.credential").Finding("the URL holds what looks like a key or a password")}
+	}
+	if _, refusal := rulesForURLs.Check(ctx, url, g.Session.Resolve); refusal != nil {
+		return []inspect.Finding{rules.JudgeRefusal(refusal, g.Session.AskPrivate)}
+	}
+	return nil
+}
