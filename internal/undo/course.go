@@ -1,0 +1,120 @@
+//go:build unix
+
+package undo
+
+import (
+	"cmp"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/impact"
+	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/getopt"
+	"github.com/herma-guard/herma/internal/inspect/paths"
+	"github.com/herma-guard/herma/internal/inspect/programs"
+	"github.com/herma-guard/herma/internal/inspect/shell"
+	"github.com/herma-guard/herma/internal/inspect/word"
+)
+
+// course is what the rest of a command means for its snapshot. Findings hold
+// only the parts that a rule minds, and the others can write to a kept file.
+type course struct {
+	compound bool     // something else runs too
+	detached bool     // something outlives the command
+	written  []string // patterns of the paths that are written in place
+	doubt    string
+}
+
+func courseOf(command Command, findings []inspect.Finding) course {
+	home, _ := os.UserHomeDir()
+	machine := &shell.Machine{Dir: command.Dir, Paths: paths.New(paths.Options{Home: home}), Vars: map[string]string{"HOME": home}}
+	report := shell.Analyze(command.Text, machine)
+	c := course{compound: len(report.Calls) > 1}
+	for _, call := range report.Calls {
+		c.detached = c.detached || call.Detached
+	}
+	for i := range report.Effects {
+		c.effect(&report.Effects[i], findings)
+	}
+	if hasLoss(findings, inspect.Git) {
+		c.gitCalls(report, findings)
+	}
+	return c
+}
+
+func hasLoss(findings []inspect.Finding, kind inspect.LossKind) bool {
+	return slices.ContainsFunc(findings, func(f inspect.Finding) bool {
+		return slices.ContainsFunc(f.Losses, func(loss inspect.Loss) bool { return loss.Kind == kind })
+	})
+}
+
+func (c *course) effect(e *shell.Effect, findings []inspect.Finding) {
+	if !e.Kind.Changes() || e.Place != programs.Here {
+		return
+	}
+	listed := e.Target.Origin&word.Listing != 0 && !word.IsLiteral(e.Real)
+	switch e.Kind {
+	case programs.Erase, programs.Overwrite, programs.Append, programs.Edit:
+		if e.Call == nil || e.Call.Name != "rsync" || c.compound {
+			c.written = append(c.written, e.Real)
+		}
+		if listed && hasLoss(findings, inspect.Overwrite) {
+			c.doubt = "the names come from another program's output"
+		}
+	case programs.Delete:
+		if listed && !hasLoss(findings, inspect.Find) {
+			c.doubt = "the names come from another program's output"
+		}
+	}
+	if base := path.Base(e.Real); (base == ".gitignore" || base == "exclude") && hasLoss(findings, inspect.Git) {
+		c.doubt = "the command changes what git ignores"
+	}
+}
+
+// gitCalls looks for git changing a repository before git discards from it, as in "git stash; git stash drop".
+func (c *course) gitCalls(report *shell.Report, findings []inspect.Finding) {
+	const onlyReads = "status log diff show rev-parse rev-list ls-files ls-tree grep blame describe shortlog cat-file for-each-ref show-ref merge-base"
+	changed := ""
+	for _, call := range report.Calls {
+		for _, arg := range call.Argv {
+			if name, _, assigns := strings.Cut(arg.Text, "="); assigns && (impact.RedirectsGit(name) || strings.HasPrefix(name, "GIT_CONFIG")) {
+				c.doubt = inspect.Visible(name) + " may change what git destroys"
+			}
+		}
+		if call.Name != "git" || call.Place != programs.Here {
+			continue
+		}
+		args := programs.GitOptions(call.Args())
+		switch subcommand := args.Operand(0); {
+		case isLoss(call, findings):
+			// Leaving a branch does not change what it holds.
+			if changed != "" && (changed != "checkout" || subcommand != "branch") {
+				c.doubt = "git " + inspect.Visible(word.Show(changed)) + " changes the repository first"
+			}
+		case subcommand == "stash" && getopt.Listed("list show", args.Operand(1)), subcommand == "branch" && len(args.Operands) == 1:
+		case getopt.Listed(onlyReads, subcommand):
+		case subcommand == "switch":
+			changed = cmp.Or(changed, "checkout")
+		case subcommand == "checkout":
+			changed = cmp.Or(changed, subcommand)
+		default:
+			changed = subcommand
+		}
+	}
+}
+
+func isLoss(call *shell.Call, findings []inspect.Finding) bool {
+	return slices.ContainsFunc(findings, func(f inspect.Finding) bool {
+		return slices.ContainsFunc(f.Losses, func(loss inspect.Loss) bool { return slices.Equal(loss.Argv, call.Args()) })
+	})
+}
+
+// writes reports whether another part of the command may write to the file at name.
+func (c *course) writes(name string) bool {
+	const mostPatterns = 64 // past it, copying every file costs less than asking
+	return len(c.written) > mostPatterns || slices.ContainsFunc(c.written, func(pattern string) bool {
+		return word.Within(name, pattern) || !word.IsLiteral(pattern) && word.Match(pattern+word.Star, name)
+	})
+}

@@ -1,0 +1,72 @@
+package undo
+
+import (
+	"slices"
+
+	"github.com/herma-guard/herma/internal/impact"
+	"github.com/herma-guard/herma/internal/inspect"
+)
+
+const (
+	// maxPaths bounds how long a snapshot holds up its command.
+	maxPaths = 1_000_000
+	// pathCost is about what the list of paths takes for each.
+	pathCost = 300
+
+	reasonOff    = "undo.enabled is off"
+	reasonRemote = "it changes a remote repository"
+)
+
+// Forecast says beforehand whether a snapshot will be complete, and if not, why.
+// The reason is safe to print.
+func (s *Store) Forecast(findings []inspect.Finding, im *impact.Impact) (can bool, reason string) {
+	switch beyond := beyondReach(findings); {
+	case !s.settings.Enabled:
+		return false, reasonOff
+	case unsupported != "":
+		return false, unsupported
+	case beyond != "":
+		return false, beyond
+	case im == nil:
+		return false, "it destroys no local files that herma could keep"
+	case im.Remote:
+		return false, reasonRemote
+	case len(im.Unknown) > 0:
+		return false, im.Unknown[0]
+	case im.Keep.Bytes > s.limit():
+		return false, s.overLimit()
+	case !im.Keep.Counted:
+		return false, "it could not be measured in time; herma keeps up to " + impact.Size(s.limit())
+	case im.Keep.Obstacle != "":
+		return false, im.Keep.Obstacle
+	}
+	device, free, err := s.room()
+	if err != nil {
+		return false, inspect.Visible(err.Error())
+	}
+	if im.Keep.Bytes-im.Keep.Linkable[device]+int64(im.Keep.Paths)*pathCost > free {
+		return false, "the disk that holds the snapshots has too little room"
+	}
+	return true, ""
+}
+
+// beyondReach names a finding that may destroy something other than local data.
+func beyondReach(findings []inspect.Finding) string {
+	i := slices.IndexFunc(findings, func(f inspect.Finding) bool {
+		return len(f.Losses) == 0 && (f.Consent == inspect.ByTarget || f.Consent == inspect.Once)
+	})
+	if i < 0 {
+		return ""
+	}
+	return "herma can keep nothing for this part: " + inspect.Visible(inspect.Clip(findings[i].Detail, 120))
+}
+
+func (s *Store) limit() int64 { return min(s.settings.MaxSnapshotBytes, s.settings.MaxTotalBytes) }
+
+func (s *Store) overLimit() string {
+	key := "undo.max_snapshot_mb"
+	if s.settings.MaxTotalBytes < s.settings.MaxSnapshotBytes {
+		key = "undo.max_total_mb"
+	}
+	return "it is over the limit of " + impact.Size(s.limit()) + " (" + key + ")"
+}

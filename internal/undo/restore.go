@@ -1,0 +1,148 @@
+//go:build unix
+
+package undo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+
+	"github.com/herma-guard/herma/internal/impact"
+)
+
+// Restore brings back the snapshot with this ID, or if it is "", the latest
+// that has something to restore. It restores what it can, and the result names
+// the rest. It can be interrupted at any point and run again.
+func (s *Store) Restore(ctx context.Context, id string, options Options) (*Result, error) {
+	if id == "" {
+		var err error
+		if id, err = s.latest(ctx); err != nil {
+			return nil, err
+		}
+	}
+	r, err := s.read(id)
+	if err != nil {
+		return nil, err
+	}
+	lock := r.lock()
+	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
+		return nil, fmt.Errorf("cannot lock snapshot %s: %w", id, err)
+	}
+	defer lock.Close()
+	if r.has(restoredMark) {
+		return nil, fmt.Errorf("%w: snapshot %s has been restored already", ErrNothing, id)
+	}
+	p, err := newPlan(r, options)
+	if err != nil {
+		return nil, err
+	}
+	if options.DryRun {
+		p.rehearse(ctx)
+		return p.result, ctx.Err()
+	}
+	return p.result, s.carryOut(ctx, p)
+}
+
+func (s *Store) latest(ctx context.Context) (string, error) {
+	records, err := s.records()
+	if err != nil {
+		return "", err
+	}
+	for _, r := range records {
+		if r.Restored || r.ByRestore {
+			continue
+		}
+		p, err := newPlan(r, Options{DryRun: true})
+		if err != nil {
+			return "", err
+		}
+		p.rehearse(ctx)
+		// Where a command may never have run, differences alone are no sign that it did.
+		ran := p.finished || !p.untouched
+		if len(p.result.Restored)+len(p.result.Removed) > 0 || p.interrupted || ran && !p.result.Whole() {
+			return r.ID, ctx.Err()
+		}
+	}
+	return "", ErrNothing
+}
+
+func (p *plan) rehearse(ctx context.Context) {
+	for _, s := range p.removals {
+		p.result.Removed = append(p.result.Removed, string(s.Path))
+	}
+	for _, s := range p.puts {
+		p.noteRestored(s)
+	}
+	p.restoreRepositories(ctx)
+}
+
+func (p *plan) noteRestored(s *step) {
+	p.result.Restored = append(p.result.Restored, string(s.Path))
+	if !s.Was.isFolder() {
+		p.result.Files++
+		p.result.Bytes += s.Was.Size
+	}
+}
+
+func (s *Store) carryOut(ctx context.Context, p *plan) error {
+	defer p.at.close()
+	if err := s.keepReplaced(ctx, p); err != nil && (!p.options.Force || ctx.Err() != nil) {
+		return fmt.Errorf("nothing was restored, because the files that it would replace cannot be kept (--force goes ahead without them): %w", err)
+	}
+	// On a full disk a restore by hard links can still work, so it goes on without the mark.
+	_ = os.WriteFile(p.file(restoringMark), nil, 0o600)
+	if err := p.restoreFiles(ctx); err != nil {
+		return err
+	}
+	p.restoreRepositories(ctx)
+	if len(p.result.Failures) > 0 || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	// A command that has not run yet may still need its snapshot.
+	if !p.result.Whole() || len(p.result.Restored)+len(p.result.Removed) == 0 && !p.interrupted {
+		_ = os.Remove(p.file(restoringMark))
+		return nil
+	}
+	if os.Rename(p.file(restoringMark), p.file(restoredMark)) == nil {
+		p.result.Snapshot.Restored = true
+		p.releaseLinks()
+	}
+	return nil
+}
+
+// releaseLinks leaves the restored files with one name each, as they had.
+func (p *plan) releaseLinks() {
+	for _, s := range p.all {
+		if now, err := p.at.look(s.Path); err == nil && p.isKeptFile(&s.entry, now) {
+			_ = os.Remove(p.contentFile(s.File))
+		}
+	}
+}
+
+// keepReplaced takes a snapshot of what the restore is about to replace, so that a restore too can be undone.
+func (s *Store) keepReplaced(ctx context.Context, p *plan) error {
+	var roots []impact.Victim
+	for _, step := range slices.Concat(p.removals, p.puts) {
+		if !step.now.isAbsent() && (!step.now.isRegular() || step.now.Size > 0) {
+			roots = append(roots, impact.Victim{Path: string(step.Path), Odds: impact.Certain, NoLink: step.rewrites()})
+		}
+	}
+	k := s.newKeeper(Command{Text: "herma undo " + p.ID, Dir: p.Dir}, math.MaxInt64)
+	k.ByRestore = true
+	w := impact.Walker{Visit: k.keep}
+	err := w.WalkTrees(ctx, roots)
+	for _, reason := range w.Doubts {
+		k.lacks(reason)
+	}
+	if err == nil && k.Reason != "" {
+		err = errors.New(k.Reason)
+	}
+	replaced, err := k.commit(err)
+	if replaced != nil {
+		p.result.Replaced = replaced.ID
+	}
+	return err
+}
