@@ -120,6 +120,23 @@ func TestContainedFromInside(t *testing.T) {
 	}
 }
 
+func TestImageIsPulledOnce(t *testing.T) {
+	t.Parallel()
+	archive, notices := t.TempDir()+"/image.tar", &backendtest.Notices{}
+	save := exec.Command("docker", "-H", backendtest.Need(t, "HERMA_TEST_DOCKER_HOST"), "save", "-o", archive, os.Getenv("HERMA_TEST_DOCKER_IMAGE"))
+	if out, err := save.CombinedOutput(); err != nil {
+		t.Fatal(err, string(out))
+	}
+	cfg := settings(t, "TERMINAL_SINGULARITY_IMAGE=docker-archive:"+archive)
+	for range 2 {
+		_, b := open(t, cfg, remote.Options{Notices: notices})
+		backendtest.Expect(t, b, "echo $PWD; : >/workspace/file", "/root\n")
+	}
+	if strings.Count(notices.String(), "herma: pulling") != 1 {
+		t.Errorf("notices: %q", notices)
+	}
+}
+
 func TestIdleInstanceEndsAndComesBack(t *testing.T) {
 	t.Parallel()
 	place, b := open(t, settings(t, "TERMINAL_LIFETIME_SECONDS=3"), remote.Options{})

@@ -21,10 +21,9 @@ func MakeFolders(parent string, mode fs.FileMode, names ...string) error {
 		if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
 			return fmt.Errorf("%q is a link, which herma will not mount: remove it", dir)
 		}
-		if name == "." {
-			continue
-		}
-		if err := os.Chmod(dir, mode); err != nil {
+		if name != "." {
+			_ = os.Chmod(dir, mode) // a container may have given the folder another owner
+		} else if err := os.Chmod(dir, 0o700); err != nil { // Hermes may have made it open to all
 			return err
 		}
 	}

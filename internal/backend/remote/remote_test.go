@@ -114,6 +114,16 @@ func TestCloseEndsWhatRuns(t *testing.T) {
 	}
 }
 
+func TestOpenFoldersHaveAPrivateParent(t *testing.T) {
+	dir := t.TempDir()
+	if err := errors.Join(os.Chmod(dir, 0o755), MakeFolders(dir, 0o777, "home")); err != nil {
+		t.Fatal(err)
+	}
+	if info, err := os.Stat(dir); err != nil || info.Mode().Perm() != 0o700 {
+		t.Errorf("got %v, %v", info, err)
+	}
+}
+
 func TestLinksAreNotMounted(t *testing.T) {
 	dir := t.TempDir()
 	if err := os.Symlink(t.TempDir(), filepath.Join(dir, "home")); err != nil {

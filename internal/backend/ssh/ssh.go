@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/herma-guard/herma/internal/backend/remote"
@@ -44,12 +45,14 @@ func (p *Place) Traits() remote.Traits {
 
 // Check implements remote.Place.
 func (p *Place) Check(ctx context.Context) (string, error) {
-	b := remote.New(&Place{cfg: p.cfg, options: p.options}, p.options)
+	var notices remote.Log // a new host's key is not stored in silence
+	options := remote.Options{Notices: &notices}
+	b := remote.New(&Place{cfg: p.cfg, options: options}, options)
 	info, err := b.Info(ctx)
 	if err := errors.Join(err, b.Close()); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("logged in to %s; the home there is %q", p.cfg.Terminal.SSH.Host, info.Home), nil
+	return fmt.Sprintf("logged in to %s; the home there is %q%s", p.cfg.Terminal.SSH.Host, info.Home, strings.Replace(notices.String(), "herma:", ";", 1)), nil
 }
 
 // Start implements remote.Place.

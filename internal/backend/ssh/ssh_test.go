@@ -133,10 +133,10 @@ func TestConfigFileAndAgent(t *testing.T) {
 	cfg := backendtest.Config(t, "TERMINAL_SSH_HOST=worker", "SSH_AUTH_SOCK="+socket)
 	userFile(t, cfg, "config", "Host worker\nHostName 127.0.0.1\nIdentityFile none\nForwardAgent yes\nRequestTTY force\nRemoteCommand false\nPort "+os.Getenv("HERMA_TEST_SSH_PORT"))
 	place, b := open(t, cfg, nil)
-	backendtest.Expect(t, b, `echo "agent ${SSH_AUTH_SOCK-not forwarded}"`, "agent not forwarded\n")
-	if got, err := place.Check(t.Context()); err != nil || !strings.Contains(got, server(t, "home")) {
+	if got, err := place.Check(t.Context()); err != nil || !strings.Contains(got, server(t, "home")) || !strings.Contains(got, "new host") {
 		t.Errorf("Check = %q, %v", got, err)
 	}
+	backendtest.Expect(t, b, `echo "agent ${SSH_AUTH_SOCK-not forwarded}"`, "agent not forwarded\n")
 }
 
 func TestFailuresNameTheFix(t *testing.T) {
