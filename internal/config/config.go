@@ -22,6 +22,7 @@ type Config struct {
 	Undo      Undo
 	Audit     Audit
 	Web       Web
+	Gateway   Gateway
 
 	FileReadMaxChars    int
 	ContextFileMaxChars int

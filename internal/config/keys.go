@@ -127,6 +127,16 @@ func (c *Config) keys() []key {
 		{"file_read_max_chars", "", "100000", count(&c.FileReadMaxChars, 1), lenient},
 		{"context_file_max_chars", "", "20000", count(&c.ContextFileMaxChars, 1), lenient},
 		{"mcp_servers", "", "", serversValue{&c.MCPServers}, lenient},
+
+		{"unauthorized_dm_behavior", "", "", strangersValue{&c.Gateway.Strangers}, lenient},
+		{"telegram.unauthorized_dm_behavior", "", "", strangersValue{&c.Gateway.short.telegram}, lenient},
+		{"discord.unauthorized_dm_behavior", "", "", strangersValue{&c.Gateway.short.discord}, lenient},
+		{"slack.unauthorized_dm_behavior", "", "", strangersValue{&c.Gateway.short.slack}, lenient},
+		{"whatsapp.unauthorized_dm_behavior", "", "", strangersValue{&c.Gateway.short.whatsapp}, lenient},
+		{"email.unauthorized_dm_behavior", "", "", strangersValue{&c.Gateway.short.email}, lenient},
+		{"group_sessions_per_user", "", "true", flag{&c.Gateway.GroupSessionsPerUser}, lenient},
+		{"thread_sessions_per_user", "", "false", flag{&c.Gateway.ThreadSessionsPerUser}, lenient},
+		{"platforms", "", "", platformsValue{&c.Gateway.platforms}, lenient},
 	}
 }
 

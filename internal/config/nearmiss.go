@@ -83,6 +83,8 @@ func hermesOnly(prefix, name string) bool {
 		return name == "audio" || name == "network"
 	case "terminal.":
 		return name == "modal_mode"
+	case "whatsapp.":
+		return name == "mode"
 	case "web.":
 		return name == "backend"
 	}

@@ -1,0 +1,147 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// strangersValue takes a wrong value for the quietest choice.
+type strangersValue struct{ field *Strangers }
+
+func (v strangersValue) read(n *node) *Error {
+	*v.field = StrangersIgnore
+	return oneOf(v.field, StrangersPair, StrangersIgnore, StrangersDecline).read(n)
+}
+
+func (v strangersValue) show() *node { return quoted(string(*v.field)) }
+
+type enabledValue struct{ platform *Platform }
+
+func (v enabledValue) read(n *node) *Error {
+	err := flag{&v.platform.Enabled}.read(n)
+	v.platform.Disabled = !v.platform.Enabled
+	return err
+}
+
+func (v enabledValue) show() *node { return plain(strconv.FormatBool(v.platform.Enabled)) }
+
+// commaList is a list that may also be written "a, b".
+type commaList struct{ texts }
+
+func (v commaList) read(n *node) *Error {
+	if n = unquoteCollection(n); n.isScalar() {
+		n = listOf(strings.Split(n.text, ","), quoted).movedTo(n.position)
+	}
+	return v.texts.read(n)
+}
+
+// secret refuses a placeholder, which anyone could guess.
+func secret(s string) (string, error) {
+	if strings.HasPrefix(s, "${") && strings.HasSuffix(s, "}") {
+		return "", errors.New("it names a variable that is not set")
+	}
+	return s, nil
+}
+
+// readKeys reads a mapping by a table, and stops at no fault but returns the first.
+func readKeys(n *node, keys []key) (first *Error) {
+	if !n.isMap() && !n.isNull() {
+		first = n.errorf(`expected a section of "key: value" lines, found %s`, n.describe())
+	}
+	for _, k := range keys {
+		k.setDefault()
+		if written := n.child(k.name); !written.isNull() {
+			if err := k.value.read(written); err != nil {
+				first = cmp.Or(first, err.about(k.name))
+			}
+		}
+	}
+	return first
+}
+
+// platformsValue keeps each fault with its platform, so that the others run.
+type platformsValue struct{ field *map[string]Platform }
+
+func (v platformsValue) read(n *node) (first *Error) {
+	if !n.isMap() {
+		return n.errorf("expected a mapping of platforms to their settings, found %s", n.describe())
+	}
+	*v.field = make(map[string]Platform, len(n.children))
+	for _, entry := range n.children {
+		p, flat := Platform{written: entry}, entry
+		if extra := entry.child("extra"); extra.isMap() {
+			flat = extra.overlay(entry)
+		}
+		if err := readKeys(flat, p.keys()); err != nil && hasAdapter(entry.key) {
+			err = err.about(entry.key)
+			p.Fault, first = err, cmp.Or(first, err)
+		}
+		(*v.field)[entry.key] = p
+	}
+	return first
+}
+
+func (v platformsValue) show() *node {
+	return mappingOf(*v.field, func(p Platform) *node { return p.written })
+}
+
+func hasAdapter(name string) bool {
+	switch name {
+	case "telegram", "discord", "slack", "whatsapp", "whatsapp_cloud", "email", "webhook", "api_server":
+		return true
+	}
+	return false
+}
+
+type routesValue struct{ field *map[string]Route }
+
+func (v routesValue) read(n *node) *Error {
+	if !n.isMap() {
+		return n.errorf("expected a mapping of names to routes, found %s", n.describe())
+	}
+	routes := make(map[string]Route, len(n.children))
+	for _, entry := range n.children {
+		var route Route
+		if err := readKeys(entry, route.keys()); err != nil {
+			return err.about(entry.key)
+		}
+		routes[entry.key] = route
+	}
+	*v.field = routes
+	return nil
+}
+
+func (v routesValue) show() *node {
+	return mappingOf(*v.field, func(route Route) *node {
+		return mapping(listOf(route.keys(), func(k key) *node { return k.value.show().named(k.name) }).children...)
+	})
+}
+
+// Subscriptions reads the webhook routes in the home's
+// webhook_subscriptions.json, which need not exist.
+func Subscriptions(home Home) (map[string]Route, error) {
+	f, err := readFile(filepath.Join(home.Dir, "webhook_subscriptions.json"))
+	if err != nil {
+		return nil, err
+	}
+	if len(f.data) == 0 {
+		return nil, nil
+	}
+	var written map[string]json.RawMessage
+	if err := json.Unmarshal(f.data, &written); err != nil {
+		return nil, &Error{File: f.path, Cause: err.Error()}
+	}
+	routes := make(map[string]Route, len(written))
+	for name, entry := range written {
+		route := Route{Enabled: true, Deliver: "log"}
+		if err := json.Unmarshal(entry, &route); err != nil {
+			return nil, &Error{File: f.path, Cause: name + ": " + err.Error()}
+		}
+		routes[name] = route
+	}
+	return routes, nil
+}
