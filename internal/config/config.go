@@ -76,6 +76,7 @@ type Security struct {
 	ProtectedPaths          []string // absolute
 	WriteSafeRoots          []string // absolute; none means no limit
 	ProtectInstructionFiles bool
+	TrustedFiles            []string // SHA-256 digests of context files that load whatever the scan finds
 	InstructionPatterns     []string
 }
 

@@ -79,6 +79,7 @@ func (c *Config) keys() []key {
 		{"security.protected_paths", "", "", texts{&s.ProtectedPaths, c.Home.anchored}, 0},
 		{"security.protected_instruction_files", "", "true", flag{&s.ProtectInstructionFiles}, 0},
 		{"security.protected_instruction_extra_patterns", "", "", texts{&s.InstructionPatterns, pattern}, 0},
+		{"security.trusted_files", "", "", texts{&s.TrustedFiles, pattern}, lenient},
 		{"HERMES_WRITE_SAFE_ROOT", "HERMES_WRITE_SAFE_ROOT", "", pathList{texts{&s.WriteSafeRoots, c.Home.absolute}}, 0},
 
 		{"terminal.backend", "TERMINAL_ENV", BackendLocal, oneOf(&t.Backend,

@@ -27,7 +27,12 @@ func (c *command) runInline(code *programs.Code, script *Script) {
 	c.f.out, c.f.stdin, c.f.lenient = nil, []programs.Stream{{}}, true
 	c.f.windows = code.Language == inline.Cmd || code.Language == inline.PowerShell
 	conditional, lines := c.f.site.Conditional, lineCounter{text: text.Text}
+	earlier := c.w.earlier
+	c.w.earlier = 0
 	for _, action := range inline.Read(source) {
+		if action.Offset < earlier && action.Kind != inline.Chdir && !action.Conditional && action.Kind != inline.Unreadable {
+			continue
+		}
 		c.f.site.Conditional = conditional || action.Conditional
 		if script != nil {
 			c.f.site.Line = lines.at(action.Offset)

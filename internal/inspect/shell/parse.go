@@ -91,6 +91,15 @@ func parse(text string, variant syntax.LangVariant) (*syntax.File, error) {
 	return syntax.NewParser(syntax.KeepComments(true), syntax.Variant(variant)).Parse(input, "")
 }
 
+// IsIncomplete reports whether a shell would wait for more lines after text.
+func IsIncomplete(text string) bool {
+	if len(text) > MaxSize {
+		return false
+	}
+	_, err := parse(text, syntax.LangBash)
+	return syntax.IsIncomplete(err) || strings.HasSuffix(text, "\\\n")
+}
+
 // runText parses a source and walks it.
 func (w *walker) runText(outer *frame, st state, src *source, dialect programs.Dialect) flow {
 	f := *outer

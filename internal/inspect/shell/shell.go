@@ -26,19 +26,22 @@ type Machine struct {
 	Paths *paths.Policy
 	// Vars holds the few variables whose value is taken as known, such as HOME.
 	Vars map[string]string
+	// Earlier is what the same shell or interpreter has already been given. It
+	// sets the scene, and is not reported again.
+	Earlier string
 }
 
 // Analyze reads shell text. It looks at the disk only to follow links and to
 // read the scripts that the text runs.
 func Analyze(text string, machine *Machine) *Report {
-	w := newWalker(len(text))
+	w := newWalker(len(text) + len(machine.Earlier))
 	whole := inspect.Span{End: len(text)}
 	if len(text) > MaxSize {
 		w.gap(Site{Span: whole}, OverLimit, fmt.Sprintf("the command has %d bytes, and the limit is 2 MiB", len(text)))
 		return &w.report
 	}
 	w.guarded(machine, whole, func(f *frame, st state) {
-		w.runText(f, st, &source{text: text, outermost: true}, programs.Bash)
+		w.runText(f, w.replay(f, st), &source{text: text, outermost: true}, programs.Bash)
 	})
 	if reason := controlCharacter(text); reason != "" {
 		w.gap(Site{Span: whole}, ControlCharacter, reason)
@@ -51,7 +54,8 @@ func Analyze(text string, machine *Machine) *Report {
 
 // AnalyzeCode reads a program in another language, as if it were given to its interpreter.
 func AnalyzeCode(language inline.Language, code string, machine *Machine) *Report {
-	w := newWalker(len(code))
+	w := newWalker(len(code) + len(machine.Earlier))
+	w.earlier = len(machine.Earlier)
 	whole := inspect.Span{End: len(code)}
 	if len(code) > MaxSize {
 		w.gap(Site{Span: whole}, OverLimit, fmt.Sprintf("the code has %d bytes, and the limit is 2 MiB", len(code)))
@@ -59,11 +63,24 @@ func AnalyzeCode(language inline.Language, code string, machine *Machine) *Repor
 	}
 	w.guarded(machine, whole, func(f *frame, st state) {
 		w.each(f, st, func(c *command) flow {
-			c.Run(programs.Code{Language: language, Text: programs.Stream{Word: word.Literal(code)}})
+			c.Run(programs.Code{Language: language, Text: programs.Stream{Word: word.Literal(machine.Earlier + code)}})
 			return both(st)
 		})
 	})
 	return &w.report
+}
+
+// replay returns the state that the machine's earlier text has left.
+func (w *walker) replay(f *frame, st state) state {
+	if st.machine.Earlier == "" {
+		return st
+	}
+	st = w.either(w.runText(f, st, &source{text: st.machine.Earlier}, programs.Bash))
+	for _, fn := range w.functions {
+		fn.called = true
+	}
+	w.report, st.dead = Report{Shifting: w.report.Shifting}, false
+	return st
 }
 
 // analyzePlainForm adds what the text does once it reads as a person sees it.

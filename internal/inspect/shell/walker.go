@@ -16,6 +16,7 @@ type walker struct {
 	files     map[string]*file
 	functions []*function
 	scripts   int // files read so far
+	earlier   int // bytes at the start of the next inline code that have been judged before
 	pipes     int // process substitutions so far
 }
 

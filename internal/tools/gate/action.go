@@ -33,6 +33,7 @@ type Action struct {
 	Dir  string // absolute; "" for the session's
 
 	Language inline.Language // of Code; Python unless set
+	Earlier  string          // what the same running shell or interpreter was given before
 	Edits    bool            // a Write changes part of the file only
 	Content  string          // what a Write puts in, in any form
 	// Result gives a file's content after a Write or a Delete, if that is known.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/herma-guard/herma/internal/config"
@@ -148,7 +149,15 @@ func (r *Result) add(d policy.Decision) {
 	if d.Verdict < r.Verdict || r.Gate == policy.NoFindings {
 		r.Verdict, r.Gate = d.Verdict, d.Gate
 	}
-	r.Findings, r.Cleared = append(r.Findings, d.Findings...), append(r.Cleared, d.Cleared...)
+	earlier := r.Findings
+	for _, f := range d.Findings {
+		if !slices.ContainsFunc(earlier, func(e inspect.Finding) bool {
+			return e.Rule == f.Rule && e.Detail == f.Detail && slices.Equal(e.Targets, f.Targets)
+		}) {
+			r.Findings = append(r.Findings, f)
+		}
+	}
+	r.Cleared = append(r.Cleared, d.Cleared...)
 }
 
 // Equal reports whether two descriptions of one session lead to the same decisions.

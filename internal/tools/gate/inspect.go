@@ -36,7 +36,7 @@ func (g *Gate) inspect(ctx context.Context, a *Action, c *policy.Case) *shell.Re
 }
 
 func (g *Gate) inspectCode(a *Action, dir string, c *policy.Case) *shell.Report {
-	machine := &shell.Machine{Dir: dir, Paths: g.Paths, Vars: g.vars}
+	machine := &shell.Machine{Dir: dir, Paths: g.Paths, Vars: g.vars, Earlier: a.Earlier}
 	var report *shell.Report
 	if a.Kind == Code {
 		report = shell.AnalyzeCode(cmp.Or(a.Language, inline.Python), a.Text, machine)
