@@ -18,6 +18,9 @@ func (g *gitRun) clean() error {
 	}
 	here, _ := g.locate(g.repo.Dir, true)
 	takesFolders := g.Has("-d") || len(g.Operands) > 0
+	if !takesFolders && len(g.lost.Index) > 0 {
+		takesFolders, g.odds = true, Possible // an earlier command changes which folders are tracked
+	}
 	spared := map[string]bool{}
 	for _, name := range outermost {
 		if name == "./" { // git runs inside an untracked folder

@@ -165,10 +165,17 @@ func (g *gitRun) discard(d discard) error {
 			g.lost.Index = append(g.lost.Index, Change{name, before, after})
 		}
 		if !strings.HasPrefix(before, submoduleMode) {
-			g.replace(name, after)
+			g.replace(name, after, g.odds)
 		} else if !strings.HasPrefix(after, submoduleMode) {
 			g.unknown("%s is a submodule, whose work herma does not keep", name)
 		}
+	}
+	touched, err := g.repo.Touched(g.ctx, d.pathspecs...)
+	if err != nil {
+		return err
+	}
+	for _, name := range touched {
+		g.replace(name, index[name].Entries, Spare)
 	}
 	if g.recursesIntoSubmodules() {
 		g.doubt("git goes into submodules, whose work herma does not keep")
@@ -254,7 +261,7 @@ func folders(name string) iter.Seq[string] {
 }
 
 // replace visits a tracked path, and whatever git would clear out of its way.
-func (g *gitRun) replace(name, entry string) {
+func (g *gitRun) replace(name, entry string, odds Odds) {
 	reachable := true
 	for folder := range folders(name) {
 		v := g.inWorkTree(folder, reachable)
@@ -264,6 +271,7 @@ func (g *gitRun) replace(name, entry string) {
 		g.one(v)
 	}
 	v := g.inWorkTree(name, reachable)
+	v.Odds = odds
 	if fields := strings.Fields(entry); len(fields) == 3 {
 		v.Blob, v.Replaced = fields[1], true
 	}

@@ -33,7 +33,7 @@ func (s *Snapshot) finish() error {
 		return err
 	}
 	defer lock.Close()
-	if s.has(outcomeFile) || s.has(restoredMark) || s.has(restoringMark) {
+	if s.has(outcomeFile) || s.has(restoredMark) || s.has(partlyMark) || s.has(restoringMark) {
 		return nil
 	}
 	var r record

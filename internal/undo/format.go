@@ -20,6 +20,7 @@ const (
 	contentFolder = "files"         // each file's content, by entry.File
 	outcomeFile   = "outcome.json"  // an outcome, if the command was seen to end
 	restoringMark = "restoring"     // a restore has begun and not ended
+	partlyMark    = "partly"        // a restore ended, and left conflicts
 	restoredMark  = "restored"
 	lockFile      = "lock"
 )

@@ -61,7 +61,7 @@ func (s *Store) latest(ctx context.Context) (string, error) {
 		}
 		p.rehearse(ctx)
 		// Where a command may never have run, differences alone are no sign that it did.
-		ran := p.finished || !p.untouched
+		ran := p.finished || !p.untouched || r.has(partlyMark)
 		if len(p.result.Restored)+len(p.result.Removed) > 0 || p.interrupted || ran && !p.result.Whole() {
 			return r.ID, ctx.Err()
 		}
@@ -101,16 +101,21 @@ func (s *Store) carryOut(ctx context.Context, p *plan) error {
 	if len(p.result.Failures) > 0 || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	// A command that has not run yet may still need its snapshot.
-	if !p.result.Whole() || len(p.result.Restored)+len(p.result.Removed) == 0 && !p.interrupted {
-		_ = os.Remove(p.file(restoringMark))
-		return nil
-	}
-	if os.Rename(p.file(restoringMark), p.file(restoredMark)) == nil {
+	p.conclude()
+	return nil
+}
+
+func (p *plan) conclude() {
+	mark := p.file(restoringMark)
+	switch {
+	case len(p.result.Restored)+len(p.result.Removed) == 0 && !p.interrupted && !p.has(partlyMark):
+		_ = os.Remove(mark) // a command that has not run yet still needs its snapshot
+	case !p.result.Whole():
+		_ = os.Rename(mark, p.file(partlyMark))
+	case os.Rename(mark, p.file(restoredMark)) == nil:
 		p.result.Snapshot.Restored = true
 		p.releaseLinks()
 	}
-	return nil
 }
 
 // releaseLinks leaves the restored files with one name each, as they had.

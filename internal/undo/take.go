@@ -67,6 +67,7 @@ type keeper struct {
 	course course
 	limit  int64
 
+	at       cursor
 	held     *flock.Flock
 	list     *os.File
 	buffer   *bufio.Writer
@@ -140,10 +141,12 @@ func (k *keeper) makeFolder() error {
 func (k *keeper) commit(err error) (*Snapshot, error) {
 	k.Complete = k.Reason == ""
 	if err == nil && k.encoder != nil {
+		k.Stored += int64(k.paths) * pathCost
 		if err = cmp.Or(k.buffer.Flush(), k.list.Sync()); err == nil {
 			err = writeJSON(k.file(recordFile), &k.record)
 		}
 	}
+	k.at.close()
 	_, _ = k.list.Close(), k.content.Close()
 	if err != nil {
 		k.Discard()
@@ -220,9 +223,8 @@ func (k *keeper) keepContent(v impact.Victim, e *entry) error {
 	}
 	k.numbered++
 	e.File = k.numbered
-	name := strconv.Itoa(e.File)
 	// Through another name, the file could be written after this one is gone.
-	e.Linked = names == 1 && !k.mustCopy(v) && unix.Linkat(unix.AT_FDCWD, v.Path, int(k.content.Fd()), name, 0) == nil
+	e.Linked = names == 1 && !k.mustCopy(v) && k.link(e) == nil
 	if !e.Linked {
 		if err := copyFile(k.contentFile(e.File), v.Path, v.InPlace); err != nil {
 			return err
@@ -233,6 +235,14 @@ func (k *keeper) keepContent(v impact.Victim, e *entry) error {
 	}
 	k.Stored += was.Size
 	return nil
+}
+
+func (k *keeper) link(e *entry) error {
+	base, err := k.at.enter(e.Path, false)
+	if err != nil {
+		return err
+	}
+	return unix.Linkat(k.at.fd, base, int(k.content.Fd()), strconv.Itoa(e.File), 0)
 }
 
 // mustCopy reports whether a hard link would be too little.
