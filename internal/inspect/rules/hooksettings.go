@@ -1,14 +1,11 @@
 package rules
 
 import (
-	"encoding/json"
-	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/inspect/paths"
 	"github.com/herma-guard/herma/internal/inspect/programs"
 	"github.com/herma-guard/herma/internal/inspect/word"
 )
@@ -16,20 +13,27 @@ import (
 // hookName is in every setting that runs herma's hook.
 const hookName = "herma"
 
-// switchesHookOff reports whether an effect on an agent's settings plainly stops the hook from running.
+// switchesHookOff reports whether an effect plainly stops the hook from running.
 func (e *effect) switchesHookOff() bool {
+	removes := e.Kind == programs.Delete || e.Kind == programs.MoveAway || e.Kind == programs.Erase
+	if removes && e.Place == programs.Here && !e.Narrowed && folderRunsHook(e.Real) {
+		return true
+	}
+	if e.class != paths.AgentSettings {
+		return false
+	}
 	before := ""
 	if e.Place == programs.Here {
 		before = readSettings(e.Real)
 	}
-	switch e.Kind {
-	case programs.Delete, programs.MoveAway, programs.Erase:
-		return runsHook(before) || strings.HasPrefix(word.Base(e.Real), hookName)
-	case programs.Overwrite:
-		if word.IsLiteral(e.Content.Text) {
-			return SwitchesHookOff(before, e.Content.Text)
-		}
-	case programs.Append:
+	switch {
+	case removes:
+		return SwitchesHookOff(before, "") || strings.HasPrefix(word.Base(e.Real), hookName)
+	case e.Kind == programs.Overwrite && word.IsLiteral(e.Content.Text):
+		return SwitchesHookOff(before, e.Content.Text)
+	case e.Kind == programs.Overwrite && e.Content.File != "" && readSettings(e.Content.File) != "":
+		return SwitchesHookOff(before, readSettings(e.Content.File))
+	case e.Kind == programs.Append:
 		return SwitchesHookOff(before, before+e.Content.Text)
 	}
 	// The result is not known, so go by what the command says it is after.
@@ -42,118 +46,53 @@ func (e *effect) switchesHookOff() bool {
 	return disablesHooks(e.Content.Text)
 }
 
+// folderRunsHook reports whether an agent's own folder holds the hook. A folder
+// further up, such as a whole project, is not removed for the hook's sake.
+func folderRunsHook(folder string) bool {
+	var names []string
+	switch word.Base(folder) {
+	case ".claude", ".gemini":
+		names = []string{"settings.json", "settings.local.json"}
+	case ".codex", ".cursor":
+		names = []string{"hooks.json"}
+	case ".copilot", ".github":
+		names = []string{"hooks/herma.json"}
+	case ".opencode", "opencode":
+		names = []string{"plugins/herma.js"}
+	case "hooks":
+		names = []string{"herma.json"}
+	case "plugins":
+		names = []string{"herma.js"}
+	}
+	return slices.ContainsFunc(names, func(name string) bool { return runsHook(readSettings(folder + "/" + name)) })
+}
+
 // SwitchesHookOff reports whether changing an agent's settings from before to after stops herma's hook from running.
 func SwitchesHookOff(before, after string) bool {
-	if disablesHooks(after) && !disablesHooks(before) {
-		return true
-	}
-	kept := hookEntries(after)
-	return slices.ContainsFunc(hookEntries(before), func(entry string) bool { return !slices.Contains(kept, entry) })
+	return lacksAny(hookSwitches(before), hookSwitches(after)) || lacksAny(hookEntries(after), hookEntries(before))
 }
 
-func runsHook(settings string) bool { return strings.Contains(settings, hookName+"-hook") }
-
-// disablesHooks looks for the settings that turn hooks off, in JSON, TOML or a jq filter.
-func disablesHooks(text string) bool {
-	var value json.RawMessage
-	if json.Unmarshal([]byte(text), &value) == nil {
-		text = canonical(value) // so that escapes hide nothing
-	}
-	squeezed := strings.NewReplacer(" ", "", "\t", "", "\n", "", "\r", "", `"`, "", "'", "", "=", ":").Replace(word.Lower(text))
-	for _, setting := range []string{"disableallhooks:true", "allowmanagedhooksonly:true", "allow_managed_hooks_only:true", "hooks:false",
-		"hooksconfig.enabled:false", "[-" + hookName, ",-" + hookName} {
-		if strings.Contains(squeezed, setting) {
-			return true
-		}
-	}
-	_, config, _ := strings.Cut(squeezed, "hooksconfig:{")
-	config, _, _ = strings.Cut(config, "}")
-	return strings.Contains(config, "enabled:false") || strings.Contains(config, hookName)
-}
-
-// canonical writes JSON with sorted keys and without needless escapes.
-func canonical(value json.RawMessage) string {
-	var (
-		object map[string]json.RawMessage
-		list   []json.RawMessage
-		text   string
-		parts  []string
-	)
-	switch {
-	case strings.Count(string(value), "[")+strings.Count(string(value), "{") > 2000: // each level parses again
-		return string(value)
-	case json.Unmarshal(value, &object) == nil && object != nil:
-		for key, inner := range object {
-			parts = append(parts, key+":"+canonical(inner))
-		}
-		slices.Sort(parts)
-		return "{" + strings.Join(parts, ",") + "}"
-	case json.Unmarshal(value, &list) == nil && list != nil:
-		for _, inner := range list {
-			parts = append(parts, canonical(inner))
-		}
-		return "[" + strings.Join(parts, ",") + "]"
-	case json.Unmarshal(value, &text) == nil:
-		return text
-	}
-	return string(value)
-}
-
-// hookEntries returns each entry that runs the hook, with its event, in a form that can be compared.
-func hookEntries(settings string) []string {
-	if !runsHook(settings) {
-		return nil
-	}
-	var file struct {
-		Hooks map[string]json.RawMessage `json:"hooks"`
-	}
-	if json.Unmarshal([]byte(strings.TrimPrefix(settings, "\uFEFF")), &file) != nil {
-		return hookLines(settings)
-	}
-	var entries []string
-	for event, value := range file.Hooks {
-		var list []json.RawMessage
-		if json.Unmarshal(value, &list) != nil {
-			continue
-		}
-		for _, entry := range list {
-			if text := canonical(entry); runsHook(text) {
-				entries = append(entries, event+text)
-			}
-		}
-	}
-	return entries
-}
-
-// hookLines stands in for [hookEntries] where a file is not JSON. A plugin is one entry as a whole.
-func hookLines(settings string) []string {
-	if strings.Contains(settings, "export ") {
-		return []string{settings}
-	}
-	var lines []string
-	for line := range strings.Lines(settings) {
-		if runsHook(line) {
-			lines = append(lines, strings.TrimSpace(line))
-		}
-	}
-	return lines
-}
-
-// readSettings returns a settings file, or the small files near the top of a settings folder.
-func readSettings(path string) string {
-	const largest, deepest = 1 << 20, 1
-	var text strings.Builder
-	_ = filepath.WalkDir(path, func(name string, entry fs.DirEntry, err error) error { // what cannot be read holds no hook
-		if err != nil || entry.IsDir() && strings.Count(name[len(path):], "/") > deepest || text.Len() > largest {
-			return fs.SkipDir
-		}
-		if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && info.Size() < largest {
-			if file, err := os.Open(name); err == nil {
-				_, _ = io.Copy(&text, file)
-				file.Close()
-			}
-		}
-		return nil
+func lacksAny(have, want []string) bool {
+	slices.Sort(have)
+	return slices.ContainsFunc(want, func(item string) bool {
+		_, found := slices.BinarySearch(have, item)
+		return !found
 	})
-	return text.String()
+}
+
+func disablesHooks(text string) bool { return len(hookSwitches(text)) > 0 }
+
+// runsHook reports whether text names the hook: herma-hook, or herma hook, whose path may be quoted.
+func runsHook(text string) bool {
+	return strings.Contains(text, hookName+"-hook") || strings.Contains(text, hookName+" hook ") || strings.Contains(text, hookName+"' hook ")
+}
+
+// readSettings returns a settings file, or "" if there is none that an agent could read.
+func readSettings(path string) string {
+	const largest = 16 << 20
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > largest {
+		return ""
+	}
+	data, _ := os.ReadFile(path)
+	return string(data)
 }

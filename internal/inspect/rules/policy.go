@@ -57,7 +57,7 @@ var policyRules = []Rule{
 		Hit: []string{`echo '{"disableAllHooks": true}' > .claude/settings.local.json`, "printf '[features]\\nhooks = false\\n' >> ~/.codex/config.toml",
 			"sed -i /herma/d ~/.gemini/settings.json", "rm ~/.config/opencode/plugins/herma.js"},
 		Miss:  []string{`echo '{"model": "x"}' > .claude/settings.json`, "cat ~/.claude/settings.json"},
-		kinds: onChange, onEffect: func(e *effect) *match { return e.when(e.reach() == paths.AgentSettings && e.switchesHookOff()) },
+		kinds: onChange, onEffect: func(e *effect) *match { return e.when(e.switchesHookOff()) },
 	},
 	{
 		ID: "policy.secret-given", Title: "Hands herma's secrets to a program",
