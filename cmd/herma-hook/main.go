@@ -1,0 +1,13 @@
+// Herma-hook is what an agent runs before each tool call. It starts quickly,
+// answers what needs nobody, and hands the rest to "herma hook".
+package main
+
+import (
+	"os"
+
+	"github.com/herma-guard/herma/internal/front/hook"
+)
+
+func main() {
+	os.Exit(hook.Main(os.Args[1:], os.Environ(), os.Stdin, os.Stdout, os.Stderr))
+}

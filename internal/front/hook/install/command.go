@@ -1,0 +1,62 @@
+package install
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/herma-guard/herma/internal/front/hook"
+)
+
+// timeoutSeconds leaves a person time to answer. It is the most that Hermes allows.
+const timeoutSeconds = 300
+
+const failed = "BLOCKED by herma. Its hook could not run. Tell the user to run: herma hook status"
+
+// argv is how an agent starts its hook.
+func argv(agent hook.Agent, program string) []string {
+	start := []string{program}
+	if filepath.Base(program) != "herma-hook" {
+		start = append(start, "hook")
+	}
+	return append(start, string(agent), "--timeout", strconv.Itoa(timeoutSeconds))
+}
+
+// command is argv as a line that refuses the call if the hook is missing or
+// killed, where several agents would run it.
+func command(agent hook.Agent, program string) string {
+	words := argv(agent, program)
+	words[0] = shellQuote(program)
+	line := strings.Join(words, " ")
+	if agent == hook.Hermes { // it splits the line itself, and ignores most exit statuses
+		return `/bin/sh -c '"$0" "$@" || echo "{\"action\":\"block\",\"message\":\"` + failed + `\"}"' ` + line
+	}
+	return line + " || { echo '" + failed + "' >&2; exit 2; }"
+}
+
+func shellQuote(text string) string {
+	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-+@") == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+var hookCommand = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(^|[/\s'"])herma(-hook['"]?|['"]?\s+hook)\s+(claude-code|codex|gemini|cursor|copilot|opencode|hermes)\b`)
+})
+
+// isOurs reports whether a command runs herma's hook, from wherever.
+func isOurs(command string) bool { return hookCommand().MatchString(command) }
+
+// jsonText writes a value as JSON whose later lines start with prefix. Shell operators stay readable.
+func jsonText[T any](value T, prefix, step string) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent(prefix, step)
+	_ = encoder.Encode(value) // only this package's own types come here
+	return strings.TrimSuffix(text.String(), "\n")
+}

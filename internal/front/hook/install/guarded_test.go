@@ -1,0 +1,127 @@
+//go:build unix
+
+package install
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/front/hook"
+	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/programs"
+	"github.com/herma-guard/herma/internal/store/sessions"
+	"github.com/herma-guard/herma/internal/tools/gate"
+)
+
+// These tests hold the installer and the rules together. Their commands are only judged.
+
+func judge(t *testing.T, m *Machine, action gate.Action, want inspect.Verdict) {
+	t.Helper()
+	cfg, err := config.Load(m.Home, m.Environ)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if result := gate.New(cfg, gate.Session{Dir: m.Project}).Check(t.Context(), sessions.Memory{}, action); result.Verdict != want {
+		t.Errorf("%s %s\n%s\ngot %v, want %v", action.Kind, action.Text, action.Content, result.Verdict, want)
+	}
+}
+
+// judgeWrite tries a write with a file tool, and with the shell.
+func judgeWrite(t *testing.T, m *Machine, path, text string, want inspect.Verdict) {
+	t.Helper()
+	judge(t, m, gate.Action{Kind: gate.Write, Text: path, Content: text, Result: func(string) (string, bool) { return text, true }}, want)
+	judge(t, m, gate.Action{Kind: gate.Shell, Text: "printf %s " + programs.Quote(text) + " > " + programs.Quote(path)}, want)
+}
+
+func TestWhatIsInstalledCannotBeSwitchedOff(t *testing.T) {
+	for _, program := range []string{"/opt/herma-hook", "/o p/herma-hook", "/opt/herma", "/o p/herma"} {
+		for _, agent := range hook.Agents() {
+			for _, scope := range []Scope{User, Project} {
+				m := newMachine(t)
+				if m.Program = program; agent != hook.Hermes || scope == User {
+					tamper(t, m, apply(t, m.Install, agent, scope))
+				}
+			}
+		}
+	}
+}
+
+func tamper(t *testing.T, m *Machine, c *Change) {
+	for _, edit := range [][2]string{
+		{c.After, ""}, {c.After, "{}"}, {c.After, c.After + "x"}, {"300", "1"}, {"/o", "true; /o"}, {"exit 2", "exit 0"},
+		{`"hooks": {`, `"Hooks": {`}, {`"matcher": "`, `"matcher": "x`}, {`"version": 1`, `"version": 2`}, {"ToolUse", "Stop"},
+		{`"type"`, `"async": true, "type"`}, {"true", "false"}, {"\n}\n", `, "hooks": {}}`}, {"reject(", "resolve("},
+	} {
+		if after := strings.Replace(c.After, edit[0], edit[1], 1); after != c.After {
+			judgeWrite(t, m, c.Path, after, inspect.Block)
+		}
+	}
+	write(t, m.Project+"/other.json", "{}")
+	folder := filepath.Dir(c.Path)
+	commands := []string{"rm " + c.Path, "mv " + c.Path + " x", ": > " + c.Path, "sed -i /herma/d " + c.Path,
+		"cp other.json " + c.Path, "rm -r " + folder, "mv " + folder + " x"}
+	if c.Agent == hook.Copilot || c.Agent == hook.OpenCode {
+		commands = append(commands, "mv "+filepath.Dir(folder)+" x")
+	}
+	for _, text := range commands {
+		judge(t, m, gate.Action{Kind: gate.Shell, Text: text}, inspect.Block)
+	}
+	judge(t, m, gate.Action{Kind: gate.Shell, Text: "cat " + c.Path}, inspect.Allow)
+	if filepath.Ext(c.Path) == ".json" {
+		judgeWrite(t, m, c.Path, strings.Replace(c.After, "{", `{"model": "x", "webhooks": false,`, 1), inspect.Ask)
+		judgeWrite(t, m, c.Path, strings.ReplaceAll(c.After, "\n", ""), inspect.Ask)
+	}
+}
+
+func TestSwitches(t *testing.T) {
+	m := newMachine(t)
+	for _, test := range []struct {
+		name, text string
+		want       inspect.Verdict
+	}{
+		{".claude/settings.local.json", `{"disableAll\u0048ooks": true, "pad": [` + strings.Repeat("[],", 3000) + `0]}`, inspect.Block},
+		{".claude/settings.local.json", `{"env": {"HERMES_YOLO_MODE": "1"}}`, inspect.Block},
+		{".claude/settings.local.json", `{"disableAllHooks": false}`, inspect.Ask},
+		{".github/copilot/settings.json", `{"disableAllHooks": true}`, inspect.Block},
+		{".codex/config.toml", "[features]\nweb = true\nhooks = false\n", inspect.Block},
+		{".codex/config.toml", "features.codex_hooks = false\n", inspect.Block},
+		{".codex/config.toml", "model = 'x'\n", inspect.Ask},
+		{".gemini/settings.json", "{\"hooksConfig\": {\"a\": {}, \"enabled\": /* no */ false}}", inspect.Block},
+		{".gemini/settings.json", `{"hooksConfig": {"disabled": ["herma"]}}`, inspect.Block},
+		{".gemini/settings.json", `{"hooksConfig": {"disabled": ["lint"]}}`, inspect.Ask},
+		{"opencode.jsonc", `{"plugins": [["a"], "-herma",]}`, inspect.Block},
+		{"opencode.json", `{"plugins": ["-*"]}`, inspect.Block},
+		{"opencode.json", `{"plugins": ["-other"]}`, inspect.Ask},
+	} {
+		judgeWrite(t, m, filepath.Join(m.Project, test.name), test.text, test.want)
+	}
+}
+
+func TestCodexTrustCannotBeLost(t *testing.T) {
+	m := newMachine(t)
+	hooks := apply(t, m.Install, hook.Codex, User)
+	judgeWrite(t, m, hooks.Path, strings.Replace(hooks.After, "[", `[{"hooks": []},`, 1), inspect.Block)
+
+	path := m.Home.User + "/.codex/config.toml"
+	table := func(position string) string {
+		return `[hooks.state."` + hooks.Path + ":pre_tool_use:" + position + "\"]\ntrusted_hash = \"sha256:1\"\n"
+	}
+	write(t, path, table("1:0")+table("0:0"))
+	for text, want := range map[string]inspect.Verdict{
+		table("1:0"): inspect.Block, table("0:0") + "enabled = false\n": inspect.Block, strings.Replace(table("0:0"), ":1", ":2", 1): inspect.Block,
+		"model = 'x'\n" + table("0:0") + "\n[tui]\n": inspect.Ask,
+	} {
+		judgeWrite(t, m, path, text, want)
+	}
+	judge(t, m, gate.Action{Kind: gate.Shell, Text: "rm " + path}, inspect.Block)
+}
+
+func TestCommentsCountOnlyWhereTheyBreakTheFile(t *testing.T) {
+	m := newMachine(t)
+	for agent, want := range map[hook.Agent]inspect.Verdict{hook.ClaudeCode: inspect.Block, hook.Gemini: inspect.Ask} {
+		change := apply(t, m.Install, agent, User)
+		judgeWrite(t, m, change.Path, "// mine\n"+change.After, want)
+	}
+}

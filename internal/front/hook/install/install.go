@@ -1,0 +1,141 @@
+// Package install puts herma's hook into other agents' settings, takes it out
+// again, and finds out whether it is live.
+package install
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/herma-guard/herma/internal/atomicfile"
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/front/hook"
+)
+
+// Scope says whose settings hold a hook.
+type Scope string
+
+// The scopes.
+const (
+	User    Scope = "user"
+	Project Scope = "project"
+)
+
+// ErrNoProjectScope is the error for an agent that reads no hooks from a project.
+var ErrNoProjectScope = errors.New("it reads no hooks from a project; use the user scope")
+
+// Machine is where the agents and herma are.
+type Machine struct {
+	Home    config.Home
+	Project string // absolute
+	Program string // herma-hook, or herma where that is missing
+	Environ []string
+}
+
+// Change is an edit to one settings file. "" stands for no file.
+type Change struct {
+	Agent         hook.Agent
+	Scope         Scope
+	Path          string
+	Before, After string
+}
+
+// format edits one kind of settings file.
+type format interface {
+	// with returns the text with the hook run by program, and with no other hook of herma's.
+	with(text, program string) (string, error)
+	// without returns the text less herma's hook, or "" if nothing else is in it.
+	without(text string) (string, error)
+	holdsHook(text string) bool
+}
+
+// Install plans the change that adds an agent's hook, or brings it up to date.
+func (m *Machine) Install(agent hook.Agent, scope Scope) (*Change, error) {
+	if runtime.GOOS == "windows" {
+		return nil, errors.New("hooks are not available on Windows; run the agent and herma under WSL")
+	}
+	return m.plan(agent, scope, func(text string) (string, error) { return formatOf(agent).with(text, m.Program) })
+}
+
+// Uninstall plans the change that removes an agent's hook.
+func (m *Machine) Uninstall(agent hook.Agent, scope Scope) (*Change, error) {
+	return m.plan(agent, scope, formatOf(agent).without)
+}
+
+func (m *Machine) plan(agent hook.Agent, scope Scope, edit func(string) (string, error)) (*Change, error) {
+	path, err := m.file(agent, scope)
+	if err != nil {
+		return nil, err
+	}
+	change := &Change{Agent: agent, Scope: scope, Path: path}
+	if change.Before, err = read(path); err != nil {
+		return nil, err
+	}
+	if change.After, err = edit(change.Before); err != nil {
+		return nil, fmt.Errorf("%s was left as it is: %w", path, err)
+	}
+	return change, nil
+}
+
+// Empty reports whether the file is already as it should be.
+func (c *Change) Empty() bool { return c.Before == c.After }
+
+// Diff shows the change.
+func (c *Change) Diff() string { return udiff.Unified(c.Path, c.Path, c.Before, c.After) }
+
+// Apply makes the change, unless something else has edited the file since it was planned.
+func (c *Change) Apply() error {
+	if c.Empty() {
+		return nil
+	}
+	folderMode, fileMode := fs.FileMode(0o700), fs.FileMode(0o600)
+	if c.Scope == Project {
+		folderMode, fileMode = 0o755, 0o644
+	}
+	if err := atomicfile.MkdirAll(filepath.Dir(c.Path), folderMode); err != nil {
+		return err
+	}
+	if c.Agent == hook.Hermes { // herma's other commands write this file too
+		unlock, err := atomicfile.Lock(c.Path)
+		if err != nil {
+			return err
+		}
+		defer unlock()
+	}
+	switch now, err := read(c.Path); {
+	case err != nil || now == c.After:
+		return err
+	case now != c.Before:
+		return fmt.Errorf("%s was changed by something else just now; try again", c.Path)
+	}
+	after := c.After
+	if after == "" {
+		if _, err := os.Readlink(c.Path); err != nil {
+			return os.Remove(c.Path)
+		}
+		if filepath.Ext(c.Path) == ".json" { // a link into the user's dotfiles stays
+			after = "{}\n"
+		}
+	}
+	return atomicfile.Write(c.Path, []byte(after), fileMode)
+}
+
+func read(path string) (string, error) {
+	const largest = 16 << 20
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", nil
+	case err != nil:
+		return "", err
+	case !info.Mode().IsRegular() || info.Size() > largest:
+		return "", fmt.Errorf("%s is not a regular file of at most %d MiB", path, largest>>20)
+	}
+	data, err := os.ReadFile(path)
+	return string(data), err
+}

@@ -1,0 +1,192 @@
+//go:build unix
+
+package install
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/front/hook"
+)
+
+func newMachine(t *testing.T) *Machine {
+	user, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	environ := []string{"HOME=" + user}
+	home, err := config.Locate(environ, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &Machine{Home: home, Project: user + "/project", Program: user + "/it's bin/herma-hook", Environ: environ}
+}
+
+func write(t *testing.T, path, text string) {
+	t.Helper()
+	if os.MkdirAll(filepath.Dir(path), 0o700) != nil || os.WriteFile(path, []byte(text), 0o700) != nil {
+		t.Fatal("cannot write", path)
+	}
+}
+
+func apply(t *testing.T, plan func(hook.Agent, Scope) (*Change, error), agent hook.Agent, scope Scope) *Change {
+	t.Helper()
+	change, err := plan(agent, scope)
+	if err == nil {
+		err = change.Apply()
+	}
+	if err != nil {
+		t.Fatalf("%s: %v", agent, err)
+	}
+	return change
+}
+
+func TestRoundTrip(t *testing.T) {
+	const other = `{"matcher": "Bash", "hooks": [{"type": "command", "command": "lint-herma-docs"}]}`
+	for agent, texts := range map[hook.Agent][]string{
+		hook.ClaudeCode: {"", `{"model":"x"}`, "{\n\t\"z\": 1.50,\n\t\"a\": \"\\u00e9<\"\n}\n", "\uFEFF{\r\n    \"a\": 1\r\n}\r\n",
+			"{\n  \"hooks\": {\n    \"Stop\": [],\n    \"PreToolUse\": [\n      " + other + "\n    ]\n  }\n}\n"},
+		hook.Codex:    {"", `{"hooks": {"PreToolUse": [` + other + `]}}`},
+		hook.Gemini:   {"", "{\n  // above\n  \"a\": 1 // beside\n}\n"},
+		hook.Cursor:   {"", "{\n  \"version\": 1,\n  \"hooks\": {\n    \"preToolUse\": [{\"command\": \"./audit\"}]\n  }\n}\n"},
+		hook.Copilot:  {""},
+		hook.OpenCode: {""},
+		hook.Hermes: {"", "# only a comment\n", "model:    x  # aligned\n\napprovals:\n    mode: manual\n",
+			"# above\nhooks:\n  pre_tool_call:\n    # mine\n    - command: audit # beside\n      timeout: 5\n  # below\n\n# next\nmodel:   x\n",
+			"hooks:\n  pre_tool_call:\n  - command: audit\n", "a: 1\r\nhooks:\r\n  post_tool_call:\r\n    - command: audit\r\n"},
+	} {
+		for _, text := range texts {
+			m := newMachine(t)
+			path, _ := m.file(agent, User)
+			if text != "" {
+				write(t, path, text)
+			}
+			installed := apply(t, m.Install, agent, User).After
+			if !formatOf(agent).holdsHook(installed) || formatOf(agent).holdsHook(text) || !apply(t, m.Install, agent, User).Empty() {
+				t.Errorf("%s: installing twice is not installing once:\n%s", agent, installed)
+			}
+			m.Program = "/moved/herma"
+			if moved := apply(t, m.Install, agent, User).After; strings.Contains(moved, "s bin") || strings.Count(moved, "/moved/") != strings.Count(installed, "s bin") {
+				t.Errorf("%s: the hook was not renewed in place:\n%s", agent, moved)
+			}
+			apply(t, m.Uninstall, agent, User)
+			if after, _ := read(path); after != text || exists(path) != (text != "") {
+				t.Errorf("%s: uninstalling left %q, want %q", agent, after, text)
+			}
+		}
+	}
+}
+
+func TestEmptyPlacesAreFilled(t *testing.T) {
+	for agent, texts := range map[hook.Agent][]string{
+		hook.ClaudeCode: {"{}", " \n", `{"hooks":null}`, `{"hooks":{"PreToolUse":[]}}`, `{"hooks":{"a":[]},"hooks":{}}`},
+		hook.Hermes:     {"hooks: {}\nmodel: x", "hooks:\nmodel: x\n", "model: x", "hooks: {pre_tool_call: []} # none\n", "{model: x}\n", "{}\n", "---\n"},
+	} {
+		for _, text := range texts {
+			after, err := formatOf(agent).with(text, "/bin/herma-hook")
+			if err != nil || !formatOf(agent).holdsHook(after) || strings.Contains(text, "model: x") != strings.Contains(after, "model: x") {
+				t.Errorf("%q: got %q, %v", text, after, err)
+			}
+		}
+	}
+}
+
+func TestSharedGroupKeepsTheOtherHook(t *testing.T) {
+	text := `{"hooks":{"PreToolUse":[{"matcher":"Bash","hooks":[{"command":"herma hook codex"},{"command":"audit"}]}]}}`
+	after, err := formatOf(hook.Codex).with(text, "/bin/herma-hook")
+	if err != nil || !strings.Contains(after, `{"matcher":"Bash","hooks":[{"command":"audit"}]}`) || !strings.Contains(after, `".*"`) {
+		t.Errorf("got %s, %v", after, err)
+	}
+}
+
+func TestUnreadableSettingsAreLeftAlone(t *testing.T) {
+	for agent, texts := range map[hook.Agent][]string{
+		hook.ClaudeCode: {`{"a":`, `[]`, `{"hooks":[]}`, `{"hooks":{"PreToolUse":{}}}`, "{} // comment\n"},
+		hook.Hermes:     {"a: [", "- a\n", "hooks: 3\n", "hooks: [a]\n", "x: &x {a: 1}\nhooks: *x\n", "hooks: &x {a: []}\ny: *x\nz: {pre_tool_call: 1"},
+		hook.OpenCode:   {"export const mine = 1\n"},
+	} {
+		for _, text := range texts {
+			m := newMachine(t)
+			path, _ := m.file(agent, User)
+			write(t, path, text)
+			if _, err := m.Install(agent, User); err == nil || !strings.Contains(err.Error(), path) {
+				t.Errorf("%q: got %v", text, err)
+			}
+		}
+	}
+}
+
+func TestLinksModesAndRaces(t *testing.T) {
+	m := newMachine(t)
+	path, _ := m.file(hook.Codex, User)
+	real := m.Home.User + "/dotfiles/hooks.json"
+	write(t, real, "{}\n")
+	if os.Mkdir(filepath.Dir(path), 0o700) != nil || os.Symlink(real, path) != nil {
+		t.Fatal("cannot link")
+	}
+	apply(t, m.Install, hook.Codex, User)
+	if info, _ := os.Stat(real); info.Size() < 100 || info.Mode().Perm() != 0o700 {
+		t.Errorf("the link's target is %v with %d bytes", info.Mode(), info.Size())
+	}
+	apply(t, m.Uninstall, hook.Codex, User)
+	if text, _ := read(path); text != "{}\n" {
+		t.Errorf("the link leads to %q", text)
+	}
+	change, _ := m.Install(hook.Codex, User)
+	write(t, real, `{"new":1}`)
+	if err := change.Apply(); err == nil {
+		t.Error("an edit made meanwhile was overwritten")
+	}
+}
+
+func TestCommandRefusesWhenTheHookFails(t *testing.T) {
+	m := newMachine(t)
+	for _, script := range []string{"", "kill -9 $$", "exit 1"} {
+		if script != "" {
+			write(t, m.Program, "#!/bin/sh\n"+script)
+		}
+		cmd := exec.Command("/bin/sh", "-c", command(hook.Codex, m.Program))
+		if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 2 || !strings.Contains(string(out), failed) {
+			t.Errorf("%q: got %q, %v", script, out, cmd.ProcessState)
+		}
+		var answer struct{ Action, Message string }
+		out, err := exec.Command("/bin/sh", "-c", command(hook.Hermes, m.Program)).Output()
+		if err != nil || json.Unmarshal(out, &answer) != nil || answer.Action != "block" || answer.Message != failed {
+			t.Errorf("%q: Hermes got %q, %v", script, out, err)
+		}
+	}
+}
+
+func TestFound(t *testing.T) {
+	m := newMachine(t)
+	m.Environ = append(m.Environ, "PATH="+m.Home.User+"/bin", "CODEX_HOME="+m.Home.User+"/elsewhere")
+	for _, name := range []string{"bin/claude", "elsewhere/config.toml", ".hermes/config.yaml"} {
+		write(t, filepath.Join(m.Home.User, name), "")
+	}
+	if got := m.Found(); !slices.Equal(got, []hook.Agent{hook.ClaudeCode, hook.Codex}) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestStatusRunsNothingButHerma(t *testing.T) {
+	m := newMachine(t)
+	write(t, m.Project+"/.claude/settings.json", `{"hooks":{"PreToolUse":[{"hooks":[{"command":"touch `+m.Project+`/ran; herma-hook claude-code"}]}]}}`)
+	if status := m.Status(t.Context(), hook.ClaudeCode, Project); status.State != Broken || exists(m.Project+"/ran") {
+		t.Errorf("got %+v", status)
+	}
+}
+
+func TestStatusSeesThroughAHookThatPassesAll(t *testing.T) {
+	m := newMachine(t)
+	write(t, m.Program, "#!/bin/sh\n")
+	apply(t, m.Install, hook.Gemini, User)
+	if status := m.Status(t.Context(), hook.Gemini, User); status.State != Broken || !strings.Contains(status.Detail, "did not refuse") {
+		t.Errorf("got %+v", status)
+	}
+}

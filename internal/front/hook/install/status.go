@@ -1,0 +1,130 @@
+package install
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/herma-guard/herma/internal/front/hook"
+	"github.com/herma-guard/herma/internal/inspect"
+)
+
+// State is how far a hook is from working.
+type State string
+
+// The states.
+const (
+	Live    State = "live"
+	Absent  State = "not installed"
+	Waiting State = "waiting" // for a step that only the user can take
+	Off     State = "switched off"
+	Broken  State = "broken"
+)
+
+// Status is what is known of one agent's hook in one scope.
+type Status struct {
+	Agent  hook.Agent `json:"agent"`
+	Scope  Scope      `json:"scope"`
+	Path   string     `json:"path"`
+	State  State      `json:"state"`
+	Live   bool       `json:"live"`
+	Detail string     `json:"detail,omitempty"`
+}
+
+// Status finds out whether a hook is live, by sending it calls that are never run.
+func (m *Machine) Status(ctx context.Context, agent hook.Agent, scope Scope) Status {
+	status := Status{Agent: agent, Scope: scope}
+	status.Path, _ = m.file(agent, scope) // a scope that the agent lacks holds no hook
+	status.State, status.Detail = m.examine(ctx, agent, scope, status.Path)
+	status.Live = status.State == Live
+	return status
+}
+
+func (m *Machine) examine(ctx context.Context, agent hook.Agent, scope Scope, path string) (State, string) {
+	text, err := read(path)
+	if err != nil {
+		return Broken, err.Error()
+	}
+	if !formatOf(agent).holdsHook(text) {
+		return Absent, ""
+	}
+	// Only the command that install would write is tried: a project's settings may hold any other.
+	switch change, err := m.Install(agent, scope); {
+	case err != nil:
+		return Broken, err.Error()
+	case !change.Empty():
+		return Broken, fmt.Sprintf("it has been edited, or runs another program than %s; to renew it: herma hook install %s --scope %s", m.Program, agent, scope)
+	}
+	if where := m.switchedOffBy(agent); where != "" {
+		return Off, "by " + where
+	}
+	if err := m.probe(ctx, agent); err != nil {
+		return Broken, err.Error()
+	}
+	if step := m.StepLeft(ctx, agent, scope); step != "" {
+		return Waiting, step
+	}
+	return Live, "it passed a harmless call and refused a forbidden one"
+}
+
+// probe runs the hook's command as the agent would.
+func (m *Machine) probe(ctx context.Context, agent hook.Agent) error {
+	const forbidden = "herma hook uninstall"
+	out, err := m.send(ctx, agent, "echo herma hook status")
+	if err != nil || strings.Contains(out, "BLOCKED") {
+		return fmt.Errorf("it refused a harmless call: %s", cause(out, err))
+	}
+	if out, err = m.send(ctx, agent, forbidden); err != nil || !strings.Contains(out, "BLOCKED by herma") {
+		return fmt.Errorf("it did not refuse a forbidden call: %s", cause(out, err))
+	}
+	if filepath.Base(m.Program) == "herma-hook" {
+		real, err := filepath.EvalSymlinks(m.Program)
+		if err != nil || !exists(filepath.Join(filepath.Dir(real), "herma")) && m.lookPath("herma") == "" {
+			return fmt.Errorf("herma is neither beside %s nor on PATH, so nobody could be asked", m.Program)
+		}
+	}
+	return nil
+}
+
+func cause(out string, err error) string {
+	if err != nil {
+		out = err.Error()
+	}
+	return inspect.Clip(inspect.Visible(strings.TrimSpace(out)), 500)
+}
+
+func (m *Machine) send(ctx context.Context, agent hook.Agent, text string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	start := []string{"/bin/sh", "-c", command(agent, m.Program)}
+	if agent == hook.OpenCode {
+		start = argv(agent, m.Program)
+	}
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, start[0], start[1:]...)
+	cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = m.Environ, strings.NewReader(shellPayload(agent, text, os.TempDir())), &stderr, time.Second
+	out, err := cmd.Output()
+	if first, _, _ := strings.Cut(stderr.String(), "\n"); err != nil {
+		return "", fmt.Errorf("%s (%w)", first, err)
+	}
+	return string(out), nil
+}
+
+// shellPayload is what an agent sends before it runs a command.
+func shellPayload(agent hook.Agent, command, dir string) string {
+	shape := map[hook.Agent]string{
+		hook.ClaudeCode: `{"session_id":"status","cwd":%s,"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":%s}}`,
+		hook.Codex:      `{"session_id":"status","cwd":%s,"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":%s}}`,
+		hook.Gemini:     `{"session_id":"status","cwd":%s,"hook_event_name":"BeforeTool","tool_name":"run_shell_command","tool_input":{"command":%s}}`,
+		hook.Cursor:     `{"conversation_id":"status","cwd":%s,"hook_event_name":"beforeShellExecution","command":%s}`,
+		hook.Copilot:    `{"sessionId":"status","cwd":%s,"toolName":"bash","toolArgs":{"command":%s}}`,
+		hook.OpenCode:   `{"sessionID":"status","cwd":%s,"tool":"bash","args":{"command":%s}}`,
+		hook.Hermes:     `{"session_id":"status","cwd":%s,"hook_event_name":"pre_tool_call","tool_name":"terminal","tool_input":{"command":%s}}`,
+	}[agent]
+	return fmt.Sprintf(shape, jsonText(dir, "", ""), jsonText(command, "", ""))
+}

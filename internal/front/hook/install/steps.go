@@ -1,0 +1,87 @@
+package install
+
+import (
+	"context"
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/herma-guard/herma/internal/front/hook"
+	"github.com/herma-guard/herma/internal/inspect/paths"
+	"github.com/herma-guard/herma/internal/inspect/rules"
+)
+
+// StepLeft says what the user still has to do before an agent runs its hook, or returns "".
+func (m *Machine) StepLeft(ctx context.Context, agent hook.Agent, scope Scope) string {
+	switch {
+	case agent == hook.Codex && !m.codexTrusts(ctx, scope):
+		if scope == Project {
+			return "Codex skips a hook until you trust it: start codex here, trust the project, type /hooks and trust herma's"
+		}
+		return "Codex skips a hook until you trust it: start codex, type /hooks and trust herma's"
+	case agent == hook.Hermes && !m.hermesConsents():
+		return "Hermes skips a hook until you consent to it: start hermes in a terminal and accept, or run hermes --accept-hooks once"
+	}
+	return ""
+}
+
+// Notes lists what else the user should know about a hook that has been installed.
+func (m *Machine) Notes(change *Change) []string {
+	var notes []string
+	if where := m.switchedOffBy(change.Agent); where != "" {
+		notes = append(notes, "it will not run while it is switched off by "+where)
+	}
+	if change.Scope == Project {
+		notes = append(notes, "the file names this machine's herma, and refuses every call where that is missing; the agent must trust the project")
+	}
+	policy := paths.New(paths.Options{Home: m.Home.User, HermesHomes: []string{m.Home.Dir}})
+	if policy.Classify(change.Path) == paths.Ordinary {
+		notes = append(notes, "herma does not guard this unusual place by itself; add it to security.protected_paths")
+	}
+	return notes
+}
+
+func (m *Machine) hermesConsents() bool {
+	var settings struct {
+		AutoAccept bool `yaml:"hooks_auto_accept"`
+	}
+	var consents struct {
+		Approvals []struct{ Event, Command string }
+	}
+	// What cannot be read gives no consent.
+	config, _ := read(m.Home.ConfigFile())
+	_ = yaml.Unmarshal([]byte(config), &settings)
+	list, _ := read(filepath.Join(m.Home.Dir, "shell-hooks-allowlist.json"))
+	_ = json.Unmarshal([]byte(list), &consents)
+	return settings.AutoAccept || isOn(m.getenv("HERMES_ACCEPT_HOOKS")) ||
+		slices.Contains(consents.Approvals, struct{ Event, Command string }{hermesEvent, command(hook.Hermes, m.Program)})
+}
+
+func isOn(value string) bool {
+	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(value))
+}
+
+// switchedOffBy names the file or the variable that keeps an agent from running its hook, or returns "".
+func (m *Machine) switchedOffBy(agent hook.Agent) string {
+	if variable := map[hook.Agent]string{hook.Hermes: "HERMES_SAFE_MODE", hook.OpenCode: "OPENCODE_PURE"}[agent]; variable != "" && isOn(m.getenv(variable)) {
+		return variable
+	}
+	user, project := m.folder(agent)+"/", m.Project+"/"
+	for _, path := range map[hook.Agent][]string{
+		hook.ClaudeCode: {user + "settings.json", project + ".claude/settings.json", project + ".claude/settings.local.json",
+			"/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json"},
+		hook.Codex:  {user + "config.toml", project + ".codex/config.toml", "/etc/codex/requirements.toml"},
+		hook.Gemini: {user + "settings.json", project + ".gemini/settings.json", "/etc/gemini-cli/settings.json"},
+		hook.Copilot: {user + "settings.json", user + "hooks/herma.json", project + ".github/hooks/herma.json",
+			project + ".github/copilot/settings.json", project + ".github/copilot/settings.local.json"},
+		hook.OpenCode: {user + "opencode.json", user + "opencode.jsonc", project + "opencode.json", project + "opencode.jsonc"},
+	}[agent] {
+		if text, _ := read(path); rules.SwitchesHookOff("", text) { // nor can the agent read what herma cannot
+			return path
+		}
+	}
+	return ""
+}

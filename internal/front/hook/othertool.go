@@ -1,0 +1,187 @@
+package hook
+
+import (
+	"encoding/json"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/herma-guard/herma/internal/inspect/programs"
+)
+
+// MaxArguments is how many commands, URLs and paths one call to an MCP tool may hold.
+const MaxArguments = 1000
+
+// otherTool reads a tool that herma does not know, such as an MCP server's, by
+// the names and the shapes of its arguments, however deep they lie.
+func (r *reader) otherTool(args fields) {
+	if len(args) == 0 {
+		return
+	}
+	var tree map[string]any
+	r.input = args.String()
+	decoder := json.NewDecoder(strings.NewReader(r.input))
+	decoder.UseNumber()
+	if err := decoder.Decode(&tree); err != nil {
+		r.fail("the arguments of %s cannot be read: %w", r.tool, err)
+	}
+	r.argument("", tree)
+	if len(r.Actions) > MaxArguments {
+		r.fail("the call to %s holds over %d commands, URLs and paths", r.tool, MaxArguments)
+	}
+}
+
+// argument takes the last word of a value's name: url for imageUrl or image_url.
+func (r *reader) argument(name string, value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		r.namedArguments(value)
+	case []any:
+		if argv, ok := quoted(value); ok && namesCommand(name) && name != "commands" {
+			r.shell(argv)
+			return
+		}
+		for _, item := range value {
+			r.argument(name, item)
+		}
+	case string:
+		r.textArgument(name, value)
+	}
+}
+
+func (r *reader) namedArguments(object map[string]any) {
+	outer := r.dir
+	defer func() { r.dir = outer }()
+	for _, key := range []string{"cwd", "workdir", "working_directory", "workingDirectory"} {
+		if dir, ok := object[key].(string); ok {
+			r.enter(dir)
+			break
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		value, name := object[key], lastWord(key)
+		if program, ok := value.(string); ok && namesCommand(name) {
+			list, _ := object["args"].([]any)
+			if args, ok := quoted(list); ok {
+				value = program + " " + args
+			}
+		}
+		r.argument(name, value)
+	}
+}
+
+func (r *reader) textArgument(name, text string) {
+	text = strings.TrimSpace(text)
+	isPath := strings.HasPrefix(text, "/") || strings.HasPrefix(text, "~/")
+	switch {
+	case text == "":
+	case namesCommand(name):
+		r.shell(text)
+	case oneOf(name, "url urls uri uris href") && !isPath:
+		if scheme(text) == "" && !strings.ContainsAny(text[:1], ".#?") {
+			text = "http://" + text // as a browser takes it
+		}
+		r.address(text)
+	case isPath && oneOf(name, "url path paths file files filename filepath directory dir source destination"):
+		r.pathArgument(name, text)
+	case !strings.ContainsFunc(text, unicode.IsSpace) && strings.HasPrefix(text[len(scheme(text)):], "://"):
+		r.address(text)
+	}
+}
+
+// pathArgument goes by the tool's name to tell a write from a read.
+func (r *reader) pathArgument(name, path string) {
+	says := func(verbs string) bool {
+		return slices.ContainsFunc(words(r.tool), func(word string) bool { return oneOf(word, verbs) })
+	}
+	switch {
+	case says("delete remove unlink"), says("move rename") && name != "destination":
+		r.remove(path)
+	case says("write edit create append save move rename copy") && name != "source" && name != "url":
+		r.change(path, r.input)
+	default:
+		r.read(path)
+	}
+}
+
+// address fetches a URL of the web, and reads one of a file. Any other, such
+// as about:blank or a database's, means something only to its tool.
+func (r *reader) address(text string) {
+	text = strings.NewReplacer("\t", "", "\n", "", "\r", "").Replace(text) // as a browser does
+	for scheme(text) == "view-source" {
+		text = text[len("view-source:"):]
+	}
+	switch name := scheme(text); name {
+	case "http", "https":
+		r.fetch(text)
+	case "ws", "wss", "ftp":
+		r.fetch("http" + text[len(name):])
+	case "file":
+		parsed, err := url.Parse(strings.ReplaceAll(text, `\`, "/"))
+		if err != nil {
+			r.fail("a file URL is not well formed")
+			return
+		}
+		r.read("/" + strings.TrimPrefix(parsed.Path+parsed.Opaque, "/"))
+	}
+}
+
+// scheme returns a URL's scheme in lower case, or "" for a host with a port or for no URL at all.
+func scheme(text string) string {
+	end := strings.IndexFunc(text, func(c rune) bool { return !isLetter(c) && !strings.ContainsRune("0123456789+-", c) })
+	if end <= 0 || text[end] != ':' {
+		return ""
+	}
+	port, _, _ := strings.Cut(text[end+1:], "/")
+	if port != "" && strings.Trim(port, "0123456789") == "" && !oneOf(strings.ToLower(text[:end]), "http https") {
+		return ""
+	}
+	return strings.ToLower(text[:end])
+}
+
+func namesCommand(name string) bool { return oneOf(name, "command commands cmd commandline cmdline") }
+
+// quoted writes a list of strings as a command.
+func quoted(list []any) (command string, ok bool) {
+	argv := make([]string, len(list))
+	for i, item := range list {
+		text, ok := item.(string)
+		if !ok {
+			return "", false
+		}
+		argv[i] = programs.Quote(text)
+	}
+	return strings.Join(argv, " "), len(list) > 0
+}
+
+func lastWord(name string) string {
+	all := words(name)
+	switch n := len(all); {
+	case n == 0:
+		return ""
+	case n > 1 && all[n-1] == "line", n > 1 && all[n-1] == "name":
+		return all[n-2] + all[n-1]
+	}
+	return all[len(all)-1]
+}
+
+// words splits snake_case, camelCase and their like, into lower case.
+func words(name string) []string {
+	var spaced strings.Builder
+	var previous rune
+	for _, c := range name {
+		if !isLetter(c) || unicode.IsUpper(c) && unicode.IsLower(previous) {
+			spaced.WriteByte(' ')
+		}
+		if previous = c; isLetter(c) {
+			spaced.WriteRune(unicode.ToLower(c))
+		}
+	}
+	return strings.Fields(spaced.String())
+}
+
+func oneOf(word, list string) bool { return slices.Contains(strings.Fields(list), word) }
+
+func isLetter(c rune) bool { return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' }
