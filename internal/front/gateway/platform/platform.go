@@ -92,7 +92,7 @@ type Call struct {
 // Turn is an earlier message. Role is "system", "user" or "assistant".
 type Turn struct{ Role, Text string }
 
-// Media is an attachment. It has a URL, an ID or, in an email, the Data itself.
+// Media is an attachment. It has a URL, an ID or the Data itself.
 type Media struct {
 	Name string // the sender's choice: not a safe path
 	MIME string

@@ -24,13 +24,12 @@ type Seen struct {
 
 // First records a delivery, and reports whether it is new.
 func (s *Seen) First(id string) bool {
-	sum := sha256.Sum256([]byte(id))
-	key, now := digest(sum[:]), time.Now().UnixNano()
+	key, now := digestOf(id), time.Now().UnixNano()
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	when, known := s.times[key]
 	switch {
-	case known && (s.For == 0 || now-when < int64(s.For)):
+	case when != 0 && (s.For == 0 || now-when < int64(s.For)):
 		return false
 	case known:
 	case len(s.ring) < SeenCapacity:
@@ -44,4 +43,19 @@ func (s *Seen) First(id string) bool {
 	}
 	s.times[key] = now
 	return true
+}
+
+// Forget makes a delivery new again.
+func (s *Seen) Forget(id string) {
+	key := digestOf(id)
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if _, known := s.times[key]; known {
+		s.times[key] = 0 // It keeps its place in the ring.
+	}
+}
+
+func digestOf(id string) digest {
+	sum := sha256.Sum256([]byte(id))
+	return digest(sum[:])
 }
