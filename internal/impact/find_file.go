@@ -17,6 +17,10 @@ const gnuFind = runtime.GOOS == "linux"
 
 // fileTest reads one of find's tests.
 func (s *search) fileTest(name string) predicate {
+	if s.Wide && getopt.Listed("-size -mtime -mmin -newer", name) {
+		s.next()
+		return constant(Possible)
+	}
 	switch name {
 	case "-name", "-iname":
 		return nameTest(s.next(), name == "-iname", path.Base)

@@ -55,6 +55,10 @@ func (w *Walker) git(loss *inspect.Loss) {
 		return
 	}
 	g := &gitRun{Walker: w, repo: repo, lost: w.repoLoss(repo), odds: Certain}
+	moved := slices.ContainsFunc(g.lost.Refs, func(ref Change) bool { return ref.After != "" })
+	if moved && getopt.Listed("reset read-tree checkout switch restore", global.Operand(0)) {
+		w.doubt("git moves HEAD earlier in the command")
+	}
 	if err := g.run(global.Operand(0), global.From(1)); err != nil {
 		w.unknown("%v", err)
 	}

@@ -159,7 +159,7 @@ func (g *gitRun) discard(d discard) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+	for _, name := range writesFirst(wanted) {
 		before, after := index[name].Entries, wanted[name]
 		if (d.staged && before != after || strings.Contains(before, "\n")) && !g.lost.notes(name) {
 			g.lost.Index = append(g.lost.Index, Change{name, before, after})
@@ -186,6 +186,20 @@ func (g *gitRun) discard(d discard) error {
 	announced, err := g.repo.Announced(g.ctx, d.pathspecs...)
 	g.lost.Announced = append(g.lost.Announced, announced...)
 	return err
+}
+
+// writesFirst puts the paths that git writes before those that it removes. A
+// path is visited once, and only the former say what will be there.
+func writesFirst(wanted map[string]string) []string {
+	var written, removed []string
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		if wanted[name] != "" {
+			written = append(written, name)
+		} else {
+			removed = append(removed, name)
+		}
+	}
+	return append(written, removed...)
 }
 
 // notes marks a path as being in Index, and reports whether it already was.

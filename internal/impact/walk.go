@@ -45,7 +45,8 @@ type Walker struct {
 	// Visit is called once for each path, and for files written in place
 	// first. An error ends the walk, except that [fs.SkipDir] skips a folder.
 	Visit func(Victim) error
-	// Wide adds all of a mirror's destination, for when its source may change first.
+	// Wide says that files may change before the loss, so that their sizes and
+	// times do not tell what find matches or what rsync replaces.
 	Wide bool
 
 	Repos   []*RepoLoss // what git would lose apart from files
@@ -123,10 +124,10 @@ func (w *Walker) named(kind inspect.LossKind, found expansion) {
 		return
 	}
 	v.Odds = found.odds
-	switch {
-	case kind == inspect.Overwrite:
+	switch kind {
+	case inspect.Overwrite:
 		w.overwrite(v)
-	case kind == inspect.UnlinkTree:
+	case inspect.UnlinkTree:
 		w.tree(v)
 	default:
 		w.one(v) // rm -d takes a folder that is empty by then

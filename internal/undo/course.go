@@ -1,5 +1,3 @@
-//go:build unix
-
 package undo
 
 import (
@@ -27,11 +25,15 @@ type course struct {
 	doubt    string
 }
 
+// Doubt says why the way a command goes about its losses keeps its snapshot
+// from being complete, or is "". [Store.Forecast] cannot tell that from findings alone.
+func (c Command) Doubt(findings []inspect.Finding) string { return courseOf(c, findings).doubt }
+
 func courseOf(command Command, findings []inspect.Finding) course {
 	home, _ := os.UserHomeDir()
 	machine := &shell.Machine{Dir: command.Dir, Paths: paths.New(paths.Options{Home: home}), Vars: map[string]string{"HOME": home}}
 	report := shell.Analyze(command.Text, machine)
-	c := course{compound: len(report.Calls) > 1}
+	c := course{compound: countWorkers(report.Calls) > 1}
 	for _, call := range report.Calls {
 		c.detached = c.detached || call.Detached
 	}
@@ -42,6 +44,28 @@ func courseOf(command Command, findings []inspect.Finding) course {
 		c.gitCalls(report, findings)
 	}
 	return c
+}
+
+// countWorkers counts the calls that may change a file, and do not merely start another.
+func countWorkers(calls []*shell.Call) (count int) {
+	starters := map[*shell.Call]bool{}
+	for _, call := range calls {
+		starters[call.Via] = true
+	}
+	for _, call := range calls {
+		if !starters[call] && !getopt.Listed("= : [ cd pushd popd pwd echo printf true false test set export exit ls", call.Name) {
+			count++
+		}
+	}
+	return count
+}
+
+// checkRepeat notes a run that no loss stands for. A finding has one loss for each
+// target, even if a loop goes over the target again with other arguments.
+func (c *course) checkRepeat(call *shell.Call, findings []inspect.Finding) {
+	if !isLoss(call, findings) && slices.ContainsFunc(findings, func(f inspect.Finding) bool { return f.Span == call.Span && len(f.Losses) > 0 }) {
+		c.doubt = call.Name + " runs more than once, with different arguments"
+	}
 }
 
 func hasLoss(findings []inspect.Finding, kind inspect.LossKind) bool {
@@ -57,13 +81,18 @@ func (c *course) effect(e *shell.Effect, findings []inspect.Finding) {
 	listed := e.Target.Origin&word.Listing != 0 && !word.IsLiteral(e.Real)
 	switch e.Kind {
 	case programs.Erase, programs.Overwrite, programs.Append, programs.Edit:
-		if e.Call == nil || e.Call.Name != "rsync" || c.compound {
+		if (e.Call == nil || e.Call.Name != "rsync" || c.compound) && e.Real != os.DevNull {
 			c.written = append(c.written, e.Real)
 		}
 		if listed && hasLoss(findings, inspect.Overwrite) {
 			c.doubt = "the names come from another program's output"
 		}
 	case programs.Delete:
+		if e.Call != nil && e.Call.Via != nil && e.Call.Via.Name == "find" {
+			c.checkRepeat(e.Call.Via, findings)
+		} else if e.Call != nil && getopt.Listed("find rsync", e.Call.Name) {
+			c.checkRepeat(e.Call, findings)
+		}
 		if listed && !hasLoss(findings, inspect.Find) {
 			c.doubt = "the names come from another program's output"
 		}
@@ -97,6 +126,9 @@ func (c *course) gitCalls(report *shell.Report, findings []inspect.Finding) {
 		case getopt.Listed(onlyReads, subcommand):
 		case subcommand == "switch":
 			changed = cmp.Or(changed, "checkout")
+		case getopt.Listed("clean reset restore", subcommand):
+			c.checkRepeat(call, findings)
+			changed = subcommand
 		case subcommand == "checkout":
 			changed = cmp.Or(changed, subcommand)
 		default:

@@ -59,7 +59,7 @@ func TestStoreOnFullDisk(t *testing.T) {
 	if partial.Complete || !strings.Contains(partial.Reason, "no space") || partial.Files != 2 {
 		t.Errorf("with too little room: %+v", partial)
 	}
-	partial.Discard()
+	p.Must(partial.Discard())
 
 	snapshot := p.hooked("rm -r d")
 	p.Run("cat /dev/zero > ~/ballast || true")
@@ -111,7 +111,7 @@ func BenchmarkSnapshot(b *testing.B) {
 				if !snapshot.Complete || snapshot.Files != files {
 					b.Fatalf("%+v", snapshot)
 				}
-				snapshot.Discard()
+				p.Must(snapshot.Discard())
 				start = time.Now()
 				p.Run("rm -r old")
 				removing += time.Since(start)

@@ -107,7 +107,7 @@ func (p *plan) planPut(s *step) {
 	case s.now.isAbsent():
 		p.put(s)
 	case s.now.isFolder() && s.Was.isFolder():
-		if p.interrupted || p.finished && s.now.Mode == s.left.Mode && s.now.sameWrite(s.left) {
+		if p.interrupted || p.folderIsAsLeft(s) {
 			p.folders = append(p.folders, s)
 		}
 	case p.hasContent(&p.at, &s.entry, s.now):
@@ -122,6 +122,14 @@ func (p *plan) planPut(s *step) {
 		p.stuck[s.Path] = true
 		p.result.Conflicts = append(p.result.Conflicts, string(s.Path))
 	}
+}
+
+func (p *plan) folderIsAsLeft(s *step) bool {
+	if p.finished {
+		return s.now.Mode == s.left.Mode && s.now.sameWrite(s.left)
+	}
+	var source unix.Stat_t
+	return s.now.Mode != s.Was.Mode && unix.Lstat(string(s.Source), &source) == nil && uint64(source.Mode) == uint64(s.now.Mode)
 }
 
 func (p *plan) put(s *step) {

@@ -27,6 +27,7 @@ func TestRoundTrips(t *testing.T) {
 		{"the same path made again", tree, "rm -r d && mkdir d && echo new > d/a"},
 		{"a folder in place of a file", tree, "rm -r f && mkdir -p f/g && echo new > f/g/h"},
 		{"a file in place of a folder", tree, "rm -r d && echo new > d"},
+		{"a stamp that moves first", tree + " && touch -t 200101010000 ../stamp", "touch ../stamp; find d -type f ! -newer ../stamp -delete"},
 		{"closed folders", tree + " && mkdir d/closed && chmod 500 d/closed", "rm -rf d"},
 		{"a merge in progress", inConflict, "git reset --hard"},
 		{"a file that git does not watch", committed + " && git update-index --assume-unchanged f && echo mine > f", "git checkout -- f"},

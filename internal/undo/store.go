@@ -30,7 +30,12 @@ func Open(homeDir string, settings config.Undo) *Store {
 }
 
 // Command is what a snapshot is taken for.
-type Command struct{ Text, Dir, Session string }
+type Command struct {
+	Text    string // as it will run
+	Shown   string // what is stored in its place, such as a redacted form; "" stores Text
+	Dir     string
+	Session string
+}
 
 // Snapshot is what was kept for one command.
 type Snapshot struct {
@@ -124,10 +129,11 @@ func (s *Snapshot) lock() *flock.Flock { return flock.New(s.file(lockFile)) }
 
 // Discard removes the snapshot of a command that did not run. What it cannot
 // remove, [Store.Prune] will.
-func (s *Snapshot) Discard() {
-	if s != nil && s.dir != "" {
-		_ = s.remove()
+func (s *Snapshot) Discard() error {
+	if s == nil || s.dir == "" {
+		return nil
 	}
+	return s.remove()
 }
 
 // remove takes the record first, so that a part of a snapshot never passes for a whole one.

@@ -40,7 +40,7 @@ func (s *Store) Take(ctx context.Context, command Command, findings []inspect.Fi
 	k := s.newKeeper(command, s.limit())
 	k.course = courseOf(command, findings)
 	k.detached = k.course.detached
-	w := impact.Walker{Visit: k.keep, Wide: k.course.compound}
+	w := impact.Walker{Visit: k.keep, Wide: k.course.compound || len(k.course.written) > 0}
 	err := w.Walk(ctx, findings)
 	if errors.Is(err, errTooMany) {
 		k.lacks(err.Error())
@@ -82,7 +82,7 @@ type keeper struct {
 
 func (s *Store) newKeeper(command Command, limit int64) *keeper {
 	const longestCommand = 4096
-	snapshot := Snapshot{Time: time.Now(), Command: inspect.Clip(command.Text, longestCommand), Dir: command.Dir, Session: command.Session}
+	snapshot := Snapshot{Time: time.Now(), Command: inspect.Clip(cmp.Or(command.Shown, command.Text), longestCommand), Dir: command.Dir, Session: command.Session}
 	return &keeper{record: record{Version: formatVersion, Snapshot: snapshot}, store: s, limit: limit, copies: map[[2]uint64]int{}}
 }
 
@@ -149,7 +149,7 @@ func (k *keeper) commit(err error) (*Snapshot, error) {
 	k.at.close()
 	_, _ = k.list.Close(), k.content.Close()
 	if err != nil {
-		k.Discard()
+		_ = k.Discard() // pruning removes what is left
 	}
 	if k.held != nil {
 		_ = k.held.Close()
