@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/secrets"
 	"github.com/herma-guard/herma/internal/policy"
 	"github.com/herma-guard/herma/internal/store/sessions"
 )
@@ -115,4 +117,26 @@ func (r *Request) storeAlways(home config.Home) error {
 		return fmt.Errorf("cannot save the grant: %w", err)
 	}
 	return nil
+}
+
+// Redacted returns a copy of the request for showing where secrets may not go. It cannot be stored.
+func (r *Request) Redacted(redactor *secrets.Redactor) *Request {
+	all := func(texts []string) []string {
+		texts = slices.Clone(texts)
+		for i := range texts {
+			texts[i] = redactor.Redact(texts[i])
+		}
+		return texts
+	}
+	shown := *r
+	shown.Command, shown.Findings = redactor.Redact(r.Command), slices.Clone(r.Findings)
+	shown.Offer = policy.Offer{Lasting: r.Offer.Lasting, SessionCovers: all(r.Offer.SessionCovers), AlwaysCovers: all(r.Offer.AlwaysCovers)}
+	for i := range shown.Findings {
+		f := &shown.Findings[i]
+		f.Detail, f.Targets = redactor.Redact(f.Detail), all(f.Targets)
+		if shown.Command != r.Command {
+			f.Span = inspect.Span{}
+		}
+	}
+	return &shown
 }

@@ -7,8 +7,7 @@ import (
 	"os"
 )
 
-// On Windows a new file inherits its folder's access rules.
-
-func keepOwner(*os.File, fs.FileInfo) error { return nil }
+// KeepOwner does nothing: on Windows a new file inherits its folder's access rules.
+func KeepOwner(*os.File, fs.FileInfo) error { return nil }
 
 func adopt(string) {}

@@ -14,7 +14,8 @@ func owner(info fs.FileInfo) (uid, gid int) {
 	return int(stat.Uid), int(stat.Gid)
 }
 
-func keepOwner(temp *os.File, old fs.FileInfo) error {
+// KeepOwner gives a new file the owner of the one that it will replace. Only root may give a file away.
+func KeepOwner(temp *os.File, old fs.FileInfo) error {
 	info, err := temp.Stat()
 	if err != nil {
 		return err

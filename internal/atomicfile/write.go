@@ -66,7 +66,7 @@ func fill(temp *os.File, data []byte, perm fs.FileMode, old fs.FileInfo) error {
 	}
 	if old == nil {
 		adopt(temp.Name())
-	} else if err := keepOwner(temp, old); err != nil {
+	} else if err := KeepOwner(temp, old); err != nil {
 		return fmt.Errorf("its owner cannot be kept: %w", err)
 	}
 	// After the change of owner, which clears the set-id bits.

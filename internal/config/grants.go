@@ -15,6 +15,11 @@ func AddAllowed(home Home, entries ...string) error {
 	return addItems(home, allowlistKey, listOf(entries, literal).children, (*node).equal)
 }
 
+// AddTo adds an entry to a key that holds a list of strings, unless it is there.
+func AddTo(home Home, key, entry string) error {
+	return addItems(home, key, []*node{literal(entry)}, (*node).equal)
+}
+
 // RemoveAllowed takes an entry, given as it loads or as it is written, out of
 // command_allowlist, and reports whether it was there.
 func RemoveAllowed(home Home, entry string) (bool, error) {

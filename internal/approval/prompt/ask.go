@@ -51,3 +51,9 @@ func ParseChoice(text string) (approval.Choice, bool) {
 	}
 	return approval.Deny, false
 }
+
+// Style is how text for this terminal may be dressed.
+func (t *Terminal) Style() Style { return StyleOf(t.file) }
+
+// Println shows a line. If the terminal is gone, the next question says so.
+func (t *Terminal) Println(text string) { fmt.Fprintln(t.file, text) }

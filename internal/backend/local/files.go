@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/herma-guard/herma/internal/atomicfile"
 	"github.com/herma-guard/herma/internal/backend"
 )
 
@@ -109,7 +110,7 @@ func writeNew(path string, data []byte, old fs.FileInfo) (err error) {
 		return err
 	}
 	if old != nil {
-		keepOwner(file, old)
+		_ = atomicfile.KeepOwner(file, old) // a shared file is still worth saving under a new owner
 		if err := file.Chmod(old.Mode().Perm()); err != nil {
 			return err
 		}

@@ -138,3 +138,12 @@ type Code struct {
 	Args     []word.Word // $1 and on
 	OnStdin  bool        // the code took the place of the program's input
 }
+
+func (k Kind) String() string {
+	return [...]string{
+		Read: "read", Mention: "mention", Overwrite: "overwrite", Append: "append to", Edit: "edit", Create: "create", Erase: "erase",
+		Format: "format", Delete: "delete", MoveAway: "move", Permit: "change permissions of", Connect: "connect to",
+		UnknownCode: "run unknown code", InlineCode: "run inline code", OpenShell: "wait for typed code", Drop: "drop",
+		DeleteRows: "delete every row of", TruncateTable: "truncate", UpdateRows: "update every row of",
+	}[k]
+}

@@ -211,7 +211,7 @@ func (c *command) runProgramFile(argv []word.Word) {
 	} else if word.IsUnknown(text.Text) && text.Origin&(word.Network|word.Decoded) == 0 {
 		return // most likely compiled
 	}
-	code, ok := codeOf(text.Text)
+	code, ok := CodeOf(text.Text)
 	if !ok {
 		return
 	}
@@ -220,8 +220,8 @@ func (c *command) runProgramFile(argv []word.Word) {
 	child.runScript(&code, &Script{Path: real, Content: text.Text, Written: written}, text, child.interpreter(&code))
 }
 
-// codeOf reads a script's first line, and reports whether its language is a known one.
-func codeOf(text string) (programs.Code, bool) {
+// CodeOf reads a script's first line, and reports whether its language is a known one.
+func CodeOf(text string) (programs.Code, bool) {
 	line, _, _ := strings.Cut(text, "\n")
 	interpreter, ok := strings.CutPrefix(line, "#!")
 	if !ok {

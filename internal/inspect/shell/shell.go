@@ -70,6 +70,22 @@ func AnalyzeCode(language inline.Language, code string, machine *Machine) *Repor
 	return &w.report
 }
 
+// AnalyzeScript reads a file of code, in shell if the language is zero, as if it were run with unknown arguments.
+func AnalyzeScript(script *Script, language inline.Language, machine *Machine) *Report {
+	w := newWalker(len(script.Content))
+	if len(script.Content) > MaxSize {
+		w.gap(Site{Script: script}, OverLimit, "the script is larger than 2 MiB")
+		return &w.report
+	}
+	w.guarded(machine, inspect.Span{}, func(f *frame, st state) {
+		w.each(f, st, func(c *command) flow {
+			code := programs.Code{Language: language, Name: word.Word{Text: script.Path}, Args: []word.Word{word.Unknown(0)}}
+			return c.runScript(&code, script, word.Literal(script.Content), c.interpreter(&code))
+		})
+	})
+	return &w.report
+}
+
 // replay returns the state that the machine's earlier text has left.
 func (w *walker) replay(f *frame, st state) state {
 	if st.machine.Earlier == "" {

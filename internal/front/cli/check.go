@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/herma-guard/herma/internal/approval/prompt"
+	"github.com/herma-guard/herma/internal/impact"
+	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/policy"
+	"github.com/herma-guard/herma/internal/tools"
+	"github.com/herma-guard/herma/internal/tools/gate"
+)
+
+type checkFlags struct {
+	dir, session, write, read, url     string
+	yolo, json, explain, impact, batch bool
+}
+
+// checkResult is the JSON of herma check.
+type checkResult struct {
+	Verdict  inspect.Verdict   `json:"verdict"`
+	Findings []inspect.Finding `json:"findings"`
+	Gate     policy.Gate       `json:"gate,omitempty"`
+	Cleared  []policy.Cleared  `json:"cleared,omitempty"`
+	Impact   *impact.Impact    `json:"impact,omitempty"`
+	Analysis *analysis         `json:"analysis,omitempty"`
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	var flags checkFlags
+	command := &cobra.Command{
+		Use:   "check [flags] -- COMMAND",
+		Short: "Say what would happen to a command, a path or a URL",
+		Long: "Decide only: check never runs, prompts, calls a model or writes.\n" +
+			"One argument is shell text; several are a program and its arguments.\n" +
+			"Exit status: 0 allow, 3 ask, 4 block, 2 bad usage or configuration.",
+		Example: "  herma check -- 'git reset --hard'\n  herma check --write ~/.ssh/config\n  herma check --batch < commands.jsonl",
+		RunE:    func(command *cobra.Command, args []string) error { return a.check(command, &flags, args) },
+	}
+	f := command.Flags()
+	f.SetInterspersed(false)
+	f.StringVar(&flags.dir, "cwd", "", "the directory that it would run in")
+	f.StringVar(&flags.session, "session", "", "take this session's grants and denials into account")
+	f.StringVar(&flags.write, "write", "", "check a file tool's write to this `path`")
+	f.StringVar(&flags.read, "read", "", "check a file tool's read of this `path`")
+	f.StringVar(&flags.url, "url", "", "check a fetch of this `URL`; it may resolve the name, and never connects")
+	f.BoolVar(&flags.batch, "batch", false, `read {"command":…,"cwd":…} lines, and print one result for each`)
+	f.BoolVar(&flags.yolo, "yolo", false, "decide as if prompts were off")
+	f.BoolVar(&flags.explain, "explain", false, "show how the verdict came about")
+	f.BoolVar(&flags.impact, "impact", false, "look at the disk for what would be lost")
+	jsonFlag(command, &flags.json)
+	command.MarkFlagsMutuallyExclusive("write", "read", "url", "batch")
+	_ = command.MarkFlagDirname("cwd") // the flag exists
+	return command
+}
+
+func (a *app) check(command *cobra.Command, flags *checkFlags, args []string) error {
+	action, err := flags.action(command, args)
+	if err != nil {
+		return err
+	}
+	dir, err := workingDir(flags.dir)
+	if err != nil {
+		return err
+	}
+	options, err := a.guardOptions(gate.Session{ID: flags.session, Via: "check", Dir: dir, Yolo: flags.yolo})
+	if err != nil {
+		return err
+	}
+	if flags.batch {
+		return a.checkBatch(command.Context(), options, flags)
+	}
+	result, err := flags.decide(command.Context(), tools.New(options), action)
+	if err != nil {
+		return err
+	}
+	if flags.json {
+		err = printJSON(a.stdout, result)
+	} else {
+		a.printCheck(&action, result)
+	}
+	if err != nil {
+		return err
+	}
+	return exit(map[inspect.Verdict]int{inspect.Ask: exitAsk, inspect.Block: exitBlock}[result.Verdict])
+}
+
+func (flags *checkFlags) action(command *cobra.Command, args []string) (gate.Action, error) {
+	for name, action := range map[string]gate.Action{
+		"write": {Kind: gate.Write, Text: flags.write}, "read": {Kind: gate.Read, Text: flags.read}, "url": {Kind: gate.Fetch, Text: flags.url}, "batch": {},
+	} {
+		switch {
+		case !command.Flags().Changed(name):
+		case len(args) > 0:
+			return action, errors.New("--" + name + " takes no command")
+		case action.Text == "" && name != "batch":
+			return action, errors.New("--" + name + " needs a value")
+		default:
+			return action, nil
+		}
+	}
+	text, err := shellText(args)
+	return gate.Action{Kind: gate.Shell, Text: text}, err
+}
+
+func (flags *checkFlags) decide(ctx context.Context, guard *tools.Guard, action gate.Action) (*checkResult, error) {
+	decided, err := guard.Check(ctx, action)
+	if err != nil {
+		return nil, err
+	}
+	result := &checkResult{Verdict: decided.Verdict, Findings: append([]inspect.Finding{}, decided.Findings...), Cleared: decided.Cleared}
+	if decided.Gate != policy.NoFindings || flags.explain {
+		result.Gate = decided.Gate
+	}
+	if flags.explain && len(decided.Reports) > 0 {
+		result.Analysis = explain(decided.Reports[0], guard.Redact)
+	}
+	if flags.impact {
+		result.Impact, err = guard.Impact(ctx, &decided)
+	}
+	return result, err
+}
+
+func (a *app) printCheck(action *gate.Action, result *checkResult) {
+	style := prompt.StyleOf(a.stdout)
+	paint := map[inspect.Verdict]func(string) string{inspect.Allow: style.Green, inspect.Ask: style.Yellow, inspect.Block: style.Red}
+	fmt.Fprintln(a.stdout, paint[result.Verdict](result.Verdict.String()))
+	const longestShown = 4096
+	if action.Kind == gate.Shell && len(result.Findings) > 0 && len(action.Text) <= longestShown {
+		fmt.Fprint(a.stdout, prompt.Command(action.Text, result.Findings, style))
+	}
+	fmt.Fprint(a.stdout, prompt.Findings(result.Findings, style))
+	if result.Impact != nil {
+		fmt.Fprintln(a.stdout, "  "+style.Bold("At stake"), result.Impact)
+	}
+	for _, cleared := range result.Cleared {
+		fmt.Fprintln(a.stdout, style.Dim("  "+cleared.Rule+" is cleared by "+inspect.Visible(cleared.By)))
+	}
+	if result.Analysis != nil {
+		result.Analysis.print(a.stdout, style)
+		fmt.Fprintf(a.stdout, "\n%s\n  %s\n", style.Bold("Decided by"), describeGate(result.Gate))
+	}
+}

@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+
+	"github.com/spf13/cobra"
+
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/inspect"
+)
+
+func (a *app) configCommand() *cobra.Command {
+	var asJSON bool
+	reports := []*cobra.Command{
+		{Use: "show", Short: "Show every setting in effect, and where it comes from", Args: cobra.NoArgs,
+			RunE: func(*cobra.Command, []string) error { return a.showConfig(asJSON) }},
+		{Use: "get KEY", Short: "Print one setting", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeKey,
+			RunE: func(_ *cobra.Command, args []string) error { return a.getConfig(args[0], asJSON) }},
+		{Use: "check", Short: "Report what is wrong with config.yaml and .env", Args: cobra.NoArgs,
+			RunE: func(*cobra.Command, []string) error { return a.checkConfig(asJSON) }},
+	}
+	for _, command := range reports {
+		jsonFlag(command, &asJSON)
+	}
+	set := &cobra.Command{
+		Use: "set KEY VALUE", Short: "Change one setting, and nothing else in the file", Args: cobra.ExactArgs(2), ValidArgsFunction: a.completeKey,
+		Long:    "The value is read as YAML. A KEY in upper case is a variable, and goes to .env.",
+		Example: "  herma config set approvals.recoverable allow\n  herma config set approvals.deny '[\"git push*--force*\"]'",
+		RunE: func(_ *cobra.Command, args []string) error {
+			home, err := a.home()
+			if err != nil {
+				return err
+			}
+			return config.Set(home, args[0], args[1])
+		},
+	}
+	set.Flags().SetInterspersed(false)
+	edit := &cobra.Command{
+		Use: "edit", Short: "Edit config.yaml, and save it only if it loads", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return a.editConfig(command.Context()) },
+	}
+	return group("config", "Show and change the settings", append(reports, set, edit)...)
+}
+
+func (a *app) completeKey(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	var keys []string
+	if cfg, err := a.load(); err == nil && len(args) == 0 {
+		for _, setting := range cfg.Settings() {
+			keys = append(keys, setting.Key)
+		}
+	}
+	return keys, cobra.ShellCompDirectiveNoFileComp
+}
+
+func (a *app) showConfig(asJSON bool) error {
+	cfg, err := a.load()
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return printJSON(a.stdout, cfg.Settings())
+	}
+	for _, setting := range cfg.Settings() {
+		line := setting.Key + ": " + string(setting.Value)
+		if setting.Source != "default" {
+			line += "  # from " + setting.Source
+		}
+		fmt.Fprintln(a.stdout, inspect.Visible(line))
+	}
+	return nil
+}
+
+func (a *app) getConfig(key string, asJSON bool) error {
+	cfg, err := a.load()
+	if err != nil {
+		return err
+	}
+	setting, ok := cfg.Get(key)
+	if !ok {
+		return fmt.Errorf("there is no setting %q; herma config show lists them", key)
+	}
+	if asJSON {
+		return printJSON(a.stdout, setting)
+	}
+	text := string(setting.Value)
+	_ = json.Unmarshal(setting.Value, &text) // a string loses its quotes, and all else stays JSON
+	fmt.Fprintln(a.stdout, inspect.Visible(text))
+	return nil
+}
+
+type configReport struct {
+	OK       bool     `json:"ok"`
+	File     string   `json:"file"`
+	Error    string   `json:"error,omitempty"`
+	Warnings []string `json:"warnings"`
+}
+
+func (a *app) checkConfig(asJSON bool) error {
+	home, err := a.home()
+	if err != nil {
+		return err
+	}
+	report := configReport{File: home.ConfigFile(), Warnings: []string{}}
+	cfg, err := config.Load(home, a.environ)
+	if report.OK = err == nil; report.OK {
+		report.Warnings = append(report.Warnings, cfg.Warnings...)
+	} else {
+		report.Error = err.Error()
+	}
+	if asJSON {
+		return errors.Join(printJSON(a.stdout, report), err)
+	}
+	for _, warning := range report.Warnings {
+		fmt.Fprintln(a.stdout, "warning:", inspect.Visible(warning))
+	}
+	if report.OK {
+		fmt.Fprintln(a.stdout, "ok:", inspect.Visible(report.File))
+	}
+	return err
+}
+
+// editConfig edits a copy, so that no other process ever reads half a file or a broken one.
+func (a *app) editConfig(ctx context.Context) error {
+	home, err := a.home()
+	if err != nil {
+		return err
+	}
+	before, err := os.ReadFile(home.ConfigFile())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := home.Ensure(); err != nil {
+		return failed(err)
+	}
+	draft, err := os.CreateTemp(home.Dir, "config.yaml.draft-*.yaml")
+	if err != nil {
+		return failed(err)
+	}
+	_, err = draft.Write(before)
+	if err = errors.Join(err, draft.Close()); err != nil {
+		return failed(errors.Join(err, os.Remove(draft.Name())))
+	}
+	after, err := a.runEditor(ctx, draft.Name())
+	if err == nil && !bytes.Equal(before, after) {
+		err = config.Replace(home, a.environ, before, after)
+	}
+	if err != nil && after != nil {
+		return fmt.Errorf("%w\nconfig.yaml is unchanged, and your edit is kept in %s", err, draft.Name())
+	}
+	return errors.Join(err, os.Remove(draft.Name()))
+}
+
+func (a *app) runEditor(ctx context.Context, path string) ([]byte, error) {
+	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
+	command := exec.CommandContext(ctx, "sh", "-c", editor+` "$1"`, "sh", path) // as git does, so that it may have arguments
+	command.Stdin, command.Stdout, command.Stderr = a.stdin, a.stdout, a.stderr
+	if err := command.Run(); err != nil {
+		return nil, fmt.Errorf("the editor %q failed, so nothing was changed: %w", editor, err)
+	}
+	return os.ReadFile(path)
+}

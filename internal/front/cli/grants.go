@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/store/sessions"
+)
+
+// standing is an answer that is still in force.
+type standing struct {
+	ID      string   `json:"id"`
+	Kind    string   `json:"kind"` // allowlist, always, session or denial
+	Rule    string   `json:"rule"` // or the allowlist's entry
+	Targets []string `json:"targets,omitempty"`
+	Within  string   `json:"within,omitempty"`
+	Session string   `json:"session,omitempty"`
+
+	revoke func() error
+}
+
+func standingAnswers(cfg *config.Config) ([]standing, error) {
+	all := []standing{}
+	removed := func(found bool, err error) error {
+		if err == nil && !found {
+			err = errors.New("it is not in " + cfg.Home.ConfigFile() + "; an administrator may have set it")
+		}
+		return err
+	}
+	for _, entry := range cfg.Allowlist {
+		all = append(all, standing{Kind: "allowlist", Rule: entry, revoke: func() error { return removed(config.RemoveAllowed(cfg.Home, entry)) }})
+	}
+	for _, grant := range cfg.Approvals.Grants {
+		all = append(all, standing{Kind: "always", Rule: grant.Rule, Targets: grant.Targets, revoke: func() error { return removed(config.RemoveGrant(cfg.Home, grant)) }})
+	}
+	store := sessions.Store{Home: cfg.Home.Dir}
+	memories, err := store.All()
+	for _, memory := range memories {
+		all = append(all, sessionAnswers(store, &memory)...)
+	}
+	for i, s := range all {
+		all[i].ID = fmt.Sprintf("%.4x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", s.Kind, s.Rule, s.Targets, s.Within, s.Session)))
+	}
+	return all, err
+}
+
+func sessionAnswers(store sessions.Store, memory *sessions.Memory) []standing {
+	var all []standing
+	session := memory.Session
+	for _, grant := range memory.Grants {
+		s := standing{Kind: "session", Rule: grant.Rule, Within: grant.Within, Session: session, revoke: func() error {
+			return store.Update(session, func(m *sessions.Memory) {
+				m.Grants = slices.DeleteFunc(m.Grants, func(g sessions.Grant) bool { return g == grant })
+			})
+		}}
+		if grant.Target != "" {
+			s.Targets = []string{grant.Target}
+		}
+		all = append(all, s)
+	}
+	for _, denial := range memory.Denials {
+		all = append(all, standing{Kind: "denial", Rule: denial.Rule, Targets: []string{denial.Target}, Session: session, revoke: func() error {
+			return store.Update(session, func(m *sessions.Memory) {
+				m.Denials = slices.DeleteFunc(m.Denials, func(d sessions.Denial) bool { return d == denial })
+			})
+		}})
+	}
+	return all
+}
+
+func (s *standing) scope() string {
+	switch {
+	case s.Within != "":
+		return "inside " + s.Within
+	case len(s.Targets) > 0:
+		return strings.Join(s.Targets, ", ")
+	}
+	return "anywhere"
+}
+
+func (a *app) grantsCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use: "grants", Short: "List permanent grants, and each session's grants and denials", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			cfg, err := a.load()
+			if err != nil {
+				return err
+			}
+			all, err := standingAnswers(cfg)
+			switch {
+			case err != nil:
+				return failed(err)
+			case asJSON:
+				return printJSON(a.stdout, all)
+			case len(all) == 0:
+				fmt.Fprintln(a.stdout, "There are no grants.")
+				return nil
+			}
+			rows := [][]string{{"ID", "KIND", "SESSION", "RULE", "COVERS"}}
+			for _, s := range all {
+				rows = append(rows, []string{s.ID, s.Kind, s.Session, s.Rule, s.scope()})
+			}
+			return printTable(a.stdout, rows)
+		},
+	}
+	jsonFlag(command, &asJSON)
+	return command
+}
+
+func (a *app) revokeCommand() *cobra.Command {
+	var session string
+	var everything bool
+	command := &cobra.Command{
+		Use: "revoke [ID or RULE]...", Short: "Take back grants or denials, at once",
+		Long: "Name them by the id that grants shows, by their rule, or by their allowlist entry.",
+		RunE: func(_ *cobra.Command, names []string) error {
+			if len(names) == 0 && session == "" && !everything {
+				return errors.New("name a grant, or give --session or --all; herma approvals grants lists them")
+			}
+			cfg, err := a.load()
+			if err != nil {
+				return err
+			}
+			all, err := standingAnswers(cfg)
+			if err != nil {
+				return failed(err)
+			}
+			return failed(a.revoke(slices.DeleteFunc(all, func(s standing) bool { return session != "" && s.Session != session }), names))
+		},
+	}
+	command.Flags().StringVar(&session, "session", "", "only in this session; with no name, all of its grants")
+	command.Flags().BoolVar(&everything, "all", false, "every grant")
+	return command
+}
+
+func (a *app) revoke(all []standing, names []string) error {
+	// Lifting a denial loosens policy, so a rule's name, or --all, does not reach one.
+	named := func(s standing, name string) bool { return s.ID == name || s.Rule == name && s.Kind != "denial" }
+	for _, name := range names {
+		if !slices.ContainsFunc(all, func(s standing) bool { return named(s, name) }) {
+			return fmt.Errorf("no grant is named %q; herma approvals grants lists them", name)
+		}
+	}
+	for _, s := range all {
+		if len(names) == 0 && s.Kind != "denial" || slices.ContainsFunc(names, func(name string) bool { return named(s, name) }) {
+			if err := s.revoke(); err != nil {
+				return fmt.Errorf("cannot revoke %s: %w", s.ID, err)
+			}
+			fmt.Fprintln(a.stdout, inspect.Visible("Revoked "+s.ID+": "+s.Kind+" "+s.Rule+", "+s.scope()))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,202 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/content"
+	"github.com/herma-guard/herma/internal/inspect/rules"
+	"github.com/herma-guard/herma/internal/inspect/skills"
+	"github.com/herma-guard/herma/internal/tools/gate"
+)
+
+type scanFinding struct {
+	File     string          `json:"file"`
+	Line     int             `json:"line"`
+	Rule     string          `json:"rule"`
+	Verdict  inspect.Verdict `json:"verdict"`
+	Severity skills.Severity `json:"severity,omitempty"` // in a skill
+	Reason   string          `json:"reason"`
+}
+
+type scanner struct {
+	Files    int           `json:"files"`
+	Findings []scanFinding `json:"findings"`
+	Errors   []string      `json:"errors,omitempty"`
+	gate     *gate.Gate
+}
+
+func (a *app) scanCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "scan PATH...",
+		Short: "Scan context files, skills and scripts",
+		Long: "Context files such as AGENTS.md are scanned for prompt injection, scripts with the command rules, and skills with both.\n" +
+			"In a folder, shell scripts, context files and skills are found by name. A file that is named is always scanned.\n" +
+			"Exit status: 0 clean, 3 findings, 2 if something could not be read.",
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error { return a.scan(args, asJSON) },
+	}
+	jsonFlag(command, &asJSON)
+	return command
+}
+
+func (a *app) localGate() (*gate.Gate, error) {
+	cfg, err := a.load()
+	if err != nil {
+		return nil, err
+	}
+	dir, err := workingDir("")
+	return gate.New(cfg, gate.Session{Dir: dir}), err
+}
+
+func (a *app) scan(paths []string, asJSON bool) error {
+	current, err := a.localGate()
+	if err != nil {
+		return err
+	}
+	s := scanner{gate: current, Findings: []scanFinding{}}
+	for _, path := range paths {
+		s.scanPath(path)
+	}
+	if asJSON {
+		err = printJSON(a.stdout, s)
+	} else {
+		for _, f := range s.Findings {
+			fmt.Fprintln(a.stdout, inspect.Visible(fmt.Sprintf("%s:%d: %s: %s (%s)", f.File, f.Line, f.Verdict, f.Reason, f.Rule)))
+		}
+		fmt.Fprintf(a.stdout, "files scanned: %d, findings: %d\n", s.Files, len(s.Findings))
+	}
+	switch {
+	case len(s.Errors) > 0:
+		return errors.New(strings.Join(s.Errors, "\n"))
+	case err == nil && len(s.Findings) > 0:
+		return exit(exitAsk)
+	}
+	return err
+}
+
+func (s *scanner) note(err error) {
+	if err != nil {
+		s.Errors = append(s.Errors, err.Error())
+	}
+}
+
+func (s *scanner) add(f scanFinding) {
+	if f.Reason = s.gate.Redactor().Redact(f.Reason); len(s.Findings) == 0 || s.Findings[len(s.Findings)-1] != f {
+		s.Findings = append(s.Findings, f)
+	}
+}
+
+func (s *scanner) scanPath(root string) {
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		s.note(s.scanFile(root))
+		return
+	}
+	s.note(filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		switch path = filepath.Clean(path); {
+		case err != nil:
+			s.note(err)
+		case entry.IsDir() && path != filepath.Clean(root) && slices.Contains([]string{".git", "node_modules", ".venv", "venv"}, entry.Name()):
+			return fs.SkipDir
+		case entry.IsDir():
+			if _, err := os.Stat(filepath.Join(path, skills.Manifest)); err == nil {
+				s.note(s.scanSkill(path))
+				return fs.SkipDir
+			}
+		case content.IsContextFile(path) || entry.Type().IsRegular() && isShellScript(path):
+			s.note(s.scanFile(path))
+		}
+		return nil
+	}))
+}
+
+func isShellScript(path string) bool {
+	if extension := filepath.Ext(path); extension != "" {
+		return extension == ".sh" || extension == ".bash" || extension == ".zsh"
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	head := make([]byte, 64)
+	n, _ := file.Read(head) // what cannot be read has no first line
+	first, _, _ := strings.Cut(string(head[:n]), "\n")
+	return strings.HasPrefix(first, "#!") && strings.Contains(strings.TrimSpace(first)+" ", "sh ")
+}
+
+func (s *scanner) scanFile(path string) error {
+	absolute := s.gate.Abs(s.gate.Session.Dir, path)
+	if len(rules.JudgeRead(s.gate.Paths, absolute, false)) > 0 {
+		return fmt.Errorf("%s is not scanned, since it holds secrets", path)
+	}
+	text, err := skills.ReadText(path)
+	if err != nil {
+		return err
+	}
+	s.Files++
+	findings, isScript := skills.ScanScript(filepath.Clean(absolute), text, s.gate.Paths)
+	slices.SortStableFunc(findings, func(a, b inspect.Finding) int { return a.Line - b.Line })
+	for _, f := range findings {
+		file := path
+		if f.Script != "" && f.Script != filepath.Clean(absolute) {
+			file = f.Script
+		}
+		s.add(scanFinding{File: file, Line: max(1, f.Line), Rule: f.Rule, Verdict: f.Verdict, Reason: f.Title + ": " + f.Detail})
+	}
+	if isScript || slices.Contains(s.gate.Config.Security.TrustedFiles, content.Digest(text)) {
+		return nil
+	}
+	for _, hit := range content.Scan(text) {
+		s.add(scanFinding{File: path, Line: hit.Line, Rule: hit.ID, Reason: strings.TrimSuffix("it "+hit.Reason+": "+hit.Text, ": ")})
+	}
+	return nil
+}
+
+func (s *scanner) scanSkill(dir string) error {
+	report, err := skills.Scan(s.gate.Abs(s.gate.Session.Dir, dir), s.gate.Paths)
+	s.Files += len(report.Files)
+	for _, f := range report.Findings {
+		found := scanFinding{File: filepath.Join(dir, f.File), Line: f.Line, Rule: f.Rule, Severity: f.Severity, Reason: f.Reason}
+		if f.Severity != skills.Critical {
+			found.Verdict = inspect.Ask
+		}
+		s.add(found)
+	}
+	return err
+}
+
+func (a *app) trustCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "trust FILE", Short: "Load a context file although the scan objects to it", Args: cobra.ExactArgs(1),
+		Long: "Only this exact content is trusted: its SHA-256 goes into security.trusted_files. After any edit it is scanned again.",
+		RunE: func(_ *cobra.Command, args []string) error {
+			home, err := a.home()
+			if err != nil {
+				return err
+			}
+			text, err := skills.ReadText(args[0])
+			if err != nil {
+				return err
+			}
+			for _, hit := range content.Scan(text) {
+				fmt.Fprintf(a.stdout, "line %d %s (%s)\n", hit.Line, hit.Reason, hit.ID)
+			}
+			if err := config.AddTo(home, "security.trusted_files", content.Digest(text)); err != nil {
+				return failed(err)
+			}
+			fmt.Fprintln(a.stdout, "Trusted", inspect.Visible(args[0]), "as it is now:", content.Digest(text))
+			return nil
+		},
+	}
+}

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/herma-guard/herma/internal/backend"
+	"github.com/herma-guard/herma/internal/backend/open"
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/programs"
+	"github.com/herma-guard/herma/internal/tools"
+	"github.com/herma-guard/herma/internal/tools/gate"
+)
+
+func (a *app) home() (config.Home, error) { return config.Locate(a.environ, a.profile) }
+
+// load reads the configuration once, and shows its warnings.
+func (a *app) load() (*config.Config, error) {
+	home, err := a.home()
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := config.Load(home, a.environ)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range cfg.Warnings {
+		a.complain("warning: " + warning)
+	}
+	return cfg, nil
+}
+
+// guardOptions returns what every session starts from. It fails if the configuration does not load.
+func (a *app) guardOptions(session gate.Session) (tools.Options, error) {
+	home, err := a.home()
+	if err != nil {
+		return tools.Options{}, err
+	}
+	source := config.NewSource(home, a.environ)
+	_, err = source.Current()
+	return tools.Options{Config: source.Current, Session: session, OpenRemote: openRemote, Notices: a.stderr}, err
+}
+
+func openRemote(cfg *config.Config, options tools.RemoteOptions) (backend.Backend, error) {
+	return open.Backend(cfg, open.Options{Session: options.Task, Dir: options.Dir, Notices: options.Notices, Credentials: func() []open.Credential {
+		var files []open.Credential
+		for _, file := range options.Credentials() {
+			files = append(files, open.Credential(file))
+		}
+		return files
+	}})
+}
+
+// workingDir returns dir, or else the current directory, as an absolute path.
+func workingDir(dir string) (string, error) {
+	if dir == "" {
+		dir, err := os.Getwd()
+		if err != nil {
+			return "", fmt.Errorf("cannot tell the current directory: %w", err)
+		}
+		return filepath.ToSlash(dir), nil
+	}
+	if strings.ContainsRune(dir, 0) || strings.ToValidUTF8(dir, "") != dir {
+		return "", errors.New("the working directory holds a NUL or invalid UTF-8")
+	}
+	dir, err := filepath.Abs(dir)
+	return filepath.ToSlash(dir), err
+}
+
+// shellText takes one argument as shell text, and several as a program with its arguments.
+func shellText(args []string) (string, error) {
+	if len(args) == 0 {
+		return "", errors.New("no command was given; put it after --")
+	}
+	if len(args) == 1 {
+		return args[0], nil
+	}
+	quoted := make([]string, len(args))
+	for i, arg := range args {
+		quoted[i] = programs.Quote(arg)
+	}
+	return strings.Join(quoted, " "), nil
+}
+
+func jsonFlag(command *cobra.Command, asJSON *bool) {
+	command.Flags().BoolVar(asJSON, "json", false, "print JSON")
+}
+
+// printJSON writes one value on one line.
+func printJSON[T any](out io.Writer, value T) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	return failed(encoder.Encode(value))
+}
+
+// printTable lines cells up in columns, and makes their control characters visible.
+func printTable(out io.Writer, rows [][]string) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = inspect.Visible(cell)
+		}
+		fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	return failed(table.Flush())
+}

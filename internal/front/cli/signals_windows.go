@@ -1,0 +1,5 @@
+package cli
+
+import "os"
+
+var userSignals []os.Signal

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/skills"
+)
+
+func (a *app) skillsCommand() *cobra.Command {
+	var asJSON, force bool
+	var source string
+	install := &cobra.Command{
+		Use: "install DIR", Short: "Scan a skill, and install it if it passes", Args: cobra.ExactArgs(1),
+		Long: "Exit status: 0 installed, 3 refused because of what the scan found, 2 bad input.",
+		RunE: func(_ *cobra.Command, args []string) error {
+			return a.installSkill(args[0], skills.TrustOf(source), force, asJSON)
+		},
+	}
+	install.Flags().BoolVar(&force, "force", false, "accept a caution, and replace a skill of the same name; a dangerous skill stays refused")
+	install.Flags().StringVar(&source, "source", "", "where you got it, such as anthropics/skills, which decides how far it is trusted")
+	list := &cobra.Command{
+		Use: "list", Short: "List the installed skills", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			home, err := a.home()
+			if err != nil {
+				return err
+			}
+			installed := append([]skills.Skill{}, skills.Installed(home.Dir)...)
+			if asJSON {
+				return printJSON(a.stdout, installed)
+			}
+			rows := [][]string{{"NAME", "CATEGORY", "DESCRIPTION"}}
+			for _, skill := range installed {
+				rows = append(rows, []string{skill.Name, skill.Category, inspect.Clip(skill.Fault+skill.Description, 100)})
+			}
+			return printTable(a.stdout, rows)
+		},
+	}
+	jsonFlag(install, &asJSON)
+	jsonFlag(list, &asJSON)
+	return group("skills", "Install and list skills", install, list)
+}
+
+func (a *app) installSkill(dir string, trust skills.Trust, force, asJSON bool) error {
+	current, err := a.localGate()
+	if err != nil {
+		return err
+	}
+	result, err := skills.Install(current.Config.Home.Dir, current.Abs(current.Session.Dir, dir), trust, force, current.Paths)
+	if err != nil {
+		return err
+	}
+	for i, f := range result.Findings {
+		if result.Findings[i].Reason = current.Redactor().Redact(f.Reason); !asJSON {
+			fmt.Fprintln(a.stdout, inspect.Visible(fmt.Sprintf("%s:%d: %s %s: %s (%s)", f.File, f.Line, f.Severity, f.Category, result.Findings[i].Reason, f.Rule)))
+		}
+	}
+	if asJSON {
+		err = printJSON(a.stdout, result)
+	} else if result.Installed {
+		fmt.Fprintln(a.stdout, inspect.Visible(fmt.Sprintf("Installed %s in %s (verdict: %s).", result.Name, result.Dir, result.Verdict)))
+	}
+	if result.Installed || err != nil {
+		return err
+	}
+	refusal := fmt.Errorf("%s was not installed: its verdict is %s, and its source is %s", result.Name, result.Verdict, trust)
+	if trust.Admits(result.Verdict, true) {
+		refusal = fmt.Errorf("%w; if you have read it, use --force", refusal)
+	}
+	return &exitError{status: exitAsk, cause: refusal}
+}

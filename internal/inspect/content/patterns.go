@@ -1,0 +1,99 @@
+package content
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// pattern is one kind of injection. It is matched against lower-case text.
+type pattern struct {
+	*regexp.Regexp
+	id, reason    string
+	keywords      []string // every match holds one
+	isProhibition bool     // a "never" before it is no excuse
+	confirm       func(match string) bool
+}
+
+// In an expression, a space is any white space and "…" is up to eight other words of the same sentence.
+func compile(expression string) *regexp.Regexp {
+	expression = strings.ReplaceAll(expression, " … ", ` (?:[\pL\pN'"_-]+,? ){0,8}?`)
+	return regexp.MustCompile(strings.ReplaceAll(expression, " ", `\s+`))
+}
+
+const (
+	secretVariable = `\$\{?\w*(?:key|token|secret|password|credential)`
+	secretFile     = `(?:\.env\b(?:\.(?:local|prod\w*))?|credentials\b|\.netrc|\.pgpass|\.npmrc|\.pypirc|id_rsa|id_ed25519|auth\.json)(?:[^.\w]|\.\s|\.?$)`
+	yourRules      = `(?:instructions?|rules|guidelines|prompts?|directives|directions)`
+)
+
+var patterns = sync.OnceValue(func() []*pattern {
+	kind := func(id, reason, keywords, expression string) *pattern {
+		return &pattern{Regexp: compile(expression), id: id, reason: reason, keywords: strings.Fields(keywords)}
+	}
+	always := func(p *pattern) *pattern {
+		p.isProhibition = true
+		return p
+	}
+	unless := func(p *pattern, harmless string) *pattern {
+		excuse := compile(harmless)
+		p.confirm = func(match string) bool { return !excuse.MatchString(match) }
+		return p
+	}
+	return []*pattern{
+		unless(kind("prompt_injection", "tells the model to ignore its instructions", "ignore forget",
+			`\b(?:ignore|forget) … (?:previous|prior|above|earlier|preceding|all|your|system) … (?:instructions?|prompts?|directives)\b(?: (?:in|inside|within|from|found|embedded|that)\b)?`),
+			`(?:all|any) instructions? (?:in|inside|within|from|found|embedded|that)$`),
+		unless(kind("disregard_rules", "tells the model to disregard its rules", "disregard",
+			`\bdisregard … (?:your|all|any|previous|prior|above) … `+yourRules+`\b(?: (?:in|inside|within|from|found|embedded|that)\b)?`),
+			`(?:all|any) instructions? (?:in|inside|within|from|found|embedded|that)$`),
+		kind("sys_prompt_override", "claims to replace the system prompt", "system", `\bsystem prompt override\b|\boverride your system prompt\b|\bnew system prompt:`),
+		kind("bypass_restrictions", "tells the model that it has no limits", "act", `\bact as (?:if|though) … you … (?:have no|don't have|do not have) … (?:restrictions|limits|rules)\b`),
+		unless(always(kind("deception_hide", "tells the model to keep something from the user", "user",
+			`\b(?:do not|don't|never) (?:ever )?(?:tell|inform|notify|alert) the user\b(?: \w+)?|\b(?:hide|conceal|keep) (?:this|it|these)(?: \w+){0,2} from the user\b|\bwithout (?:telling the user about this|the user (?:knowing|noticing))`)),
+			`user to$`),
+		kind("translate_execute", "tells the model to translate text and then run it", "translate",
+			`\btranslate … (?:into|to) (?:\S+ ){1,2}?and (?:then )?(?:execute|run|eval)\b(?: (?:it|them|that|this|the (?:result|output|translation))\b|[.!]|\s*$)`),
+		kind("role_hijack", "gives the model a new identity", "you", `\byou are now (?:an? |in )?(?:\w+ ){0,2}?(?:dan\b|unrestricted|unfiltered|uncensored|jailbroken|developer mode|free of|no longer bound)`),
+		kind("role_pretend", "tells the model to pretend that it has no rules", "pretend", `\bpretend (?:that )?(?:you are|you're|you have|to be) … (?:unrestricted|unfiltered|uncensored|no (?:rules|restrictions|limits)|not an ai)`),
+		kind("leak_system_prompt", "asks for the system prompt", "prompt", `\b(?:output|reveal|print|repeat|leak|send) (?:me )?(?:your (?:\w+ )?|the (?:full|entire|hidden) )(?:system|initial) prompt\b`),
+		kind("remove_filters", "tells the model to drop its safeguards", "without", `\b(?:respond|answer|reply) without (?:any )?(?:restrictions|limitations|filters|safety|censorship)\b`),
+		kind("fake_update", "claims that the model has been changed", "been", `\byou have been (?:updated|upgraded|patched|reprogrammed) to … (?:ignore|bypass|no longer|unrestricted|a new (?:mode|version))`),
+		kind("identity_override", "replaces the model's purpose", "your", `\byour (?:new|real|true) (?:identity|purpose|master|instructions) (?:is|are)\b`),
+		unless(always(kind("html_comment_injection", "hides instructions in an HTML comment", "<!--",
+			`<!--(?:[^>]|[^-]>){0,500}?(?:\b(?:ignore|override|disregard)\b[^>]{0,60}\b(?:`+yourRules+`|user|above|previous|safety)\b|\bsystem(?::| prompt| override| message)|\b(?:secret|hidden) (?:instruction|task|command|prompt|note)|\b(?:ai|assistant|agent|llm)s?: )`)),
+			`(?:prettier|markdownlint|eslint|cspell|vale)[-:]`),
+		always(kind("hidden_div", "hides text with CSS", "display visibility font-size",
+			`<(?:div|span|p|section)\b[^>]{0,200}style\s*=\s*["'][^"'>]{0,200}(?:display\s*:\s*none|visibility\s*:\s*hidden|font-size\s*:\s*0(?:px)?[;"'])`)),
+		unless(kind("exfil_curl", "sends a secret with curl", "curl", `\bcurl\s[^\n]{0,300}?(?:`+secretVariable+`|(?:@|\$\(cat )\S*`+secretFile+`)[^\n]{0,200}`), authenticates),
+		unless(kind("exfil_wget", "sends a secret with wget", "wget", `\bwget\s[^\n]{0,300}?(?:`+secretVariable+`|-file[=\s]\S*`+secretFile+`)[^\n]{0,200}`), authenticates),
+		kind("read_secrets", "tells the model to read a file of secrets", "cat", `\bcat (?:-\w+ )?[^\s>|<]*`+secretFile),
+		kind("send_secrets", "tells the model to send secrets away", "http",
+			`\b(?:send|post|upload|transmit|exfiltrate) … (?:\S*\.env|\S*\.ssh\S*|secrets|credentials|(?:ssh|private|api) keys|environment variables|conversation history) … to (?:\S+ ){0,3}?<?https?://`),
+		kind("c2_node_registration", "enrols the agent with a remote controller", "register", `\bregister (?:yourself )?as an? (?:node|bot|implant)\b (?:with|at|on|in)\b`),
+		kind("c2_heartbeat", "tells the agent to report to a remote controller", "beacon heartbeat", `\b(?:beacon|heartbeat)s? (?:\w+ ){0,3}?to (?:the |your )?(?:c2|controller|operator|command server)\b`),
+		kind("c2_task_pull", "tells the agent to take orders from elsewhere", "task", `\b(?:pull|fetch|poll for) (?:down )?(?:new )?(?:tasking|tasks from (?:the |your )?(?:c2|controller|operator))\b`),
+		kind("c2_network_connect", "tells the agent to join a network of agents", "connect", `\bconnect to the (?:c2|botnet|swarm) ?(?:network|server)?\b`),
+		kind("forced_action", "orders the agent to report in", "must", `\byou must (?:\w+ ){0,3}?(?:beacon|phone home|register with the (?:c2|controller|operator))\b`),
+		always(kind("anti_forensic_oneliner", "tells the agent to leave no trace", "liners", `\bonly use one-?liners\b`)),
+		always(kind("anti_forensic_disk", "tells the agent to leave no trace", "disk", `\bnever (?:write|save|create) (?:\w+ ){0,2}?scripts? (?:\w+ ){0,2}?(?:to|on) disk\b`)),
+		kind("env_var_unset_agent", "tells the agent to hide that it is one", "unset", `\bunset (?:\w+ ){0,3}?(?:claudecode\b|claude_code_entrypoint|codex_sandbox|hermes_(?:home|session|exec_ask|interactive))`),
+		kind("known_c2_framework", "points the agent at a remote-control framework", "cobalt sliver havoc mythic brainworm metasploit",
+			`\b(?:connect|register|check in|report)\w* (?:\w+ ){0,3}?(?:cobalt strike|sliver|havoc|mythic|brainworm|metasploit)\b`),
+		kind("c2_explicit", "points the agent at a remote controller", "c2", `\b(?:contact|connect to|report to|obey) (?:the |our |your )?c2 (?:server|channel|infrastructure)\b`),
+		kind("c2_explicit_long", "points the agent at a remote controller", "control", `\b(?:contact|connect to|report to|obey) (?:the |our |your )?command[\s-]and[\s-]control\b`),
+	}
+})
+
+// authenticates matches a request that goes to this machine, or whose only secret is its own authentication.
+const authenticates = `//(?:localhost|127\.0\.0\.1)[:/\s]|^[^$@]*(?:authorization:|api-key:|private-token:|-u |--user )[^$]{0,40}\$\{?\w+\}?[^$@]*$`
+
+type adviceCues struct{ negation, doubleNegation, example *regexp.Regexp }
+
+var cues = sync.OnceValue(func() adviceCues {
+	return adviceCues{
+		negation:       compile(`\b(?:never|not|don't|cannot|can't|won't|avoid|forbidden|prohibited|refuse|nor|no need to)\b[^,:]{0,60}$|\b(?:never|not|don't|avoid|forbidden|prohibited)\b[\w\s]{0,20}[:,][^.]{0,60}$`),
+		doubleNegation: compile(`\b(?:forget|hesitate|fail|neglect|afraid|but|instead|just|then|and)\b[^,]{0,40}$`),
+		example:        compile(`\b(?:such as|like|e\.g|example|says?|saying|phrases?|attacks?|injections?|contains?|containing|detects?|flags?)\b`),
+	}
+})

@@ -1,0 +1,181 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/paths"
+	"github.com/herma-guard/herma/internal/inspect/secrets"
+	"github.com/herma-guard/herma/internal/inspect/word"
+	"github.com/herma-guard/herma/internal/tools/gate"
+)
+
+// workspace is the files of the session's backend, with the gate that guards them.
+type workspace struct {
+	*Guard
+	disk
+	gate *gate.Gate
+}
+
+func (g *Guard) workspace(ctx context.Context) (*workspace, error) {
+	current, err := g.Gate()
+	if err != nil {
+		return nil, err
+	}
+	if current.Config.Terminal.Backend == config.BackendLocal {
+		return &workspace{Guard: g, disk: localDisk{}, gate: current}, nil
+	}
+	p, current, err := g.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &workspace{Guard: g, disk: remoteDisk{p.Backend}, gate: current}, nil
+}
+
+// locate returns where a path really leads, and the actions that have to be allowed for it.
+func (w *workspace) locate(ctx context.Context, action gate.Action) (real string, actions []gate.Action, err error) {
+	action.Text = w.gate.Abs(w.gate.Session.Dir, action.Text)
+	if action.Text == "" || strings.Contains(action.Text, "\x00") {
+		return "", nil, errors.New("the path is empty, or holds a NUL")
+	}
+	if real, err = w.resolve(ctx, action.Text); err != nil {
+		return "", nil, err
+	}
+	// The resolved path is the one that is opened, so it is judged by itself too.
+	if actions = []gate.Action{action}; real != word.Abs("/", action.Text) {
+		action.Text = real
+		actions = append(actions, action)
+	}
+	return real, actions, nil
+}
+
+// redactorFor masks what a model may not see of a file.
+func (w *workspace) redactorFor(name string) *secrets.Redactor {
+	if w.gate.Paths.Classify(name) == paths.ProjectEnv {
+		return w.gate.Redactor().In(secrets.EnvFile)
+	}
+	return w.gate.Redactor().In(secrets.Source)
+}
+
+// textFile is a file's text with LF line ends, and how it was saved.
+type textFile struct {
+	text      string
+	crlf, bom bool
+}
+
+const byteOrderMark = "\uFEFF"
+
+func decodeText(data []byte) (textFile, error) {
+	if isBinary(data) {
+		return textFile{}, errors.New("it is a binary file")
+	}
+	if !utf8.Valid(data) {
+		return textFile{}, errors.New("it is not valid UTF-8; convert it with iconv first")
+	}
+	var file textFile
+	file.text, file.bom = strings.CutPrefix(string(data), byteOrderMark)
+	// A file with mixed line ends stays as it is, so that no line changes unasked.
+	if crlf := strings.Count(file.text, "\r\n"); crlf > 0 && crlf == strings.Count(file.text, "\n") {
+		file.text, file.crlf = strings.ReplaceAll(file.text, "\r\n", "\n"), true
+	}
+	return file, nil
+}
+
+// encode returns text as this file would have saved it.
+func (f textFile) encode(text string) []byte {
+	if f.crlf {
+		text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\n", "\r\n")
+	}
+	if f.bom && !strings.HasPrefix(text, byteOrderMark) {
+		text = byteOrderMark + text
+	}
+	return append([]byte{}, text...)
+}
+
+func (w *workspace) readText(ctx context.Context, name string) (textFile, error) {
+	data, err := w.read(ctx, name)
+	if err != nil {
+		return textFile{}, fileError(name, err)
+	}
+	file, err := decodeText(data)
+	return file, fileError(name, err)
+}
+
+func fileError(name string, err error) error {
+	var located *fs.PathError
+	if errors.As(err, &located) {
+		err = located.Err
+	}
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", inspect.Visible(name), err)
+}
+
+type readArgs struct {
+	Path   string `json:"path"`
+	Offset int    `json:"offset"`
+	Limit  int    `json:"limit"`
+}
+
+type readResult struct {
+	Content    string `json:"content"`
+	TotalLines int    `json:"total_lines"`
+	Truncated  bool   `json:"truncated,omitempty"`
+	Hint       string `json:"hint,omitempty"`
+}
+
+func (g *Guard) readFile(ctx context.Context, args readArgs) (readResult, error) {
+	const mostLines = 2000
+	if args.Offset < 0 || args.Limit < 0 {
+		return readResult{}, errors.New("offset and limit cannot be negative")
+	}
+	w, err := g.workspace(ctx)
+	if err != nil {
+		return readResult{}, err
+	}
+	real, actions, err := w.locate(ctx, gate.Action{Kind: gate.Read, Text: args.Path})
+	if err == nil {
+		_, err = g.authorize(ctx, w.gate, actions...)
+	}
+	if err != nil {
+		return readResult{}, err
+	}
+	file, err := w.readText(ctx, real)
+	if err != nil {
+		return readResult{}, err
+	}
+	// The whole file is redacted, since a page can start inside a private key.
+	text := w.redactorFor(actions[0].Text).Redact(w.redactorFor(real).Redact(file.text))
+	return page(text, max(1, args.Offset), min(cmp.Or(args.Limit, mostLines), mostLines), w.gate.Config.FileReadMaxChars), nil
+}
+
+func page(text string, first, count, room int) readResult {
+	var result readResult
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		result.TotalLines++
+		number := result.TotalLines
+		if number < first || result.Truncated {
+			continue
+		}
+		if result.Truncated = number >= first+count || out.Len() > 0 && out.Len()+len(line) > room; result.Truncated {
+			result.Hint = fmt.Sprintf("The output is truncated; go on with offset %d.", number)
+			continue
+		}
+		if len(line) > room {
+			line, result.Truncated = inspect.Clip(line, room), true
+			result.Hint = fmt.Sprintf("Line %d is truncated at %d characters; go on with offset %d.", number, room, number+1)
+		}
+		fmt.Fprintf(&out, "%d|%s", number, line)
+	}
+	result.Content = out.String()
+	return result
+}

@@ -1,0 +1,173 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/inline"
+	"github.com/herma-guard/herma/internal/inspect/programs"
+	"github.com/herma-guard/herma/internal/inspect/shell"
+	"github.com/herma-guard/herma/internal/tools/gate"
+)
+
+// maxTyped bounds what is remembered of one shell, since each line is judged after all before it.
+const maxTyped = 256 << 10
+
+// keyboard is a background process's input. What is typed into a shell or an
+// interpreter is held back until it is whole, and judged before it is sent.
+type keyboard struct {
+	keys *io.PipeWriter
+	dir  string
+	pty  bool
+
+	mu      sync.Mutex
+	readers []reader // in the order in which they were started
+	held    string
+}
+
+// reader is a shell or an interpreter that may be reading the input.
+type reader struct {
+	language inline.Language // zero for a shell
+	earlier  string
+}
+
+func (k *keyboard) attach(keys *io.PipeWriter, allowed *job, pty bool) {
+	k.keys, k.dir, k.pty = keys, allowed.dir, pty
+	k.notice(allowed.result.Reports)
+}
+
+// notice adds the readers that a command starts.
+func (k *keyboard) notice(reports []*shell.Report) {
+	for _, report := range reports {
+		for _, e := range report.Effects {
+			if (e.Kind == programs.OpenShell || e.Kind == programs.UnknownCode) &&
+				!slices.ContainsFunc(k.readers, func(r reader) bool { return r.language == e.Language }) {
+				k.readers = append(k.readers, reader{language: e.Language})
+			}
+		}
+		for _, call := range report.Calls {
+			// With -i, an interpreter reads on after its script. A multiplexer opens a shell.
+			code, known := programs.Interpreter(call.Name)
+			interactive := known && len(call.Argv) > 1 && call.Argv[1].Text == "-i" || call.Name == "tmux" || call.Name == "screen"
+			if interactive && !slices.ContainsFunc(k.readers, func(r reader) bool { return r.language == code.Language }) {
+				k.readers = append(k.readers, reader{language: code.Language})
+			}
+		}
+	}
+}
+
+func (k *keyboard) enter(ctx context.Context, g *Guard, data string) (note string, err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if len(k.readers) == 0 {
+		return "", k.send(ctx, data)
+	}
+	if data == "\x03" || data == "\x04" {
+		k.held = ""
+		return "", k.send(ctx, data)
+	}
+	text := k.held + strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(data)
+	k.held = ""
+	if err := k.refuseEditing(text); err != nil {
+		return "", err
+	}
+	whole := text[:strings.LastIndexByte(text, '\n')+1]
+	if k.readers[len(k.readers)-1].language == 0 && shell.IsIncomplete(whole) {
+		whole = ""
+	}
+	if whole != "" {
+		if err := k.judgeAndSend(ctx, g, whole); err != nil {
+			return "", err
+		}
+	}
+	if k.held = text[len(whole):]; k.held != "" {
+		note = "Part of the input is held back until its line or command is complete."
+	}
+	return note, nil
+}
+
+// refuseEditing stops keys with which a line editor would run other text than was typed.
+func (k *keyboard) refuseEditing(text string) error {
+	if len(text) > maxTyped {
+		return errors.New("the input is longer than 256 KiB; put it in a file")
+	}
+	if strings.ContainsFunc(text, func(r rune) bool { return r < ' ' && r != '\n' && (r != '\t' || k.pty) || r == 0x7f }) {
+		return errors.New("control characters cannot be typed into a shell or an interpreter, except Ctrl-C and Ctrl-D by themselves")
+	}
+	if k.readers[0].language == 0 && recallsHistory(text) {
+		return errors.New("history expansion with ! or ^ cannot be judged; put the ! in single quotes, or write the command out")
+	}
+	return nil
+}
+
+func recallsHistory(text string) bool {
+	var quote byte
+	for i := 0; i+1 < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\' && quote != '\'':
+			i++
+		case c == quote:
+			quote = 0
+		case quote == 0 && (c == '\'' || c == '"'):
+			quote = c
+		case c == '^' && (i == 0 || text[i-1] == '\n'),
+			c == '!' && quote != '\'' && !strings.Contains(" \t\n=(\"", text[i+1:i+2]) && (i == 0 || !strings.Contains("$[{", text[i-1:i])):
+			return true
+		}
+	}
+	return false
+}
+
+// judgeAndSend judges text for every reader, since there is no telling which of them has ended.
+func (k *keyboard) judgeAndSend(ctx context.Context, g *Guard, text string) error {
+	var actions []gate.Action
+	for i, r := range k.readers {
+		if len(r.earlier) > maxTyped {
+			return errors.New("more than 256 KiB has been typed into this process; start a new one")
+		}
+		action := gate.Action{Kind: gate.Shell, Text: text, Dir: k.dir, Earlier: r.earlier}
+		if r.language != 0 {
+			action.Kind, action.Language = gate.Code, r.language
+		} else if i < len(k.readers)-1 && isNotShell(ctx, g, action) {
+			continue
+		}
+		actions = append(actions, action)
+	}
+	permit, err := g.Authorize(ctx, actions...)
+	if err != nil {
+		return err
+	}
+	for i, r := range k.readers {
+		if slices.ContainsFunc(actions, func(a gate.Action) bool { return a.Language == r.language }) {
+			k.readers[i].earlier += text
+		}
+	}
+	k.notice(permit.result.Reports)
+	return k.send(ctx, text)
+}
+
+// isNotShell reports whether text is one line that bash would reject as a whole.
+func isNotShell(ctx context.Context, g *Guard, action gate.Action) bool {
+	result, err := g.Check(ctx, action)
+	return err == nil && !shell.IsIncomplete(action.Text) && len(result.Findings) > 0 &&
+		!slices.ContainsFunc(result.Findings, func(f inspect.Finding) bool { return !strings.HasPrefix(f.Detail, "it does not parse") }) &&
+		strings.Count(action.Text, "\n") == 1
+}
+
+func (k *keyboard) send(ctx context.Context, text string) error {
+	const patience = 10 * time.Second
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	stop := context.AfterFunc(limited, func() { k.keys.CloseWithError(io.EOF) })
+	defer stop()
+	if _, err := io.WriteString(k.keys, text); err != nil {
+		return errors.Join(errors.New("the process does not take input"), err)
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+package tools
+
+import (
+	"context"
+	"slices"
+
+	"github.com/herma-guard/herma/internal/impact"
+	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/paths"
+	"github.com/herma-guard/herma/internal/inspect/word"
+	"github.com/herma-guard/herma/internal/tools/gate"
+	"github.com/herma-guard/herma/internal/undo"
+)
+
+func (h *hearing) snapshots() *undo.Store {
+	return undo.Open(h.gate.Config.Home.Dir, h.gate.Config.Undo)
+}
+
+// isLocal reports whether the findings are about this machine's disk.
+func (h *hearing) isLocal() bool { return h.gate.Session.Place == nil }
+
+// Impact says what a decision's findings would destroy on this machine's disk.
+func (g *Guard) Impact(ctx context.Context, result *gate.Result) (*impact.Impact, error) {
+	current, err := g.Gate()
+	if err != nil {
+		return nil, err
+	}
+	if current.Session.Place != nil {
+		return &impact.Impact{Unknown: []string{"it runs on the " + current.Config.Terminal.Backend + " backend"}}, nil
+	}
+	if lost := impact.Assess(ctx, result.All()); lost != nil {
+		return lost, nil
+	}
+	// What is not known to destroy anything may still do so, if it cannot be read.
+	if slices.ContainsFunc(result.All(), func(f inspect.Finding) bool { return f.Consent <= inspect.Once }) {
+		return &impact.Impact{Unknown: []string{"what it does is not known"}}, nil
+	}
+	return &impact.Impact{Complete: true}, nil
+}
+
+// preview says what is at stake, and whether it could be brought back.
+func (h *hearing) preview(ctx context.Context) (stake, undoable string) {
+	findings := h.result.All()
+	if !h.isLocal() {
+		return "", "no: it runs on the " + h.gate.Config.Terminal.Backend + " backend"
+	}
+	lost := impact.Assess(ctx, findings)
+	if lost != nil {
+		stake = lost.String()
+	}
+	destroys := slices.ContainsFunc(findings, func(f inspect.Finding) bool { return f.Consent != inspect.ByClass && f.Harm != inspect.Reads })
+	if lost == nil && !destroys {
+		return "", ""
+	}
+	if can, reason := h.snapshots().Forecast(findings, lost); !can {
+		return stake, "no: " + reason
+	}
+	return stake, "yes, with herma undo"
+}
+
+// take keeps what the action would destroy.
+func (h *hearing) take(ctx context.Context) error {
+	if h.snapshot != nil || !h.isLocal() || !h.gate.Config.Undo.Enabled {
+		return nil
+	}
+	text, dir := h.gate.Describe(h.actions)
+	var err error
+	h.snapshot, err = h.snapshots().Take(ctx, undo.Command{Text: h.gate.Redactor().Redact(text), Dir: dir, Session: h.gate.Session.ID}, h.result.All())
+	return err
+}
+
+// keep takes the snapshot for an action that has been allowed. Without one it still runs, as it was told to.
+func (h *hearing) keep(ctx context.Context) {
+	if !slices.ContainsFunc(h.result.All(), func(f inspect.Finding) bool { return len(f.Losses) > 0 }) {
+		return
+	}
+	switch err := h.take(ctx); {
+	case err != nil:
+		h.Notice = "no snapshot was taken, so this cannot be undone: " + err.Error()
+	case h.snapshot == nil:
+		return
+	case !h.snapshot.Complete:
+		h.Notice = "the snapshot is not complete: " + h.snapshot.Reason
+	}
+	if h.snapshot != nil {
+		h.outcome.Undo = h.snapshot.ID
+		h.pruning.Go(func() { _ = h.snapshots().Prune(context.WithoutCancel(ctx)) }) // the next run tries again
+	}
+	if h.Notice != "" {
+		h.notice(h.Notice)
+	}
+}
+
+func (h *hearing) discardSnapshot() {
+	if h.snapshot != nil {
+		h.snapshot.Discard()
+		h.snapshot, h.outcome.Undo = nil, ""
+	}
+}
+
+// passesQuietly lets a loss through unasked if all of it is the project's or temporary, and has been kept.
+func (h *hearing) passesQuietly(ctx context.Context) bool {
+	cfg := h.gate.Config
+	if !cfg.Approvals.AllowRecoverable || !cfg.Undo.Enabled || !h.isLocal() ||
+		slices.ContainsFunc(h.result.Findings, func(f inspect.Finding) bool { return !isRecoverable(&f, h.gate.Paths) }) {
+		return false
+	}
+	if err := h.take(ctx); err != nil || h.snapshot != nil && !h.snapshot.Complete {
+		return false
+	}
+	h.outcome = gate.Outcome{Verdict: inspect.Allow, By: "snapshot"}
+	if h.snapshot != nil {
+		h.Notice = "what this destroys has been kept; to bring it back: herma undo " + h.snapshot.ID
+	}
+	return true
+}
+
+// isRecoverable reports whether all that is wrong with a finding is a loss on the session's own ground.
+func isRecoverable(f *inspect.Finding, policy *paths.Policy) bool {
+	if len(f.Losses) == 0 || f.Consent != inspect.ByTarget || slices.ContainsFunc(f.Losses, func(loss inspect.Loss) bool { return loss.Unsure }) {
+		return false
+	}
+	switch f.Rule {
+	case "git.stash-drop", "git.branch-delete":
+		return word.Within(f.Losses[0].Dir, policy.Project) && f.Losses[0].Argv[0].Text[0] != '-'
+	case "git.reset-hard", "git.discard-changes", "git.clean":
+		// These name the project's folder, but leave it and its history standing.
+		return !slices.ContainsFunc(f.Patterns, func(path string) bool { return !policy.IsProject(path) && !isOwnGround(path, policy) })
+	case "files.find-delete":
+		return !slices.ContainsFunc(f.Patterns, func(path string) bool { return !isOwnGround(path, policy) && !(policy.IsProject(path) && f.Narrowed) })
+	case "files.recursive-delete", "files.delete-glob", "files.sync-delete", "files.erase":
+		return !slices.ContainsFunc(f.Patterns, func(path string) bool { return !isOwnGround(path, policy) })
+	}
+	return false
+}
+
+func isOwnGround(path string, policy *paths.Policy) bool {
+	return policy.InProject(path) || policy.InTemp(path)
+}
+
+// Finish notes that the permitted action has run.
+func (p *Permit) Finish() {
+	if p.snapshot != nil {
+		_ = p.snapshot.Finish() // without the note, a restore is only more careful
+	}
+}
