@@ -28,6 +28,21 @@ type Result struct {
 	Refusal *Refusal // set if it failed because it was not allowed
 }
 
+// Tool is a tool that is ready to be called: a guarded one, or one that a way in adds.
+type Tool struct {
+	Definition
+	Call func(ctx context.Context, arguments json.RawMessage) Result
+}
+
+// Tools returns the guarded tools, bound to this session.
+func (g *Guard) Tools() []Tool {
+	var all []Tool
+	for _, d := range Definitions() {
+		all = append(all, Tool{d, func(ctx context.Context, arguments json.RawMessage) Result { return g.Call(ctx, d.Name, arguments) }})
+	}
+	return all
+}
+
 // parameter is one argument of a tool. A name that ends in * is required.
 type parameter struct{ name, kind, description string }
 

@@ -93,7 +93,7 @@ func (h *hearing) keep(ctx context.Context) {
 
 func (h *hearing) discardSnapshot() {
 	if h.snapshot != nil {
-		h.snapshot.Discard()
+		_ = h.snapshot.Discard() // pruning removes what is left
 		h.snapshot, h.outcome.Undo = nil, ""
 	}
 }

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -55,6 +56,9 @@ func printsNothing(stmt *syntax.Stmt) bool {
 	call, ok := stmt.Cmd.(*syntax.CallExpr)
 	if !ok || len(call.Args) == 0 {
 		return stmt.Cmd == nil
+	}
+	if slices.ContainsFunc(stmt.Redirs, func(r *syntax.Redirect) bool { return r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc }) {
+		return false // an empty here-document makes an empty file, as a longer one makes a longer file
 	}
 	program := call.Args[0].Lit()
 	if program == "sudo" && len(call.Args) > 1 {
