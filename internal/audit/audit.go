@@ -62,9 +62,7 @@ func (l Log) Append(entry *Entry) error {
 		return fmt.Errorf("cannot open the audit log: %w", err)
 	}
 	defer file.Close()
-	encoder := json.NewEncoder(file)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(entry); err != nil {
+	if _, err := file.Write(entry.line()); err != nil {
 		return fmt.Errorf("cannot write the audit log: %w", err)
 	}
 	if info, err := file.Stat(); err == nil && l.MaxBytes > 0 && info.Size() >= l.MaxBytes {

@@ -1,11 +1,13 @@
 package paths
 
 import (
+	"errors"
 	"os"
 	"path"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/herma-guard/herma/internal/inspect/word"
 )
@@ -96,43 +98,65 @@ func (p *Policy) spellings(names ...string) []string {
 // dotfiles live in a repository: what they point to is protected as well.
 func (p *Policy) findLinked() []Entry {
 	var linked []Entry
-	for _, entry := range p.Protected() {
-		if entry.Class == SystemProgram || entry.Class == SystemConfig {
-			continue
+	p.eachTable(func(base string, table []Entry) {
+		var folder string // the first one on the way to the previous entry
+		var missing bool
+		for _, entry := range table {
+			if entry.Class == SystemProgram || entry.Class == SystemConfig {
+				continue
+			}
+			if first, _, _ := strings.Cut(entry.Path, "/"); first != folder && first != entry.Path {
+				folder, missing = first, errors.Is(readlink(base, first), syscall.ENOENT)
+			} else if first != folder {
+				folder, missing = "", false
+			}
+			if !missing && readlink(base, entry.Path) == nil {
+				entry.Path = fold(p.Resolve(path.Join(base, entry.Path), true))
+				linked = append(linked, entry)
+			}
 		}
-		if _, err := os.Readlink(entry.Path); err == nil {
-			entry.Path = fold(p.Resolve(entry.Path, true))
-			linked = append(linked, entry)
-		}
-	}
+	})
 	return linked
+}
+
+// readlink returns nil for a link. Unlike os.Readlink it allocates little, as every hook calls it a hundred times.
+func readlink(base, name string) error {
+	var target [1]byte
+	_, err := syscall.Readlink(strings.TrimSuffix(base, "/")+"/"+strings.TrimPrefix(name, "/"), target[:])
+	return err
 }
 
 // Protected lists every protected place that has a fixed path, whether or not
 // it exists. Where entries nest, the inner one decides.
 func (p *Policy) Protected() []Entry {
 	var entries []Entry
-	add := func(base string, table []Entry) {
+	p.eachTable(func(base string, table []Entry) {
 		for _, entry := range table {
 			entry.Path = path.Join(base, entry.Path)
 			entries = append(entries, entry)
 		}
-	}
+	})
+	return entries
+}
+
+// eachTable visits the protected places, with the folder that their paths start from.
+func (p *Policy) eachTable(visit func(base string, table []Entry)) {
 	for _, home := range p.AllHermesHomes() {
-		add(home, inHermesHome[:])
+		visit(home, inHermesHome[:])
 	}
 	if p.Home != "" {
-		add(p.Home, inUserHome[:])
+		visit(p.Home, inUserHome[:])
 	}
-	add("/", onSystem[:])
+	visit("/", onSystem[:])
+	var extra []Entry
 	for _, name := range p.Programs {
-		entries = append(entries, Entry{Path: name, Class: OwnState})
+		extra = append(extra, Entry{Path: name, Class: OwnState})
 	}
 	for _, name := range p.Options.Protected {
 		info, err := os.Stat(name)
-		entries = append(entries, Entry{Path: name, Class: UserProtected, Dir: err == nil && info.IsDir()})
+		extra = append(extra, Entry{Path: name, Class: UserProtected, Dir: err == nil && info.IsDir()})
 	}
-	return entries
+	visit("/", extra)
 }
 
 // AllHermesHomes lists the Hermes homes together with the profiles that they hold now.
