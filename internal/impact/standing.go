@@ -22,7 +22,7 @@ type standing uint8
 const (
 	untracked standing = iota
 	modified
-	outside // of any repository that will still be there
+	outside // of any repository that will still be there, or not known to be untracked or ignored
 	ignored
 	committed
 )
@@ -130,14 +130,15 @@ func standings(ctx context.Context, top string, files []string) (func(file strin
 		index          map[string]gitrepo.Staged
 		staged         map[string]string
 		edited, others []string
-		errs           [4]error
+		errs           [3]error
+		unlisted       error // this query alone walks the disk, and the count of what is not in git can do without it
 		queries        sync.WaitGroup
 	)
 	queries.Go(func() { index, errs[0] = repo.Index(ctx, scope...) })
 	queries.Go(func() { edited, errs[1] = repo.List(ctx, []string{"--modified"}, scope) })
-	queries.Go(func() { others, errs[2] = repo.List(ctx, []string{"--others", "--exclude-standard"}, scope) })
+	queries.Go(func() { others, unlisted = repo.List(ctx, []string{"--others", "--exclude-standard"}, scope) })
 	head, _ := repo.Resolve(ctx, "HEAD") // with none, every file in the index counts as modified
-	staged, errs[3] = repo.Differences(ctx, head, scope...)
+	staged, errs[2] = repo.Differences(ctx, head, scope...)
 	queries.Wait()
 	slices.Sort(edited)
 	slices.Sort(others)
@@ -152,6 +153,8 @@ func standings(ctx context.Context, top string, files []string) (func(file strin
 			return modified
 		case tracked:
 			return committed
+		case unlisted != nil:
+			return outside
 		case isOther:
 			return untracked
 		}

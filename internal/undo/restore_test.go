@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/herma-guard/herma/internal/impact/impacttest"
 )
 
 const (
@@ -216,5 +218,25 @@ func TestFormatVersion1(t *testing.T) {
 	p.Must(p.store.Prune(t.Context()))
 	if _, err := p.store.Restore(t.Context(), "0a1b2c3d", Options{}); !errors.Is(err, errNewer) {
 		t.Errorf("a snapshot of a later version: %v", err)
+	}
+}
+
+func TestRoundTripsThroughAHook(t *testing.T) {
+	const swapped = committed + " && git rm -qr d f && echo file > d && mkdir f && echo inner > f/inner && git add -A && git commit -qm swap"
+	for _, tc := range []struct{ name, program, setup, command string }{
+		{"files and folders change places", "git", swapped, "git reset --hard HEAD~1"},
+		{"git writes into a folder that it has as a file", "git", swapped + " && rm d && mkdir d", "git restore -s HEAD~1 d"},
+		{"only a file's time and mode differ", "git", committed + " && chmod 600 f && touch -t 200101010000 f", "git checkout -- f"},
+		{"a mirror changes a folder's mode", "rsync", tree + " && cp -a d e && chmod 700 e/sub && echo x > e/x", "rsync -a --delete d/ e/"},
+		{"a mirror writes in place", "rsync", tree + " && cp -a d e && echo longer > e/a", "rsync -a --inplace --delete d/ e/"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			impacttest.Need(t, tc.program)
+			p := newProject(t, tc.setup)
+			before := p.picture()
+			p.hooked(tc.command)
+			p.undo()
+			p.looksLike(before)
+		})
 	}
 }
