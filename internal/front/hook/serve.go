@@ -36,6 +36,7 @@ func (in *Invocation) Decide(ctx context.Context, judge Judge) (Agent, Answer) {
 	}
 	done := make(chan outcome, 1)
 	go func() {
+		growStack(0)
 		result := outcome{agent: in.Agent}
 		defer func() {
 			if fault := recover(); fault != nil {
@@ -79,3 +80,12 @@ func (in *Invocation) decide(ctx context.Context, judge Judge, dialect *Agent) (
 }
 
 func (in *Invocation) margin() time.Duration { return min(in.Timeout/10, 3*time.Second) }
+
+// growStack takes the stack to its final size while it is still shallow, which
+// is much cheaper than doubling it several times deep inside the analysis.
+//
+//go:noinline
+func growStack(i int) byte {
+	var room [20 << 10]byte
+	return room[i]
+}

@@ -15,6 +15,7 @@ import (
 	"github.com/herma-guard/herma/internal/atomicfile"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/front/hook"
+	"github.com/herma-guard/herma/internal/inspect/secrets"
 )
 
 // Scope says whose settings hold a hook.
@@ -26,8 +27,10 @@ const (
 	Project Scope = "project"
 )
 
-// ErrNoProjectScope is the error for an agent that reads no hooks from a project.
-var ErrNoProjectScope = errors.New("it reads no hooks from a project; use the user scope")
+// HasScope reports whether an agent reads hooks from a scope's settings.
+func HasScope(agent hook.Agent, scope Scope) bool {
+	return scope != Project || layoutOf(agent).projectFolder != ""
+}
 
 // Machine is where the agents and herma are.
 type Machine struct {
@@ -86,7 +89,11 @@ func (m *Machine) plan(agent hook.Agent, scope Scope, edit func(string) (string,
 func (c *Change) Empty() bool { return c.Before == c.After }
 
 // Diff shows the change.
-func (c *Change) Diff() string { return udiff.Unified(c.Path, c.Path, c.Before, c.After) }
+// It shows no line around it, since settings often hold keys.
+func (c *Change) Diff() string {
+	diff, _ := udiff.ToUnified(c.Path, c.Path, c.Before, udiff.Lines(c.Before, c.After), 0) // the edits are its own
+	return secrets.New().Redact(diff)
+}
 
 // Apply makes the change, unless something else has edited the file since it was planned.
 func (c *Change) Apply() error {

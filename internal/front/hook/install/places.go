@@ -2,6 +2,7 @@ package install
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -86,8 +87,8 @@ func (m *Machine) file(agent hook.Agent, scope Scope) (string, error) {
 	switch {
 	case scope == User:
 		return filepath.Abs(filepath.Join(m.folder(agent), names.file))
-	case names.projectFolder == "":
-		return "", ErrNoProjectScope
+	case !HasScope(agent, scope):
+		return "", errors.New("it reads no hooks from a project; use the user scope")
 	}
 	return filepath.Join(m.Project, names.projectFolder, names.file), nil
 }

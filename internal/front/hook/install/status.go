@@ -2,6 +2,7 @@ package install
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -34,6 +35,25 @@ type Status struct {
 	State  State      `json:"state"`
 	Live   bool       `json:"live"`
 	Detail string     `json:"detail,omitempty"`
+}
+
+// Statuses returns each hook of some agents, in one scope or with "" in both. An agent with none is listed once.
+func (m *Machine) Statuses(ctx context.Context, agents []hook.Agent, scope Scope) []Status {
+	var all []Status
+	for _, agent := range agents {
+		first := m.Status(ctx, agent, cmp.Or(scope, User))
+		second := Status{State: Absent}
+		if path, _ := m.file(agent, Project); scope == "" && path != first.Path {
+			second = m.Status(ctx, agent, Project)
+		}
+		if first.State != Absent || second.State == Absent {
+			all = append(all, first)
+		}
+		if second.State != Absent {
+			all = append(all, second)
+		}
+	}
+	return all
 }
 
 // Status finds out whether a hook is live, by sending it calls that are never run.
