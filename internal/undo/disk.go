@@ -62,16 +62,24 @@ func stateOf(info fs.FileInfo) (s state, device, names uint64) {
 // errDetour says that a path no longer leads where it did.
 var errDetour = errors.New("a folder above it is now a link or a file")
 
-// cursor reaches absolute paths without following any link. It keeps the last folder open.
+// cursor reaches absolute paths without following any link. It keeps the last folder open, and those above it.
 type cursor struct {
-	dir string // "" if none is open
-	fd  int
+	dir   string // "" if none is open
+	fd    int
+	above []int
 }
 
 func (c *cursor) close() {
-	if c.dir != "" {
-		_ = unix.Close(c.fd)
-		c.dir = ""
+	for c.dir != "" {
+		c.leave()
+	}
+}
+
+func (c *cursor) leave() {
+	_ = unix.Close(c.fd)
+	c.dir, _ = path.Split(c.dir[:len(c.dir)-1])
+	if last := len(c.above) - 1; last >= 0 {
+		c.fd, c.above = c.above[last], c.above[:last]
 	}
 }
 
@@ -82,8 +90,10 @@ func (c *cursor) enter(name raw, create bool) (base string, err error) {
 		return base, nil
 	}
 	const flags = searchOnly | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
-	if c.dir == "" || !strings.HasPrefix(dir, c.dir) {
-		c.close()
+	for !strings.HasPrefix(dir, c.dir) {
+		c.leave()
+	}
+	if c.dir == "" {
 		if c.fd, err = unix.Open("/", flags, 0); err != nil {
 			return "", err
 		}
@@ -102,8 +112,7 @@ func (c *cursor) enter(name raw, create bool) (base string, err error) {
 		} else if err != nil {
 			return "", err
 		}
-		_ = unix.Close(c.fd)
-		c.fd, c.dir = fd, c.dir+part+"/"
+		c.above, c.fd, c.dir = append(c.above, c.fd), fd, c.dir+part+"/"
 	}
 	return base, nil
 }
