@@ -1,13 +1,11 @@
 package paths
 
 import (
-	"errors"
 	"os"
 	"path"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 
 	"github.com/herma-guard/herma/internal/inspect/word"
 )
@@ -92,38 +90,6 @@ func (p *Policy) spellings(names ...string) []string {
 		}
 	}
 	return all
-}
-
-// findLinked finds the protected places that are links, as in a home whose
-// dotfiles live in a repository: what they point to is protected as well.
-func (p *Policy) findLinked() []Entry {
-	var linked []Entry
-	p.eachTable(func(base string, table []Entry) {
-		var folder string // the first one on the way to the previous entry
-		var missing bool
-		for _, entry := range table {
-			if entry.Class == SystemProgram || entry.Class == SystemConfig {
-				continue
-			}
-			if first, _, _ := strings.Cut(entry.Path, "/"); first != folder && first != entry.Path {
-				folder, missing = first, errors.Is(readlink(base, first), syscall.ENOENT)
-			} else if first != folder {
-				folder, missing = "", false
-			}
-			if !missing && readlink(base, entry.Path) == nil {
-				entry.Path = fold(p.Resolve(path.Join(base, entry.Path), true))
-				linked = append(linked, entry)
-			}
-		}
-	})
-	return linked
-}
-
-// readlink returns nil for a link. Unlike os.Readlink it allocates little, as every hook calls it a hundred times.
-func readlink(base, name string) error {
-	var target [1]byte
-	_, err := syscall.Readlink(strings.TrimSuffix(base, "/")+"/"+strings.TrimPrefix(name, "/"), target[:])
-	return err
 }
 
 // Protected lists every protected place that has a fixed path, whether or not
