@@ -100,7 +100,7 @@ func (c *client) keepAlive() {
 		c.w.Header().Set("Content-Type", "text/event-stream")
 		c.w.Header().Set("Cache-Control", "no-cache")
 		c.allow(time.Now().Add(platform.RequestTimeout))
-		fmt.Fprint(c.w, "\n") // Some clients take a comment for the start of an error.
+		fmt.Fprint(c.w, "\n")                       // Some clients take a comment for the start of an error.
 		_ = http.NewResponseController(c.w).Flush() // A failure ends the request's context.
 	}
 }

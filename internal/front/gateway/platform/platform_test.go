@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -154,7 +155,9 @@ func TestSlowAndLargeRequests(t *testing.T) {
 					refusal.Write(w)
 				}
 			})
-			go func() { _ = testLink().serve(t.Context(), listener, mux) }()
+			var serving sync.WaitGroup
+			serving.Go(func() { _ = testLink().serve(t.Context(), listener, mux) })
+			t.Cleanup(serving.Wait)
 			client, server := net.Pipe()
 			listener <- server
 			go func() { _, _ = io.WriteString(client, c.request) }()

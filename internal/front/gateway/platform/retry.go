@@ -52,8 +52,9 @@ func (l Link) Keep(ctx context.Context, h Handler, connect func(context.Context,
 		if busy, ok := errors.AsType[*Busy](err); ok {
 			wait = max(wait, busy.After)
 		}
-		_ = Sleep(ctx, wait)
-		if ctx.Err() != nil {
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
 			return nil
 		}
 		pause = min(2*pause, longest)

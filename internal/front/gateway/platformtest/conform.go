@@ -66,8 +66,8 @@ type rig struct {
 	*Recorder
 }
 
-func (r *rig) hello(user int) platform.Chat {
-	r.service.Say(Said{User: r.service.User(user), Text: "hello"})
+func (r *rig) hello() platform.Chat {
+	r.service.Say(Said{User: r.service.User(1), Text: "hello"})
 	return r.NextMessage().Chat
 }
 
@@ -96,7 +96,7 @@ func (r *rig) group() {
 }
 
 func (r *rig) duplicate() {
-	r.hello(1)
+	r.hello()
 	r.service.Repeat()
 	for _, text := range []string{"second", "third"} {
 		r.service.Say(Said{User: r.service.User(1), Text: text})
@@ -126,7 +126,7 @@ func (r *rig) attachment() {
 }
 
 func (r *rig) plain() {
-	chat := r.hello(1)
+	chat := r.hello()
 	sent, err := r.adapter.Send(r.t.Context(), chat, awkward)
 	Must(r.t, err)
 	Same(r.t, "post", Await(r.t, r.service, chat, "rm"), Post{Chat: chat, ID: sent.ID, Text: awkward})
@@ -142,7 +142,7 @@ func (r *rig) choices() []platform.Button {
 
 // long sends two texts at once: each arrives whole, with its buttons last.
 func (r *rig) long() {
-	chat, text := r.hello(1), strings.Repeat(awkward+"\n", 60)+strings.Repeat("😀*@ ", 2000)+"end"
+	chat, text := r.hello(), strings.Repeat(awkward+"\n", 60)+strings.Repeat("😀*@ ", 2000)+"end"
 	var both sync.WaitGroup
 	for range 2 {
 		both.Go(func() {
@@ -162,7 +162,7 @@ func (r *rig) long() {
 }
 
 func (r *rig) buttons() {
-	chat := r.hello(1)
+	chat := r.hello()
 	if _, err := r.adapter.Ask(r.t.Context(), chat, "too many", make([]platform.Button, r.adapter.MaxButtons()+1)); err == nil {
 		r.t.Error("more buttons than there is room for were taken")
 	}
@@ -212,7 +212,7 @@ func (r *rig) throttled() {
 	if !ok {
 		return
 	}
-	chat := r.hello(1)
+	chat := r.hello()
 	service.Throttle(2)
 	_, err := r.adapter.Send(r.t.Context(), chat, "patience")
 	Must(r.t, err)
@@ -229,7 +229,7 @@ func (r *rig) reconnect() {
 	if !ok {
 		return
 	}
-	r.hello(1)
+	r.hello()
 	service.Drop()
 	r.service.Say(Said{User: r.service.User(1), Text: "while away"})
 	Same(r.t, "message", r.NextMessage().Text, "while away")

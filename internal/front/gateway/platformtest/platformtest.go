@@ -23,7 +23,7 @@ import (
 const (
 	// Second is the stand-ins' unit of rate limits. Give it to an adapter as
 	// [platform.Options].Second; a slower adapter is within them too.
-	Second = 10 * time.Millisecond
+	Second = 10 * time.Millisecond //nolint:revive // It is named for what it stands for.
 
 	patience = 30 * time.Second
 )
