@@ -9,10 +9,22 @@ import (
 	"unicode"
 
 	"github.com/herma-guard/herma/internal/inspect/programs"
+	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 // MaxArguments is how many commands, URLs and paths one call to an MCP tool may hold.
 const MaxArguments = 1000
+
+// ToolActions reads a call to a tool of an MCP server that herma has started
+// itself, in dir and with environ. With no dir, relative paths are not read.
+func ToolActions(tool string, arguments []byte, dir string, environ []string) ([]gate.Action, error) {
+	r := &reader{tool: tool, dir: dir, environ: environ}
+	r.otherTool(r.arguments(fields{"arguments": arguments}, "arguments"))
+	return r.Actions, r.err
+}
+
+// knowsServerDir is false under an agent, which may start its servers anywhere.
+func (r *reader) knowsServerDir() bool { return r.Agent == "" && r.dir != "" }
 
 // otherTool reads a tool that herma does not know, such as an MCP server's, by
 // the names and the shapes of its arguments, however deep they lie.
@@ -88,6 +100,8 @@ func (r *reader) textArgument(name, text string) {
 		r.pathArgument(name, text)
 	case !strings.ContainsFunc(text, unicode.IsSpace) && strings.HasPrefix(text[len(scheme(text)):], "://"):
 		r.address(text)
+	case r.knowsServerDir() && oneOf(name, "path paths file files filename filepath directory dir source destination") && !strings.Contains(text, "\n"):
+		r.pathArgument(name, text)
 	}
 }
 
