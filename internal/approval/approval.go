@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/inspect"
@@ -65,6 +66,16 @@ type Func func(context.Context, *Request) (Answer, error)
 
 // Ask calls f.
 func (f Func) Ask(ctx context.Context, request *Request) (Answer, error) { return f(ctx, request) }
+
+// Judge asks a model about a redacted request. Ask means that it does not decide.
+type Judge func(context.Context, *config.Config, *Request) (inspect.Verdict, error)
+
+// NeedsPerson reports whether a finding is one that no model may clear.
+func NeedsPerson(f inspect.Finding) bool {
+	domain, _, _ := strings.Cut(f.Rule, ".")
+	return f.Unreadable || f.Consent == inspect.InPerson || slices.Contains([]string{"floor", "path", "policy", "user", "url", "supply"}, domain) ||
+		f.Rule == "tirith.unavailable"
+}
 
 var (
 	// ErrLeftToClient says that the client has a prompt of its own, which it enforces.

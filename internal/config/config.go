@@ -19,6 +19,8 @@ type Config struct {
 	Yolo      bool     // HERMES_YOLO_MODE
 	Security  Security
 	Terminal  Terminal
+	Agent     Agent
+	Supply    SupplyChain
 	Undo      Undo
 	Audit     Audit
 	Web       Web
@@ -115,4 +117,17 @@ type MCPServer struct {
 	Timeout        time.Duration
 	ConnectTimeout time.Duration
 	Enabled        bool
+}
+
+// SupplyChain holds the settings for advisories and outside programs.
+type SupplyChain struct {
+	AckedAdvisories []string
+	LazyInstalls    bool
+
+	TirithEnabled  bool
+	TirithPath     string
+	TirithTimeout  time.Duration
+	TirithFailOpen bool
+	// TirithRequested says that tirith_enabled: true is written out, and TirithPathSet that tirith_path is.
+	TirithRequested, TirithPathSet bool
 }

@@ -66,6 +66,8 @@ func decode(home Home, environ []string, all files, read treeReader) (*Config, [
 		c.Approvals.Mode, c.sources[modeKey] = ModeManual, mode.file // as in Hermes
 	}
 	c.Terminal.SandboxExplicit = c.sources["terminal.sandbox"] != ""
+	c.Supply.TirithRequested = c.Supply.TirithEnabled && c.sources["security.tirith_enabled"] != ""
+	c.Supply.TirithPathSet = c.Supply.TirithPath != "tirith" && c.Supply.TirithPath != ""
 	c.Terminal.SSH.PortExplicit = c.sources["terminal.ssh_port"] != ""
 	d.warnings = append(d.warnings, nearMisses(d.tree, "", keys)...)
 	d.noteMissingFile()

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/approval"
+	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/inspect"
 	"github.com/herma-guard/herma/internal/inspect/rules"
 	"github.com/herma-guard/herma/internal/inspect/word"
@@ -22,6 +23,7 @@ type Refusal struct {
 	Message  string // for a model: what, why, a safer form, and not to retry
 	Findings []inspect.Finding
 	By       string // what or who decided
+	Stop     bool   // the model keeps retrying, and its turn should end
 	Waiting  string // the request's id, if it stays in the inbox
 }
 
@@ -46,7 +48,8 @@ type hearing struct {
 	gate    *gate.Gate
 	actions []gate.Action
 	Permit
-	outcome gate.Outcome
+	outcome     gate.Outcome
+	judgeDenied bool
 }
 
 // Authorize takes actions through every gate, asking a person if it has to,
@@ -79,11 +82,24 @@ func (g *Guard) authorize(ctx context.Context, current *gate.Gate, actions ...ga
 		}
 		g.notice("warning: " + err.Error())
 	}
-	if refusal != nil {
+	if g.count(refusal, current.Config.Agent.RefusalLimit); refusal != nil {
 		h.discardSnapshot()
 		return nil, refusal
 	}
 	return &h.Permit, nil
+}
+
+// count notices a model that keeps running into refusals.
+func (g *Guard) count(refusal *Refusal, limit int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.refusals++; refusal != nil && g.refusals == limit {
+		refusal.Stop = true
+		refusal.Message += fmt.Sprintf("\nThat is %d refusals in a row. Stop, and tell the user what you were trying to do.", limit)
+	}
+	if refusal == nil || refusal.Stop {
+		g.refusals = 0
+	}
 }
 
 // decide takes over where the policy has left the question open.
@@ -103,7 +119,31 @@ func (h *hearing) decide(ctx context.Context) *Refusal {
 		return h.refuse("nobody", "It needs a person's approval, and this session has nobody to ask.", gate.DoNotRetry)
 	}
 	h.discardSnapshot() // files can change while a person thinks
-	return h.ask(ctx, h.request(ctx))
+	request := h.request(ctx)
+	if h.passesJudge(ctx, request) {
+		return h.confirmUnchanged(ctx)
+	}
+	return h.ask(ctx, request)
+}
+
+// passesJudge asks the model, where it has a say. Its "no" leaves a person one way to override: once.
+func (h *hearing) passesJudge(ctx context.Context, request *approval.Request) bool {
+	cfg := h.gate.Config
+	if h.options.Judge == nil || cfg.Approvals.Mode != config.ModeSmart || slices.ContainsFunc(request.Findings, approval.NeedsPerson) {
+		return false
+	}
+	switch verdict, err := h.options.Judge(ctx, cfg, request.Redacted(h.gate.Secrets())); {
+	case errors.Is(err, config.ErrNoModel):
+	case err != nil:
+		request.Note = "the judge could not be asked: " + inspect.Clip(h.gate.Secrets().Redact(err.Error()), 300)
+	case verdict == inspect.Allow:
+		h.outcome = gate.Outcome{Verdict: inspect.Allow, By: "judge"}
+		return true
+	case verdict == inspect.Block:
+		request.Note, request.Offer = "the judge advises against it", policy.Offer{Denials: request.Offer.Denials}
+		h.judgeDenied = true
+	}
+	return false
 }
 
 func (h *hearing) request(ctx context.Context) *approval.Request {
@@ -196,7 +236,9 @@ func (h *hearing) confirmUnchanged(ctx context.Context) *Refusal {
 }
 
 func (h *hearing) refuse(by, why, advice string) *Refusal {
-	h.outcome.By = by
+	if h.outcome.By = by; h.judgeDenied {
+		why = "Smart approval denied it. " + why
+	}
 	return &Refusal{Message: "BLOCKED by herma. " + h.gate.Redactor().Redact(why) + "\n" + h.gate.Explain(h.result.Findings) + "\n" + advice}
 }
 

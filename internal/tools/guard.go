@@ -37,6 +37,8 @@ type Options struct {
 	Session    gate.Session
 	Attendance Attendance
 	Approver   approval.Approver
+	// Judge, if set, is asked before a person under approvals.mode: smart.
+	Judge approval.Judge
 	// Hooked says that the client runs its own commands, on this machine.
 	Hooked bool
 	// OpenRemote makes any backend but the local one.
@@ -59,6 +61,7 @@ type Guard struct {
 	retired          []backend.Backend
 	skillEnv         []string // names that loaded skills need
 	skillCredentials []string
+	refusals         int // in a row
 	warned           []string
 
 	connecting sync.Mutex

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -52,10 +53,19 @@ func (h *hearing) preview(ctx context.Context) (stake, undoable string) {
 	if lost == nil && !destroys {
 		return "", ""
 	}
-	if can, reason := h.snapshots().Forecast(findings, lost); !can {
-		return stake, "no: " + reason
+	can, reason := h.snapshots().Forecast(findings, lost)
+	switch doubt := h.command().Doubt(findings); {
+	case !can && lost != nil && !lost.Keep.Counted && len(lost.Unknown) == 0 && h.gate.Config.Undo.Enabled:
+		return stake, "not sure: " + reason
+	case !can || doubt != "":
+		return stake, "no: " + cmp.Or(reason, doubt)
 	}
 	return stake, "yes, with herma undo"
+}
+
+func (h *hearing) command() undo.Command {
+	text, dir := h.gate.Describe(h.actions)
+	return undo.Command{Text: text, Shown: h.gate.Secrets().Redact(text), Dir: dir, Session: h.gate.Session.ID}
 }
 
 // take keeps what the action would destroy.
@@ -63,9 +73,8 @@ func (h *hearing) take(ctx context.Context) error {
 	if h.snapshot != nil || !h.isLocal() || !h.gate.Config.Undo.Enabled {
 		return nil
 	}
-	text, dir := h.gate.Describe(h.actions)
 	var err error
-	h.snapshot, err = h.snapshots().Take(ctx, undo.Command{Text: h.gate.Redactor().Redact(text), Dir: dir, Session: h.gate.Session.ID}, h.result.All())
+	h.snapshot, err = h.snapshots().Take(ctx, h.command(), h.result.All())
 	return err
 }
 
@@ -79,6 +88,8 @@ func (h *hearing) keep(ctx context.Context) {
 		h.Notice = "no snapshot was taken, so this cannot be undone: " + err.Error()
 	case h.snapshot == nil:
 		return
+	case h.snapshot.ID == "":
+		h.Notice = "nothing could be kept, so this cannot be undone: " + h.snapshot.Reason
 	case !h.snapshot.Complete:
 		h.Notice = "the snapshot is not complete: " + h.snapshot.Reason
 	}

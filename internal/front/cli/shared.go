@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/herma-guard/herma/internal/approval/judge"
 	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/backend/open"
 	"github.com/herma-guard/herma/internal/config"
@@ -47,7 +48,7 @@ func (a *app) guardOptions(session gate.Session) (tools.Options, error) {
 	}
 	source := config.NewSource(home, a.environ)
 	_, err = source.Current()
-	return tools.Options{Config: source.Current, Session: session, OpenRemote: openRemote, Notices: a.stderr}, err
+	return tools.Options{Config: source.Current, Session: session, Judge: judge.Review, OpenRemote: openRemote, Notices: a.stderr}, err
 }
 
 func openRemote(cfg *config.Config, options tools.RemoteOptions) (backend.Backend, error) {

@@ -120,6 +120,7 @@ var inHermesHome = [...]Entry{
 	{Path: "auth", Class: OwnSecret, Dir: true},
 	{Path: ".anthropic_oauth.json", Class: OwnSecret},
 	{Path: "webhook_subscriptions.json", Class: OwnSecret},
+	{Path: "conversations", Class: OwnSecret, Dir: true},
 	{Path: "mcp-tokens", Class: OwnSecret, Dir: true},
 	{Path: "pairing", Class: OwnSecret, Dir: true},
 	{Path: "platforms/pairing", Class: OwnSecret, Dir: true},

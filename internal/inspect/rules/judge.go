@@ -186,20 +186,24 @@ func (j *judge) merge(i int, site *shell.Site, m *match, merging bool) {
 		f.Consent = min(f.Consent, inspect.Once)
 	}
 	f.Narrowed = m.narrowed && (f.Narrowed || !merging)
-	added := !merging
 	for _, target := range m.targets {
 		if site.Place != programs.Here {
 			target = site.Host + ":" + target
 		}
 		if key := (targetKey{i, target}); !j.seen[key] {
-			j.seen[key], added = true, true
+			j.seen[key] = true
 			f.Targets = append(f.Targets, word.Show(target))
 			f.Patterns = append(f.Patterns, target)
 		}
 	}
-	if m.loss == nil || !added || site.Place != programs.Here {
+	if m.loss == nil || site.Place != programs.Here {
 		return
 	}
+	key := targetKey{i, "\x00" + m.loss.Dir + word.Join(m.loss.Argv, "\x00").Text + strings.Join(m.loss.Paths, "\x00")}
+	if j.seen[key] {
+		return
+	}
+	j.seen[key] = true
 	m.loss.Unsure = m.loss.Unsure || j.report.Shifting
 	last := len(f.Losses) - 1
 	if last >= 0 && m.loss.Argv == nil && f.Losses[last].Kind == m.loss.Kind && f.Losses[last].Unsure == m.loss.Unsure {

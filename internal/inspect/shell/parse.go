@@ -100,6 +100,28 @@ func IsIncomplete(text string) bool {
 	return syntax.IsIncomplete(err) || strings.HasSuffix(text, "\\\n")
 }
 
+// WithoutComments returns a short text with its comments cut out, or as it is if it does not parse.
+func WithoutComments(text string) string {
+	const longest = 64 << 10 // keeps the walk shallow
+	if len(text) > longest {
+		return text
+	}
+	file, err := parse(text, syntax.LangBash)
+	if err != nil {
+		return text
+	}
+	kept := []byte(text)
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if comment, ok := node.(*syntax.Comment); ok {
+			for i := int(comment.Hash.Offset()); i < len(kept) && kept[i] != '\n'; i++ {
+				kept[i] = 0
+			}
+		}
+		return true
+	})
+	return strings.ReplaceAll(string(kept), "\x00", "")
+}
+
 // runText parses a source and walks it.
 func (w *walker) runText(outer *frame, st state, src *source, dialect programs.Dialect) flow {
 	f := *outer

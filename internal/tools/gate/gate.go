@@ -108,6 +108,9 @@ func pathPolicy(cfg *config.Config, session Session) *paths.Policy {
 // URLs returns the policy for fetching.
 func (g *Gate) URLs() (*urls.Policy, error) { return g.urls() }
 
+// Secrets masks secrets whatever the settings say, as for a log or a third party.
+func (g *Gate) Secrets() *secrets.Redactor { return g.redactor() }
+
 // Redactor masks secrets in what a model or a chat is shown. It is nil if the user has switched that off.
 func (g *Gate) Redactor() *secrets.Redactor {
 	if !g.Config.Security.RedactSecrets {

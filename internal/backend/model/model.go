@@ -1,0 +1,210 @@
+// Package model talks to any server with OpenAI's chat completions API.
+//
+// It speaks the wire itself: the Go clients drop fields that some servers
+// require back (Gemini's thought signatures), and hide Retry-After.
+package model
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/herma-guard/herma/internal/config"
+)
+
+// The roles of a message.
+const (
+	System    = "system"
+	User      = "user"
+	Assistant = "assistant"
+	ToolRole  = "tool"
+)
+
+// Message is one entry of a conversation.
+type Message struct {
+	Role       string     `json:"role"`
+	Content    string     `json:"content"`
+	ToolCalls  []ToolCall `json:"tool_calls,omitempty"`
+	ToolCallID string     `json:"tool_call_id,omitempty"`
+}
+
+// ToolCall is a model's request to use a tool.
+type ToolCall struct {
+	ID       string `json:"id"`
+	Type     string `json:"type"`
+	Function struct {
+		Name      string `json:"name"`
+		Arguments string `json:"arguments"`
+	} `json:"function"`
+	Extra json.RawMessage `json:"extra_content,omitempty"`
+}
+
+// Tool is offered to a model.
+type Tool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Parameters  json.RawMessage `json:"parameters"`
+}
+
+// Request asks for one reply.
+type Request struct {
+	Messages []Message
+	Tools    []Tool
+	// Exact asks for temperature 0, with no retries, as a judge needs.
+	Exact bool
+	// OnText gets the reply as it comes. OnRetry says that what came so far is void.
+	OnText  func(string)
+	OnRetry func(cause error, wait time.Duration)
+}
+
+// Reply is a whole answer.
+type Reply struct {
+	Message
+	Cut bool // it reached the limit on its length
+}
+
+// The limits.
+const (
+	maxAttempts = 5
+	longestWait = 2 * time.Minute // that Retry-After is honoured for
+	idleTimeout = 5 * time.Minute // without a byte from the server
+	maxReply    = 64 << 20
+)
+
+// ErrTooLong says that the conversation does not fit the model.
+var ErrTooLong = errors.New("the conversation is too long for the model")
+
+// transient is a failure that may pass.
+type transient struct {
+	error
+	wait time.Duration // as the server asks, or 0
+}
+
+func (t transient) Unwrap() error { return t.error }
+
+// Complete returns the model's reply. It tries again after a rate limit, a server's error or a dropped stream.
+func Complete(ctx context.Context, endpoint *config.Endpoint, request *Request) (Reply, error) {
+	body, err := encode(endpoint, request)
+	if err != nil {
+		return Reply{}, err
+	}
+	for attempt := 1; ; attempt++ {
+		reply, err := send(ctx, endpoint, body, request.OnText)
+		var passing transient
+		if ctx.Err() != nil {
+			return Reply{}, ctx.Err()
+		}
+		if !errors.As(err, &passing) || attempt == maxAttempts || request.Exact || passing.wait > longestWait {
+			return reply, err
+		}
+		wait := max(passing.wait, 250*time.Millisecond<<(attempt-1))
+		if request.OnRetry != nil {
+			request.OnRetry(err, wait)
+		}
+		select {
+		case <-ctx.Done():
+			return Reply{}, ctx.Err()
+		case <-time.After(wait):
+		}
+	}
+}
+
+func encode(endpoint *config.Endpoint, request *Request) ([]byte, error) {
+	type offered struct {
+		Type     string `json:"type"`
+		Function Tool   `json:"function"`
+	}
+	fields := map[string]json.RawMessage{"stream": json.RawMessage("true")}
+	var errs [3]error
+	fields["model"], errs[0] = json.Marshal(endpoint.Model)
+	fields["messages"], errs[1] = json.Marshal(request.Messages)
+	if len(request.Tools) > 0 {
+		var tools []offered
+		for _, tool := range request.Tools {
+			tools = append(tools, offered{"function", tool})
+		}
+		fields["tools"], errs[2] = json.Marshal(tools)
+	}
+	if request.Exact {
+		fields["temperature"] = json.RawMessage("0")
+	}
+	if endpoint.MaxTokens > 0 {
+		name := "max_tokens"
+		if strings.HasPrefix(endpoint.BaseURL, "https://api.openai.com/") {
+			name = "max_completion_tokens"
+		}
+		fields[name] = json.RawMessage(strconv.Itoa(endpoint.MaxTokens))
+	}
+	maps.Copy(fields, endpoint.Extra)
+	body, err := json.Marshal(fields)
+	return body, errors.Join(append(errs[:], err)...)
+}
+
+func send(ctx context.Context, endpoint *config.Endpoint, body []byte, onText func(string)) (Reply, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	idle := time.AfterFunc(idleTimeout, func() { cancel(errors.New("the server went silent")) })
+	defer idle.Stop()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint.BaseURL+"/chat/completions", bytes.NewReader(body))
+	if err != nil {
+		return Reply{}, fmt.Errorf("the model's address: %w", err)
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if endpoint.APIKey != "" {
+		request.Header.Set("Authorization", "Bearer "+endpoint.APIKey)
+	}
+	for name, value := range endpoint.Headers {
+		request.Header.Set(name, value)
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return Reply{}, transient{error: fmt.Errorf("cannot reach the model: %w", err)}
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return Reply{}, statusError(response)
+	}
+	a := assembly{onText: onText}
+	if strings.HasPrefix(response.Header.Get("Content-Type"), "application/json") { // a server that does not stream
+		return a.readWhole(io.LimitReader(response.Body, maxReply))
+	}
+	return a.readStream(io.LimitReader(response.Body, maxReply), func() { idle.Reset(idleTimeout) })
+}
+
+func statusError(response *http.Response) error {
+	text, _ := io.ReadAll(io.LimitReader(response.Body, 4096)) // the status is the news
+	message := strings.TrimSpace(string(text))
+	var reported chunk
+	if json.Unmarshal(text, &reported) == nil && reported.problem() != "" {
+		message = reported.problem()
+	}
+	err := fmt.Errorf("the model's server answered %s: %.500s", response.Status, message)
+	switch status, lower := response.StatusCode, strings.ToLower(string(text)); {
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		return fmt.Errorf("%w (check the API key)", err)
+	case status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status >= 500:
+		return transient{err, retryAfter(response.Header.Get("Retry-After"))}
+	case status == http.StatusRequestEntityTooLarge || strings.Contains(lower, "context") && (strings.Contains(lower, "length") ||
+		strings.Contains(lower, "size") || strings.Contains(lower, "window")) || strings.Contains(lower, "prompt is too long"):
+		return fmt.Errorf("%w: %w", ErrTooLong, err)
+	}
+	return err
+}
+
+func retryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseFloat(header, 64); err == nil {
+		return time.Duration(min(seconds, 1e6) * float64(time.Second))
+	}
+	if at, err := http.ParseTime(header); err == nil {
+		return time.Until(at)
+	}
+	return 0
+}
