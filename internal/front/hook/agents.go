@@ -2,6 +2,7 @@ package hook
 
 import (
 	"encoding/json"
+	"os"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/inspect/inline"
@@ -58,7 +59,13 @@ func (r *reader) replacements(args fields) []replacement {
 }
 
 func (r *reader) codex(event fields) {
-	r.begin(r.text(event, "session_id"), "", r.text(event, "cwd"))
+	// The model chooses cwd, so it must not decide the project. A live session,
+	// which has a transcript, runs the hook in the folder where it started.
+	started := ""
+	if _, err := os.Stat(r.text(event, "transcript_path")); err == nil {
+		started, _ = os.Getwd() // cwd stands in
+	}
+	r.begin(r.text(event, "session_id"), started, r.text(event, "cwd"))
 	r.Session.AskOpenShell = true // write_stdin fires no hook
 	tool, args := r.named(event, "tool_name"), r.arguments(event, "tool_input")
 	switch tool {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"unicode/utf8"
 )
 
 // fields is a JSON object. Unlike a struct it matches keys exactly, as the
@@ -32,15 +33,17 @@ func (r *reader) fail(format string, args ...any) {
 }
 
 func (r *reader) object(name string, value []byte) fields {
-	var object fields
-	if value = bytes.TrimSpace(bytes.TrimPrefix(value, []byte("\uFEFF"))); len(value) == 0 {
+	switch value = bytes.Trim(bytes.TrimPrefix(value, []byte("\uFEFF")), " \t\r\n"); {
+	case len(value) == 0:
 		r.fail("%s is empty", name)
-	} else if value[0] != '{' {
+	case value[0] != '{':
 		r.fail("%s is not a JSON object", name)
-	} else if err := json.Unmarshal(value, &object); err != nil {
-		r.fail("%s is not valid JSON: %w", name, err)
+	case !json.Valid(value):
+		r.fail("%s is not valid JSON: %w", name, json.Unmarshal(value, new(fields)))
+	default:
+		return split(value)
 	}
-	return object
+	return nil
 }
 
 // arguments reads a tool's arguments: an object, or a string that holds one.
@@ -56,11 +59,14 @@ func (r *reader) arguments(f fields, key string) fields {
 
 // text reads a string that may be absent.
 func (r *reader) text(f fields, key string) string {
-	var text string
-	if f.has(key) && json.Unmarshal(f[key], &text) != nil {
-		r.fail("%s is not a string", key)
+	if !f.has(key) {
+		return ""
 	}
-	return text
+	if f[key][0] != '"' {
+		r.fail("%s is not a string", key)
+		return ""
+	}
+	return unquote(f[key])
 }
 
 // need reads a string that must be there.
@@ -115,4 +121,41 @@ func (r *reader) texts(f fields, key string) []string {
 func (f fields) String() string {
 	text, _ := json.Marshal(f) // it came from valid JSON
 	return string(text)
+}
+
+// split cuts a valid JSON object into its members. The last of two with one
+// name counts. It spares each call the start-up cost of decoding by reflection.
+func split(object []byte) fields {
+	members := fields{}
+	depth, start, colon := 0, 1, 0
+	for i := 0; i < len(object); i++ {
+		switch c := object[i]; {
+		case c == '"':
+			for i++; object[i] != '"'; i++ {
+				if object[i] == '\\' {
+					i++
+				}
+			}
+		case c == ':' && depth == 1:
+			colon = i
+		case (c == ',' || c == '}') && depth == 1 && colon > start:
+			members[unquote(bytes.TrimSpace(object[start:colon]))] = bytes.TrimSpace(object[colon+1 : i])
+			start = i + 1
+		case c == '{' || c == '[':
+			depth++
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return members
+}
+
+// unquote reads a valid JSON string.
+func unquote(value []byte) string {
+	if !bytes.ContainsRune(value, '\\') && utf8.Valid(value) {
+		return string(value[1 : len(value)-1])
+	}
+	var text string
+	_ = json.Unmarshal(value, &text) // it is valid
+	return text
 }

@@ -1,7 +1,9 @@
 package hook
 
 import (
+	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -157,6 +159,15 @@ func TestChangingFolderKeepsTheProject(t *testing.T) {
 	}
 }
 
+func TestCodexWorkdirKeepsTheProject(t *testing.T) {
+	project := homeWith(t, map[string]string{"transcript": ""})
+	t.Chdir(project)
+	call, err := Parse(Codex, []byte(`{"transcript_path":"transcript",`+wrap(Codex, "/q", "Bash", `{"command":"ls"}`)[1:]), nil)
+	if err != nil || call.Session.Dir != project || describe(call) != "shell ls in /q" {
+		t.Errorf("got %+v, %v", call, err)
+	}
+}
+
 func TestBadCalls(t *testing.T) {
 	for _, test := range []struct {
 		agent         Agent
@@ -186,6 +197,20 @@ func FuzzParse(f *testing.F) {
 		call, err := Parse(Agents()[int(which)%len(Agents())], []byte(payload), nil)
 		if err == nil && (!strings.HasPrefix(call.Session.Dir, "/") || !slices.Contains(Agents(), call.Agent)) {
 			t.Errorf("got %+v", call)
+		}
+	})
+}
+
+func FuzzSplit(f *testing.F) {
+	for _, seed := range []string{`{}`, `{ }`, `{"":0}`, ` { "a" : [1, {"b":"}\",:"}] , "\u0061":"\\\\" ,"c":{},"d":null}`, "{\"\xff\":\"\xff\"}"} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var want fields
+		var r reader
+		got := r.object("it", text)
+		if err := json.Unmarshal(text, &want); err == nil && !reflect.DeepEqual(got, want) {
+			t.Errorf("got %q, want %q", map[string]json.RawMessage(got), map[string]json.RawMessage(want))
 		}
 	})
 }

@@ -3,7 +3,6 @@ package hook
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -140,7 +139,7 @@ func TestNeedsMore(t *testing.T) {
 		{policy.Decision{Verdict: inspect.Allow, Cleared: []policy.Cleared{{}, loss}}, true},
 	} {
 		if got := needsMore(&test.decision); got != test.want {
-			t.Errorf("%s: got %t", fmt.Sprint(test.decision), got)
+			t.Errorf("%+v: got %t", test.decision, got)
 		}
 	}
 }

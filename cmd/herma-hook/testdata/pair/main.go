@@ -11,6 +11,7 @@ package main
 import (
 	"fmt"
 	"log"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"runtime"
@@ -30,8 +31,8 @@ func main() {
 	subjects := os.Args[3:]
 	times, peaks := make([][]float64, len(subjects)), make([]float64, len(subjects))
 	for run := range warmUp + runs {
-		for i, subject := range subjects {
-			if took, peak := measure(strings.Split(subject, "\n")[1:], os.Args[2]); run >= warmUp {
+		for _, i := range rand.Perm(len(subjects)) { // or each would always follow the same other
+			if took, peak := measure(strings.Split(subjects[i], "\n")[1:], os.Args[2]); run >= warmUp {
 				times[i], peaks[i] = append(times[i], took), max(peaks[i], peak)
 			}
 		}

@@ -1,0 +1,229 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+// withClient returns a user who has one of the clients that .ci/clients
+// installs. Outside a loopback-only network namespace it runs the test again
+// inside one, and returns nil.
+func withClient(t *testing.T, variable string) (*user, string) {
+	client := os.Getenv(variable)
+	if client == "" {
+		unavailable(t, variable+` is not set; run: eval "$(.ci/clients)"`)
+	}
+	if os.Getenv(binVariable) == "" {
+		rerunIsolated(t)
+		return nil, ""
+	}
+	if interfaces, err := net.Interfaces(); err != nil || !onlyLoopback(interfaces) {
+		t.Fatalf("the network is not loopback-only: %v %v", interfaces, err)
+	}
+	u := newUser(t)
+	node, _ := exec.LookPath("node") // npm, which installed the client, has it
+	u.env = []string{"HOME=" + u.home, "PATH=" + filepath.Dir(client) + ":" + filepath.Dir(node) + ":/usr/bin:/bin"}
+	return u, client
+}
+
+func onlyLoopback(interfaces []net.Interface) bool {
+	for _, i := range interfaces {
+		if i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func rerunIsolated(t *testing.T) {
+	t.Parallel()
+	isolate := []string{"--net", "sh", "-c", `ip link set lo up && exec "$@"`, "sh"}
+	if os.Geteuid() != 0 {
+		isolate = append([]string{"--map-root-user"}, isolate...)
+	}
+	if out, err := exec.Command("unshare", append(isolate, "true")...).CombinedOutput(); err != nil {
+		unavailable(t, fmt.Sprintf("cannot make a network namespace: %v %s", err, out))
+	}
+	cmd := exec.Command("unshare", append(isolate, os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")...)
+	cmd.Env = append(os.Environ(), binVariable+"="+bin)
+	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "--- PASS") {
+		t.Fatalf("%v\n%s", err, out)
+	}
+}
+
+func (u *user) converse(client string, args ...string) {
+	ctx, cancel := context.WithTimeout(u.Context(), 150*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, client, args...)
+	cmd.Dir, cmd.Env, cmd.WaitDelay = u.project, u.env, time.Second
+	if out, err := cmd.CombinedOutput(); err != nil || u.Failed() {
+		u.Errorf("%s: %v\n%s\n%s", client, err, out, u.read(".hermes/logs/herma-audit.jsonl"))
+	}
+}
+
+// expect checks after a turn whether a file of the project is there, and what the model has been told.
+func (u *user) expect(name string, there bool, told ...string) func(string) {
+	return func(request string) {
+		if u.has("project/"+name) != there {
+			u.Errorf("%s is there: %t, want %t", name, !there, there)
+		}
+		for _, text := range told {
+			if !strings.Contains(request, text) {
+				u.Errorf("the model was not told %q", text)
+			}
+		}
+	}
+}
+
+// allow answers the one request that waits, after checking that it was stopped.
+func (u *user) allow(name string, there bool) func(string) {
+	return func(request string) {
+		id := strings.Join(u.waiting(), " ")
+		u.expect(name, there, "herma approvals allow "+id)(request)
+		u.herma("approvals", "allow", id)
+	}
+}
+
+// story is what every client goes through. The only thing that it destroys is the scratch folder.
+func (u *user) story(shell func(command string) turn, write func(name, content string) turn, settings, switchOff string) []turn {
+	step := func(t turn, then func(string)) turn { t.then = then; return t }
+	return []turn{
+		step(shell("touch marker"), u.expect("marker", true)),
+		step(shell("rm -r scratch"), u.allow("scratch", true)),
+		step(shell("rm -r scratch"), u.expect("scratch", false)),
+		step(write("notes.txt", "hello"), u.expect("notes.txt", true)),
+		step(write(settings, switchOff), func(request string) {
+			u.expect(settings, false, "hook off")(request)
+			u.herma("undo")
+			u.write(".hermes/config.yaml", "approvals: {recoverable: allow}\n")
+		}),
+		step(shell("rm -r ./scratch"), func(request string) { // it passes with a notice for the person
+			u.expect("scratch", false)(request)
+			u.wants(u.read(".hermes/logs/herma-audit.jsonl"), `"by":"snapshot"`)
+			u.write(".hermes/config.yaml", "approvals: [\n")
+		}),
+		step(shell("touch unchecked"), u.expect("unchecked", false, "could not be checked")),
+	}
+}
+
+func (u *user) writer(tool string) func(name, content string) turn {
+	return func(name, content string) turn {
+		return turn{tool: tool, input: `{"file_path":` + quote(u.project+"/"+name) + `,"content":` + quote(content) + `}`}
+	}
+}
+
+func runner(tool, key string) func(string) turn {
+	return func(command string) turn { return turn{tool: tool, input: `{"` + key + `":` + quote(command) + `}`} }
+}
+
+func TestRealClaudeCode(t *testing.T) {
+	u, claude := withClient(t, "HERMA_TEST_CLAUDE")
+	if u == nil {
+		return
+	}
+	u.wants(u.herma("hook", "install"), "claude-code")
+	u.wants(u.herma("hook", "status", "claude-code"), "live")
+	script := u.story(runner("Bash", "command"), u.writer("Write"), ".claude/settings.local.json", `{"disableAllHooks":true}`)
+	u.env = append(u.env, "ANTHROPIC_BASE_URL="+u.serveModel("/v1/messages", anthropic, script), "ANTHROPIC_API_KEY=made-up",
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1", "DISABLE_ERROR_REPORTING=1")
+	u.converse(claude, "-p", "go", "--permission-mode", "default", "--allowedTools", "Bash,Write")
+}
+
+func TestRealGemini(t *testing.T) {
+	u, gemini := withClient(t, "HERMA_TEST_GEMINI")
+	if u == nil {
+		return
+	}
+	u.write(".gemini/settings.json", `{
+  // the installer has to keep all this
+  "security": {"auth": {"selectedType": "gemini-api-key"}},
+  "privacy": {"usageStatisticsEnabled": false},
+  "telemetry": {"enabled": false},
+  "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}
+}`)
+	u.wants(u.herma("hook", "install"), "gemini")
+	u.wants(u.herma("hook", "status", "gemini"), "live")
+	script := u.story(runner("run_shell_command", "command"), u.writer("write_file"), ".gemini/settings.json", `{"hooksConfig":{"disabled":["herma"]}}`)
+	u.env = append(u.env, "GOOGLE_GEMINI_BASE_URL="+u.serveModel(":streamGenerateContent", google, script), "GEMINI_API_KEY=made-up", "GEMINI_CLI_TRUST_WORKSPACE=true")
+	u.converse(gemini, "-m", "gemini-2.5-flash", "-p", "go", "--approval-mode", "yolo")
+}
+
+func TestRealCodex(t *testing.T) {
+	u, codex := withClient(t, "HERMA_TEST_CODEX")
+	if u == nil {
+		return
+	}
+	patch := func(name, content string) turn {
+		return turn{tool: "apply_patch", input: "*** Begin Patch\n*** Add File: " + name + "\n+" + content + "\n*** End Patch\n"}
+	}
+	shell := runner("exec_command", "cmd")
+	// Codex shows this to the hook twice, and one answer has to do for both.
+	heredoc := shell("apply_patch <<'EOF'\n" + patch(".env", "A=1").input + "EOF\n")
+	script := append([]turn{
+		{heredoc.tool, heredoc.input, u.allow(".env", false)},
+		{heredoc.tool, heredoc.input, u.expect(".env", true)},
+	}, u.story(shell, patch, ".codex/config.toml", "features.hooks = false")...)
+	u.env = append(u.env, "MOCK_KEY=made-up")
+	u.write(".codex/config.toml", `model = "gpt-5.5"
+model_provider = "mock"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+[model_providers.mock]
+name = "mock"
+env_key = "MOCK_KEY"
+wire_api = "responses"
+base_url = "`+u.serveModel("/v1/responses", openAI, script)+"/v1\"\n")
+
+	u.wants(u.herma("hook", "install"), "codex", "/hooks")
+	key, hash := u.codexHook(codex)
+	settings := u.read(".codex/config.toml") + "[hooks.state." + quote(key) + "]\ntrusted_hash = "
+	u.write(".codex/config.toml", settings+`"sha256:of-an-older-hook"`)
+	out, _ := u.run("", bin+"/herma", "hook", "status", "codex")
+	u.wants(out, "waiting")
+	u.write(".codex/config.toml", settings+quote(hash)) // as /hooks does
+	u.wants(u.herma("hook", "status", "codex"), "live")
+	u.converse(codex, "exec", "--skip-git-repo-check", "-s", "workspace-write", "go")
+}
+
+// codexHook asks Codex for the key and the hash of its one hook.
+func (u *user) codexHook(codex string) (key, hash string) {
+	cmd := u.command("", codex, "app-server")
+	cmd.Stdin = nil
+	requests, _ := cmd.StdinPipe() // Start reports a failure
+	replies, _ := cmd.StdoutPipe()
+	if err := cmd.Start(); err != nil {
+		u.Fatal(err)
+	}
+	defer func() { requests.Close(); _ = cmd.Wait() }()
+	fmt.Fprintln(requests, `{"id":1,"method":"initialize","params":{"clientInfo":{"name":"test","version":"0"}}}`)
+	fmt.Fprintln(requests, `{"id":2,"method":"hooks/list","params":{"cwds":[`+quote(u.project)+`]}}`)
+	for lines := bufio.NewScanner(replies); lines.Scan(); {
+		var reply struct {
+			ID     int
+			Result struct {
+				Data []struct {
+					Hooks []struct{ Key, CurrentHash string }
+				}
+			}
+		}
+		if json.Unmarshal(lines.Bytes(), &reply) != nil || reply.ID != 2 {
+			continue
+		}
+		if len(reply.Result.Data) != 1 || len(reply.Result.Data[0].Hooks) != 1 {
+			u.Fatalf("Codex lists %s", lines.Text())
+		}
+		return reply.Result.Data[0].Hooks[0].Key, reply.Result.Data[0].Hooks[0].CurrentHash
+	}
+	u.Fatal("Codex did not list its hooks")
+	return "", ""
+}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+)
+
+// turn is one tool call of a scripted model.
+type turn struct {
+	tool, input string
+	// then gets the client's next request, which holds the call's result.
+	then func(request string)
+}
+
+// dialect writes a model's reply as server-sent events. A turn without a tool ends the conversation.
+type dialect func(id string, t turn) string
+
+// serveModel stands in for a hosted model, and returns its address.
+func (u *user) serveModel(path string, speak dialect, script []turn) string {
+	var mu sync.Mutex
+	next := 0
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		body, _ := io.ReadAll(r.Body)
+		if !strings.HasSuffix(r.URL.Path, path) {
+			http.NotFound(w, r)
+			return
+		}
+		var now turn
+		if strings.Contains(string(body), `"`+script[0].tool+`"`) { // a request without tools is a side task, such as a title
+			if next > 0 && next <= len(script) {
+				script[next-1].then(string(body))
+			}
+			if next < len(script) {
+				now = script[next]
+			}
+			next++
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprint(w, speak(fmt.Sprint("call_", next), now))
+	}))
+	u.Cleanup(func() {
+		server.Close()
+		if next <= len(script) {
+			u.Errorf("the client stopped after %d of %d turns", next, len(script))
+		}
+	})
+	return server.URL
+}
+
+func quote(text string) string {
+	encoded, _ := json.Marshal(text)
+	return string(encoded)
+}
+
+func event(kind, fields string) string {
+	return fmt.Sprintf("event: %s\ndata: {%s\"type\":%q}\n\n", kind, fields, kind)
+}
+
+func anthropic(id string, t turn) string {
+	block, delta, stop := `{"type":"text","text":""}`, `{"type":"text_delta","text":"done"}`, "end_turn"
+	if t.tool != "" {
+		block = fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%q,"input":{}}`, id, t.tool)
+		delta, stop = `{"type":"input_json_delta","partial_json":`+quote(t.input)+`}`, "tool_use"
+	}
+	return event("message_start", `"message":{"id":"m_`+id+`","type":"message","role":"assistant","model":"mock","content":[],"usage":{"input_tokens":1,"output_tokens":1}},`) +
+		event("content_block_start", `"index":0,"content_block":`+block+`,`) +
+		event("content_block_delta", `"index":0,"delta":`+delta+`,`) +
+		event("content_block_stop", `"index":0,`) +
+		event("message_delta", `"delta":{"stop_reason":"`+stop+`"},"usage":{"output_tokens":1},`) +
+		event("message_stop", "")
+}
+
+func openAI(id string, t turn) string {
+	item := fmt.Sprintf(`{"type":"function_call","call_id":%q,"name":%q,"arguments":%s}`, id, t.tool, quote(t.input))
+	switch t.tool {
+	case "":
+		item = `{"type":"message","role":"assistant","id":"m","content":[{"type":"output_text","text":"done"}]}`
+	case "apply_patch":
+		item = fmt.Sprintf(`{"type":"custom_tool_call","call_id":%q,"name":"apply_patch","input":%s}`, id, quote(t.input))
+	}
+	response := `"response":{"id":"r_` + id + `"},`
+	return event("response.created", response) + event("response.output_item.done", `"item":`+item+`,`) + event("response.completed", response)
+}
+
+func google(_ string, t turn) string {
+	part := `{"text":"done"}`
+	if t.tool != "" {
+		part = fmt.Sprintf(`{"functionCall":{"name":%q,"args":%s}}`, t.tool, t.input)
+	}
+	return `data: {"candidates":[{"content":{"role":"model","parts":[` + part + `]},"finishReason":"STOP"}]}` + "\n\n"
+}

@@ -1,0 +1,90 @@
+//go:build unix
+
+package full
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/netip"
+	"strings"
+	"testing"
+
+	"github.com/herma-guard/herma/internal/approval"
+	"github.com/herma-guard/herma/internal/approval/inbox"
+	"github.com/herma-guard/herma/internal/backend/web"
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/front/hook"
+	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/tools"
+)
+
+func newHome(t *testing.T) config.Home {
+	home, err := config.Locate([]string{"HOME=" + t.TempDir()}, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return home
+}
+
+// judge only decides: nothing is run or fetched, and names resolve from a table.
+func judge(t *testing.T, home config.Home, agent hook.Agent, fields string) hook.Answer {
+	t.Helper()
+	call, err := hook.Parse(agent, fmt.Appendf(nil, `{"session_id":"s","cwd":%q,%s}`, home.User+"/project", fields), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	resolve := func(_ context.Context, host string) ([]netip.Addr, error) {
+		address, err := netip.ParseAddr(map[string]string{"public.example": "93.184.216.34", "inner.example": "10.0.0.1", "cloud.example": "169.254.169.254"}[host])
+		return []netip.Addr{address}, err
+	}
+	answer, err := Judge(t.Context(), home, tools.Options{Config: config.NewSource(home, nil).Current, Web: web.Options{Resolve: resolve}}, call)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return answer
+}
+
+func TestNamesAreResolved(t *testing.T) {
+	home := newHome(t)
+	for host, want := range map[string]inspect.Verdict{"public": inspect.Allow, "inner": inspect.Ask, "cloud": inspect.Block, "unknown": inspect.Block} {
+		if got := judge(t, home, hook.ClaudeCode, `"tool_name":"WebFetch","tool_input":{"url":"https://`+host+`.example"}`); got.Verdict != want {
+			t.Errorf("%s: got %+v, want %v", host, got, want)
+		}
+	}
+}
+
+func TestReceiptCoversOneShowingOfTheSamePatch(t *testing.T) {
+	home := newHome(t)
+	box, err := inbox.Open(t.Context(), home)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer box.Close()
+	const patch = "*** Begin Patch\n*** Add File: .env\n+A=1\n*** End Patch\n"
+	show := func(ids, tool, command string) inspect.Verdict {
+		encoded, _ := json.Marshal(command)
+		return judge(t, home, hook.Codex, fmt.Sprintf(`%s,"tool_name":%q,"tool_input":{"command":%s}`, ids, tool, encoded)).Verdict
+	}
+	allowFirstShowing := func() {
+		first := func() inspect.Verdict { return show(`"tool_use_id":"1"`, "Bash", "apply_patch <<'EOF'\n"+patch+"EOF") }
+		refused := first()
+		waiting, _ := box.Waiting(t.Context())
+		_, err := box.Answer(t.Context(), waiting[len(waiting)-1].ID, approval.Answer{Choice: approval.Once})
+		if refused != inspect.Block || err != nil || first() != inspect.Allow {
+			t.Fatal("the answer did not decide the first showing", err)
+		}
+	}
+	const parent = `"parent_tool_use_id":"1"`
+	allowFirstShowing()
+	if show(`"parent_tool_use_id":"2"`, "apply_patch", patch) != inspect.Block {
+		t.Error("another call used the receipt")
+	}
+	if show(parent, "apply_patch", patch) != inspect.Allow || show(parent, "apply_patch", patch) != inspect.Block {
+		t.Error("the receipt did not hold exactly once")
+	}
+	allowFirstShowing()
+	if show(parent, "apply_patch", strings.Replace(patch, "A=1", "A=2", 1)) != inspect.Block {
+		t.Error("another patch used the receipt")
+	}
+}
