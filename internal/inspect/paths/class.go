@@ -133,6 +133,7 @@ var inHermesHome = [...]Entry{
 	{Path: "shell-hooks-allowlist.json", Class: OwnState},
 	{Path: "herma.db", Class: OwnState},
 	{Path: "state.db", Class: OwnState},
+	{Path: "advisories", Class: OwnState, Dir: true},
 	{Path: "bin", Class: OwnState, Dir: true},
 	{Path: "cache", Class: OwnState, Dir: true},
 	{Path: "cron", Class: OwnState, Dir: true},

@@ -39,7 +39,8 @@ func mountView(rules []Rule, pins []string) error {
 		return failed("enter", "/", err)
 	}
 	for _, m := range mounts {
-		if err := attach(m.fd, m.path); err != nil {
+		// A file that has just been replaced cannot be mounted. Where a blank stands in for it, that is safe.
+		if err := attach(m.fd, m.path); err != nil && (!m.onBlank || !errors.Is(err, unix.ENOENT)) {
 			return failed("cover", m.path, err)
 		}
 	}
@@ -48,8 +49,9 @@ func mountView(rules []Rule, pins []string) error {
 
 // mount is a tree that is not attached yet. Exec closes its descriptor.
 type mount struct {
-	fd   int
-	path string
+	fd      int
+	path    string
+	onBlank bool
 }
 
 // scratch is a tmpfs that supplies empty folders, empty files and copies.
@@ -82,7 +84,8 @@ func (s scratch) prepare(rules []Rule) ([]mount, error) {
 		if errors.Is(err, unix.ENOENT) {
 			continue // a journal or a temporary file has just gone
 		}
-		if blank, rest := enclosing(blankOf, rule.Path); err == nil && blank != "" {
+		blank, rest := enclosing(blankOf, rule.Path)
+		if err == nil && blank != "" {
 			err = s.create(blank+rest, isDir(fd))
 		}
 		if err != nil {
@@ -92,7 +95,7 @@ func (s scratch) prepare(rules []Rule) ([]mount, error) {
 			name = ""
 		}
 		blankOf[rule.Path] = name
-		mounts = append(mounts, mount{fd, rule.Path})
+		mounts = append(mounts, mount{fd, rule.Path, blank != ""})
 	}
 	return mounts, nil
 }

@@ -1,0 +1,37 @@
+//go:build unix
+
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// TestMain lets the scripts and the terminal tests run this very binary as herma.
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"herma": func() { os.Exit(Main()) }, "detached": detached})
+}
+
+// TestScripts runs testdata/*.txtar, each in $WORK/project with $WORK/home as
+// the home. What they run is harmless; what is not goes only to herma check.
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata",
+		RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			home := filepath.Join(env.WorkDir, "home")
+			env.Cd = filepath.Join(env.WorkDir, "project")
+			env.Setenv("HOME", home)
+			env.Setenv("HERMES_MANAGED_DIR", filepath.Join(env.WorkDir, "managed"))
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			if err := os.MkdirAll(home, 0o700); err != nil {
+				return err
+			}
+			return os.MkdirAll(env.Cd, 0o755)
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "capture": capture},
+	})
+}
