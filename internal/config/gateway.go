@@ -1,6 +1,10 @@
 package config
 
-import "cmp"
+import (
+	"cmp"
+	"errors"
+	"strings"
+)
 
 // Gateway holds the gateway's settings from config.yaml. Tokens and allowlists
 // are variables, which it reads from [Env].
@@ -8,10 +12,20 @@ type Gateway struct {
 	Strangers             Strangers // unauthorized_dm_behavior
 	GroupSessionsPerUser  bool
 	ThreadSessionsPerUser bool
+	Approvers             []string // approvals.approvers, each platform:user_id
+	HealthAddress         string   // "" for none
 
 	platforms map[string]Platform
 	// short holds NAME.unauthorized_dm_behavior, written at the top level.
 	short struct{ telegram, discord, slack, whatsapp, email Strangers }
+}
+
+// approver needs the platform, since the same id can be someone else's on another.
+func approver(s string) (string, error) {
+	if name, id, _ := strings.Cut(s, ":"); !hasAdapter(name) || id == "" || id == "*" {
+		return "", errors.New("expected one person as platform:user_id, such as telegram:123456789")
+	}
+	return s, nil
 }
 
 // Strangers says what a private message from an unknown user gets. "" is unset.

@@ -158,6 +158,8 @@ func (c *Config) keys() []key {
 		{"email.unauthorized_dm_behavior", "", "", strangersValue{&c.Gateway.short.email}, lenient},
 		{"group_sessions_per_user", "", "true", flag{&c.Gateway.GroupSessionsPerUser}, lenient},
 		{"thread_sessions_per_user", "", "false", flag{&c.Gateway.ThreadSessionsPerUser}, lenient},
+		{"approvals.approvers", "", "", texts{&c.Gateway.Approvers, approver}, lenient},
+		{"gateway.health_address", "", "127.0.0.1:0", text{&c.Gateway.HealthAddress, nil}, lenient},
 		{"platforms", "", "", platformsValue{&c.Gateway.platforms}, lenient},
 	}
 }

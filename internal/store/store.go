@@ -32,6 +32,17 @@ var migrations = []string{
 	);
 	CREATE INDEX requests_by_fingerprint ON requests (fingerprint);
 	CREATE TABLE listeners (id TEXT PRIMARY KEY, expires INTEGER NOT NULL);`,
+	`CREATE TABLE gateway_messages (
+		digest  BLOB PRIMARY KEY,
+		chat    TEXT, -- NULL once the message has been dealt with
+		expires INTEGER NOT NULL
+	);
+	CREATE TABLE gateway_prompts (
+		token   TEXT PRIMARY KEY,
+		sent    TEXT NOT NULL,
+		closing TEXT NOT NULL,
+		expires INTEGER NOT NULL
+	);`,
 }
 
 // Path is the database of a home.

@@ -54,8 +54,13 @@ func (l Link) serve(ctx context.Context, listener net.Listener, mux *http.ServeM
 	front.HandleFunc("GET /health", func(w http.ResponseWriter, _ *http.Request) {
 		WriteJSON(w, http.StatusOK, map[string]string{"status": "ok", "platform": l.Name})
 	})
+	return l.ServeOn(ctx, listener, front)
+}
+
+// ServeOn answers HTTP on a listener, within the limits, until ctx ends.
+func (l Link) ServeOn(ctx context.Context, listener net.Listener, handler http.Handler) error {
 	server := &http.Server{
-		Handler:           front,
+		Handler:           handler,
 		ReadHeaderTimeout: HeaderTimeout,
 		ReadTimeout:       RequestTimeout,
 		WriteTimeout:      2 * RequestTimeout, // It starts before the body is read.
