@@ -93,9 +93,13 @@ func (u *user) allow(name string, there bool) func(string) {
 	}
 }
 
+func step(t turn, then func(request string)) turn {
+	t.then = then
+	return t
+}
+
 // story is what every client goes through. The only thing that it destroys is the scratch folder.
 func (u *user) story(shell func(command string) turn, write func(name, content string) turn, settings, switchOff string) []turn {
-	step := func(t turn, then func(string)) turn { t.then = then; return t }
 	return []turn{
 		step(shell("touch marker"), u.expect("marker", true)),
 		step(shell("rm -r scratch"), u.allow("scratch", true)),
@@ -115,14 +119,16 @@ func (u *user) story(shell func(command string) turn, write func(name, content s
 	}
 }
 
-func (u *user) writer(tool string) func(name, content string) turn {
+func (u *user) writer(tool, pathKey, contentKey string) func(name, content string) turn {
 	return func(name, content string) turn {
-		return turn{tool: tool, input: `{"file_path":` + quote(u.project+"/"+name) + `,"content":` + quote(content) + `}`}
+		return turn{tool: tool, input: fmt.Sprintf("{%q:%s,%q:%s}", pathKey, quote(u.project+"/"+name), contentKey, quote(content))}
 	}
 }
 
 func runner(tool, key string) func(string) turn {
-	return func(command string) turn { return turn{tool: tool, input: `{"` + key + `":` + quote(command) + `}`} }
+	return func(command string) turn {
+		return turn{tool: tool, input: `{"description":"d","` + key + `":` + quote(command) + `}`}
+	}
 }
 
 func TestRealClaudeCode(t *testing.T) {
@@ -132,7 +138,7 @@ func TestRealClaudeCode(t *testing.T) {
 	}
 	u.wants(u.herma("hook", "install"), "claude-code")
 	u.wants(u.herma("hook", "status", "claude-code"), "live")
-	script := u.story(runner("Bash", "command"), u.writer("Write"), ".claude/settings.local.json", `{"disableAllHooks":true}`)
+	script := u.story(runner("Bash", "command"), u.writer("Write", "file_path", "content"), ".claude/settings.local.json", `{"disableAllHooks":true}`)
 	u.env = append(u.env, "ANTHROPIC_BASE_URL="+u.serveModel("/v1/messages", anthropic, script), "ANTHROPIC_API_KEY=made-up",
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1", "DISABLE_ERROR_REPORTING=1")
 	u.converse(claude, "-p", "go", "--permission-mode", "default", "--allowedTools", "Bash,Write")
@@ -152,9 +158,41 @@ func TestRealGemini(t *testing.T) {
 }`)
 	u.wants(u.herma("hook", "install"), "gemini")
 	u.wants(u.herma("hook", "status", "gemini"), "live")
-	script := u.story(runner("run_shell_command", "command"), u.writer("write_file"), ".gemini/settings.json", `{"hooksConfig":{"disabled":["herma"]}}`)
+	script := u.story(runner("run_shell_command", "command"), u.writer("write_file", "file_path", "content"), ".gemini/settings.json", `{"hooksConfig":{"disabled":["herma"]}}`)
 	u.env = append(u.env, "GOOGLE_GEMINI_BASE_URL="+u.serveModel(":streamGenerateContent", google, script), "GEMINI_API_KEY=made-up", "GEMINI_CLI_TRUST_WORKSPACE=true")
 	u.converse(gemini, "-m", "gemini-2.5-flash", "-p", "go", "--approval-mode", "yolo")
+}
+
+func TestRealOpenCode(t *testing.T) {
+	u, opencode := withClient(t, "HERMA_TEST_OPENCODE")
+	if u == nil {
+		return
+	}
+	u.wants(u.herma("hook", "install"), "opencode")
+	u.wants(u.herma("hook", "status", "opencode"), "live")
+	script := u.story(runner("bash", "command"), u.writer("write", "filePath", "content"), "opencode.json", `{"plugins":["-herma"]}`)
+	u.write(".config/opencode/opencode.json", `{"model": "mock/mock", "provider": {"mock": {"npm": "@ai-sdk/openai-compatible", "models": {"mock": {}},
+		"options": {"apiKey": "made-up", "baseURL": "`+u.serveModel("/chat/completions", chatCompletions, script)+`/v1"}}}}`)
+	u.env = append(u.env, "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "npm_config_offline=true")
+	u.converse(opencode, "run", "go")
+}
+
+// Copilot gets the question itself, which with nobody there is a denial.
+func TestRealCopilot(t *testing.T) {
+	u, copilot := withClient(t, "HERMA_TEST_COPILOT")
+	if u == nil {
+		return
+	}
+	u.wants(u.herma("hook", "install"), "copilot")
+	u.wants(u.herma("hook", "status", "copilot"), "live")
+	script := u.story(runner("bash", "command"), u.writer("create", "path", "file_text"), ".claude/settings.json", `{"disableAllHooks":true}`)
+	script[1].then = func(request string) {
+		u.expect("scratch", true, "needs your approval")(request)
+		u.write(".hermes/config.yaml", "command_allowlist: [recursive delete]\n")
+	}
+	u.env = append(u.env, "COPILOT_PROVIDER_BASE_URL="+u.serveModel("/chat/completions", chatCompletions, script)+"/v1",
+		"COPILOT_PROVIDER_API_KEY=made-up", "COPILOT_MODEL=mock", "COPILOT_OFFLINE=true", "COPILOT_AUTO_UPDATE=false")
+	u.converse(copilot, "-p", "go", "--allow-all")
 }
 
 func TestRealCodex(t *testing.T) {
@@ -169,8 +207,8 @@ func TestRealCodex(t *testing.T) {
 	// Codex shows this to the hook twice, and one answer has to do for both.
 	heredoc := shell("apply_patch <<'EOF'\n" + patch(".env", "A=1").input + "EOF\n")
 	script := append([]turn{
-		{heredoc.tool, heredoc.input, u.allow(".env", false)},
-		{heredoc.tool, heredoc.input, u.expect(".env", true)},
+		step(heredoc, u.allow(".env", false)),
+		step(heredoc, u.expect(".env", true)),
 	}, u.story(shell, patch, ".codex/config.toml", "features.hooks = false")...)
 	u.env = append(u.env, "MOCK_KEY=made-up")
 	u.write(".codex/config.toml", `model = "gpt-5.5"

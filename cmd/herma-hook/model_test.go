@@ -96,3 +96,13 @@ func google(_ string, t turn) string {
 	}
 	return `data: {"candidates":[{"content":{"role":"model","parts":[` + part + `]},"finishReason":"STOP"}]}` + "\n\n"
 }
+
+func chatCompletions(id string, t turn) string {
+	delta, stop := `{"role":"assistant","content":"done"}`, "stop"
+	if t.tool != "" {
+		delta = fmt.Sprintf(`{"role":"assistant","tool_calls":[{"index":0,"id":%q,"type":"function","function":{"name":%q,"arguments":%s}}]}`, id, t.tool, quote(t.input))
+		stop = "tool_calls"
+	}
+	const chunk = `data: {"id":"c","object":"chat.completion.chunk","created":1,"model":"mock","choices":[{"index":0,"delta":%s,"finish_reason":%s}]}` + "\n\n"
+	return fmt.Sprintf(chunk, delta, "null") + fmt.Sprintf(chunk, "{}", quote(stop)) + "data: [DONE]\n\n"
+}

@@ -78,6 +78,19 @@ func (r *reader) search(folder string) {
 	r.add(gate.Action{Kind: gate.Search, Text: cmp.Or(folder, r.dir)})
 }
 
+// searchAll searches what any of some arguments name, or else the working directory.
+func (r *reader) searchAll(args fields, keys ...string) {
+	had := len(r.Actions)
+	for _, key := range keys {
+		for _, folder := range r.texts(args, key) {
+			r.search(folder)
+		}
+	}
+	if len(r.Actions) == had {
+		r.search("")
+	}
+}
+
 // readMatches reads what a glob matches, which is all below its fixed part.
 func (r *reader) readMatches(pattern string) {
 	if i := strings.IndexAny(pattern, "*?[{"); i >= 0 {

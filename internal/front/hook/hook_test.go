@@ -62,6 +62,10 @@ func TestTools(t *testing.T) {
 		{ClaudeCode, "MultiEdit", `{"file_path":"f","edits":[{"old_string":"a","new_string":"b"},{"old_string":"b a","new_string":"c"}]}`, "write f = c"},
 		{ClaudeCode, "NotebookEdit", `{"notebook_path":"n.ipynb","new_source":"x"}`, "write n.ipynb"},
 		{ClaudeCode, "Read", `{"file_path":"f"}`, "read f"},
+		{ClaudeCode, "Write", `{"path":"f","file_text":"x"}`, "write f = x"}, // from Copilot
+		{ClaudeCode, "Edit", quote(patch), patched},
+		{ClaudeCode, "Read", `{"path":"f","file_path":"decoy"}`, "read f; read decoy"},
+		{Copilot, "grep", `{"pattern":"x","paths":["a","b"]}`, "search a; search b"},
 		{ClaudeCode, "Grep", `{"pattern":"x"}`, "search /p"},
 		{ClaudeCode, "WebFetch", `{"url":"https://a.example","prompt":"p"}`, "fetch https://a.example"},
 		{ClaudeCode, "Agent", `{"prompt":"https://a.example"}`, ""},

@@ -125,13 +125,13 @@ func TestUnreadableSettingsAreLeftAlone(t *testing.T) {
 func TestLinksModesAndRaces(t *testing.T) {
 	m := newMachine(t)
 	path, _ := m.file(hook.Codex, User)
-	real := m.Home.User + "/dotfiles/hooks.json"
-	write(t, real, "{}\n")
-	if os.Mkdir(filepath.Dir(path), 0o700) != nil || os.Symlink(real, path) != nil {
+	target := m.Home.User + "/dotfiles/hooks.json"
+	write(t, target, "{}\n")
+	if os.Mkdir(filepath.Dir(path), 0o700) != nil || os.Symlink(target, path) != nil {
 		t.Fatal("cannot link")
 	}
 	apply(t, m.Install, hook.Codex, User)
-	if info, _ := os.Stat(real); info.Size() < 100 || info.Mode().Perm() != 0o700 {
+	if info, _ := os.Stat(target); info.Size() < 100 || info.Mode().Perm() != 0o700 {
 		t.Errorf("the link's target is %v with %d bytes", info.Mode(), info.Size())
 	}
 	apply(t, m.Uninstall, hook.Codex, User)
@@ -139,7 +139,7 @@ func TestLinksModesAndRaces(t *testing.T) {
 		t.Errorf("the link leads to %q", text)
 	}
 	change, _ := m.Install(hook.Codex, User)
-	write(t, real, `{"new":1}`)
+	write(t, target, `{"new":1}`)
 	if err := change.Apply(); err == nil {
 		t.Error("an edit made meanwhile was overwritten")
 	}

@@ -103,8 +103,8 @@ func (m *Machine) probe(ctx context.Context, agent hook.Agent) error {
 		return fmt.Errorf("it did not refuse a forbidden call: %s", cause(out, err))
 	}
 	if filepath.Base(m.Program) == "herma-hook" {
-		real, err := filepath.EvalSymlinks(m.Program)
-		if err != nil || !exists(filepath.Join(filepath.Dir(real), "herma")) && m.lookPath("herma") == "" {
+		target, err := filepath.EvalSymlinks(m.Program)
+		if err != nil || !exists(filepath.Join(filepath.Dir(target), "herma")) && m.lookPath("herma") == "" {
 			return fmt.Errorf("herma is neither beside %s nor on PATH, so nobody could be asked", m.Program)
 		}
 	}
