@@ -18,8 +18,8 @@ import (
 
 // Agent is one conversation. It takes one turn at a time.
 type Agent struct {
-	guard *tools.Guard
-	extra func() []tools.Tool
+	guard   *tools.Guard
+	options Options
 	history
 	system string
 }
@@ -33,11 +33,18 @@ type Options struct {
 	Stored bool
 	// Earlier is what was said before, for a conversation that the client keeps.
 	Earlier []model.Message
+	// Model, if set, chooses the model in place of the settings.
+	Model func(*config.Config) (config.Endpoint, error)
+	// Only, if it is not nil, names all the tools that may be called.
+	Only []string
 }
 
 // New returns an agent. It needs no model until its first turn.
 func New(options Options) (*Agent, error) {
-	a := &Agent{guard: options.Guard, extra: options.Tools}
+	if options.Model == nil {
+		options.Model = (*config.Config).Model
+	}
+	a := &Agent{guard: options.Guard, options: options}
 	for _, message := range options.Earlier {
 		a.messages = append(a.messages, model.Message{Role: message.Role, Content: a.guard.Redact(message.Content)})
 	}
@@ -91,11 +98,14 @@ func (a *Agent) Turn(ctx context.Context, input string, events Events) (Outcome,
 		return Outcome{}, err
 	}
 	t := &turn{Agent: a, events: events, config: current.Config, tools: a.guard.Tools()}
-	if t.endpoint, err = t.config.Model(); err != nil {
+	if t.endpoint, err = a.options.Model(t.config); err != nil {
 		return Outcome{}, err
 	}
-	if a.extra != nil {
-		t.tools = append(t.tools, a.extra()...)
+	if a.options.Tools != nil {
+		t.tools = append(t.tools, a.options.Tools()...)
+	}
+	if a.options.Only != nil {
+		t.tools = slices.DeleteFunc(t.tools, func(tool tools.Tool) bool { return !slices.Contains(a.options.Only, tool.Name) })
 	}
 	if a.system == "" {
 		if a.system, err = systemPrompt(ctx, a.guard, current); err != nil {
@@ -193,13 +203,21 @@ func (t *turn) call(ctx context.Context, name, arguments string) tools.Result {
 		t.events.Call(name, t.guard.Redact(arguments))
 	}
 	var result tools.Result
-	if i := slices.IndexFunc(t.tools, func(tool tools.Tool) bool { return tool.Name == name }); i >= 0 {
+	if i := slices.IndexFunc(t.tools, func(tool tools.Tool) bool { return tool.Name == plainName(name) }); i >= 0 {
 		result = t.tools[i].Call(ctx, json.RawMessage(arguments))
 	} else {
-		result = t.guard.Call(ctx, name, json.RawMessage(arguments)) // it knows the older names, and words the error
+		result = t.guard.Failure(fmt.Errorf("there is no tool named %q", name))
 	}
 	if t.events.Result != nil {
 		t.events.Result(name, result)
 	}
 	return result
+}
+
+// plainName maps the names that later Hermes builds use, and so do their skills.
+func plainName(name string) string {
+	if name == "process_manage" || name == "cronjob_manage" {
+		return strings.TrimSuffix(name, "_manage")
+	}
+	return name
 }
