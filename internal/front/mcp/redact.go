@@ -53,7 +53,7 @@ func (r redactor) message(raw json.RawMessage, isError bool) json.RawMessage {
 			return l.text
 		case isBinary(l.path):
 			return r.binary(l.text)
-		case isDefinition(l.path):
+		case isDefinition(l.path), slices.Equal(l.path, []string{"params", "url"}): // a sign-in link needs its query
 			return sure.text(l.text)
 		}
 		if name := l.path[len(l.path)-1]; secrets.IsSecretName(name) {
