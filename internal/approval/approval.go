@@ -98,16 +98,21 @@ func (r *Request) Remember(choice Choice, memory *sessions.Memory) {
 		memory.Add(nil, r.Offer.Denials)
 	case Session:
 		memory.Add(r.Offer.Session, nil)
-	case Once, Always:
+	case Always:
+		memory.Add(r.Offer.Fleeting, nil)
+	case Once:
 	}
 }
 
 // Store keeps a lasting choice in the home. Doing so twice changes nothing.
 func (r *Request) Store(choice Choice, home config.Home) error {
-	switch {
-	case choice == Always:
-		return r.storeAlways(home)
-	case r.Session == "" || choice == Once || choice == Deny && len(r.Offer.Denials) == 0:
+	if choice == Always {
+		if err := r.storeAlways(home); err != nil {
+			return err
+		}
+	}
+	var added sessions.Memory
+	if r.Remember(choice, &added); r.Session == "" || len(added.Grants)+len(added.Denials) == 0 {
 		return nil
 	}
 	if err := home.Ensure(); err != nil {

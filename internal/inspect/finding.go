@@ -63,6 +63,8 @@ const (
 	ByTarget
 	// ByClass findings can be allowed as a kind.
 	ByClass
+	// ForSession findings can be allowed as a kind, but not for good.
+	ForSession
 )
 
 // Finding is one reason not to let an action pass in silence.

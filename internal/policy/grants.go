@@ -86,11 +86,12 @@ func grantTargets(f *inspect.Finding) []string {
 // Offer is what each lasting answer to a request would store.
 type Offer struct {
 	// Lasting is false if only this one run can be allowed.
-	Lasting bool              `json:"lasting"`
-	Session []sessions.Grant  `json:"session,omitempty"`
-	Grants  []config.Grant    `json:"grants,omitempty"`  // for always
-	Classes []string          `json:"classes,omitempty"` // for always
-	Denials []sessions.Denial `json:"denials,omitempty"`
+	Lasting  bool              `json:"lasting"`
+	Session  []sessions.Grant  `json:"session,omitempty"`
+	Grants   []config.Grant    `json:"grants,omitempty"`   // for always
+	Classes  []string          `json:"classes,omitempty"`  // for always
+	Fleeting []sessions.Grant  `json:"fleeting,omitempty"` // for always, which these cannot be
+	Denials  []sessions.Denial `json:"denials,omitempty"`
 
 	// What session and always cover, in words.
 	SessionCovers []string `json:"session_covers,omitempty"`
@@ -117,6 +118,12 @@ func (o *Offer) add(f *inspect.Finding, policy *paths.Policy, cfg *config.Config
 		if !slices.Contains(*list, text) {
 			*list = append(*list, text)
 		}
+	}
+	if f.Consent == inspect.ForSession {
+		o.Session, o.Fleeting = append(o.Session, sessions.Grant{Rule: f.Rule}), append(o.Fleeting, sessions.Grant{Rule: f.Rule})
+		note(&o.SessionCovers, "any "+f.Rule)
+		note(&o.AlwaysCovers, "any "+f.Rule+", but only in this session")
+		return
 	}
 	if f.Consent == inspect.ByClass || cfg.Approvals.ClassScope && f.Rule != "user.ask" {
 		class := f.Rule

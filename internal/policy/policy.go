@@ -74,7 +74,7 @@ func Decide(c *Case, cfg *config.Config) Decision {
 	if len(findings) == 0 {
 		return Decision{Verdict: inspect.Allow, Gate: NoFindings}
 	}
-	skipped := c.skipsPrompts(cfg)
+	skipped := c.SkipsPrompts(cfg)
 	if unreadable := refuseUnreadable(findings); unreadable != nil && (skipped != "" && skipped != Isolation) {
 		return Decision{Gate: Unreadable, Findings: unreadable}
 	}
@@ -97,8 +97,8 @@ func Decide(c *Case, cfg *config.Config) Decision {
 	return d
 }
 
-// skipsPrompts returns the gate that lets findings through unasked, or "".
-func (c *Case) skipsPrompts(cfg *config.Config) Gate {
+// SkipsPrompts returns the gate that lets findings through unasked, or "".
+func (c *Case) SkipsPrompts(cfg *config.Config) Gate {
 	switch {
 	case c.Yolo || cfg.Yolo:
 		return Yolo

@@ -64,9 +64,10 @@ type Guard struct {
 	refusals         int // in a row
 	warned           []string
 
-	connecting sync.Mutex
-	processes  processTable
-	pruning    sync.WaitGroup
+	provisioned sync.Once
+	connecting  sync.Mutex
+	processes   processTable
+	pruning     sync.WaitGroup
 }
 
 // New returns a guard. It opens nothing until it has to.

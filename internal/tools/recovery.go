@@ -49,7 +49,7 @@ func (h *hearing) preview(ctx context.Context) (stake, undoable string) {
 	if lost != nil {
 		stake = lost.String()
 	}
-	destroys := slices.ContainsFunc(findings, func(f inspect.Finding) bool { return f.Consent != inspect.ByClass && f.Harm != inspect.Reads })
+	destroys := slices.ContainsFunc(findings, func(f inspect.Finding) bool { return f.Consent < inspect.ByClass && f.Harm != inspect.Reads })
 	if lost == nil && !destroys {
 		return "", ""
 	}

@@ -69,6 +69,7 @@ func (g *Guard) prepare(ctx context.Context, action gate.Action) (*job, error) {
 			return nil, fmt.Errorf("cannot work in %s: it is not a directory", action.Dir)
 		}
 	}
+	g.provision(ctx, current.Config)
 	permit, err := g.authorize(ctx, current, action)
 	if err != nil {
 		return nil, err

@@ -75,7 +75,7 @@ func Failure(err error) Answer {
 // Parse reads what an agent sent to its hook. The environment is the hook's own.
 func Parse(agent Agent, payload []byte, environ []string) (*Call, error) {
 	r := &reader{Call: Call{Agent: agent, Payload: payload}, environ: environ}
-	r.Session = gate.Session{Via: string(agent), AskPrivate: true}
+	r.Session = gate.Session{Via: string(agent), AskPrivate: true, InHook: true}
 	event := r.object("the hook's input", payload)
 	switch {
 	case r.err != nil:

@@ -9,7 +9,7 @@ import (
 	"github.com/herma-guard/herma/internal/inspect/word"
 )
 
-// toolRules are those that only the file and web tools, the settings or a session can raise.
+// toolRules are those that only the file and web tools, an advisory, the settings or a session can raise.
 var toolRules = []Rule{
 	{ID: "path.write-denied", Floor: true, Title: "Writes to a protected file", Reason: "File tools never change credentials or the system.", Safer: "Ask a person to make the change."},
 	{ID: "path.outside-safe-root", Floor: true, Title: "Writes outside the safe root", Reason: "File tools are confined to certain folders.", Safer: "Write inside one of those folders."},
@@ -22,6 +22,7 @@ var toolRules = []Rule{
 	{ID: "url.credential", Floor: true, Title: "Puts a credential in a URL", Reason: "The site, and every log on the way, would get it."},
 	{ID: "url.unresolved", Floor: true, Title: "Fetches a host that does not resolve", Reason: "Its address cannot be checked."},
 	{ID: "url.invalid", Floor: true, Title: "Not a URL that may be fetched", Reason: "Only http and https addresses of public hosts are fetched."},
+	{ID: "supply.compromised-package", Destroys: true, Title: "Installs a compromised package", Reason: "That version is known to hold malicious code, which can run as it is installed.", Safer: "Pin another version."},
 	{ID: "user.deny", Floor: true, Title: "Forbidden by the user", Reason: "The user has ruled this command out."},
 	{ID: "user.ask", Destroys: true, Title: "On the user's list to ask about", Reason: "The user wants to see this command first."},
 	{ID: "session.denied", Floor: true, Title: "Already denied in this session", Reason: "A person has said no to the same effect, however it is worded."},

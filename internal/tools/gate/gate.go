@@ -14,6 +14,7 @@ import (
 	"github.com/herma-guard/herma/internal/inspect/paths"
 	"github.com/herma-guard/herma/internal/inspect/secrets"
 	"github.com/herma-guard/herma/internal/inspect/shell"
+	"github.com/herma-guard/herma/internal/inspect/tirith"
 	"github.com/herma-guard/herma/internal/inspect/urls"
 	"github.com/herma-guard/herma/internal/policy"
 	"github.com/herma-guard/herma/internal/store/sessions"
@@ -28,6 +29,8 @@ type Session struct {
 	Yolo      bool
 	Unwatched bool // nobody can be asked, and its mode approves
 	InGateway bool
+	// InHook says that this runs before every call of another agent's, so a scanner that is merely installed is not started.
+	InHook bool
 	// AskOpenShell says that text typed into a running shell would not come through the gate.
 	AskOpenShell bool
 	// AskPrivate makes a loopback or private URL ask instead of being refused.
@@ -53,9 +56,10 @@ type Gate struct {
 	Session Session
 	Paths   *paths.Policy
 
-	vars     map[string]string
-	urls     func() (*urls.Policy, error)
-	redactor func() *secrets.Redactor
+	vars       map[string]string
+	urls       func() (*urls.Policy, error)
+	usesTirith func() bool
+	redactor   func() *secrets.Redactor
 }
 
 // New returns a gate. It does little until it is asked something.
@@ -76,6 +80,13 @@ func New(cfg *config.Config, session Session) *Gate {
 			options.BlockedDomains, options.BlocklistFiles = list.Domains, list.SharedFiles
 		}
 		return urls.NewPolicy(options)
+	})
+	g.usesTirith = sync.OnceValue(func() bool {
+		if configured := tirith.IsConfigured(cfg); configured || session.InHook || !cfg.Supply.TirithEnabled {
+			return configured
+		}
+		_, err := tirith.Locate(cfg)
+		return err == nil
 	})
 	g.redactor = sync.OnceValue(func() *secrets.Redactor {
 		return secrets.New(append(secrets.Held(append(cfg.Env.All(), cfg.Env.FromFiles()...)), cfg.Secrets()...)...)

@@ -5,10 +5,12 @@ import (
 	"context"
 
 	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/advisory"
 	"github.com/herma-guard/herma/internal/inspect/inline"
 	"github.com/herma-guard/herma/internal/inspect/rules"
 	"github.com/herma-guard/herma/internal/inspect/secrets"
 	"github.com/herma-guard/herma/internal/inspect/shell"
+	"github.com/herma-guard/herma/internal/inspect/tirith"
 	"github.com/herma-guard/herma/internal/inspect/urls"
 	"github.com/herma-guard/herma/internal/policy"
 )
@@ -18,7 +20,7 @@ func (g *Gate) inspect(ctx context.Context, a *Action, c *policy.Case) *shell.Re
 	dir := cmp.Or(a.Dir, g.Session.Dir)
 	switch a.Kind {
 	case Shell, Code:
-		return g.inspectCode(a, dir, c)
+		return g.inspectCode(ctx, a, dir, c)
 	case Write, Delete:
 		path := g.Abs(dir, a.Text)
 		c.Findings = rules.JudgeWrite(g.Paths, rules.Change{Path: path, Result: a.Result})
@@ -35,7 +37,7 @@ func (g *Gate) inspect(ctx context.Context, a *Action, c *policy.Case) *shell.Re
 	return nil
 }
 
-func (g *Gate) inspectCode(a *Action, dir string, c *policy.Case) *shell.Report {
+func (g *Gate) inspectCode(ctx context.Context, a *Action, dir string, c *policy.Case) *shell.Report {
 	machine := &shell.Machine{Dir: dir, Paths: g.Paths, Vars: g.vars, Earlier: a.Earlier}
 	var report *shell.Report
 	if a.Kind == Code {
@@ -49,6 +51,10 @@ func (g *Gate) inspectCode(a *Action, dir string, c *policy.Case) *shell.Report 
 		AskInlineCode: g.Config.Approvals.AskInlineCode, AskOpenShell: g.Session.AskOpenShell, InGateway: g.Session.InGateway,
 		HasSudoPassword: g.Config.Env.Get("SUDO_PASSWORD") != "", NoSudo: g.Session.NoSudo,
 	})
+	c.Findings = append(c.Findings, advisory.Findings(report, g.Config.Home.Dir)...)
+	if a.Kind == Shell && inspect.Strictest(c.Findings) != inspect.Block && c.SkipsPrompts(g.Config) == "" && g.usesTirith() {
+		c.Findings = append(c.Findings, tirith.Findings(ctx, g.Config, a.Text)...)
+	}
 	if len(c.Memory.Denials) > 0 {
 		c.Touches = rules.Touches(report)
 	}

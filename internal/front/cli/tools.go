@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/herma-guard/herma/internal/backend/optional"
+	"github.com/herma-guard/herma/internal/inspect/tirith"
+)
+
+type toolInfo struct {
+	Name      string `json:"name"`
+	Version   string `json:"version"` // that herma would install
+	Purpose   string `json:"purpose"`
+	Installed bool   `json:"installed"`
+	Path      string `json:"path,omitempty"`
+}
+
+func (a *app) toolsCommand() *cobra.Command {
+	var asJSON bool
+	run := func(*cobra.Command, []string) error { return a.listTools(asJSON) }
+	command := &cobra.Command{Use: "tools", Short: "List and install the optional outside programs", Args: cobra.NoArgs, RunE: run}
+	list := &cobra.Command{Use: "list", Short: "List them", Args: cobra.NoArgs, RunE: run}
+	jsonFlag(command, &asJSON)
+	jsonFlag(list, &asJSON)
+	command.AddCommand(list, &cobra.Command{
+		Use: "install NAME", Short: "Download one into the home, and verify it", Args: cobra.ExactArgs(1), ValidArgs: []string{optional.Tirith.Name},
+		Long: "The download is checked against the release's SHA-256, and its signature too if cosign is installed.",
+		RunE: a.installTool,
+	})
+	return command
+}
+
+func (a *app) listTools(asJSON bool) error {
+	cfg, err := a.load()
+	if err != nil {
+		return err
+	}
+	tool := toolInfo{Name: optional.Tirith.Name, Version: optional.Tirith.Version, Purpose: optional.Tirith.Purpose}
+	tool.Path, err = tirith.Locate(cfg)
+	if tool.Installed = err == nil; asJSON {
+		return printJSON(a.stdout, []toolInfo{tool})
+	}
+	return printTable(a.stdout, [][]string{{"NAME", "FOR", "WHERE"}, {tool.Name, tool.Purpose, cmp.Or(tool.Path, "not installed; herma tools install "+tool.Name)}})
+}
+
+func (a *app) installTool(command *cobra.Command, args []string) error {
+	home, err := a.home()
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(optional.All(), func(p optional.Program) bool { return p.Name == args[0] })
+	if i < 0 {
+		return fmt.Errorf("%q is not on herma's list; see herma tools", args[0])
+	}
+	program := optional.All()[i]
+	signed, err := program.Install(command.Context(), home.Dir, http.DefaultClient)
+	if err != nil {
+		return failed(fmt.Errorf("%w\nBy hand: %s", err, program.ByHand(home.Dir)))
+	}
+	checked := "its SHA-256; install cosign to have its signature checked too"
+	if signed {
+		checked = "its SHA-256 and its signature"
+	}
+	fmt.Fprintf(a.stdout, "Installed %s %s at %s, after checking %s.\n", program.Name, program.Version, program.Path(home.Dir), checked)
+	return nil
+}

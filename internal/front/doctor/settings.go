@@ -1,0 +1,124 @@
+package doctor
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/herma-guard/herma/internal/approval/suggest"
+	"github.com/herma-guard/herma/internal/backend"
+	"github.com/herma-guard/herma/internal/backend/local/sandbox"
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/front/gateway"
+	"github.com/herma-guard/herma/internal/inspect/programs"
+	"github.com/herma-guard/herma/internal/store/pairing"
+)
+
+func (d *Doctor) checkSettings() {
+	cfg := d.config
+	for _, warning := range cfg.Warnings {
+		d.add("config", Problem, warning, "herma config edit")
+	}
+	if _, err := d.Gate.URLs(); err != nil {
+		d.add("config", Problem, "every URL is refused: "+err.Error(), "mend security.website_blocklist or security.allowed_private_hosts")
+	}
+	d.otherwise("config", "the settings in "+cfg.Home.Dir+" load")
+
+	if cfg.Yolo {
+		d.add("approvals", Problem, "HERMES_YOLO_MODE is set, so nothing asks", "unset it, and take it out of "+cfg.Home.EnvFile())
+	}
+	if cfg.Approvals.Mode == config.ModeOff {
+		d.add("approvals", Problem, "approvals.mode is off, so nothing asks", "herma config set approvals.mode manual")
+	}
+	for i, approves := range []bool{cfg.Approvals.CronApprove, cfg.Approvals.SingleQueryApprove, cfg.Approvals.UnattendedApprove} {
+		if key := []string{"approvals.cron_mode", "approvals.single_query_mode", "approvals.unattended_mode"}[i]; approves && !backend.Isolated(cfg) {
+			d.add("approvals", Problem, key+" approves dangerous commands with nobody watching", "herma config set "+key+" deny")
+		}
+	}
+	if !cfg.Security.RedactSecrets {
+		d.add("approvals", Problem, "secrets are not masked in what models and chats see", "herma config set security.redact_secrets true")
+	}
+	if cfg.Security.AllowPrivateURLs {
+		d.add("approvals", Problem, "security.allow_private_urls opens the whole private network", "set it to false, and name what you need in security.allowed_private_hosts")
+	}
+	d.otherwise("approvals", "dangerous commands ask (mode "+string(cfg.Approvals.Mode)+")")
+}
+
+func (d *Doctor) checkAllowlist() {
+	for _, entry := range d.config.Allowlist {
+		if example := suggest.DestructiveUse(entry); example != "" {
+			d.add("allowlist", Problem, fmt.Sprintf("the allowlist entry %q is broad: it covers %s", entry, example), "herma approvals revoke "+programs.Quote(entry))
+		}
+	}
+	d.otherwise("allowlist", "no allowlist entry covers a destructive command")
+}
+
+func (d *Doctor) checkGateway() {
+	cfg := d.config
+	platforms, warnings := gateway.Survey(cfg)
+	d.gateway = len(platforms) > 0
+	for _, variable := range cfg.Env.All() {
+		name, value, _ := strings.Cut(variable, "=")
+		allowsAll := strings.HasSuffix(name, "_ALLOW_ALL_USERS") && slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(strings.TrimSpace(value)))
+		if allowsAll && !slices.ContainsFunc(warnings, func(warning string) bool { return strings.Contains(warning, name) }) {
+			warnings = append(warnings, name+" lets anyone use the agent")
+		}
+	}
+	for _, warning := range warnings {
+		d.add("gateway", Problem, warning, "list who may talk to the agent in <PLATFORM>_ALLOWED_USERS or pair them (herma pairing), and set no *_ALLOW_ALL_USERS")
+	}
+	if _, err := pairing.New(cfg.Home, cfg.Env.All(), time.Now).List(); err != nil {
+		d.add("gateway", Problem, "the pairing files cannot be read: "+err.Error(), "mend their owner or their content")
+	}
+	if !d.gateway {
+		d.otherwise("gateway", "no platform is configured")
+		return
+	}
+	if cfg.Terminal.Cwd == "" && cfg.Terminal.Backend == config.BackendLocal {
+		d.add("gateway", Problem, "terminal.cwd is not set, so the agent works wherever the gateway starts", "herma config set terminal.cwd DIR")
+	}
+	if !backend.Isolated(cfg) {
+		d.add("gateway", Note, "commands from chats do not run in an isolated container", "herma config set terminal.backend docker")
+	}
+	d.otherwise("gateway", "only known users can reach it on "+strings.Join(platforms, ", "))
+}
+
+func (d *Doctor) checkUser(uid int) {
+	if uid == 0 {
+		d.add("user", Problem, "herma is running as root, and so would every command", "run it, and above all the gateway, as an ordinary user")
+	}
+	d.otherwise("user", "not running as root")
+}
+
+func (d *Doctor) checkModes() {
+	home := d.config.Home.Dir
+	for _, name := range []string{".env", ".op.env", "auth.json", "herma.db", "pairing", "platforms/pairing", "mcp-tokens"} {
+		_ = filepath.WalkDir(filepath.Join(home, name), func(path string, _ fs.DirEntry, _ error) error { // what is missing has no mode
+			d.checkMode(path, 0o077, "others can read or change")
+			return nil
+		})
+	}
+	if len(d.config.Secrets()) > 0 {
+		d.checkMode(d.config.Home.ConfigFile(), 0o077, "others can read the keys in")
+	} else {
+		d.checkMode(d.config.Home.ConfigFile(), 0o002, "anyone can change")
+	}
+	if info, err := os.Stat(home); err == nil && info.Mode()&0o002 != 0 && runtime.GOOS != "windows" {
+		d.add("files", Problem, "anyone can replace the files in "+home, "chmod 700 "+programs.Quote(home))
+	}
+	for _, path := range sandbox.HardLinked(d.Gate.Paths) {
+		d.add("files", Note, path+" has a second name, which the sandbox does not protect", "find it with find / -xdev -samefile "+programs.Quote(path))
+	}
+	d.otherwise("files", "secrets and pairing files are private")
+}
+
+func (d *Doctor) checkMode(path string, loose fs.FileMode, what string) {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&loose != 0 && info.Size() > 0 && runtime.GOOS != "windows" {
+		d.add("files", Problem, fmt.Sprintf("%s %s (mode %04o)", what, path, info.Mode().Perm()), "chmod 600 "+programs.Quote(path))
+	}
+}

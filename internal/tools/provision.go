@@ -1,0 +1,27 @@
+package tools
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/herma-guard/herma/internal/backend/optional"
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/inspect/tirith"
+)
+
+// provision fetches tirith before the session's first command, if the user has written out that they want it.
+func (g *Guard) provision(ctx context.Context, cfg *config.Config) {
+	if !cfg.Supply.TirithRequested || cfg.Supply.TirithPathSet || g.options.Hooked { // a client would give up on a download
+		return
+	}
+	g.provisioned.Do(func() {
+		if _, err := tirith.Locate(cfg); err == nil {
+			return
+		}
+		if err := optional.Tirith.InstallOnFirstUse(ctx, cfg.Home.Dir, cfg.Supply.LazyInstalls, http.DefaultClient); err != nil {
+			g.notice("warning: " + err.Error())
+			return
+		}
+		g.notice("installed tirith in " + optional.Tirith.Path(cfg.Home.Dir))
+	})
+}
