@@ -1,0 +1,185 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/herma-guard/herma/internal/front/cron"
+	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/tools"
+	"github.com/herma-guard/herma/internal/tools/gate"
+)
+
+func (a *app) cronCommand() *cobra.Command {
+	return group("cron", "Run prompts and scripts on a schedule",
+		a.cronAddCommand(),
+		a.cronListCommand(),
+		a.cronChange("pause", "Keep a job from running", "Paused", cron.Store.Pause),
+		a.cronChange("resume", "Schedule a paused job again", "Resumed", cron.Store.Resume),
+		a.cronChange("remove", "Delete a job; its results stay", "Removed", cron.Store.Remove),
+		a.cronRunCommand(),
+		&cobra.Command{
+			Use: "serve", Short: "Run the scheduler without the gateway", Args: cobra.NoArgs,
+			RunE: func(command *cobra.Command, _ []string) error {
+				return a.withScheduler(command.Context(), func(ctx context.Context, scheduler *cron.Scheduler) error {
+					scheduler.Log("the scheduler is running")
+					scheduler.Run(ctx)
+					return nil
+				})
+			},
+		},
+	)
+}
+
+func (a *app) cronAddCommand() *cobra.Command {
+	var asJSON bool
+	var edit cron.Edit
+	command := &cobra.Command{
+		Use: "add SCHEDULE [PROMPT]", Aliases: []string{"create"}, Short: "Add a job", Args: cobra.RangeArgs(1, 2),
+		Long:    "A job runs while herma gateway run or herma cron serve does. Nobody is asked: approvals.cron_mode decides.",
+		Example: "  herma cron add 'weekdays at 9am' 'List the failing tests' --workdir .\n  herma cron add 'every 30m' --script disk.sh --no-agent",
+		RunE: func(_ *cobra.Command, args []string) (err error) {
+			edit.Schedule, edit.Prompt = &args[0], new(strings.Join(args[1:], ""))
+			if *edit.Workdir != "" {
+				if *edit.Workdir, err = workingDir(*edit.Workdir); err != nil {
+					return err
+				}
+			}
+			return a.changeJob("Added", asJSON, func(store cron.Store) (*cron.Job, error) { return store.Add(&edit, nil) })
+		},
+	}
+	f := command.Flags()
+	edit = cron.Edit{
+		Name:        f.String("name", "", "what to call it"),
+		Repeat:      f.Int("repeat", 0, "stop after this many `runs`"),
+		Deliver:     f.String("deliver", "local", "where results go: local, or `platform:chat_id[:thread]`, joined by commas"),
+		Script:      f.String("script", "", "a `file` in the home's scripts folder, whose output the prompt gets"),
+		NoAgent:     f.Bool("no-agent", false, "run only the script"),
+		Workdir:     f.String("workdir", "", "the `directory` to run in; your home unless given"),
+		Skills:      (*cron.Names)(f.StringSlice("skill", nil, "load this `skill` first")),
+		Toolsets:    (*cron.Names)(f.StringSlice("toolset", nil, "allow only this `set` of tools: terminal, file, web, search, skills, code_execution")),
+		ContextFrom: (*cron.Names)(f.StringSlice("context-from", nil, "give the prompt this `job`'s latest result")),
+	}
+	jsonFlag(command, &asJSON)
+	return command
+}
+
+func (a *app) cronChange(name, short, done string, change func(cron.Store, string) (*cron.Job, error)) *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use: name + " ID-or-NAME", Short: short, Args: cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			return a.changeJob(done, asJSON, func(store cron.Store) (*cron.Job, error) { return change(store, args[0]) })
+		},
+	}
+	jsonFlag(command, &asJSON)
+	return command
+}
+
+func (a *app) changeJob(done string, asJSON bool, change func(cron.Store) (*cron.Job, error)) error {
+	cfg, err := a.load()
+	if err != nil {
+		return err
+	}
+	job, err := change(cron.Store{Config: cfg})
+	switch {
+	case err != nil:
+		return failed(err)
+	case asJSON:
+		return printJSON(a.stdout, job)
+	}
+	line := fmt.Sprintf("%s %s (%s).", done, job.ID, job.Name)
+	if job.Enabled && done != "Removed" {
+		line += " Next run: " + job.NextRunAt + "."
+	}
+	fmt.Fprintln(a.stdout, inspect.Visible(line))
+	return nil
+}
+
+func (a *app) cronListCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use: "list", Short: "List the jobs", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			cfg, err := a.load()
+			if err != nil {
+				return err
+			}
+			jobs, err := cron.Store{Config: cfg}.List()
+			switch {
+			case err != nil:
+				return failed(err)
+			case asJSON:
+				return printJSON(a.stdout, jobs)
+			case len(jobs) == 0:
+				fmt.Fprintln(a.stdout, "There are no jobs.")
+				return nil
+			}
+			return printTable(a.stdout, cron.Table(jobs))
+		},
+	}
+	jsonFlag(command, &asJSON)
+	return command
+}
+
+func (a *app) cronRunCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use: "run ID-or-NAME", Short: "Run a job now, as the scheduler would", Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.withScheduler(command.Context(), func(ctx context.Context, scheduler *cron.Scheduler) error {
+				result, err := scheduler.RunNow(ctx, args[0])
+				if err != nil {
+					return failed(err)
+				}
+				return a.printJobResult(result, asJSON)
+			})
+		},
+	}
+	jsonFlag(command, &asJSON)
+	return command
+}
+
+func (a *app) printJobResult(result *cron.Result, asJSON bool) (err error) {
+	if asJSON {
+		err = printJSON(a.stdout, result)
+	} else {
+		for line := range strings.Lines(result.Output) {
+			fmt.Fprintln(a.stdout, inspect.Visible(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")))
+		}
+	}
+	if result.DeliveryError != "" {
+		a.complain("warning: not delivered: " + result.DeliveryError)
+	}
+	if result.Error != "" {
+		return failed(errors.New(result.Error))
+	}
+	return err
+}
+
+// withScheduler gives use a scheduler that delivers to no chat, and a context that a signal ends.
+func (a *app) withScheduler(ctx context.Context, use func(context.Context, *cron.Scheduler) error) error {
+	base, err := a.guardOptions(gate.Session{})
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	return use(ctx, &cron.Scheduler{
+		Config: base.Config,
+		Guard: func(_ *cron.Job, session gate.Session) (tools.Options, error) {
+			options := base
+			options.Session = session
+			return options, nil
+		},
+		Log: func(line string) { fmt.Fprintln(a.stderr, time.Now().Format(time.DateTime), inspect.Visible(line)) },
+	})
+}
