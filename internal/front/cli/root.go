@@ -120,13 +120,22 @@ func (a *app) root() *cobra.Command {
 		a.runCommand(),
 		a.undoCommand(),
 		a.approvalsCommand(),
+		a.hookCommand(),
+		a.mcpCommand(),
 		a.scanCommand(),
 		a.trustCommand(),
 		a.skillsCommand(),
+		a.gatewayCommand(),
+		a.chatCommand(),
+		a.pairingCommand(),
+		a.cronCommand(),
 		a.configCommand(),
+		a.doctorCommand(),
+		a.toolsCommand(),
 		a.rulesCommand(),
 		a.logCommand(),
 	)
+	a.chatOnYolo(root)
 	return root
 }
 

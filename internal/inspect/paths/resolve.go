@@ -27,6 +27,9 @@ func (p *Policy) Resolve(name string, followLast bool) string {
 
 // Resolve is [Policy.Resolve] on this machine's disk.
 func Resolve(name string, followLast bool) string {
+	if isPlain(name) && hasNoLinks(name) {
+		return path.Clean(name)
+	}
 	resolved, rest := "", name
 	for links := 0; rest != ""; {
 		part, after, more := strings.Cut(rest, "/")
@@ -68,6 +71,12 @@ func Resolve(name string, followLast bool) string {
 		return "/"
 	}
 	return resolved
+}
+
+// isPlain reports whether the kernel would read name here just as it would for a command.
+func isPlain(name string) bool {
+	top, _, _ := strings.Cut(strings.TrimPrefix(name, "/"), "/")
+	return strings.HasPrefix(name, "/") && top != "proc" && top != "dev" && top != "" && top != "." && word.IsLiteral(name) && !strings.Contains(name, "..")
 }
 
 // cutProcessRoot sees that /proc/PID/root is another name for the root folder.

@@ -29,7 +29,9 @@ func (p *invocation) prints() bool {
 		p.printProgram(p.Args)
 	case "whoami", "logname":
 		p.printUser()
-	case "date", "seq", "uname", "hostname", "id", "nproc", "uuidgen", "expr", "wc", "getconf":
+	case "date", "seq", "nproc", "id":
+		p.printNumber()
+	case "uname", "hostname", "uuidgen", "expr", "wc", "getconf":
 		p.printLine(literal(word.Some))
 	case "pgrep", "pidof", "ps":
 		p.printUnknown(word.Processes)
@@ -50,6 +52,20 @@ func (p *invocation) prints() bool {
 func (p *invocation) printLine(text word.Word) {
 	if p.Captured() {
 		p.printText(text.With(text.Text + "\n"))
+	}
+}
+
+// printNumber knows the calls whose output starts with a digit and holds no slash.
+func (p *invocation) printNumber() {
+	args := word.Join(p.Args, " ").Text
+	numeric := p.Name == "nproc" || p.Name == "id" && (args == "-u" || args == "-g") || p.Name == "seq" && strings.Trim(args, "0123456789 ") == ""
+	if format, ok := strings.CutPrefix(strings.TrimPrefix(args, "-u "), "+%"); ok && p.Name == "date" {
+		numeric = strings.Trim(format, "%sYymdHMSFTNZ-_.:") == "" && strings.ContainsAny(format[:min(1, len(format))], "sYymdHMSFTN")
+	}
+	if numeric {
+		p.printLine(literal(word.Digits))
+	} else {
+		p.printLine(literal(word.Some))
 	}
 }
 

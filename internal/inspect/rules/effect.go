@@ -69,7 +69,7 @@ func (e *effect) aimsAtHome() bool { return e.Paths.HoldsHome(e.Real) || e.Paths
 
 // reach is the highest class that the effect is sure to touch.
 func (e *effect) reach() paths.Class {
-	if e.aimsAtHome() || e.Kind == programs.Permit || e.Real == "/etc" {
+	if e.holds <= e.class || e.Kind == programs.Permit || e.Real == "/etc" || e.aimsAtHome() {
 		return e.class
 	}
 	return max(e.class, e.holds)

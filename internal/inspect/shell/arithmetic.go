@@ -13,9 +13,9 @@ import (
 // value as text. The walk uses a stack, since a long sum parses into a deep tree.
 func (c *command) arithmetic(expression syntax.ArithmExpr) string {
 	if expression == nil {
-		return digits
+		return word.Digits
 	}
-	result := digits
+	result := word.Digits
 	if n, ok := c.compute(expression, 0); ok {
 		result = strconv.FormatInt(n, 10)
 	}
@@ -51,7 +51,7 @@ func (c *command) auditOperand(text string) {
 
 func (c *command) assignNumber(target syntax.ArithmExpr) {
 	if w, ok := target.(*syntax.Word); ok && isName(w.Lit()) {
-		c.set(w.Lit(), scalar(word.Word{Text: digits}))
+		c.set(w.Lit(), scalar(word.Word{Text: word.Digits}))
 	}
 }
 

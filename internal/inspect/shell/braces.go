@@ -35,6 +35,9 @@ func (c *command) expandBraces(w *syntax.Word) [][]syntax.WordPart {
 		c.unreadable("a word has more than 64 braces")
 		return [][]syntax.WordPart{w.Parts}
 	}
+	if closesLate(w) {
+		c.unreadable("a word has a stray closing brace, which bash may pair with an earlier one")
+	}
 	split := *w
 	syntax.SplitBraces(&split)
 	results := c.product(split.Parts)
@@ -42,6 +45,29 @@ func (c *command) expandBraces(w *syntax.Word) [][]syntax.WordPart {
 		results[i] = mergeLiterals(parts)
 	}
 	return results
+}
+
+// closesLate finds words such as {a},b}, in which bash passes over the first closing brace.
+func closesLate(w *syntax.Word) bool {
+	depth, opened, separated := 0, false, false
+	for _, part := range w.Parts {
+		literal, ok := part.(*syntax.Lit)
+		for i := 0; ok && i < len(literal.Value); i++ {
+			switch c := literal.Value[i]; {
+			case c == '\\':
+				i++
+			case c == '{':
+				depth, opened = depth+1, true
+			case c == ',' || c == '.':
+				separated = separated || opened
+			case c == '}' && depth > 0:
+				depth--
+			case c == '}' && separated:
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (c *command) product(parts []syntax.WordPart) [][]syntax.WordPart {
@@ -99,7 +125,7 @@ func sequence(bounds []*syntax.Word) []string {
 		if min(from, to) < 0 {
 			return []string{word.Some}
 		}
-		return []string{digits}
+		return []string{word.Digits}
 	case padded(first) || padded(last):
 		format = "%0" + strconv.Itoa(max(len(first), len(last))) + "d"
 	}

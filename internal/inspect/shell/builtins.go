@@ -45,7 +45,9 @@ func (c *command) builtin(name string, args []word.Word) (flow, bool) {
 	case "alias":
 		c.alias(args)
 	default:
-		return both(c.st), c.otherBuiltin(name, args)
+		if !c.otherBuiltin(name, args) {
+			return flow{}, false
+		}
 	}
 	return both(c.st), true
 }

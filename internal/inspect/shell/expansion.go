@@ -14,6 +14,7 @@ type expansion struct {
 	started bool
 
 	splits bool // results are split into fields, and wildcards match files
+	braced bool // the word came out of braces, so it no longer counts as an assignment
 	globs  bool // wildcards are marked, though nothing is split
 }
 

@@ -118,8 +118,8 @@ func grown(before, after state) []string {
 
 func widen(b binding) binding {
 	last := b.values[len(b.values)-1].first()
-	if last.Text == digits || last.Text != "" && strings.Trim(last.Text, "0123456789") == "" {
-		return b.with(scalar(word.Word{Text: digits}))
+	if last.Text == word.Digits || last.Text != "" && strings.Trim(last.Text, "0123456789") == "" {
+		return b.with(scalar(word.Word{Text: word.Digits}))
 	}
 	return b.with(scalar(word.Unknown(last.Origin)))
 }

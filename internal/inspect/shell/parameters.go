@@ -169,7 +169,7 @@ func length(elements []word.Word, ofArray bool) string {
 	text := word.Concat(elements...).Text
 	switch {
 	case !word.IsLiteral(text):
-		return digits
+		return word.Digits
 	case ofArray:
 		return strconv.Itoa(len(elements))
 	}

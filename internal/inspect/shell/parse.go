@@ -2,9 +2,9 @@ package shell
 
 import (
 	"errors"
-	"io"
 	"runtime"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -71,24 +71,45 @@ var errTooDeep = errors.New(tooDeep)
 
 // shallowReader stops the parser before it can overflow the stack, which
 // cannot be recovered from. The parser reads as it descends.
-type shallowReader struct{ *strings.Reader }
-
-func (r shallowReader) Read(buffer []byte) (int, error) {
-	const maxFrames = 4000
-	var caller [1]uintptr
-	if runtime.Callers(maxFrames, caller[:]) > 0 {
-		return 0, errTooDeep
-	}
-	return r.Reader.Read(buffer)
+type shallowReader struct {
+	text      strings.Reader
+	unchecked int // bytes read since the last look at the stack, which is slow
 }
 
-func parse(text string, variant syntax.LangVariant) (*syntax.File, error) {
-	const alwaysShallow = 1024
-	var input io.Reader = strings.NewReader(text)
-	if len(text) > alwaysShallow {
-		input = shallowReader{strings.NewReader(text)}
+func (r *shallowReader) Read(buffer []byte) (int, error) {
+	const maxFrames, checkEvery = 4000, 4096
+	if r.unchecked >= checkEvery {
+		var caller [1]uintptr
+		if r.unchecked = 0; runtime.Callers(maxFrames, caller[:]) > 0 {
+			return 0, errTooDeep
+		}
 	}
-	return syntax.NewParser(syntax.KeepComments(true), syntax.Variant(variant)).Parse(input, "")
+	n, err := r.text.Read(buffer)
+	r.unchecked += n
+	return n, err
+}
+
+// parser is kept between texts, since making one costs as much as parsing a short command.
+type parser struct {
+	*syntax.Parser
+	input shallowReader
+}
+
+var parsers sync.Pool
+
+func parse(text string, variant syntax.LangVariant) (*syntax.File, error) {
+	p, reused := parsers.Get().(*parser)
+	if !reused {
+		p = &parser{Parser: syntax.NewParser(syntax.KeepComments(true))}
+	}
+	syntax.Variant(variant)(p.Parser)
+	p.input.text.Reset(text)
+	p.input.unchecked = 0
+	file, err := p.Parse(&p.input, "")
+	if err == nil { // one that has failed may have kept some of its state
+		parsers.Put(p)
+	}
+	return file, err
 }
 
 // IsIncomplete reports whether a shell would wait for more lines after text.

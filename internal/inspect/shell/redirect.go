@@ -33,7 +33,9 @@ func (w *walker) redirected(f *frame, st state, stmt *syntax.Stmt) flow {
 			writes = append(writes, pending)
 		}
 	}
+	before := len(w.report.Calls)
 	fl := w.compound(f, st, stmt.Cmd)
+	empties := len(writes) > 0 && isOnlyRedirection(stmt, w.report.Calls[before:])
 	for _, pending := range writes {
 		contents := unknownInput()
 		if pending.from != nil && !isBareExec(stmt) {
@@ -45,26 +47,18 @@ func (w *walker) redirected(f *frame, st state, stmt *syntax.Stmt) flow {
 			if i := c.pick(choiceKey{name: ">>"}, len(contents)); i >= 0 {
 				content = contents[i]
 			}
-			c.Affect(programs.Effect{Kind: pending.kind, Target: target, Content: content, Empties: printsNothing(stmt)})
+			c.Affect(programs.Effect{Kind: pending.kind, Target: target, Content: content, Empties: empties})
 		})
 	}
 	return fl
 }
 
-// printsNothing reports whether a statement is there only for its redirection.
-func printsNothing(stmt *syntax.Stmt) bool {
-	call, ok := stmt.Cmd.(*syntax.CallExpr)
-	if !ok || len(call.Args) == 0 {
-		return stmt.Cmd == nil
-	}
+// isOnlyRedirection reports whether a statement that prints nothing is there for its redirection alone.
+func isOnlyRedirection(stmt *syntax.Stmt, calls []*Call) bool {
 	if slices.ContainsFunc(stmt.Redirs, func(r *syntax.Redirect) bool { return r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc }) {
 		return false // an empty here-document makes an empty file, as a longer one makes a longer file
 	}
-	program := call.Args[0].Lit()
-	if program == "sudo" && len(call.Args) > 1 {
-		program = call.Args[1].Lit()
-	}
-	return getopt.Listed(": true echo printf cat", program)
+	return stmt.Cmd == nil || len(calls) > 0 && getopt.Listed(": true echo printf cat", calls[len(calls)-1].Name)
 }
 
 // isBareExec reports whether the redirections stay in force for the rest of the shell.

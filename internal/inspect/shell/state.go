@@ -20,9 +20,6 @@ const (
 	keyFunction  = " function " // followed by its name
 )
 
-// digits stands for a number that is not known. Unlike a hole, it cannot be a path or a command.
-const digits = word.Class + "0-9]" + word.Star
-
 // state is what a shell remembers. It is immutable, so a copy is a subshell.
 type state struct {
 	vars    *node
@@ -99,7 +96,7 @@ func (s state) initial(name string) value {
 	case keyErrexit, keyLastPipe, keyDirStack:
 		return value{}
 	case "$", "?", "#", "!", "RANDOM", "SRANDOM", "BASHPID", "PPID", "UID", "EUID", "SECONDS", "LINENO", "EPOCHSECONDS":
-		return scalar(word.Word{Text: digits})
+		return scalar(word.Word{Text: word.Digits})
 	}
 	if strings.HasPrefix(name, keyFunction) {
 		return value{}

@@ -49,8 +49,9 @@ func (c *command) runsWindowsCommand(name string, argv []word.Word) bool {
 		if c.f.pipeline != nil && language == inline.PowerShell {
 			span.End = max(span.End, min(len(src.text), int(c.f.pipeline.End().Offset())))
 		}
-		if start := strings.Index(src.text[span.Start:span.End], argv[0].Text); start >= 0 {
-			text = src.decode(src.text[span.Start+start : span.End])
+		// With bash's own quoting in it, the text was written for bash, and its words are right as they are.
+		if before, rest, ok := strings.Cut(src.text[span.Start:span.End], argv[0].Text); ok && !strings.ContainsAny(before, `'"`) && !strings.Contains(rest, "$'") {
+			text = src.decode(argv[0].Text + rest)
 		}
 	}
 	c.child().runInline(&programs.Code{Language: language, Text: programs.Stream{Word: word.Word{Text: text}}}, nil)

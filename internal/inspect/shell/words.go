@@ -23,10 +23,13 @@ func (c *command) fields(words []*syntax.Word) []word.Word {
 			e.endField()
 			continue
 		}
-		for _, parts := range c.expandBraces(w) {
+		results := c.expandBraces(w)
+		e.braced = len(results) > 1
+		for _, parts := range results {
 			c.unquoted(&e, parts)
 			e.endField()
 		}
+		e.braced = false
 	}
 	return e.done
 }
@@ -133,7 +136,7 @@ func (c *command) literal(e *expansion, text string, first, last bool) {
 // prefix starts a word, or follows the = or a : of what looks like an assignment.
 func (c *command) expandTildes(e *expansion, text string, first, last bool) string {
 	name, _, assigns := strings.Cut(text, "=")
-	assigns = first && assigns && isName(name) || !e.splits && !e.globs
+	assigns = first && assigns && isName(name) && !e.braced || !e.splits && !e.globs
 	start := 0
 	for i := range len(text) {
 		begins := i == 0 && first || i > 0 && assigns && (text[i-1] == ':' || text[i-1] == '=' && i == len(name)+1 && e.splits)

@@ -20,6 +20,9 @@ const (
 	lowestMark = 0xfa
 )
 
+// Digits stands for a number or a time stamp that is not known. Unlike a hole, it cannot be a path or a command.
+const Digits = Class + "0-9]" + Star
+
 // Origin says where unknown text came from. Origins combine with |.
 type Origin uint8
 
@@ -147,7 +150,7 @@ func Show(text string) string {
 	if IsLiteral(text) {
 		return text
 	}
-	text = strings.ReplaceAll(Unglob(text), Hole, "<unknown>")
+	text = strings.ReplaceAll(Unglob(strings.ReplaceAll(text, Digits, "<number>")), Hole, "<unknown>")
 	text = strings.ReplaceAll(text, Some, "<unknown>")
 	return strings.ReplaceAll(text, Fresh, "<new>")
 }
