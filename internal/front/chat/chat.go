@@ -25,7 +25,7 @@ import (
 type Options struct {
 	// Guard is what each session's guard is made of. A session id in it names the conversation to resume.
 	Guard tools.Options
-	// Herma runs one of herma's own commands, for /cron and /restore.
+	// Herma runs one of herma's own commands, for /cron, /restore and their like.
 	Herma func(ctx context.Context, out io.Writer, args ...string) error
 	// Warning, if set, is shown at the start.
 	Warning string
@@ -57,9 +57,9 @@ func Run(ctx context.Context, options Options) (err error) {
 	interrupts := make(chan os.Signal, 1) // Ctrl-C between two steps must not end the process
 	signal.Notify(interrupts, os.Interrupt)
 	defer signal.Stop(interrupts)
-	c.keyboard.set(busy)
-	defer c.keyboard.set(cooked)
 	c.screen = &screen{out: os.Stdout, style: prompt.StyleOf(os.Stdout), dumb: os.Getenv("TERM") == "dumb", status: status{model: "starting", backend: "…"}}
+	c.setMode(busy)
+	defer c.setMode(cooked)
 	defer c.screen.pause(true)
 	c.options.Guard.Attendance, c.options.Guard.Approver, c.options.Guard.Notices = tools.Attended, approval.Func(c.approve), c.screen
 	if err := c.interruptibly(ctx, c.begin); err != nil {
@@ -128,7 +128,10 @@ func (c *chat) refresh(ctx context.Context) {
 			now.sandbox = info.Sandbox
 		}
 	}
-	c.screen.setStatus(func(s *status) { *s = now })
+	c.screen.setStatus(func(s *status) {
+		now.busy = s.busy
+		*s = now
+	})
 }
 
 func (c *chat) converse(ctx context.Context) error {
@@ -168,12 +171,12 @@ func (c *chat) interruptibly(ctx context.Context, work func(context.Context) err
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
 	c.screen.setStatus(func(s *status) { s.busy = true })
+	defer c.screen.setStatus(func(s *status) { s.busy = false })
 	return work(ctx)
 }
 
 func (c *chat) handle(ctx context.Context, line string) error {
 	c.refresh(ctx)
-	c.screen.setStatus(func(s *status) { s.busy = true })
 	first := strings.Fields(line)[0]
 	switch {
 	case line[0] == '!':
@@ -194,8 +197,8 @@ func (c *chat) question(ctx context.Context, ask func()) {
 	}
 	c.screen.pause(true)
 	defer c.screen.pause(false)
-	c.keyboard.set(cooked)
-	defer c.keyboard.set(busy)
+	c.setMode(cooked)
+	defer c.setMode(busy)
 	ask()
 }
 

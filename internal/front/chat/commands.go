@@ -5,13 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/impact"
-	"github.com/herma-guard/herma/internal/undo"
 )
 
 type command struct {
@@ -28,6 +25,8 @@ func commands() []command {
 		{"/clear", "", "Delete this conversation, and stay", (*chat).clear},
 		{"/undo", "", "Take back your last message", (*chat).undo},
 		{"/restore", "[ID|list]", "Bring back what a command destroyed", (*chat).restore},
+		{"/grants", "", "List what you have allowed and denied", (*chat).grants},
+		{"/revoke", "ID|RULE", "Take back a grant or a denial", (*chat).revoke},
 		{"/skill", "[NAME [TEXT]]", "List the skills, or use one", (*chat).skill},
 		{"/cron", "[COMMAND]", "list, add, pause, resume, run or remove jobs", (*chat).cron},
 		{"/reload-mcp", "", "Start the MCP servers again", (*chat).reloadMCP},
@@ -225,61 +224,4 @@ func (c *chat) listSkills(ctx context.Context) error {
 		c.screen.say(outputGutter, unpainted, skill.Name+": "+skill.Description)
 	}
 	return nil
-}
-
-func (c *chat) herma(ctx context.Context, args ...string) error {
-	out := &stream{screen: c.screen, gutter: outputGutter}
-	defer out.Close()
-	return c.options.Herma(ctx, out, args...)
-}
-
-func (c *chat) cron(ctx context.Context, arguments string) error {
-	args, err := splitWords(arguments)
-	switch {
-	case err != nil:
-		return err
-	case len(args) == 0:
-		args = []string{"list"}
-	case !slices.Contains([]string{"list", "add", "create", "pause", "resume", "run", "remove"}, args[0]):
-		return errors.New("/cron takes list, add, pause, resume, run or remove")
-	}
-	return c.herma(ctx, append([]string{"cron"}, args...)...)
-}
-
-// restore, with no id, takes only a snapshot of this session.
-func (c *chat) restore(ctx context.Context, arguments string) error {
-	if arguments != "" {
-		return c.herma(ctx, append([]string{"undo"}, strings.Fields(arguments)...)...)
-	}
-	cfg, err := c.config()
-	if err != nil {
-		return err
-	}
-	snapshots, err := undo.Open(cfg.Home.Dir, cfg.Undo).List()
-	for i := range snapshots {
-		if s := &snapshots[i]; s.Session == c.id && !s.Restored {
-			return c.herma(ctx, "undo", s.ID)
-		}
-	}
-	return errors.Join(err, errors.New("this session has nothing to restore; /restore list shows every snapshot"))
-}
-
-// splitWords knows quotes, and expands nothing.
-func splitWords(text string) ([]string, error) {
-	var words []string
-	for text = strings.TrimSpace(text); text != ""; text = strings.TrimSpace(text) {
-		word, closed := text, true
-		if quote := text[:1]; quote == `"` || quote == "'" {
-			word, text, closed = strings.Cut(text[1:], quote)
-		} else if end := strings.IndexFunc(text, unicode.IsSpace); end >= 0 {
-			word, text = text[:end], text[end:]
-		} else {
-			text = ""
-		}
-		if !closed {
-			return nil, errors.New("a quote is not closed")
-		}
-		words = append(words, word)
-	}
-	return words, nil
 }

@@ -40,6 +40,18 @@ type editor struct {
 	history  history
 }
 
+// setMode also has a paste marked as one, even during a turn, so that its lines are not sent one by one.
+func (e *editor) setMode(m mode) {
+	e.keyboard.set(m)
+	switch {
+	case e.screen.dumb:
+	case m == cooked:
+		fmt.Fprint(e.screen.out, "\x1b[?2004l")
+	default:
+		fmt.Fprint(e.screen.out, "\x1b[?2004h")
+	}
+}
+
 // history is newest last.
 type history []string
 
@@ -69,10 +81,8 @@ func (e *editor) read(ctx context.Context) (string, error) {
 	if e.screen.dumb {
 		return in.readCooked()
 	}
-	e.keyboard.set(editing)
-	defer e.keyboard.set(busy)
-	fmt.Fprint(e.screen.out, "\x1b[?2004h") // have a paste marked as one
-	defer fmt.Fprint(e.screen.out, "\x1b[?2004l")
+	e.setMode(editing)
+	defer e.setMode(busy)
 	terminal := term.NewTerminal(in, "")
 	terminal.History, terminal.AutoCompleteCallback = &e.history, in.onKey
 	line, err := terminal.ReadLine()
@@ -85,8 +95,8 @@ func (e *editor) read(ctx context.Context) (string, error) {
 func (e *editor) echo(line string) { e.screen.say(inputMark, e.screen.style.Bold, line) }
 
 func (e *entry) readCooked() (string, error) {
-	e.keyboard.set(cooked)
-	defer e.keyboard.set(busy)
+	e.setMode(cooked)
+	defer e.setMode(busy)
 	fmt.Fprint(e.screen.out, e.screen.status.bar(e.screen.room(""), e.screen.style), "\n", inputMark)
 	return e.until("\n")
 }

@@ -3,7 +3,6 @@ package chat
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"sync"
@@ -150,8 +149,6 @@ type stream struct {
 	wrapper wrapper
 	rest    []byte // the start of a character
 }
-
-var _ io.WriteCloser = (*stream)(nil)
 
 func (s *stream) Write(data []byte) (int, error) {
 	s.mu.Lock()

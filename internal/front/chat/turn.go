@@ -11,6 +11,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/agent"
 	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/policy"
 	"github.com/herma-guard/herma/internal/tools"
 )
 
@@ -53,6 +54,8 @@ func (c *chat) showResult(result tools.Result) {
 		first, _, _ := strings.Cut(c.guard.Redact(result.Err.Error()), "\n")
 		if errors.Is(result.Err, context.Canceled) {
 			first = "ended"
+		} else if result.Refusal != nil && result.Refusal.By == string(policy.Denied) {
+			first = "You denied this earlier in the session. /grants lists your answers, and /revoke takes one back."
 		} else if result.Refusal != nil && len(result.Refusal.Findings) > 0 {
 			first += "\n" + result.Refusal.Findings[0].Title
 		}

@@ -70,7 +70,10 @@ func (s Store) apply(f *file, job *Job, edit *Edit, now time.Time) error {
 	set(&job.NoAgent, edit.NoAgent)
 	set(&job.ContextFrom, edit.ContextFrom)
 	set(&job.Toolsets, edit.Toolsets)
-	set(&job.Workdir, edit.Workdir)
+	if set(&job.Workdir, edit.Workdir); edit.Workdir != nil && filepath.IsAbs(job.Workdir) {
+		resolved, _ := filepath.EvalSymlinks(job.Workdir) // checkParts reports a missing one
+		job.Workdir = cmp.Or(resolved, job.Workdir)
+	}
 	if edit.Skills != nil {
 		job.Skills, job.Skill = append(Names{}, *edit.Skills...), cmp.Or(*edit.Skills...)
 	}
@@ -138,6 +141,10 @@ func (j *Job) checkParts() error {
 	}
 	if info, err := os.Stat(j.Workdir); err != nil || !info.IsDir() || !filepath.IsAbs(j.Workdir) {
 		return fmt.Errorf("the workdir %q is not the absolute path of a folder", j.Workdir)
+	}
+	// A link that was put there later would choose another project for the job.
+	if resolved, _ := filepath.EvalSymlinks(j.Workdir); resolved != filepath.Clean(j.Workdir) {
+		return fmt.Errorf("the workdir %q leads through a link, to %q", j.Workdir, resolved)
 	}
 	return nil
 }
