@@ -23,18 +23,18 @@ func (h Home) CacheFile() string { return filepath.Join(h.Dir, "cache", "herma-c
 // files' bytes differ from last time. It may write [Home.CacheFile]; a cache
 // that is stale, damaged or out of reach is ignored. Variables are not cached.
 func LoadCached(home Home, environ []string) (*Config, error) {
-	return load(home, environ, func(all files) (*node, error) {
+	return load(home, environ, func(all files, keys []key) (*node, error) {
 		if len(all[userConfig].data)+len(all[managedConfig].data) == 0 {
 			return mapping(), nil
 		}
-		sections := usedSections()
+		sections := usedSections(keys)
 		stamp := fingerprint(all, sections)
 		if data, err := readBounded(home.CacheFile()); err == nil {
 			if tree := decodeCache(data, stamp, all); tree != nil {
 				return tree, nil
 			}
 		}
-		tree, err := parseConfigs(all)
+		tree, err := parseConfigs(all, keys)
 		if err == nil {
 			writeCache(home, encodeCache(pruned(tree, sections), stamp, all))
 		}
@@ -53,9 +53,9 @@ func writeCache(home Home, data []byte) {
 	}
 }
 
-func usedSections() []string {
-	var sections []string
-	for _, k := range new(Config).keys() {
+func usedSections(keys []key) []string {
+	sections := make([]string, 0, len(keys)/2)
+	for _, k := range keys {
 		sections = appendNew(sections, section(k.name))
 		if older := k.olderName(); older != "" {
 			sections = appendNew(sections, section(older))

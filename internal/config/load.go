@@ -13,7 +13,7 @@ func Load(home Home, environ []string) (*Config, error) {
 }
 
 // treeReader returns the settings of the user's and the managed config.yaml.
-type treeReader func(files) (*node, error)
+type treeReader func(files, []key) (*node, error)
 
 func load(home Home, environ []string, read treeReader) (*Config, error) {
 	all, err := readFiles(home, environ)
@@ -24,7 +24,7 @@ func load(home Home, environ []string, read treeReader) (*Config, error) {
 	return config, err
 }
 
-func parseConfigs(all files) (*node, error) {
+func parseConfigs(all files, _ []key) (*node, error) {
 	user, err := parseConfig(all[userConfig])
 	if err != nil {
 		return nil, err
@@ -50,10 +50,10 @@ func decode(home Home, environ []string, all files, read treeReader) (*Config, [
 	if c.Env, d.warnings, err = loadEnv(all, environ); err != nil {
 		return nil, nil, err
 	}
-	if d.tree, err = read(all); err != nil {
+	keys := c.keys()
+	if d.tree, err = read(all, keys); err != nil {
 		return nil, nil, err
 	}
-	keys := c.keys()
 	for _, k := range keys {
 		k.setDefault()
 		if err := d.read(k); err != nil && k.traits&lenient == 0 {

@@ -18,7 +18,7 @@ func (p *Policy) findLinked() []Entry {
 	p.eachTable(func(base string, table []Entry) {
 		mayBeLink := linkFilter(base)
 		for _, entry := range table {
-			if entry.Class == SystemProgram || entry.Class == SystemConfig || !mayBeLink(entry.Path) {
+			if isSystem := entry.Class != OwnState && entry.Class != UserProtected && base == "/"; isSystem || !mayBeLink(entry.Path) {
 				continue
 			}
 			name := path.Join(base, entry.Path)

@@ -16,7 +16,7 @@ type Options struct {
 	HermesHomes []string // the active home, its root, and the managed folder
 	Project     string   // "" when the session has none
 	TempDir     string   // besides the usual ones
-	Programs    []string // herma's own executables
+	Programs    []string // herma's own executables, with links resolved
 	Protected   []string // the user's own additions
 	SafeRoots   []string // where file tools may write; none means anywhere
 	// InstructionNames are the patterns of file names that steer an agent.
@@ -58,7 +58,7 @@ func (p *Policy) findPlaces() *places {
 	if temp := path.Clean(p.TempDir); path.IsAbs(temp) && !word.Within(p.Home, temp) {
 		found.temps = append(found.temps, p.spellings(temp)...)
 	}
-	for _, name := range foldAll(p.spellings(p.Programs...)) {
+	for _, name := range foldAll(slices.Clone(p.Programs)) {
 		found.extra = append(found.extra, Entry{Path: name, Class: OwnState})
 	}
 	for _, name := range foldAll(p.spellings(p.Options.Protected...)) {

@@ -57,7 +57,7 @@ func (p *invocation) unknown() {
 		case strings.ContainsAny(text, " \n"):
 		case strings.Contains(text, "://"):
 			p.Affect(Effect{Kind: Connect, Target: arg.With(text)})
-		case strings.Contains(text, "/.") || strings.HasPrefix(text, "/"):
+		case strings.Contains(strings.TrimSuffix(text, "/..."), "/.") || strings.HasPrefix(text, "/"):
 			p.Affect(Effect{Kind: Mention, Target: arg.With(text)})
 		}
 	}

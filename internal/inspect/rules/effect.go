@@ -20,7 +20,11 @@ type effect struct {
 }
 
 func (e *effect) classify() {
-	e.class = e.Paths.ClassifyResolved(e.Real)
+	if e.Kind == programs.Mention {
+		e.class = e.Paths.Classify(e.Real) // most calls mention a path, which is not worth a look at every link in the home
+	} else {
+		e.class = e.Paths.ClassifyResolved(e.Real)
+	}
 	if e.Real != e.Path {
 		e.class = max(e.class, e.Paths.Classify(e.Path))
 	}

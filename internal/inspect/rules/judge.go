@@ -24,21 +24,17 @@ type Settings struct {
 // Judge applies every rule to a report. The strictest findings come first.
 func Judge(report *shell.Report, settings Settings) []inspect.Finding {
 	j := &judge{report: report, settings: settings}
-	catalogue := index()
 	for _, c := range report.Calls {
 		j.call.Call, j.call.judge = c, j
-		j.applyToCall(catalogue.byProgram[c.Name])
-		j.applyToCall(catalogue.anyCall)
+		j.applyToCall(forProgram(c.Name))
 	}
 	for i := range report.Effects {
-		j.applyToEffect(&report.Effects[i], catalogue.byKind[report.Effects[i].Kind])
+		j.applyToEffect(&report.Effects[i], forKind(report.Effects[i].Kind))
 	}
 	for i := range report.Gaps {
 		gap := &report.Gaps[i]
-		for _, r := range catalogue.all {
-			if r.gap == gap.Kind {
-				j.add(r, &gap.Site, "", &match{detail: gap.Reason, maybe: !r.Floor})
-			}
+		for _, r := range where(func(r *Rule) bool { return r.gap == gap.Kind }) {
+			j.add(r, &gap.Site, "", &match{detail: gap.Reason, maybe: !r.Floor})
 		}
 	}
 	return j.finish()

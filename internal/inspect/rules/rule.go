@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/getopt"
 	"github.com/herma-guard/herma/internal/inspect/programs"
 	"github.com/herma-guard/herma/internal/inspect/shell"
 )
@@ -63,56 +65,70 @@ const (
 	onChange       = onWrite | onDelete | 1<<programs.Create | 1<<programs.MoveAway | 1<<programs.Permit
 )
 
-// All returns every rule. Of those on effects, the first that matches is the one reported.
-func All() []*Rule { return slices.Clone(index().all) }
+// domains holds every rule. Of those on effects, the first that matches is the one reported.
+var domains = [...]*[]Rule{
+	&floorRules, &policyRules, &pathRules, &deleteRules, &fileRules, &diskRules, &gitRules, &gitHistoryRules, &dataRules, &containerRules,
+	&infraRules, &processRules, &hostRules, &agentRules, &networkRules, &codeRules, &windowsRules, &gapRules, &toolRules,
+}
+
+func where(test func(*Rule) bool) []*Rule {
+	var found []*Rule
+	for _, domain := range domains {
+		for i := range *domain {
+			if r := &(*domain)[i]; test(r) {
+				found = append(found, r)
+			}
+		}
+	}
+	return found
+}
+
+// All returns every rule.
+func All() []*Rule { return where(func(*Rule) bool { return true }) }
 
 // Named returns the rule with this ID, or nil.
 func Named(id string) *Rule {
-	all := index().all
-	if i := slices.IndexFunc(all, func(r *Rule) bool { return r.ID == id }); i >= 0 {
-		return all[i]
+	if found := where(func(r *Rule) bool { return r.ID == id }); found != nil {
+		return found[0]
 	}
 	return nil
 }
 
-type catalogue struct {
-	all       []*Rule
+// The index is filled in as programs and effects are met, since a hook's process meets only a few.
+var index struct {
+	sync.RWMutex
 	byProgram map[string][]*Rule
-	anyCall   []*Rule
-	byKind    [programs.UpdateRows + 1][]*Rule
+	byKind    [programs.UpdateRows + 1]atomic.Pointer[[]*Rule]
 }
 
-var index = sync.OnceValue(func() *catalogue {
-	c := &catalogue{byProgram: make(map[string][]*Rule, 256)}
-	for _, domain := range [][]Rule{
-		floorRules, policyRules, pathRules, deleteRules, fileRules, diskRules, gitRules, gitHistoryRules, dataRules, containerRules,
-		infraRules, processRules, hostRules, agentRules, networkRules, codeRules, windowsRules, gapRules, toolRules,
-	} {
-		for i := range domain {
-			c.add(&domain[i])
-		}
+func forProgram(name string) []*Rule {
+	index.RLock()
+	found, known := index.byProgram[name]
+	index.RUnlock()
+	if known {
+		return found
 	}
-	return c
-})
+	found = where(func(r *Rule) bool {
+		return r.programs == "*" || getopt.Listed(r.programs, name) ||
+			slices.ContainsFunc(r.phrases, func(p phrase) bool { return getopt.Listed(p.programs, name) })
+	})
+	index.Lock()
+	defer index.Unlock()
+	const mostNames, longestName = 4096, 64
+	if index.byProgram == nil || len(index.byProgram) == mostNames {
+		index.byProgram = map[string][]*Rule{}
+	}
+	if len(name) <= longestName {
+		index.byProgram[strings.Clone(name)] = found
+	}
+	return found
+}
 
-func (c *catalogue) add(r *Rule) {
-	c.all = append(c.all, r)
-	register := func(names string) {
-		for name := range strings.FieldsSeq(names) {
-			if list := c.byProgram[name]; name == "*" {
-				c.anyCall = append(c.anyCall, r)
-			} else if len(list) == 0 || list[len(list)-1] != r {
-				c.byProgram[name] = append(list, r)
-			}
-		}
+func forKind(kind programs.Kind) []*Rule {
+	if found := index.byKind[kind].Load(); found != nil {
+		return *found
 	}
-	register(r.programs)
-	for _, p := range r.phrases {
-		register(p.programs)
-	}
-	for kind := range c.byKind {
-		if r.kinds&(1<<kind) != 0 {
-			c.byKind[kind] = append(c.byKind[kind], r)
-		}
-	}
+	found := where(func(r *Rule) bool { return r.kinds&(1<<kind) != 0 })
+	index.byKind[kind].Store(&found)
+	return found
 }

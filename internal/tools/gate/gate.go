@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -111,6 +112,9 @@ func pathPolicy(cfg *config.Config, session Session) *paths.Policy {
 	options.HermesHomes = []string{cfg.Home.Dir, cfg.Home.Root, cfg.ManagedDir}
 	options.Project = paths.FindProject(session.Dir, cfg.Home.User)
 	if self, err := os.Executable(); err == nil && (filepath.Base(self) == "herma" || filepath.Base(self) == "herma-hook") {
+		if runtime.GOOS != "linux" { // there the kernel has resolved it
+			self = paths.Resolve(self, true)
+		}
 		options.Programs = []string{filepath.Join(filepath.Dir(self), "herma"), filepath.Join(filepath.Dir(self), "herma-hook")}
 	}
 	return paths.New(options)
