@@ -139,21 +139,30 @@ func (d *Desk) deliver(ctx context.Context, via platform.Adapter, q *open) (ledg
 	prompt := ledger.Prompt{Token: q.token, Sent: platform.Sent{Chat: q.Chat}, Closing: q.afterRestart()}
 	err := d.ledger.Save(prompt)
 	if err == nil {
-		buttons := q.buttons(via.MaxButtons())
-		prompt.Sent, err = via.Ask(ctx, q.Chat, q.Text+"\n\n"+q.howToAnswer(len(buttons)), buttons)
+		prompt.Sent, err = d.show(ctx, via, q)
 	}
-	if err != nil {
+	switch {
+	case err != nil && ctx.Err() != nil: // Some of it may have arrived, so it is closed like any other.
+		prompt.Sent = platform.Sent{Chat: q.Chat}
+		return prompt, nil
+	case err != nil:
 		d.withdraw(q)
 		d.note(d.ledger.Drop(q.token))
-		if ctx.Err() != nil {
-			return prompt, context.Cause(ctx)
-		}
 		d.log.Error("cannot deliver a request", "request", q.ID, "error", err)
 		return prompt, fmt.Errorf("%w: %w", ErrUndelivered, err)
 	}
 	d.note(d.ledger.Save(prompt))
 	d.markShown(q, prompt.Sent.ID)
 	return prompt, nil
+}
+
+// show outlasts ctx by a moment: only a message that was confirmed can lose its buttons.
+func (d *Desk) show(ctx context.Context, via platform.Adapter, q *open) (platform.Sent, error) {
+	sending, giveUp := context.WithCancel(d.life)
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(confirmationLag, giveUp) })()
+	buttons := q.buttons(via.MaxButtons())
+	return via.Ask(sending, q.Chat, q.Text+"\n\n"+q.howToAnswer(len(buttons)), buttons)
 }
 
 func (d *Desk) await(ctx context.Context, q *open) (answer approval.Answer, closing string, err error) {

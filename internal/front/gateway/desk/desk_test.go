@@ -56,6 +56,11 @@ func (c *slowChat) Update(_ context.Context, _ platform.Sent, text string) error
 	return nil
 }
 
+func (c *slowChat) Send(_ context.Context, _ platform.Chat, text string) (platform.Sent, error) {
+	c.closing = text
+	return platform.Sent{}, nil
+}
+
 type bench struct {
 	*Desk
 	t    *testing.T
@@ -126,6 +131,18 @@ func TestAnAnswerMayOvertakeThePlatformsConfirmation(t *testing.T) {
 		b.Press(b.ada, "1", b.chat.buttons[0].Data)
 		pt.Same(t, "the first of two presses", outcome(), "deny")
 	})
+}
+
+func TestAQuestionWithdrawnOnItsWayIsStillClosed(t *testing.T) {
+	for delay, edited := range map[time.Duration]bool{confirmationLag / 2: true, 3 * time.Second: false} {
+		onBench(t, func(b *bench) {
+			b.chat.delay = delay
+			outcome := b.ask(true)
+			b.Shut(errors.New("it is over"))
+			pt.Same(t, "outcome", outcome(), "closed")
+			pt.Same(t, "told, and by an edit", []bool{strings.HasSuffix(b.chat.closing, "it is over."), strings.HasPrefix(b.chat.closing, "Sure?")}, []bool{true, edited})
+		})
+	}
 }
 
 func TestALateYesDoesNotApproveTheNextQuestion(t *testing.T) {
