@@ -121,7 +121,7 @@ func (c *chat) refresh(ctx context.Context) {
 		return // the next turn says why
 	}
 	endpoint, _ := cfg.Model() // as above
-	now := status{model: endpoint.Model, backend: string(cfg.Terminal.Backend), yolo: c.guard.Yolo() || cfg.Yolo || cfg.Approvals.Mode == config.ModeOff}
+	now := status{model: endpoint.Model, backend: cfg.Terminal.Backend, yolo: c.guard.Yolo() || cfg.Yolo || cfg.Approvals.Mode == config.ModeOff}
 	if cfg.Terminal.Backend == config.BackendLocal {
 		now.sandbox = "unavailable"
 		if info, err := c.guard.Info(ctx); err == nil {
@@ -143,7 +143,7 @@ func (c *chat) converse(ctx context.Context) error {
 			warned = true
 			c.screen.note("Press Ctrl-C again to leave.")
 			continue
-		case errors.Is(err, errCancelled) || errors.Is(err, io.EOF) || ctx.Err() != nil:
+		case errors.Is(err, errCancelled) || errors.Is(err, io.EOF) || errors.Is(err, context.Canceled):
 			return nil
 		case err != nil:
 			return fmt.Errorf("cannot read the terminal: %w", err)

@@ -16,7 +16,7 @@ func TestTheBarFitsAndKeepsTheYoloMark(t *testing.T) {
 		for room := 11; room < 200; room++ {
 			bar := status{model: "vendor/a-long-\x1b[2J模型-name", backend: "local", sandbox: "workspace", yolo: true, busy: busy}.bar(room, prompt.Style{})
 			if columns(bar) > room || !strings.HasPrefix(bar, yoloMark) || strings.Contains(bar, "\x1b") ||
-				room >= 39 && !(strings.Contains(bar, "a-long") && strings.Contains(bar, "local") && strings.Contains(bar, "workspace")) {
+				room >= 39 && (!strings.Contains(bar, "a-long") || !strings.Contains(bar, "local · ") || !strings.Contains(bar, "workspace")) {
 				t.Errorf("in %d columns: %q", room, bar)
 			}
 		}

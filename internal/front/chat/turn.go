@@ -52,11 +52,12 @@ func (c *chat) showResult(result tools.Result) {
 	const rows = 6
 	if result.Err != nil {
 		first, _, _ := strings.Cut(c.guard.Redact(result.Err.Error()), "\n")
-		if errors.Is(result.Err, context.Canceled) {
+		switch {
+		case errors.Is(result.Err, context.Canceled):
 			first = "ended"
-		} else if result.Refusal != nil && result.Refusal.By == string(policy.Denied) {
+		case result.Refusal != nil && result.Refusal.By == string(policy.Denied):
 			first = "You denied this earlier in the session. /grants lists your answers, and /revoke takes one back."
-		} else if result.Refusal != nil && len(result.Refusal.Findings) > 0 {
+		case result.Refusal != nil && len(result.Refusal.Findings) > 0:
 			first += "\n" + result.Refusal.Findings[0].Title
 		}
 		c.screen.say(outputGutter, c.screen.style.Red, inspect.Clip(first, 500))
@@ -88,7 +89,7 @@ func (c *chat) showResult(result tools.Result) {
 // shell runs the person's own command through the guard. The model sees none of it.
 func (c *chat) shell(ctx context.Context, text string) error {
 	if strings.TrimSpace(text) == "" {
-		return errors.New("put a command after the !")
+		return errors.New("the ! needs a command after it")
 	}
 	out := &stream{screen: c.screen, gutter: outputGutter}
 	status, err := c.guard.Run(ctx, tools.Command{Text: text, Stdout: out, Stderr: out})

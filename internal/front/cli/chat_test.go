@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -346,4 +347,15 @@ func TestChatShowsTheJudgesDoubt(t *testing.T) {
 	if s.answer("o\r").expect("┃ done"); d.oldExists() {
 		t.Error("the person could not override it")
 	}
+}
+
+func TestChatGivesTheTerminalBackOnASignal(t *testing.T) {
+	d := newChatDesk(t)
+	s := d.chat()
+	s.expect("> ")
+	if err := s.cmd.Process.Signal(syscall.SIGTERM); err != nil {
+		t.Fatal(err)
+	}
+	s.expect("\x1b[?2004l")
+	s.exits(0)
 }

@@ -16,17 +16,15 @@ import (
 
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/backend/model/modeltest"
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/tools"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 // scheduler is offered a person and yolo, and has to take neither.
 func (b *bench) scheduler() *Scheduler {
-	current := func() (*config.Config, error) { return b.Config, nil }
-	return &Scheduler{Config: current, Now: b.Now, Guard: func(_ *Job, session gate.Session) (tools.Options, error) {
+	return &Scheduler{Config: b.current, Now: b.Now, Guard: func(_ *Job, session gate.Session) (tools.Options, error) {
 		session.Yolo = true
-		return tools.Options{Config: current, Session: session, Approver: approval.Func(func(context.Context, *approval.Request) (approval.Answer, error) {
+		return tools.Options{Config: b.current, Session: session, Approver: approval.Func(func(context.Context, *approval.Request) (approval.Answer, error) {
 			b.Error("a job asked a person")
 			return approval.Answer{}, nil
 		})}, nil

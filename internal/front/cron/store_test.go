@@ -47,6 +47,8 @@ func newBench(t *testing.T, settings string) *bench {
 	return b
 }
 
+func (b *bench) current() (*config.Config, error) { return b.Config, nil }
+
 func (b *bench) write(path, text string) {
 	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
 		b.Fatal(err)

@@ -6,13 +6,12 @@ import (
 	"encoding/json"
 	"testing"
 
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/tools"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 func (b *bench) tool(via string, origin *Origin) func(arguments string) string {
-	guard := tools.New(tools.Options{Config: func() (*config.Config, error) { return b.Config, nil }, Session: gate.Session{Via: via, Dir: b.project}})
+	guard := tools.New(tools.Options{Config: b.current, Session: gate.Session{Via: via, Dir: b.project}})
 	tool := Tool(guard, origin)
 	if !json.Valid(tool.Schema) {
 		b.Fatal("the schema is not JSON")
