@@ -137,7 +137,10 @@ func (o *Offer) add(f *inspect.Finding, policy *paths.Policy, cfg *config.Config
 		return
 	}
 	targets := grantTargets(f)
-	exactly := f.Rule + " on exactly " + inspect.Clip(strings.Join(targets, ", "), 200)
+	exactly := f.Rule + " on exactly " + inspect.Clip(strings.Join(f.Targets, ", "), 200)
+	if len(targets) > len(f.Targets) {
+		exactly += ", with the same arguments"
+	}
 	o.Grants = append(o.Grants, config.Grant{Rule: f.Rule, Targets: targets})
 	note(&o.AlwaysCovers, exactly)
 	if InProject(f, policy) {

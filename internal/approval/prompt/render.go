@@ -11,6 +11,8 @@ import (
 	"github.com/herma-guard/herma/internal/inspect"
 )
 
+const detailIndent, rowIndent = 4, 12
+
 // Render words a request whole. Nothing in the result can move a terminal's cursor.
 func Render(r *approval.Request, style Style) string {
 	var out strings.Builder
@@ -21,7 +23,7 @@ func Render(r *approval.Request, style Style) string {
 	if r.Offer.Lasting {
 		until := "until this session ends"
 		if r.Session == "" && r.Via == "run" {
-			until = "for this run only, as it has no --session"
+			until = "for this run only (no --session)"
 		}
 		rows = append(rows, [2]string{"session", strings.Join(r.Offer.SessionCovers, "; ") + ", " + until},
 			[2]string{"always", strings.Join(r.Offer.AlwaysCovers, "; ")})
@@ -31,7 +33,7 @@ func Render(r *approval.Request, style Style) string {
 	out.WriteString("\n")
 	for _, row := range rows {
 		if row[1] != "" {
-			fmt.Fprintf(&out, "  %s %s\n", style.Bold(fmt.Sprintf("%-9s", row[0])), inspect.Visible(row[1]))
+			fmt.Fprintf(&out, "  %s %s\n", style.Bold(fmt.Sprintf("%-9s", row[0])), style.wrap(row[1], rowIndent))
 		}
 	}
 	return out.String()
@@ -46,13 +48,13 @@ func Findings(findings []inspect.Finding, style Style) string {
 		if f.Verdict == inspect.Block {
 			title = style.Red(f.Title)
 		}
-		fmt.Fprintf(&out, "  %s %s\n    %s%s\n", title, style.Dim("("+inspect.Visible(f.Rule)+")"), inspect.Visible(f.Detail), f.Where())
+		fmt.Fprintf(&out, "  %s %s\n    %s%s\n", title, style.Dim("("+inspect.Visible(f.Rule)+")"), style.wrap(f.Detail, detailIndent), f.Where())
 		out.WriteString(targets(f))
 		if f.Reason != "" {
-			fmt.Fprintf(&out, "    %s\n", style.Dim(inspect.Visible(f.Reason)))
+			fmt.Fprintf(&out, "    %s\n", style.Dim(style.wrap(f.Reason, detailIndent)))
 		}
 		if f.Safer != "" {
-			fmt.Fprintf(&out, "    %s\n", style.Dim("Safer: "+inspect.Visible(f.Safer)))
+			fmt.Fprintf(&out, "    %s\n", style.Dim(style.wrap("Safer: "+f.Safer, detailIndent)))
 		}
 	}
 	return out.String()
@@ -124,6 +126,29 @@ func markLine(line string, marked []bool, style Style) string {
 		return gutter + bracketed.String() + "\n"
 	}
 	return gutter + plain.String() + "\n    " + underline + "\n"
+}
+
+// wrap makes text visible, and breaks it at spaces so that its lines stay under their indent.
+func (s Style) wrap(text string, indent int) string {
+	const narrowest = 20
+	text, room := inspect.Visible(text), s.Width-indent
+	if room < narrowest {
+		return text
+	}
+	var out strings.Builder
+	used := 0
+	for i, word := range strings.Split(text, " ") {
+		if i > 0 && used+1+columns(word) > room {
+			out.WriteString("\n" + strings.Repeat(" ", indent))
+			used = 0
+		} else if i > 0 {
+			out.WriteString(" ")
+			used++
+		}
+		out.WriteString(word)
+		used += columns(word)
+	}
+	return out.String()
 }
 
 func columns(text string) int {

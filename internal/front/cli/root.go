@@ -100,6 +100,9 @@ func (a *app) complain(message string) {
 	fmt.Fprintln(a.stderr, prompt.StyleOf(a.stderr).Red("herma:"), strings.Join(lines, "\n"))
 }
 
+// Commands returns the tree of commands, for making manuals from.
+func Commands() *cobra.Command { return (&app{}).root() }
+
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "herma",

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -71,8 +72,10 @@ func (a *app) run(ctx context.Context, flags *runFlags, args []string) error {
 	}
 	var refusal *tools.Refusal
 	switch {
-	case errors.As(err, &refusal):
-		return &exitError{status: exitRefused, cause: err}
+	case errors.As(err, &refusal) && refusal.By == "person" && term.IsTerminal(int(os.Stderr.Fd())):
+		return &exitError{status: exitRefused, cause: errors.New("you denied it, so nothing ran")}
+	case refusal != nil:
+		return &exitError{status: exitRefused, cause: errors.New(strings.Replace(refusal.Message, "BLOCKED by herma.", "BLOCKED.", 1))}
 	case errors.Is(err, tools.ErrTimeout):
 		return &exitError{status: exitTimeout, cause: fmt.Errorf("%w after %v, and was ended", err, command.Timeout)}
 	case err != nil:

@@ -103,7 +103,7 @@ func JudgeRead(policy *paths.Policy, path string, tree bool) []inspect.Finding {
 		return invalid
 	case class == paths.OwnSecret:
 		return onPath("floor.own-secret", inspect.Reads, real, "reads ")
-	case class == paths.Credential || class == paths.Disk || isPrivateKeyName(real) && !policy.InTemp(real):
+	case class == paths.Credential || holdsKeptFiles(class, real, tree) || class == paths.Disk || isPrivateKeyName(real) && !policy.InTemp(real):
 		return onPath("path.credential-read", inspect.Reads, real, "reads ")
 	}
 	return nil
