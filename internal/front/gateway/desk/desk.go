@@ -142,9 +142,9 @@ func (d *Desk) deliver(ctx context.Context, via platform.Adapter, q *open) (ledg
 		prompt.Sent, err = d.show(ctx, via, q)
 	}
 	switch {
-	case err != nil && ctx.Err() != nil: // Some of it may have arrived, so it is closed like any other.
+	case err != nil && ctx.Err() != nil:
 		prompt.Sent = platform.Sent{Chat: q.Chat}
-		return prompt, nil
+		return prompt, nil //nolint:nilerr // Some of it may have arrived, so it is closed like any other.
 	case err != nil:
 		d.withdraw(q)
 		d.note(d.ledger.Drop(q.token))
