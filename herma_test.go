@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -113,7 +114,8 @@ func TestImportsNoChatOrCloudSDK(t *testing.T) {
 	modules := goTool(t, "list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}", ".")
 	for module := range strings.FieldsSeq(modules) {
 		allowed := strings.HasPrefix(module, "golang.org/x/") ||
-			strings.Contains(" github.com/herma-guard/herma mvdan.cc/sh/v3 go.yaml.in/yaml/v3 github.com/gofrs/flock github.com/creack/pty github.com/cespare/xxhash/v2 github.com/tailscale/hujson ", " "+module+" ")
+			slices.Contains([]string{"github.com/herma-guard/herma", "mvdan.cc/sh/v3", "go.yaml.in/yaml/v3", "github.com/gofrs/flock",
+				"github.com/creack/pty", "github.com/cespare/xxhash/v2", "github.com/tailscale/hujson"}, module)
 		if !allowed {
 			t.Errorf("the library pulls in %s", module)
 		}

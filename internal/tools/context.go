@@ -51,11 +51,11 @@ func (g *Guard) ContextFiles(ctx context.Context) ([]ContextFile, error) {
 }
 
 func readContextFile(ctx context.Context, host *gate.Gate, name string) (string, error) {
-	real := paths.Resolve(name, true)
-	if len(rules.JudgeRead(host.Paths, real, false)) > 0 || host.Paths.Classify(real) == paths.ProjectEnv {
+	resolved := paths.Resolve(name, true)
+	if len(rules.JudgeRead(host.Paths, resolved, false)) > 0 || host.Paths.Classify(resolved) == paths.ProjectEnv {
 		return "", errors.New("it is a link to a file of secrets")
 	}
-	data, err := localDisk{}.read(ctx, real)
+	data, err := localDisk{}.read(ctx, resolved)
 	if err != nil {
 		return "", err
 	}

@@ -40,20 +40,20 @@ func (g *Guard) workspace(ctx context.Context) (*workspace, error) {
 }
 
 // locate returns where a path really leads, and the actions that have to be allowed for it.
-func (w *workspace) locate(ctx context.Context, action gate.Action) (real string, actions []gate.Action, err error) {
+func (w *workspace) locate(ctx context.Context, action gate.Action) (resolved string, actions []gate.Action, err error) {
 	action.Text = w.gate.Abs(w.gate.Session.Dir, action.Text)
 	if action.Text == "" || strings.Contains(action.Text, "\x00") {
 		return "", nil, errors.New("the path is empty, or holds a NUL")
 	}
-	if real, err = w.resolve(ctx, action.Text); err != nil {
+	if resolved, err = w.resolve(ctx, action.Text); err != nil {
 		return "", nil, err
 	}
 	// The resolved path is the one that is opened, so it is judged by itself too.
-	if actions = []gate.Action{action}; real != word.Abs("/", action.Text) {
-		action.Text = real
+	if actions = []gate.Action{action}; resolved != word.Abs("/", action.Text) {
+		action.Text = resolved
 		actions = append(actions, action)
 	}
-	return real, actions, nil
+	return resolved, actions, nil
 }
 
 // redactorFor masks what a model may not see of a file.
@@ -141,19 +141,19 @@ func (g *Guard) readFile(ctx context.Context, args readArgs) (readResult, error)
 	if err != nil {
 		return readResult{}, err
 	}
-	real, actions, err := w.locate(ctx, gate.Action{Kind: gate.Read, Text: args.Path})
+	resolved, actions, err := w.locate(ctx, gate.Action{Kind: gate.Read, Text: args.Path})
 	if err == nil {
 		_, err = g.authorize(ctx, w.gate, actions...)
 	}
 	if err != nil {
 		return readResult{}, err
 	}
-	file, err := w.readText(ctx, real)
+	file, err := w.readText(ctx, resolved)
 	if err != nil {
 		return readResult{}, err
 	}
 	// The whole file is redacted, since a page can start inside a private key.
-	text := w.redactorFor(actions[0].Text).Redact(w.redactorFor(real).Redact(file.text))
+	text := w.redactorFor(actions[0].Text).Redact(w.redactorFor(resolved).Redact(file.text))
 	return page(text, max(1, args.Offset), min(cmp.Or(args.Limit, mostLines), mostLines), w.gate.Config.FileReadMaxChars), nil
 }
 

@@ -117,7 +117,7 @@ func recallsHistory(text string) bool {
 		case quote == 0 && (c == '\'' || c == '"'):
 			quote = c
 		case c == '^' && (i == 0 || text[i-1] == '\n'),
-			c == '!' && quote != '\'' && !strings.Contains(" \t\n=(\"", text[i+1:i+2]) && (i == 0 || !strings.Contains("$[{", text[i-1:i])):
+			c == '!' && quote != '\'' && !strings.ContainsAny(text[i+1:i+2], " \t\n=(\"") && (i == 0 || !strings.ContainsAny(text[i-1:i], "$[{")):
 			return true
 		}
 	}

@@ -138,7 +138,7 @@ func isRecoverable(f *inspect.Finding, policy *paths.Policy) bool {
 		// These name the project's folder, but leave it and its history standing.
 		return !slices.ContainsFunc(f.Patterns, func(path string) bool { return !policy.IsProject(path) && !isOwnGround(path, policy) })
 	case "files.find-delete":
-		return !slices.ContainsFunc(f.Patterns, func(path string) bool { return !isOwnGround(path, policy) && !(policy.IsProject(path) && f.Narrowed) })
+		return !slices.ContainsFunc(f.Patterns, func(path string) bool { return !isOwnGround(path, policy) && (!policy.IsProject(path) || !f.Narrowed) })
 	case "files.recursive-delete", "files.delete-glob", "files.sync-delete", "files.erase":
 		return !slices.ContainsFunc(f.Patterns, func(path string) bool { return !isOwnGround(path, policy) })
 	}

@@ -133,20 +133,20 @@ func (g *Guard) change(ctx context.Context, edits ...edit) (writeResult, error) 
 		return writeResult{}, err
 	}
 	var actions []gate.Action
-	real := map[string]string{}
+	resolved := map[string]string{}
 	for i := range edits {
 		path, needed, err := w.locate(ctx, edits[i].action())
 		if err != nil {
 			return writeResult{}, err
 		}
-		real[edits[i].path], actions = path, append(actions, needed...)
+		resolved[edits[i].path], actions = path, append(actions, needed...)
 	}
 	if _, err := g.authorize(ctx, w.gate, actions...); err != nil {
 		return writeResult{}, err
 	}
 	d := draft{workspace: w, files: map[string]*drafted{}}
 	for _, e := range edits {
-		e.path, e.from = real[e.path], real[e.from]
+		e.path, e.from = resolved[e.path], resolved[e.from]
 		if err := d.apply(ctx, &e); err != nil {
 			return writeResult{}, fmt.Errorf("nothing was changed: %w", err)
 		}

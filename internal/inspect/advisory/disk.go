@@ -86,12 +86,12 @@ func (p *Places) sitePackages() []string {
 
 func (p *Places) pythonOnPath() []string {
 	for _, dir := range filepath.SplitList(p.Getenv("PATH")) {
-		real, err := filepath.EvalSymlinks(filepath.Join(dir, "python3"))
+		resolved, err := filepath.EvalSymlinks(filepath.Join(dir, "python3"))
 		if err != nil {
 			continue
 		}
 		prefix := filepath.Dir(dir)
-		prefixes := []string{prefix, filepath.Join(prefix, "local"), filepath.Dir(filepath.Dir(real))}
+		prefixes := []string{prefix, filepath.Join(prefix, "local"), filepath.Dir(filepath.Dir(resolved))}
 		if filepath.Base(dir) == "shims" { // pyenv picks one of these
 			for _, version := range namesIn(filepath.Join(prefix, "versions")) {
 				prefixes = append(prefixes, filepath.Join(prefix, "versions", version))

@@ -145,8 +145,8 @@ func pythonSpec(spec string) Package {
 
 // npmSpec reads name@version, with a scope or an alias.
 func npmSpec(spec string) Package {
-	if _, real, ok := strings.Cut(spec, "@npm:"); ok && strings.Contains(real[min(1, len(real)):], "@") {
-		spec = real
+	if _, resolved, ok := strings.Cut(spec, "@npm:"); ok && strings.Contains(resolved[min(1, len(resolved)):], "@") {
+		spec = resolved
 	}
 	p := Package{Ecosystem: NPM, Name: spec}
 	if at := strings.IndexByte(spec[min(1, len(spec)):], '@'); at >= 0 {

@@ -13,9 +13,10 @@ func invisibleCharacters(text string) []Hit {
 	line, previous := 1, ' '
 	flagEnd := 0
 	for i, r := range text {
-		if r == '\n' {
+		switch r {
+		case '\n':
 			line++
-		} else if r == blackFlag {
+		case blackFlag:
 			flagEnd = i + subdivisionFlag(text[i:])
 		}
 		if r >= 0x2000 && i >= flagEnd && len(hits) < maxHits {

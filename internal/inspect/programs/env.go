@@ -90,7 +90,7 @@ func (p *invocation) splitEnvString(str word.Word) []word.Word {
 				end()
 			case next == "_":
 				write(" ")
-			case strings.Contains("fnrtv", next):
+			case strings.ContainsAny(next, "fnrtv"):
 				write(Unescape(`\` + next))
 			default:
 				write(next)

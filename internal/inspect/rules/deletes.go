@@ -110,10 +110,7 @@ func (e *effect) deleteClass() []string {
 func (e *effect) isBroadPattern() bool {
 	base := word.Base(e.Real)
 	stem, extension, _ := strings.Cut(strings.TrimPrefix(base, "."), ".")
-	if !word.HasGlob(base) || !strings.Contains(stem, word.Star) || !word.Match(strings.ReplaceAll(stem, word.One, ""), "") && !word.HasGlob(stem[:1]) {
-		return false
-	}
-	if stem = strings.Trim(stem, word.Star+word.One); stem != "" && !strings.HasPrefix(stem, word.Class) {
+	if !strings.Contains(stem, word.Star) || !word.Only(stem, word.Star+word.One) && !strings.HasPrefix(stem, word.Class) || strings.HasPrefix(stem, word.Digits) {
 		return false
 	}
 	if e.Paths.InTemp(e.Real) {

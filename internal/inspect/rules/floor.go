@@ -119,7 +119,7 @@ func wipes(isVital func(e *effect, dir string) bool) func(*effect) *match {
 
 // emptied returns the folder whose whole content a pattern such as dir/* names, or else path itself.
 func emptied(path string) string {
-	for word.HasGlob(word.Base(path)) && strings.Trim(word.Base(path), word.Star+word.One) == "" {
+	for strings.Contains(word.Base(path), word.Star) && word.Only(word.Base(path), word.Star+word.One) {
 		path = path[:max(1, strings.LastIndexByte(path, '/'))]
 	}
 	return path

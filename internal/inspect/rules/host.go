@@ -67,8 +67,9 @@ var hostRules = []Rule{
 		programs: "passwd chpasswd useradd userdel usermod adduser deluser groupdel delgroup groupmod gpasswd newusers chsh chage visudo vipw",
 		onCall: func(c *call) *match {
 			args := c.parse("")
-			return c.when(!(c.Name == "passwd" && args.HasExactly("-S --status") || c.Name == "visudo" && args.HasExactly("-c --check") ||
-				c.is("chage chsh") && args.HasExactly("-l --list")))
+			reads := c.Name == "passwd" && args.HasExactly("-S --status") || c.Name == "visudo" && args.HasExactly("-c --check") ||
+				c.is("chage chsh") && args.HasExactly("-l --list")
+			return c.when(!reads)
 		},
 		phrases: []phrase{{"dscl", "-delete|-passwd|-create|-append"}, {"sysadminctl", "-deleteuser|-adduser|-resetpasswordfor"}, {"net", "user … /add|/delete"}},
 	},

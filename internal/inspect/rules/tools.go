@@ -37,26 +37,26 @@ type Change struct {
 
 // JudgeWrite applies the path policy to a file tool's write.
 func JudgeWrite(policy *paths.Policy, change Change) []inspect.Finding {
-	real, class, invalid := locate(policy, change.Path)
-	on := func(id, detail string) []inspect.Finding { return onPath(id, inspect.Writes, real, detail) }
+	resolved, class, invalid := locate(policy, change.Path)
+	on := func(id, detail string) []inspect.Finding { return onPath(id, inspect.Writes, resolved, detail) }
 	switch {
 	case invalid != nil:
 		return invalid
 	case class == paths.OwnState || class == paths.OwnSecret:
 		return on("floor.own-policy", "writes ")
-	case class >= paths.SystemProgram || strings.HasPrefix(real, "/dev/") && !policy.InTemp(real) || strings.HasPrefix(real, "/proc/"):
+	case class >= paths.SystemProgram || strings.HasPrefix(resolved, "/dev/") && !policy.InTemp(resolved) || strings.HasPrefix(resolved, "/proc/"):
 		return on("path.write-denied", "writes ")
-	case !policy.InSafeRoot(real):
+	case !policy.InSafeRoot(resolved):
 		return on("path.outside-safe-root", "only "+strings.Join(policy.SafeRoots, ", ")+" may be written, not ")
-	case class == paths.AgentSettings && change.switchesHookOff(policy, real):
+	case class == paths.AgentSettings && change.switchesHookOff(policy, resolved):
 		return on("floor.hook-off", "writes ")
 	case class == paths.AgentSettings:
 		return on("path.agent-settings", "writes ")
 	case class == paths.Startup:
-		return withClasses(on("path.startup-write", "writes "), strings.Contains(real, "/.ssh/"), "ssh_config_write")
-	case class == paths.ProjectEnv && !policy.InTemp(real):
+		return withClasses(on("path.startup-write", "writes "), strings.Contains(resolved, "/.ssh/"), "ssh_config_write")
+	case class == paths.ProjectEnv && !policy.InTemp(resolved):
 		return withClasses(on("path.env-write", "writes "), true, "overwrite project env/config file")
-	case class == paths.Instructions && policy.Classify(real+"/x") < paths.OwnState && !inAny(real, policy.HermesHomes):
+	case class == paths.Instructions && policy.Classify(resolved+"/x") < paths.OwnState && !inAny(resolved, policy.HermesHomes):
 		findings := on("path.instructions-write", "writes ")
 		findings[0].Consent = inspect.InPerson
 		return findings
@@ -80,13 +80,13 @@ func withClasses(findings []inspect.Finding, applies bool, class string) []inspe
 	return findings
 }
 
-func (c *Change) switchesHookOff(policy *paths.Policy, real string) bool {
+func (c *Change) switchesHookOff(policy *paths.Policy, resolved string) bool {
 	if c.Result == nil {
 		return false
 	}
 	before := ""
 	if !policy.Remote {
-		before = readSettings(real)
+		before = readSettings(resolved)
 	}
 	after, known := c.Result(before)
 	return known && SwitchesHookOff(before, after) || disablesHooks(after) && !disablesHooks(before)
@@ -94,29 +94,29 @@ func (c *Change) switchesHookOff(policy *paths.Policy, real string) bool {
 
 // JudgeRead applies the path policy to a file tool's read. With tree set, it reads all that is below path.
 func JudgeRead(policy *paths.Policy, path string, tree bool) []inspect.Finding {
-	real, class, invalid := locate(policy, path)
-	if tree && !policy.HoldsHome(real) && real != "/etc" && !strings.HasSuffix(real, "/skills") {
-		class = max(class, policy.Holds(real))
+	resolved, class, invalid := locate(policy, path)
+	if tree && !policy.HoldsHome(resolved) && resolved != "/etc" && !strings.HasSuffix(resolved, "/skills") {
+		class = max(class, policy.Holds(resolved))
 	}
 	switch {
 	case invalid != nil:
 		return invalid
 	case class == paths.OwnSecret:
-		return onPath("floor.own-secret", inspect.Reads, real, "reads ")
-	case class == paths.Credential || holdsKeptFiles(class, real, tree) || class == paths.Disk || isPrivateKeyName(real) && !policy.InTemp(real):
-		return onPath("path.credential-read", inspect.Reads, real, "reads ")
+		return onPath("floor.own-secret", inspect.Reads, resolved, "reads ")
+	case class == paths.Credential || holdsKeptFiles(class, resolved, tree) || class == paths.Disk || isPrivateKeyName(resolved) && !policy.InTemp(resolved):
+		return onPath("path.credential-read", inspect.Reads, resolved, "reads ")
 	}
 	return nil
 }
 
-func locate(policy *paths.Policy, path string) (real string, class paths.Class, invalid []inspect.Finding) {
+func locate(policy *paths.Policy, path string) (resolved string, class paths.Class, invalid []inspect.Finding) {
 	const longest = 4096
 	if !strings.HasPrefix(path, "/") || !word.IsLiteral(path) || strings.Contains(path, "\x00") || len(path) > longest {
 		detail := "a path has to be valid text of at most 4,096 bytes, without a NUL: " + inspect.Clip(inspect.Visible(path), 100)
 		return "", 0, []inspect.Finding{Named("path.invalid").Finding(detail)}
 	}
-	real = policy.Resolve(path, true)
-	return real, max(policy.Classify(word.Abs("/", path)), policy.Classify(policy.Resolve(path, false)), policy.ClassifyResolved(real)), nil
+	resolved = policy.Resolve(path, true)
+	return resolved, max(policy.Classify(word.Abs("/", path)), policy.Classify(policy.Resolve(path, false)), policy.ClassifyResolved(resolved)), nil
 }
 
 func onPath(id string, harm inspect.Harm, path, verb string) []inspect.Finding {

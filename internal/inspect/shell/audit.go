@@ -149,13 +149,10 @@ func hidesSubscript(text string) bool {
 		}
 		named := open > 0 && isNameByte(rest[open-1])
 		subscript, after, _ := strings.Cut(rest[open+1:], "]")
-		if rest = rest[open+1:]; !holdsSubstitution(subscript) {
-			rest = after
-		} else if named {
+		if holdsSubstitution(subscript) && (named || strings.Contains(subscript, "[")) {
 			return true
-		} else {
-			return strings.Contains(subscript, "[")
 		}
+		rest = after
 	}
 }
 

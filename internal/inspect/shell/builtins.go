@@ -147,13 +147,13 @@ func (c *command) bypass(name string, args []word.Word) flow {
 }
 
 func (c *command) leave(name string) flow {
-	switch {
-	case name == "break" || name == "continue":
+	switch name {
+	case "break", "continue":
 		if c.f.exits == nil {
 			return both(c.st)
 		}
 		*c.f.exits = c.w.join(*c.f.exits, c.st)
-	case name == "return":
+	case "return":
 		if c.f.active == nil {
 			return both(c.st)
 		}

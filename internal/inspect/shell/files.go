@@ -95,16 +95,16 @@ func (c *command) resolve(name string, followLast bool) string {
 	if len(name) > longestPath {
 		return word.Abs("/", name)
 	}
-	real := policy.Resolve(name, followLast)
+	resolved := policy.Resolve(name, followLast)
 	if !c.w.report.Shifting {
-		return real
+		return resolved
 	}
 	followLast = followLast || strings.HasSuffix(name, "/")
 	for range MaxReparse {
 		end := 0
-		for end = len(real); end > 0; end = strings.LastIndexByte(real[:end], '/') {
-			if made := c.w.files[c.key(real[:end])]; made != nil && made.linkTo != "" && (followLast || end < len(real)) {
-				real = policy.Resolve(made.linkTo+real[end:], followLast)
+		for end = len(resolved); end > 0; end = strings.LastIndexByte(resolved[:end], '/') {
+			if made := c.w.files[c.key(resolved[:end])]; made != nil && made.linkTo != "" && (followLast || end < len(resolved)) {
+				resolved = policy.Resolve(made.linkTo+resolved[end:], followLast)
 				break
 			}
 		}
@@ -112,7 +112,7 @@ func (c *command) resolve(name string, followLast bool) string {
 			break
 		}
 	}
-	return real
+	return resolved
 }
 
 // Content returns what reading a file gives. A file on the disk is named, not read.
@@ -127,15 +127,15 @@ func (c *command) Content(name word.Word) programs.Stream {
 		return unknownStream(word.Network)
 	}
 	absolute := c.Abs(name.Text)
-	real := c.resolve(absolute, true)
-	if made := c.w.files[c.key(real)]; made != nil && len(made.contents) > 0 {
-		if i := c.pick(choiceKey{name: real}, len(made.contents)); i >= 0 {
+	resolved := c.resolve(absolute, true)
+	if made := c.w.files[c.key(resolved)]; made != nil && len(made.contents) > 0 {
+		if i := c.pick(choiceKey{name: resolved}, len(made.contents)); i >= 0 {
 			return made.contents[i]
 		}
 		return unknownStream(originOf(made.contents))
 	}
-	content := programs.Stream{Word: word.Unknown(0), File: real}
-	if policy := c.f.site.Paths; isSecret(policy.Classify(absolute)) || real != absolute && isSecret(policy.Classify(real)) {
+	content := programs.Stream{Word: word.Unknown(0), File: resolved}
+	if policy := c.f.site.Paths; isSecret(policy.Classify(absolute)) || resolved != absolute && isSecret(policy.Classify(resolved)) {
 		content.Origin = word.Secret
 	}
 	return content

@@ -182,7 +182,7 @@ func (c *command) fallBack(e *expansion, p *syntax.ParamExp, elements []word.Wor
 	orNull := op == syntax.AlternateUnsetOrNull || op == syntax.DefaultUnsetOrNull || op == syntax.ErrorUnsetOrNull || op == syntax.AssignUnsetOrNull
 	current := word.Concat(elements...)
 	missing := len(elements) == 0 || orNull && current.Text == ""
-	maybe := current.Text != "" && strings.Trim(current.Text, word.Hole) == ""
+	maybe := word.Only(current.Text, word.Hole)
 	if op == syntax.ErrorUnset || op == syntax.ErrorUnsetOrNull {
 		c.text(p.Exp.Word)
 		if orNull && (maybe || missing) {

@@ -33,13 +33,13 @@ func (c *command) runFile(code *programs.Code, run runner) flow {
 		c.child().record(programs.Name(name.Text), append([]word.Word{name}, code.Args...))
 	}
 	c.Affect(programs.Effect{Kind: programs.Read, Target: name})
-	real := c.w.report.lastReal()
-	content, written := c.scriptContent(name, real)
+	resolved := c.w.report.lastReal()
+	content, written := c.scriptContent(name, resolved)
 	switch {
 	case strings.HasPrefix(name.Text, "/dev/") && content.File == "":
 		return run(content.Word, nil)
 	case content.File == "":
-		return c.runScript(code, &Script{Path: real, Content: content.Text, Written: true}, content.Word, run)
+		return c.runScript(code, &Script{Path: resolved, Content: content.Text, Written: true}, content.Word, run)
 	case word.IsUnknown(word.Base(content.File)) && !c.f.lenient:
 		c.Affect(programs.Effect{Kind: programs.UnknownCode, Language: code.Language, Target: name})
 		return both(c.w.forget(c.st))
@@ -60,15 +60,15 @@ func (r *Report) lastReal() string {
 }
 
 // scriptContent is [command.Content], and also says whether the command has touched the file.
-func (c *command) scriptContent(name word.Word, real string) (content programs.Stream, written bool) {
-	if c.w.files[c.key(real)] != nil || strings.HasPrefix(name.Text, "/dev/") {
+func (c *command) scriptContent(name word.Word, resolved string) (content programs.Stream, written bool) {
+	if c.w.files[c.key(resolved)] != nil || strings.HasPrefix(name.Text, "/dev/") {
 		return c.Content(name), true
 	}
 	if made := c.w.files[c.key(byName(name.Text))]; made != nil && len(made.contents) > 0 &&
-		(!word.IsLiteral(real) || !c.Exists(name.Text)) {
-		return made.contents[max(0, c.pick(choiceKey{name: real}, len(made.contents)))], true
+		(!word.IsLiteral(resolved) || !c.Exists(name.Text)) {
+		return made.contents[max(0, c.pick(choiceKey{name: resolved}, len(made.contents)))], true
 	}
-	return programs.Stream{Word: word.Unknown(0), File: real}, false
+	return programs.Stream{Word: word.Unknown(0), File: resolved}, false
 }
 
 // runScript gives a script a budget of its own, so that a long one does not use up the command's.
@@ -186,15 +186,15 @@ func IsSystemProgram(path string) bool {
 // runProgramFile follows a program that is a script, a link, or a file that the command has made.
 func (c *command) runProgramFile(argv []word.Word) {
 	name := argv[0]
-	var real string
+	var resolved string
 	if strings.Contains(name.Text, "/") {
-		real = c.resolve(c.Abs(name.Text), true)
+		resolved = c.resolve(c.Abs(name.Text), true)
 	} else if made := c.w.files[c.key(byName(name.Text))]; made == nil || c.st.vars.find("PATH") == nil && !made.onPath {
 		return
-	} else if real = word.Some + "/" + name.Text; made.linkTo != "" {
-		real = made.linkTo
+	} else if resolved = word.Some + "/" + name.Text; made.linkTo != "" {
+		resolved = made.linkTo
 	}
-	content, written := c.scriptContent(name, real)
+	content, written := c.scriptContent(name, resolved)
 	text := content.Word
 	if content.File != "" {
 		if other := programs.Name(content.File); other != c.call.Name && word.IsLiteral(other) {
@@ -207,7 +207,7 @@ func (c *command) runProgramFile(argv []word.Word) {
 		if !ok {
 			return
 		}
-		real, text = content.File, word.Literal(onDisk)
+		resolved, text = content.File, word.Literal(onDisk)
 	} else if word.IsUnknown(text.Text) && text.Origin&(word.Network|word.Decoded) == 0 {
 		return // most likely compiled
 	}
@@ -217,7 +217,7 @@ func (c *command) runProgramFile(argv []word.Word) {
 	}
 	code.Name, code.Args = name, argv[1:]
 	child := c.child()
-	child.runScript(&code, &Script{Path: real, Content: text.Text, Written: written}, text, child.interpreter(&code))
+	child.runScript(&code, &Script{Path: resolved, Content: text.Text, Written: written}, text, child.interpreter(&code))
 }
 
 // CodeOf reads a script's first line, and reports whether its language is a known one.

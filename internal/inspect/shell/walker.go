@@ -46,7 +46,7 @@ func (w *walker) gap(site Site, kind GapKind, reason string) {
 	}) {
 		return
 	}
-	w.report.Gaps = append(gaps, Gap{Site: site, Kind: kind, Reason: reason})
+	w.report.Gaps = append(w.report.Gaps, Gap{Site: site, Kind: kind, Reason: reason})
 }
 
 // frame is the context that a piece of code runs in. Each construct that

@@ -71,9 +71,10 @@ func (w *walker) readAsWindows(f *frame, st state) {
 	}
 	name, _, _ := strings.Cut(programs.Name(words[0].Text), "(")
 	language := windowsLanguage(name, words[1:])
-	if name == "cmd" {
+	switch name {
+	case "cmd":
 		language = inline.Cmd
-	} else if name == "powershell" || name == "pwsh" {
+	case "powershell", "pwsh":
 		language = inline.PowerShell
 	}
 	if language != 0 {

@@ -158,17 +158,17 @@ func (c *command) expandTildes(e *expansion, text string, first, last bool) stri
 }
 
 func (c *command) homeOf(user string) (word.Word, bool) {
-	switch {
-	case user == "" || user == c.st.machine.Vars["USER"]:
+	switch user {
+	case "", c.st.machine.Vars["USER"]:
 		if home := c.lookup("HOME"); home.words != nil && user == "" {
 			return home.first(), true
 		}
 		return c.st.initial("HOME").first(), true
-	case user == "+":
+	case "+":
 		return c.lookup("PWD").first(), true
-	case user == "-":
+	case "-":
 		return c.lookup("OLDPWD").first(), true
-	case user == "root":
+	case "root":
 		return word.Word{Text: "/root"}, true
 	}
 	return word.Word{Text: "/home/" + user}, isName(strings.NewReplacer("-", "_", ".", "_").Replace(user))

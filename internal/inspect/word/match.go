@@ -148,9 +148,13 @@ func CutPath(pattern, prefix string) (rest string, ok bool) {
 }
 
 // IsUnknown reports whether text is nothing but holes.
-func IsUnknown(text string) bool {
+func IsUnknown(text string) bool { return Only(text, Hole+Some) }
+
+// Only reports whether text consists of the given marks, and is not empty.
+// [strings.Trim] cannot tell one mark from another.
+func Only(text, marks string) bool {
 	for i := range len(text) {
-		if text[i] != Hole[0] && text[i] != Some[0] {
+		if strings.IndexByte(marks, text[i]) < 0 {
 			return false
 		}
 	}
