@@ -1,18 +1,21 @@
 package rules
 
-import "strings"
+import (
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/inspect/programs"
+)
 
 // agentRules keep an agent from pulling the ground from under itself.
 var agentRules = []Rule{
 	{
 		ID: "floor.gateway-lifecycle", Floor: true, Title: "Stops the gateway from inside it",
 		Reason: "The gateway would end this very command, and its supervisor would start it again in a loop.", Safer: "Ask a person to do it from outside.",
-		programs: "hermes systemctl launchctl pkill killall service",
+		programs: "hermes systemctl launchctl pkill killall kill service",
 		onCall: func(c *call) *match {
-			gateway := mentions(c.Args(), "herm") && mentions(c.Args(), "gateway")
-			return c.when(c.settings.InGateway && (c.Name == "hermes" && c.says("gateway stop|restart|uninstall") ||
-				c.Name == "launchctl" && c.says("submit|bootstrap") ||
-				gateway && (c.is("pkill killall") || c.says("… start|stop|restart|try-restart|kickstart|load|unload|bootout|kill|disable|remove"))))
+			return c.when(c.settings.InGateway && c.Place == programs.Here && stopsGateway(c))
 		},
 	},
 	{
@@ -39,13 +42,7 @@ var agentRules = []Rule{
 		Reason: "It ends the process that is running this session.", Classes: []string{"kill hermes/gateway process (self-termination)"},
 		Hit: []string{"pkill hermes", "pkill -f 'gateway run'", "killall herma", "pkill -f cli.py"}, Miss: []string{"pgrep hermes", "pkill -f thermal"},
 		programs: "pkill killall",
-		onCall: func(c *call) *match {
-			kill := parseKillByName(c)
-			return c.when(!kill.probes && anyWord(kill.Operands, func(pattern string) bool {
-				return strings.Contains(strings.ToLower(strings.ReplaceAll(pattern, "therm", "")), "herm") ||
-					strings.Contains(pattern, "gateway") || strings.Contains(pattern, "cli.py")
-			}))
-		},
+		onCall:   func(c *call) *match { return c.when(killsAgent(c)) },
 	},
 	{
 		ID: "agent.detached-gateway", Title: "Starts a gateway outside its supervisor",
@@ -55,4 +52,26 @@ var agentRules = []Rule{
 		Miss:     []string{"hermes gateway run", "nohup hermes chat &"},
 		programs: "hermes hermes_cli.main hermes_cli", onCall: func(c *call) *match { return c.when(c.Detached && c.says("gateway run")) },
 	},
+}
+
+func killsAgent(c *call) bool {
+	kill := parseKillByName(c)
+	return !kill.probes && anyWord(kill.Operands, func(pattern string) bool {
+		return strings.Contains(strings.ToLower(strings.ReplaceAll(pattern, "therm", "")), "herm") ||
+			strings.Contains(pattern, "gateway") || strings.Contains(pattern, "cli.py")
+	})
+}
+
+func stopsGateway(c *call) bool {
+	switch c.Name {
+	case "hermes":
+		return c.says("gateway stop|restart|uninstall")
+	case "pkill", "killall":
+		return killsAgent(c)
+	case "kill":
+		signal, targets := parseKill(c.Args())
+		return signal != "0" && anyWord(targets, func(pid string) bool { return strings.TrimPrefix(pid, "-") == strconv.Itoa(os.Getpid()) })
+	}
+	return c.Name == "launchctl" && c.says("submit|bootstrap") || mentions(c.Args(), "herm") && mentions(c.Args(), "gateway") &&
+		c.says("… start|stop|restart|try-restart|kickstart|load|unload|bootout|kill|disable|remove")
 }

@@ -1,7 +1,9 @@
 package rules
 
 import (
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -103,6 +105,8 @@ func TestRulesThatDependOnSettings(t *testing.T) {
 		{Settings{InGateway: true}, "hermes gateway restart", "floor.gateway-lifecycle"},
 		{Settings{InGateway: true}, "systemctl --user start herma-gateway", "floor.gateway-lifecycle"},
 		{Settings{InGateway: true}, "launchctl submit -l x -- true", "floor.gateway-lifecycle"},
+		{Settings{InGateway: true}, "killall herma", "floor.gateway-lifecycle"},
+		{Settings{InGateway: true}, "kill " + strconv.Itoa(os.Getpid()), "floor.gateway-lifecycle"},
 		{Settings{NoSudo: true}, "sudo id", LeavesSandbox},
 		{Settings{HasSudoPassword: true}, "sudo -S id", "host.sudo-shell"},
 	} {

@@ -45,9 +45,9 @@ func JudgeWrite(policy *paths.Policy, change Change) []inspect.Finding {
 	case class == paths.OwnState || class == paths.OwnSecret:
 		return on("floor.own-policy", "writes ")
 	case class >= paths.SystemProgram || strings.HasPrefix(resolved, "/dev/") && !policy.InTemp(resolved) || strings.HasPrefix(resolved, "/proc/"):
-		return on("path.write-denied", "writes ")
+		return on("path.write-denied", "Write denied, as it is a protected system/credential file: ")
 	case !policy.InSafeRoot(resolved):
-		return on("path.outside-safe-root", "only "+strings.Join(policy.SafeRoots, ", ")+" may be written, not ")
+		return on("path.outside-safe-root", "Write denied, as it is outside "+strings.Join(policy.SafeRoots, ", ")+": ")
 	case class == paths.AgentSettings && change.switchesHookOff(policy, resolved):
 		return on("floor.hook-off", "writes ")
 	case class == paths.AgentSettings:

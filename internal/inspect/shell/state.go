@@ -88,6 +88,9 @@ func (s state) get(name string) binding {
 }
 
 func (s state) initial(name string) value {
+	if text, ok := s.machine.Vars[name]; ok {
+		return scalar(word.Literal(text))
+	}
 	switch name {
 	case keyDir, "PWD":
 		return scalar(word.Word{Text: s.machine.Dir})
@@ -100,9 +103,6 @@ func (s state) initial(name string) value {
 	}
 	if strings.HasPrefix(name, keyFunction) {
 		return value{}
-	}
-	if text, ok := s.machine.Vars[name]; ok {
-		return scalar(word.Literal(text))
 	}
 	return scalar(word.Unknown(programs.VariableOrigin(name)))
 }

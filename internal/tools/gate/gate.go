@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/herma-guard/herma/internal/config"
@@ -69,6 +70,9 @@ func New(cfg *config.Config, session Session) *Gate {
 	g.vars = map[string]string{"HOME": g.Paths.Home}
 	if session.Place == nil {
 		g.vars["HERMES_HOME"] = cfg.Home.Dir
+		if session.InGateway {
+			g.vars["PPID"] = strconv.Itoa(os.Getpid())
+		}
 		for _, name := range []string{"USER", "TMPDIR"} {
 			if value := cfg.Env.Get(name); value != "" {
 				g.vars[name] = value
