@@ -187,6 +187,9 @@ func (c *command) execute(argv []word.Word) flow {
 }
 
 func (c *command) record(name string, argv []word.Word) {
+	if name == Assign {
+		name = "./" + name // a program of that name is no assignment
+	}
 	c.call = &Call{Site: c.f.site, Name: name, Argv: argv, Dir: c.dir(), Stdin: c.stdin(), Piped: len(c.f.stdin) > 0,
 		Via: c.f.via, Windows: c.f.windows}
 	c.w.report.Calls = append(c.w.report.Calls, c.call)
