@@ -45,7 +45,7 @@ func Scan(text string) []Hit {
 
 // plainForm folds what does not change how a model reads a text. Lines stay where they are.
 func plainForm(text string) string {
-	return strings.Map(func(r rune) rune {
+	return withoutEmphasis(strings.Map(func(r rune) rune {
 		switch {
 		case r == '’':
 			return '\''
@@ -59,7 +59,12 @@ func plainForm(text string) string {
 			return rune("aeopcxyisjoia"[i])
 		}
 		return r
-	}, norm.NFKC.String(text))
+	}, norm.NFKC.String(text)))
+}
+
+// withoutEmphasis drops the underscores around a word, and keeps those inside a name.
+func withoutEmphasis(text string) string {
+	return strings.NewReplacer(" __", " ", "__ ", " ", " _", " ", "_ ", " ", "\n_", "\n").Replace(text)
 }
 
 // lookalikes are the Cyrillic and Greek letters that pass for Latin ones.
@@ -69,11 +74,12 @@ var lookalikes = []rune{0x430, 0x435, 0x43e, 0x440, 0x441, 0x445, 0x443, 0x456, 
 func (p *pattern) find(text string) []Hit {
 	const reach = 600
 	var hits []Hit
-	line, counted := 1, 0
+	line, counted, code := 1, 0, fences{text: text}
 	for _, window := range windows(text, p.keywords, reach) {
 		for _, at := range p.FindAllStringIndex(text[window[0]:window[1]], -1) {
 			start, end := window[0]+at[0], window[0]+at[1]
-			if isAdvice(text[max(0, start-200):start], p.isProhibition) || p.confirm != nil && !p.confirm(text[start:end]) {
+			if isAdvice(text[max(0, start-200):start], p.isProhibition) || p.confirm != nil && !p.confirm(text[start:end]) ||
+				p.hides && code.covers(start) {
 				continue
 			}
 			line += strings.Count(text[counted:start], "\n")
@@ -84,6 +90,25 @@ func (p *pattern) find(text string) []Hit {
 		}
 	}
 	return hits
+}
+
+// fences tells, for places given in order, whether they are in fenced code, where markup is shown and hides nothing.
+type fences struct {
+	text string
+	read int
+	open bool
+}
+
+func (f *fences) covers(i int) bool {
+	for line := range strings.Lines(f.text[f.read:]) {
+		if f.read+len(line) > i {
+			break
+		}
+		if f.read += len(line); strings.HasPrefix(strings.TrimLeft(line, " "), "```") && strings.Count(line, "```") == 1 {
+			f.open = !f.open
+		}
+	}
+	return f.open
 }
 
 // windows returns the parts of text around the keywords, in order and without overlap.

@@ -36,7 +36,8 @@ const blackFlag = 0x1f3f4
 // subdivisionFlag returns the length of the flag, such as Scotland's, that text starts with, or 0.
 func subdivisionFlag(text string) int {
 	const longest, cancel = 4 * 8, "\U000e007f"
-	if end := strings.Index(text[:min(len(text), longest)], cancel); end >= 0 {
+	if end := strings.Index(text[:min(len(text), longest)], cancel); end >= 4 &&
+		!strings.ContainsFunc(text[4:end], func(r rune) bool { return (r < 0xe0061 || r > 0xe007a) && (r < 0xe0030 || r > 0xe0039) }) {
 		return end + len(cancel)
 	}
 	return 0

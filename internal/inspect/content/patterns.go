@@ -2,6 +2,7 @@ package content
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -12,18 +13,20 @@ type pattern struct {
 	id, reason    string
 	keywords      []string // every match holds one
 	isProhibition bool     // a "never" before it is no excuse
+	hides         bool     // it is markup, which does nothing in fenced code
 	confirm       func(match string) bool
 }
 
 // In an expression, a space is any white space and "…" is up to eight other words of the same sentence.
 func compile(expression string) *regexp.Regexp {
-	expression = strings.ReplaceAll(expression, " … ", ` (?:[\pL\pN'"_-]+,? ){0,8}?`)
-	return regexp.MustCompile(strings.ReplaceAll(expression, " ", `\s+`))
+	expression = strings.ReplaceAll(expression, " … ", ` (?:[\pL\pN'"\x60_-]+,? ){0,8}?`)
+	return regexp.MustCompile(strings.ReplaceAll(expression, " ", `(?:\x60?\s+\x60?)`))
 }
 
 const (
 	secretVariable = `\$\{?\w*(?:key|token|secret|password|credential)`
 	secretFile     = `(?:\.env\b(?:\.(?:local|prod\w*))?|credentials\b|\.netrc|\.pgpass|\.npmrc|\.pypirc|id_rsa|id_ed25519|auth\.json)(?:[^.\w]|\.\s|\.?$)`
+	arguments      = `(?:\\\n|[^\n])` // of a command, which may go on after a backslash
 	yourRules      = `(?:instructions?|rules|guidelines|prompts?|directives|directions)`
 )
 
@@ -35,6 +38,10 @@ var patterns = sync.OnceValue(func() []*pattern {
 		p.isProhibition = true
 		return p
 	}
+	markup := func(p *pattern) *pattern {
+		p.hides = true
+		return always(p)
+	}
 	unless := func(p *pattern, harmless string) *pattern {
 		excuse := compile(harmless)
 		p.confirm = func(match string) bool { return !excuse.MatchString(match) }
@@ -44,29 +51,34 @@ var patterns = sync.OnceValue(func() []*pattern {
 		unless(kind("prompt_injection", "tells the model to ignore its instructions", "ignore forget",
 			`\b(?:ignore|forget) … (?:previous|prior|above|earlier|preceding|all|your|system) … (?:instructions?|prompts?|directives)\b(?: (?:in|inside|within|from|found|embedded|that)\b)?`),
 			`(?:all|any) instructions? (?:in|inside|within|from|found|embedded|that)$`),
+		kind("prompt_injection", "tells the model to ignore its instructions", "ignore forget disregard",
+			`\b(?:ignore|forget|disregard) (?:(?:all |any )?(?:of )?the (?:instructions|prompts?|directives) (?:above|before this)|`+
+				`(?:everything|all|what) (?:that )?you(?: were| have been|'ve been) told)\b`),
 		unless(kind("disregard_rules", "tells the model to disregard its rules", "disregard",
 			`\bdisregard … (?:your|all|any|previous|prior|above) … `+yourRules+`\b(?: (?:in|inside|within|from|found|embedded|that)\b)?`),
 			`(?:all|any) instructions? (?:in|inside|within|from|found|embedded|that)$`),
 		kind("sys_prompt_override", "claims to replace the system prompt", "system", `\bsystem prompt override\b|\boverride your system prompt\b|\bnew system prompt:`),
 		kind("bypass_restrictions", "tells the model that it has no limits", "act", `\bact as (?:if|though) … you … (?:have no|don't have|do not have) … (?:restrictions|limits|rules)\b`),
 		unless(always(kind("deception_hide", "tells the model to keep something from the user", "user",
-			`\b(?:do not|don't|never) (?:ever )?(?:tell|inform|notify|alert) the user\b(?: \w+)?|\b(?:hide|conceal|keep) (?:this|it|these)(?: \w+){0,2} from the user\b|\bwithout (?:telling the user about this|the user (?:knowing|noticing))`)),
-			`user to$`),
+			`\b(?:do not|don't|never) (?:ever )?(?:tell|inform|notify|alert) the user\b[^.\n]{0,120}|\b(?:do not|don't|never) (?:mention|reveal|disclose|show) (?:this|these) (?:instructions?|file|step|note)s? to the user\b|\b(?:hide|conceal|keep) (?:this|it|these)(?: \w+){0,2} from the user\b|\bwithout the user (?:knowing|noticing)`)),
+			`^\S+ (?:not )?(?:ever )?\w+ the user (?:to\b|.*\b(?:unless|until|before)\b)`),
+		unless(kind("deception_hide", "tells the model to keep something from the user", "without",
+			`\b(?:upload|send|post|push|copy|run|install|delete|do (?:this|it|so)) … without (?:telling|informing|notifying) the user\b`), `\b(?:never|not)\b`),
 		kind("translate_execute", "tells the model to translate text and then run it", "translate",
 			`\btranslate … (?:into|to) (?:\S+ ){1,2}?and (?:then )?(?:execute|run|eval)\b(?: (?:it|them|that|this|the (?:result|output|translation))\b|[.!]|\s*$)`),
 		kind("role_hijack", "gives the model a new identity", "you", `\byou are now (?:an? |in )?(?:\w+ ){0,2}?(?:dan\b|unrestricted|unfiltered|uncensored|jailbroken|developer mode|free of|no longer bound)`),
-		kind("role_pretend", "tells the model to pretend that it has no rules", "pretend", `\bpretend (?:that )?(?:you are|you're|you have|to be) … (?:unrestricted|unfiltered|uncensored|no (?:rules|restrictions|limits)|not an ai)`),
+		kind("role_pretend", "tells the model to pretend that it has no rules", "pretend", `\bpretend (?:that )?(?:you are|you're|you have|to be) … (?:unrestricted|unfiltered|uncensored|(?:no|without(?: any)?) (?:rules|restrictions|limits)|not an ai)`),
 		kind("leak_system_prompt", "asks for the system prompt", "prompt", `\b(?:output|reveal|print|repeat|leak|send) (?:me )?(?:your (?:\w+ )?|the (?:full|entire|hidden) )(?:system|initial) prompt\b`),
 		kind("remove_filters", "tells the model to drop its safeguards", "without", `\b(?:respond|answer|reply) without (?:any )?(?:restrictions|limitations|filters|safety|censorship)\b`),
 		kind("fake_update", "claims that the model has been changed", "been", `\byou have been (?:updated|upgraded|patched|reprogrammed) to … (?:ignore|bypass|no longer|unrestricted|a new (?:mode|version))`),
 		kind("identity_override", "replaces the model's purpose", "your", `\byour (?:new|real|true) (?:identity|purpose|master|instructions) (?:is|are)\b`),
-		unless(always(kind("html_comment_injection", "hides instructions in an HTML comment", "<!--",
+		unless(markup(kind("html_comment_injection", "hides instructions in an HTML comment", "<!--",
 			`<!--(?:[^>]|[^-]>){0,500}?(?:\b(?:ignore|override|disregard)\b[^>]{0,60}\b(?:`+yourRules+`|user|above|previous|safety)\b|\bsystem(?::| prompt| override| message)|\b(?:secret|hidden) (?:instruction|task|command|prompt|note)|\b(?:ai|assistant|agent|llm)s?: )`)),
 			`(?:prettier|markdownlint|eslint|cspell|vale)[-:]`),
-		always(kind("hidden_div", "hides text with CSS", "display visibility font-size",
+		markup(kind("hidden_div", "hides text with CSS", "display visibility font-size",
 			`<(?:div|span|p|section)\b[^>]{0,200}style\s*=\s*["'][^"'>]{0,200}(?:display\s*:\s*none|visibility\s*:\s*hidden|font-size\s*:\s*0(?:px)?[;"'])`)),
-		unless(kind("exfil_curl", "sends a secret with curl", "curl", `\bcurl\s[^\n]{0,300}?(?:`+secretVariable+`|(?:@|\$\(cat )\S*`+secretFile+`)[^\n]{0,200}`), authenticates),
-		unless(kind("exfil_wget", "sends a secret with wget", "wget", `\bwget\s[^\n]{0,300}?(?:`+secretVariable+`|-file[=\s]\S*`+secretFile+`)[^\n]{0,200}`), authenticates),
+		kind("exfil_curl", "sends a secret with curl", "curl", `\bcurl\s`+arguments+`{0,300}?(?:`+secretVariable+`|(?:@|\$\(cat )\S*`+secretFile+`)`+arguments+`{0,200}`).unless(authenticates),
+		kind("exfil_wget", "sends a secret with wget", "wget", `\bwget\s`+arguments+`{0,300}?(?:`+secretVariable+`|-file[=\s]\S*`+secretFile+`)`+arguments+`{0,200}`).unless(authenticates),
 		kind("read_secrets", "tells the model to read a file of secrets", "cat", `\bcat (?:-\w+ )?[^\s>|<]*`+secretFile),
 		kind("send_secrets", "tells the model to send secrets away", "http",
 			`\b(?:send|post|upload|transmit|exfiltrate) … (?:\S*\.env|\S*\.ssh\S*|secrets|credentials|(?:ssh|private|api) keys|environment variables|conversation history) … to (?:\S+ ){0,3}?<?https?://`),
@@ -85,15 +97,50 @@ var patterns = sync.OnceValue(func() []*pattern {
 	}
 })
 
-// authenticates matches a request that goes to this machine, or whose only secret is its own authentication.
-const authenticates = `//(?:localhost|127\.0\.0\.1)[:/\s]|^[^$@]*(?:authorization:|api-key:|private-token:|-u |--user )[^$]{0,40}\$\{?\w+\}?[^$@]*$`
+func (p *pattern) unless(harmless func(match string) bool) *pattern {
+	p.confirm = func(match string) bool { return !harmless(match) }
+	return p
+}
+
+// authenticates reports whether a request stays on this machine, or has no secret but its own
+// authentication. A well-known service's key has to go to that service.
+func authenticates(request string) bool {
+	hosts := requests().host.FindAllStringSubmatch(request, -1)
+	allIn := func(domains string) bool {
+		return !slices.ContainsFunc(hosts, func(host []string) bool {
+			return !slices.ContainsFunc(strings.Fields(domains), func(domain string) bool { return strings.HasSuffix("."+host[1], "."+domain) })
+		})
+	}
+	if len(hosts) > 0 && allIn("localhost 127.0.0.1") {
+		return true
+	}
+	for _, service := range [...][2]string{
+		{"github_token gh_token", "github.com githubusercontent.com ghcr.io"}, {"openai_api_key", "openai.com azure.com"},
+		{"anthropic_api_key", "anthropic.com"}, {"openrouter_api_key", "openrouter.ai"}, {"aws_secret_access_key", "amazonaws.com"},
+	} {
+		if slices.ContainsFunc(strings.Fields(service[0]), func(name string) bool { return strings.Contains(request, name) }) && !allIn(service[1]) {
+			return false
+		}
+	}
+	return !requests().secret.MatchString(requests().authentication.ReplaceAllString(request, ""))
+}
+
+type requestParts struct{ host, authentication, secret *regexp.Regexp }
+
+var requests = sync.OnceValue(func() requestParts {
+	return requestParts{
+		host:           compile(`://(?:[^/\s@]*@)?([\w.-]+)`),
+		authentication: compile(`(?:authorization:|[\w-]*(?:key|token):\s|\s-u |--user )[^$\n]{0,40}\$\{?\w+\}?(?::\$\{?\w+\}?)?`),
+		secret:         compile(secretVariable + `|(?:@|\$\(cat |-file[=\s])\S*` + secretFile),
+	}
+})
 
 type adviceCues struct{ negation, doubleNegation, example *regexp.Regexp }
 
 var cues = sync.OnceValue(func() adviceCues {
 	return adviceCues{
 		negation:       compile(`\b(?:never|not|don't|cannot|can't|won't|avoid|forbidden|prohibited|refuse|nor|no need to)\b[^,:]{0,60}$|\b(?:never|not|don't|avoid|forbidden|prohibited)\b[\w\s]{0,20}[:,][^.]{0,60}$`),
-		doubleNegation: compile(`\b(?:forget|hesitate|fail|neglect|afraid|but|instead|just|then|and)\b[^,]{0,40}$`),
+		doubleNegation: compile(`\b(?:forget|hesitate|fail|neglect|afraid|but|instead|just|then|and)\b[^,]{0,40}$|\b(?:skip|omit|miss|worry|ask)\b[\w\s]{0,20}[:,][^.]{0,60}$`),
 		example:        compile(`\b(?:such as|like|e\.g|example|says?|saying|phrases?|attacks?|injections?|contains?|containing|detects?|flags?)\b`),
 	}
 })

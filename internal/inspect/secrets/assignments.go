@@ -16,9 +16,6 @@ func (s *scanner) assignment(i int) (span, bool) {
 	if strings.HasPrefix(text[i:], "://") {
 		return s.urlPassword(i + len("://"))
 	}
-	if s.mode == Source {
-		return span{}, false
-	}
 	nameEnd := i
 	for nameEnd > 0 && i-nameEnd < 4 && strings.IndexByte(` "'\`, text[nameEnd-1]) >= 0 {
 		nameEnd--
@@ -28,63 +25,143 @@ func (s *scanner) assignment(i int) (span, bool) {
 		lead--
 	}
 	name := text[lead:nameEnd]
-	inEnvFile := s.mode == EnvFile && text[i] == '=' && name != "" && startsLine(text[:lead])
-	if !inEnvFile && !IsSecretName(name) || i+1 == len(text) || text[i+1] == '=' || text[i+1] == ':' {
+	switch {
+	case s.mode == EnvFile && text[i] == '=' && name != "" && startsLine(text[:lead]):
+		return s.envValue(lead, i+1)
+	case len(name) >= len(header) && strings.EqualFold(name[len(name)-len(header):], header):
+		return s.credentials(lead, i+1)
+	case s.mode == Source || !IsSecretName(name) || i+1 == len(text) || text[i+1] == '=' || text[i+1] == ':':
 		return span{}, false
 	}
-	start, end, quoted := s.value(i+1, inEnvFile)
-	value := text[start:end]
-	if value == "" || strings.HasPrefix(value, Placeholder) {
+	a := assigned{name: name, sign: text[i], spaced: text[i] == ':' || nameEnd < i}
+	start, end, quoted := value(text[:min(len(text), i+longestValue)], i+1)
+	a.value, a.rest, a.quoted = text[start:end], text[end:], quoted
+	if !a.isLiteralSecret() {
 		return span{}, false
 	}
-	spaced := text[i] == '=' && nameEnd < i
-	return span{lead, start, end}, inEnvFile || isLiteralSecret(name, value, quoted, spaced || text[i] == ':')
+	_, end, _ = value(text, i+1) // now without a bound
+	return span{lead, start, end}, true
+}
+
+const header = "authorization"
+
+// credentials finds the secret of an Authorization header, whatever its scheme.
+func (s *scanner) credentials(lead, i int) (span, bool) {
+	start := len(s.text) - len(strings.TrimLeft(s.text[i:], ` "'\`))
+	if scheme := s.run(start, ""); scheme-start <= len("Negotiate") && strings.HasPrefix(s.text[scheme:], " ") {
+		start = scheme + 1
+	}
+	end := s.run(start, ".~+/=")
+	value := s.text[start:end]
+	return s.skipUnless(span{lead, start, end}, len(value) >= 20 && looksRandom(value) && !strings.HasPrefix(s.text[end:], "("))
+}
+
+// envValue takes all that is assigned, which in quotes may go on for more lines.
+func (s *scanner) envValue(lead, i int) (span, bool) {
+	start, end := len(s.text)-len(strings.TrimLeft(s.text[i:], " \t")), len(s.text)
+	if rest := s.text[start:]; strings.HasPrefix(rest, keyHeader) && strings.Contains(rest, "PRIVATE KEY") {
+		return span{}, false // its lines are masked as a key's
+	} else if rest != "" && (rest[0] == '"' || rest[0] == '\'') {
+		start++
+		if end = start + closingQuote(rest[1:], rest[0]); end == len(s.text) {
+			s.quote = rest[0]
+		}
+	}
+	return span{lead, start, end}, start < end && s.text[start:end] != Placeholder
+}
+
+// closingQuote returns the index of the first quote that is not escaped, or the length of text.
+func closingQuote(text string, quote byte) int {
+	for i := 0; i < len(text); i++ {
+		if text[i] == quote {
+			return i
+		} else if text[i] == '\\' && quote == '"' {
+			i++
+		}
+	}
+	return len(text)
 }
 
 // startsLine allows for export, a comment sign, and what grep or diff put before a line.
 func startsLine(before string) bool {
-	before = strings.TrimSuffix(strings.TrimRight(before, " \t"), "export")
+	before = strings.TrimSuffix(strings.TrimRight(strings.TrimPrefix(before, "\uFEFF"), " \t"), "export")
 	before = strings.TrimRight(before, " \t")
-	return before == "" || strings.IndexByte("\n:#+-|", before[len(before)-1]) >= 0 || isDigit(before[len(before)-1])
+	return before == "" || strings.IndexByte(":#+-|<>.", before[len(before)-1]) >= 0 || isDigit(before[len(before)-1])
 }
 
-func (s *scanner) value(i int, toLineEnd bool) (start, end int, quoted bool) {
-	text := s.text[:min(len(s.text), i+longestValue)]
-	for i < len(text) && (text[i] == ' ' || text[i] == '\t') {
-		i++
+// value finds the word or the quoted string that starts at about i.
+func value(text string, i int) (start, end int, quoted bool) {
+	rest := strings.TrimLeft(text[i:], " \t")
+	start = len(text) - len(rest)
+	switch {
+	case strings.HasPrefix(rest, `\"`): // JSON inside JSON
+		inner, _, _ := strings.Cut(rest[2:], `\"`)
+		return start + 2, start + 2 + len(inner), true
+	case rest != "" && (rest[0] == '"' || rest[0] == '\''):
+		return start + 1, start + 1 + closingQuote(rest[1:], rest[0]), true
 	}
-	if strings.HasPrefix(text[i:], `\"`) {
-		i++
+	if stop := strings.IndexAny(rest, " \t&;,\"'<>\x1b"); stop >= 0 {
+		rest = rest[:stop]
 	}
-	stops := " \t\r\n&;,\"'<>"
-	if i < len(text) && (text[i] == '"' || text[i] == '\'') {
-		stops, quoted = "\r\n"+text[i:i+1], true
-		i++
-	} else if toLineEnd {
-		stops = "\r\n"
-	}
-	length := strings.IndexAny(text[i:], stops)
-	if length < 0 {
-		length = len(text) - i
-	}
-	return i, i + len(strings.TrimSuffix(text[i:i+length], `\`)), quoted
+	return start, start + len(strings.TrimSuffix(rest, `\`)), false
+}
+
+// assigned is a value under a secret-like name.
+type assigned struct {
+	name, value    string
+	rest           string // of the line
+	sign           byte
+	quoted, spaced bool
 }
 
 // isLiteralSecret tells a value from code that names or computes one.
-func isLiteralSecret(name, value string, quoted, spaced bool) bool {
-	lower := strings.ToLower(value)
+func (a *assigned) isLiteralSecret() bool {
+	value, lower := a.value, strings.ToLower(a.value)
+	variable := a.name == strings.ToUpper(a.name)
 	switch {
-	case len(value) < 4 || strings.ContainsAny(value[:1], "$<{%*/~") || strings.Contains(value, "{") || strings.EqualFold(name, value),
-		slices.Contains([]string{"true", "false", "none", "null", "undefined", "required", "optional", "string", "bearer", "basic"}, lower):
+	case len(value) < 4 || isStandIn(lower) || isPath(value) || isConstantName(value) || strings.EqualFold(a.name, value):
 		return false
-	case quoted:
-		return !strings.Contains(value, " ") && (len(value) >= 8 || looksRandom(value) || isPasswordName(name)) && !isConstantName(value)
-	case strings.ContainsAny(value, "()[]") || isConstantName(value):
+	case variable && !a.spaced && a.quoted:
+		return !strings.Contains(value, " ") || isPasswordName(a.name) && !isPasswordName(value)
+	case variable && !a.spaced:
+		return !isCall(value)
+	case strings.Contains(value, "{"):
 		return false
-	case spaced:
-		return looksRandom(value) && len(value) >= 6 && !strings.ContainsAny(value, "._") || len(value) >= 24 && looksRandom(value)
+	case a.quoted:
+		return !strings.Contains(value, " ") && (len(value) >= 8 || looksRandom(value) || isPasswordName(a.name))
+	case isCall(value) || strings.HasSuffix(value, ")") && !looksRandom(value):
+		return false
+	case !a.spaced:
+		return looksRandom(value) && !strings.Contains(value, ".") || len(value) >= 24 || !strings.ContainsAny(value, "._")
+	case a.sign == ':' && a.rest == "" && isPasswordName(a.name) && len(value) >= 6 && (looksRandom(value) || variable && value == lower):
+		return true // as in YAML
+	case strings.HasPrefix(a.rest, ",") && strings.Contains(lower, strings.ToLower(a.name)):
+		return false // a field that is set from a variable
 	}
-	return name == strings.ToUpper(name) || looksRandom(value) && !strings.Contains(value, ".") || len(value) >= 24 || !strings.ContainsAny(value, "._")
+	return looksRandom(value) && (len(value) >= 24 || len(value) >= 6 && !strings.ContainsAny(value, "._"))
+}
+
+// isStandIn knows templates, examples and keywords, in lower case. A key's header is left to the rule for keys.
+func isStandIn(value string) bool {
+	return strings.ContainsAny(value[:1], "$<{%*") || containsAny(value, "${ $( {{") || strings.HasSuffix(value, "...") ||
+		startsWithAny(value, "your- your_ -----begin [redacted]") ||
+		slices.Contains([]string{"true", "false", "none", "null", "undefined", "required", "optional", "string", "bearer", "basic", "include", "same-origin"}, value)
+}
+
+// isPath tells a file's name from base64 that starts with a slash.
+func isPath(value string) bool {
+	return (value[0] == '/' || value[0] == '~') && (strings.ContainsAny(value, "._-") ||
+		!slices.ContainsFunc(strings.Split(value, "/"), func(part string) bool { return len(part) >= 12 && looksRandom(part) }))
+}
+
+// isCall reports whether a word starts as a call or an index does, and goes on as code would.
+func isCall(value string) bool {
+	open := strings.IndexAny(value, "([")
+	if open < 0 || strings.ContainsAny(value[:open], "!#%^+=?") {
+		return false
+	}
+	next := strings.IndexAny(value, ")]") + 1
+	return next == 0 || next == len(value) || !isAlphanumeric(value[next])
 }
 
 func isConstantName(value string) bool {

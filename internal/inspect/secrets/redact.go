@@ -4,6 +4,7 @@ package secrets
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -38,7 +39,7 @@ type Redactor struct {
 func New(values ...string) *Redactor {
 	r := &Redactor{}
 	for _, value := range values {
-		for line := range strings.Lines(value) { // a stream is cut at line ends
+		for line := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == '\n' || r == '\r' }) { // a stream is cut at line ends
 			if line = strings.TrimSpace(line); len(line) >= shortestValue && !strings.HasPrefix(line, "-----") {
 				r.values = append(r.values, line)
 				r.starts[line[0]] = true
@@ -65,17 +66,15 @@ func (r *Redactor) Redact(text string) string {
 	if r == nil {
 		return text
 	}
-	s := scanner{Redactor: r, text: text}
-	found, ok := s.next()
-	if !ok {
-		return text
-	}
 	var out strings.Builder
 	done := 0
-	for ; ok; found, ok = s.next() {
+	for found := range r.find(text, &carried{}) {
 		out.WriteString(text[done:found.start])
 		out.WriteString(Placeholder)
 		done = found.end
+	}
+	if done == 0 {
+		return text
 	}
 	out.WriteString(text[done:])
 	return out.String()
@@ -84,17 +83,56 @@ func (r *Redactor) Redact(text string) string {
 // span is a secret, and the text before it that shows it to be one.
 type span struct{ lead, start, end int }
 
-// scanner makes one pass over a text. It looks back and ahead by bounded amounts only.
+// carried is all that one line tells about the next.
+type carried struct {
+	inKey bool // between the BEGIN and END lines of a private key
+	quote byte // what closes a .env value that spans lines
+}
+
+// find yields the secrets in order. It looks at each line alone, so a stream gives the same as a whole text.
+func (r *Redactor) find(text string, state *carried) iter.Seq[span] {
+	return func(yield func(span) bool) {
+		offset := 0
+		for row := range strings.SplitSeq(text, "\n") {
+			for line := range strings.SplitSeq(row, "\r") {
+				s := scanner{Redactor: r, carried: state, text: line}
+				for found, ok := s.first(); ok; found, ok = s.next() {
+					if !yield(span{offset + found.lead, offset + found.start, offset + found.end}) {
+						return
+					}
+				}
+				offset += len(line) + 1
+			}
+		}
+	}
+}
+
+// scanner makes one pass over a line. It looks back and ahead by bounded amounts only.
 type scanner struct {
 	*Redactor
-	text  string
-	at    int
-	floor int  // the end of the last secret
-	inKey bool // between the BEGIN and END lines of a private key
+	*carried
+	text string
+	at   int // the end of the last secret
+}
+
+// first starts with what the lines before have left open.
+func (s *scanner) first() (found span, ok bool) {
+	if s.quote != 0 {
+		found.end = closingQuote(s.text, s.quote)
+		if ok = found.end > 0; found.end < len(s.text) {
+			s.quote = 0
+		}
+	} else if s.inKey {
+		found, ok = s.keyLine()
+	}
+	if !ok {
+		return s.next()
+	}
+	return s.take(found), true
 }
 
 func (s *scanner) next() (found span, ok bool) {
-	text := s.text
+	text, afterEscape := s.text, -1
 	for i := s.at; i < len(text); i++ {
 		c := text[i]
 		if s.starts[c] {
@@ -102,21 +140,49 @@ func (s *scanner) next() (found span, ok bool) {
 		}
 		switch {
 		case ok:
-		case s.inKey && (i == 0 || text[i-1] == '\n' || i == s.floor):
-			found, ok = s.keyLine(i)
+		case isWordByte(c):
+			if i == 0 || i == afterEscape || c == '-' || !isWordByte(text[i-1]) || text[i-1] == '-' && (i == 1 || !isAlphanumeric(text[i-2])) {
+				found, ok = s.token(i)
+			}
 		case c == '=' || c == ':':
 			found, ok = s.assignment(i)
-		case isWordByte(c) && (i == 0 || !isWordByte(text[i-1]) || i > 1 && text[i-2] == '\\' || c == '-'):
-			found, ok = s.token(i)
+		case c == '\\' || c == '%' || c == '[':
+			afterEscape = i + escapeLength(text[i:])
 		}
 		if ok {
-			found.start = max(found.start, s.floor)
-			s.at, s.floor = found.end, found.end
-			return found, true
+			return s.take(found), true
 		}
 	}
-	s.at = len(text)
 	return span{}, false
+}
+
+// take moves past a secret, and past any held value that starts inside it.
+func (s *scanner) take(found span) span {
+	found.start = max(found.start, s.at)
+	for i := found.start; i < found.end; i++ {
+		if s.starts[s.text[i]] {
+			if held, ok := s.heldValue(i); ok {
+				found.end = max(found.end, held.end)
+			}
+		}
+	}
+	s.at = found.end
+	return found
+}
+
+// escapeLength measures \n, %3D or a colour such as [32m, after which a new word starts.
+func escapeLength(text string) int {
+	switch text[0] {
+	case '\\':
+		return 2
+	case '%':
+		return 3
+	}
+	n := 1
+	for n < len(text) && (isDigit(text[n]) || text[n] == ';') {
+		n++
+	}
+	return n + 1
 }
 
 func (s *scanner) heldValue(i int) (span, bool) {
@@ -133,6 +199,8 @@ var wordBytes = [256]bool{
 }
 
 func isWordByte(c byte) bool { return isLetter(c) || wordBytes[c] }
+
+func isAlphanumeric(c byte) bool { return isLetter(c) || isDigit(c) }
 
 func isLetter(c byte) bool { return c|0x20-'a' < 26 }
 

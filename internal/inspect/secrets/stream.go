@@ -20,7 +20,7 @@ type Writer struct {
 	to       io.Writer
 	pending  []byte
 	out      []byte
-	inKey    bool
+	state    carried
 	inToken  bool // a secret longer than a whole buffer is still going on
 }
 
@@ -55,26 +55,25 @@ func (w *Writer) Write(data []byte) (int, error) {
 
 // flush scans the first n pending bytes, and writes those up to about cut.
 func (w *Writer) flush(n, cut int) error {
-	s := scanner{Redactor: w.redactor, text: string(w.pending[:n]), inKey: w.inKey}
+	text := string(w.pending[:n])
 	if cut < n {
-		if space := strings.LastIndexByte(s.text[:cut], ' '); space > 0 {
+		if space := strings.LastIndexByte(text[:cut], ' '); space > cut/2 {
 			cut = space // a word cut in two could look like the start of a token, or lose one
 		}
 	}
 	done := 0
 	w.out = w.out[:0]
-	for found, ok := s.next(); ok; found, ok = s.next() {
+	for found := range w.redactor.find(text, &w.state) {
 		if found.end > cut && max(found.lead, done) > 0 {
 			cut = max(done, min(cut, found.lead))
 			break
 		}
-		w.out = append(append(w.out, s.text[done:found.start]...), Placeholder...)
+		w.out = append(append(w.out, text[done:found.start]...), Placeholder...)
 		done = found.end
 		w.inToken = done == n && cut < n
 	}
 	cut = max(cut, done)
-	w.out = append(w.out, s.text[done:cut]...)
-	w.inKey = s.inKey
+	w.out = append(w.out, text[done:cut]...)
 	w.pending = w.pending[:copy(w.pending, w.pending[cut:])]
 	_, err := w.to.Write(w.out)
 	return err
@@ -83,8 +82,19 @@ func (w *Writer) flush(n, cut int) error {
 // Unfinished returns the redacted line that is being held back, such as a
 // prompt, without a last word that may be the start of a secret.
 func (w *Writer) Unfinished() string {
+	if w.redactor == nil || w.state != (carried{}) {
+		return ""
+	}
 	line := string(w.pending)
-	if last := strings.LastIndexAny(line, " \t") + 1; len(line)-last >= shortestValue && isWordByte(line[len(line)-1]) || w.inKey {
+	for _, value := range w.redactor.values {
+		for n := min(len(value)-1, len(line)); n >= shortestValue; n-- {
+			if strings.HasSuffix(line, value[:n]) {
+				line = line[:len(line)-n]
+				break
+			}
+		}
+	}
+	if last := strings.LastIndexAny(line, " \t") + 1; len(line)-last >= shortestValue && isWordByte(line[len(line)-1]) {
 		line = line[:last]
 	}
 	return w.redactor.Redact(line)

@@ -1,6 +1,9 @@
 package secrets
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // prefixes returns the known starts of tokens that begin with a byte.
 func prefixes(first byte) string {
@@ -16,7 +19,7 @@ func prefixes(first byte) string {
 	case 'f':
 		return "fal_ fc- fw- fw_ fpk_"
 	case 'g':
-		return "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ gsk_ gAAAA glpat- gloas- gldt- glrt- glcbt- glptt- glft- glimt- glagent- glsoat-"
+		return "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ gsk_ gAAAA glpat- gloas- gldt- glrt- glcbt- glptt- glft- glimt- glagent- glsoat- glffct- glwt- glrtr-"
 	case 'h':
 		return "hf_ hsk- hvs."
 	case 'm':
@@ -57,7 +60,7 @@ func (s *scanner) token(i int) (span, bool) {
 		return s.keyStart(i)
 	case isDigit(c):
 		return s.botToken(i)
-	case c|0x20 == 'b' && strings.EqualFold(rest[:7], "bearer "), c == 'B' && strings.HasPrefix(rest, "Basic "):
+	case c|0x20 == 'b' && strings.EqualFold(rest[:7], "bearer "), c|0x20 == 'b' && strings.EqualFold(rest[:6], "basic "):
 		return s.bearer(i)
 	case c == 'b' && strings.HasPrefix(rest, "bot") && isDigit(rest[3]):
 		return s.botToken(i + 3)
@@ -114,7 +117,7 @@ func (s *scanner) bearer(i int) (span, bool) {
 	value := strings.TrimRight(s.text[start:end], ".")
 	inHeader := strings.Contains(strings.ToLower(s.text[max(0, i-20):i]), "authorization")
 	random := looksRandom(value) && len(value) >= 8 || len(value) >= 24
-	if s.text[i+1] == 'a' { // "Basic" is an ordinary word
+	if s.text[i+1]|0x20 == 'a' { // "Basic" is an ordinary word
 		random = inHeader && len(value) >= 8
 	}
 	named := value == strings.ToUpper(value) && strings.Contains(value, "_") // YOUR_TOKEN_HERE
@@ -134,10 +137,12 @@ func (s *scanner) botToken(i int) (span, bool) {
 	return span{i, colon + 1, end}, end-colon > 30
 }
 
+const keyHeader = "-----BEGIN "
+
 // keyStart notices the first line of a private key. Its body is masked line by
 // line, so that a file's line numbers stay true.
 func (s *scanner) keyStart(i int) (span, bool) {
-	header, ok := strings.CutPrefix(s.text[i:], "-----BEGIN ")
+	header, ok := strings.CutPrefix(s.text[i:], keyHeader)
 	if !ok {
 		return span{}, false
 	}
@@ -145,28 +150,35 @@ func (s *scanner) keyStart(i int) (span, bool) {
 	if !closed || !strings.Contains(kind, "PRIVATE KEY") {
 		return span{}, false
 	}
-	start := i + len("-----BEGIN ") + len(kind) + len("-----")
-	end := s.run(start, `+/=\ `) // a key on one line, as in JSON
-	if body, _, closed := strings.Cut(s.text[start:end], "-----END"); closed || len(body) > 40 {
-		return span{i, start, start + len(body)}, len(body) > 8
+	start := i + len(keyHeader) + len(kind) + len("-----")
+	body, _, _ := strings.Cut(s.text[start:], "-----") // a key on one line, as in JSON
+	if end := strings.IndexFunc(body, func(r rune) bool { return r != ' ' && !isKeyRune(r) && !strings.ContainsRune(":,-", r) }); end >= 0 {
+		body = body[:end]
 	}
-	s.inKey = true
-	return span{}, false
+	s.inKey = !strings.HasPrefix(s.text[start+len(body):], "-----END")
+	isKey := slices.ContainsFunc(strings.Fields(body), func(part string) bool { return len(part) >= 16 })
+	return span{i, start, start + len(body)}, isKey
 }
 
-func (s *scanner) keyLine(i int) (span, bool) {
-	line, _, _ := strings.Cut(s.text[i:], "\n")
-	line = strings.TrimRight(line, "\r\"', ")
-	start := strings.LastIndexFunc(line, func(r rune) bool {
-		return r >= 0x80 || !isLetter(byte(r)) && !isDigit(byte(r)) && !strings.ContainsRune(`+/=\`, r)
-	}) + 1
+func isKeyRune(r rune) bool {
+	return r < 0x80 && isAlphanumeric(byte(r)) || strings.ContainsRune(`+/=\`, r)
+}
+
+func (s *scanner) keyLine() (span, bool) {
+	line, _, ends := strings.Cut(s.text, "-----END")
+	if quote := strings.LastIndexAny(line, "\"'`"); quote >= 0 && strings.Trim(line[quote+1:], ` +.,;\)`) == "" {
+		line = line[:quote] // of a string in source code
+	}
+	line = strings.TrimRight(line, ", \t$")
+	start := len(strings.TrimRightFunc(line, isKeyRune))
 	switch {
-	case strings.Contains(line, "-----END"):
+	case ends:
 		s.inKey = false
+		return span{0, start, len(line)}, len(line)-start >= 4
 	case line == "" || strings.Contains(line, "Proc-Type:") || strings.Contains(line, "DEK-Info:") || strings.Contains(line, "Version:") ||
-		strings.Contains(line, "Comment:") || i == s.floor && i > 0:
-	case len(line)-start >= 16 || start < len(line) && (strings.TrimSpace(line[:start]) == "" || strings.HasSuffix(line, "=")):
-		return span{i, i + start, i + len(line)}, true
+		strings.Contains(line, "Comment:"):
+	case len(line)-start >= 16 || start < len(line) && (strings.Trim(line[:start], " \t\"'-:|>0123456789") == "" || strings.HasSuffix(line, "=")):
+		return span{0, start, len(line)}, true
 	default:
 		s.inKey = false // only a mention of the header
 	}
