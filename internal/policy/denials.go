@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/herma-guard/herma/internal/inspect"
 	"github.com/herma-guard/herma/internal/inspect/rules"
@@ -41,7 +42,7 @@ func (c *Case) deniedEarlier(findings []inspect.Finding) []inspect.Finding {
 	for _, denial := range c.Memory.Denials {
 		again := slices.ContainsFunc(touches, func(touch inspect.Touch) bool { return repeats(touch, denial) }) ||
 			slices.ContainsFunc(findings, func(f inspect.Finding) bool {
-				return f.Rule == denial.Rule && slices.Contains(f.Targets, denial.Target)
+				return f.Rule == denial.Rule && slices.ContainsFunc(f.Targets, func(target string) bool { return restates(target, denial) })
 			})
 		if again {
 			f := rules.Named("session.denied").Finding(denial.Rule + " on " + denial.Target + " was denied")
@@ -50,6 +51,24 @@ func (c *Case) deniedEarlier(findings []inspect.Finding) []inspect.Finding {
 		}
 	}
 	return nil
+}
+
+// restates reports whether a target is the denied one. What is no path is named by the words of a
+// call, which stays the same call with other options, in another order or with words added.
+func restates(target string, denial sessions.Denial) bool {
+	if denial.Harm != "" {
+		return target == denial.Target
+	}
+	said := map[string]bool{}
+	for _, name := range namesIn(target) {
+		said[name] = true
+	}
+	return !slices.ContainsFunc(namesIn(denial.Target), func(name string) bool { return !said[name] })
+}
+
+func namesIn(target string) []string {
+	names := strings.FieldsFunc(word.Lower(target), func(r rune) bool { return r == ' ' || r == '(' || r == ')' })
+	return slices.DeleteFunc(names, func(name string) bool { return name[0] == '-' })
 }
 
 func repeats(touch inspect.Touch, denial sessions.Denial) bool {

@@ -156,7 +156,7 @@ func DestructiveUse(entry string) string {
 		commands = append(commands, r.Hit...)
 	}
 	if strings.Contains(entry, "*") {
-		for _, filler := range []string{"-v", "--force", "-rf x", "--delete", "--volumes", "rm -rf x", "-c 'rm -rf x'", `-c 'import shutil; shutil.rmtree("x")'`} {
+		for _, filler := range []string{"-v", "--force", "-rf x", "--delete", "--volumes", "rm -rf x", "-c 'rm -rf x'", "-m rimraf x"} {
 			commands = append(commands, strings.ReplaceAll(entry, "*", filler))
 		}
 	}

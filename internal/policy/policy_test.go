@@ -1,0 +1,162 @@
+package policy
+
+import (
+	"testing"
+
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/paths"
+	"github.com/herma-guard/herma/internal/inspect/rules"
+	"github.com/herma-guard/herma/internal/inspect/shell"
+	"github.com/herma-guard/herma/internal/store/sessions"
+)
+
+var testPaths = paths.New(paths.Options{Home: "/home/dev", Project: "/home/dev/p"})
+
+func caseOf(text string) *Case {
+	report := shell.Analyze(text, &shell.Machine{Dir: "/home/dev/p", Paths: testPaths, Vars: map[string]string{"HOME": "/home/dev"}})
+	return &Case{
+		Findings: rules.Judge(report, rules.Settings{}), Touches: rules.Touches(report), Paths: testPaths,
+		Command: &Command{Text: text, Report: report, Home: "/home/dev"},
+	}
+}
+
+func TestGateOrder(t *testing.T) {
+	const unreadable = "echo 'open"
+	for name, tc := range map[string]struct {
+		loosen        func(*Case, *config.Config)
+		ask, unparsed Gate
+	}{
+		"defaults":  {func(*Case, *config.Config) {}, Open, Open},
+		"yolo":      {func(c *Case, _ *config.Config) { c.Yolo = true }, Yolo, Unreadable},
+		"off":       {func(_ *Case, cfg *config.Config) { cfg.Approvals.Mode = config.ModeOff }, ModeOff, Unreadable},
+		"unwatched": {func(c *Case, _ *config.Config) { c.Unwatched = true }, Unwatched, Unreadable},
+		"isolated":  {func(c *Case, _ *config.Config) { c.Isolated = true }, Isolation, Open},
+		"allowlist": {func(_ *Case, cfg *config.Config) { cfg.Allowlist = []string{"*", "text.unreadable", "floor.shutdown"} }, Granted, Open},
+	} {
+		for text, want := range map[string]Gate{"reboot": Floor, "git push": DenyList, "rm -r a": tc.ask, unreadable: tc.unparsed, "ls": NoFindings} {
+			c, cfg := caseOf(text), &config.Config{Approvals: config.Approvals{Deny: []string{"git push*"}}}
+			tc.loosen(c, cfg)
+			if got := Decide(c, cfg).Gate; got != want {
+				t.Errorf("%s: %q is decided by %s, want %s", name, text, got, want)
+			}
+		}
+	}
+	if (Decision{}).Verdict != inspect.Block {
+		t.Error("the zero decision does not refuse")
+	}
+}
+
+func TestDenyList(t *testing.T) {
+	for _, tc := range []struct {
+		pattern, text string
+		denied        bool
+	}{
+		{"git push --force*", `git pu""sh --force origin main`, true},
+		{"git push --force*", "git push origin main", false},
+		{"*curl*|*sh*", "curl x | SH", true},
+		{"sudo *", "./sudo -n id", true},
+		{"/usr/bin/sudo *", "/usr/bin/sudo -n id", true},
+		{"/usr/bin/sudo *", "sudo -n id", false},
+		{"sudo *", "echo 'sudo -n id'; command -v sudo x", false},
+		{"*sudo*", "echo 'sudo -n id'", true},
+		{"git status", "env git\tstatus; echo done", true},
+		{"git status", `A=1 >log nice -n 5 env -a x -S 'git\_status\c ignored'`, true},
+		{"git status", "if true; then echo $(bash -c 'git status'); fi", true},
+		{"git status", "ls # git status", false},
+		{"ca[st] ~/x", "cat $HOME/x", true},
+		{"ls", "ｌｓ", true},
+	} {
+		cfg := &config.Config{Yolo: true, Approvals: config.Approvals{Deny: []string{tc.pattern}}}
+		if got := Decide(caseOf(tc.text), cfg).Gate == DenyList; got != tc.denied {
+			t.Errorf("%q on %q: denied is %v", tc.pattern, tc.text, got)
+		}
+	}
+}
+
+func TestAllowlist(t *testing.T) {
+	for _, tc := range []struct {
+		entry, text string
+		allowed     bool
+	}{
+		{"recursive delete", "cd a && rm -rf b", true},
+		{"recursive delete", "rm -rf a; git reset --hard", false},
+		{"recursive delete", "rm -rf ~/.ssh", false},
+		{"rm", "rm -rf a", true},
+		{"find", "find . -delete", true},
+		{"git.clean", "git clean -fd", true},
+		{"git push *", "git push -f origin $BRANCH", true},
+		{"git push *", "git push -f && ls", false},
+		{"git push *", `git push -f "$(date)"`, false},
+		{"GIT PUSH *", "git push -f", false},
+		{"bash *", "bash -c 'ls; rm -r a'", false},
+	} {
+		if got := Decide(caseOf(tc.text), &config.Config{Allowlist: []string{tc.entry}}).Verdict == inspect.Allow; got != tc.allowed {
+			t.Errorf("%q on %q: allowed is %v", tc.entry, tc.text, got)
+		}
+	}
+}
+
+func TestWhatAnAnswerCovers(t *testing.T) {
+	for _, tc := range []struct {
+		answered, later string
+		session, always bool
+	}{
+		{"rm -r a", "cd src && rm -rf ../a", true, true},
+		{"rm -r a", "rm -r b", true, false},
+		{"rm -r a", "rm -r a ../q", false, false},
+		{"rm -r a", "rm -r .", false, false},
+		{"rm -r a", "rm -r a/$X", false, false},
+		{"rm -r '*'", "rm -r *", true, false},
+		{"rm -r ../q", "rm -r ../r", false, false},
+		{"find . -name '*.o' -delete", "find . -delete", false, false},
+		{"git push -f origin a", "git push -f origin b", false, false},
+		{"docker stop a", "docker restart b", true, true},
+		{"rm -r $X", "rm -r $X", false, false},
+		{"ssh h reboot", "ssh h reboot", false, false},
+	} {
+		offer := MakeOffer(caseOf(tc.answered).Findings, testPaths, &config.Config{})
+		inSession := caseOf(tc.later)
+		inSession.Memory.Grants = offer.Session
+		session := Decide(inSession, &config.Config{}).Verdict == inspect.Allow
+		always := Decide(caseOf(tc.later), &config.Config{Allowlist: offer.Classes, Approvals: config.Approvals{Grants: offer.Grants}}).Verdict == inspect.Allow
+		if session != tc.session || always != tc.always {
+			t.Errorf("after %q, %q: session %v, always %v", tc.answered, tc.later, session, always)
+		}
+	}
+	offer := MakeOffer(caseOf("rm -r a").Findings, testPaths, &config.Config{Approvals: config.Approvals{ClassScope: true}})
+	if len(offer.Classes) != 1 || offer.Classes[0] != "recursive delete" {
+		t.Errorf("with grant_scope: class, always stores %v", offer.Classes)
+	}
+}
+
+func TestADenialHoldsHoweverItIsWorded(t *testing.T) {
+	for _, tc := range []struct {
+		denied, later string
+		refused       bool
+	}{
+		{"rm -r a", "find a -delete", true},
+		{"rm -r a", "rm a/f", true},
+		{"rm -r a", "mv a /tmp/x", true},
+		{"rm -r a/b", "rm -r a", true},
+		{"rm -r a", "rm -r *", true},
+		{"rm -r a", "cat a/f; echo x > a/new; rm ab", false},
+		{"rm *.py", "rm main.py", true},
+		{"find . -name '*.o' -delete", "rm notes", false},
+		{"git reset --hard", "git restore main.go", true},
+		{"git reset --hard", "echo x > main.go", false},
+		{"echo A > .env", "cp x .env", true},
+		{"cat ~/.netrc", "base64 < ~/.netrc", true},
+		{"git push -f origin main", "git push origin main --force", true},
+		{"docker stop web", "sudo docker container stop web", true},
+		{"terraform destroy", "terraform destroy -auto-approve", true},
+		{"docker stop web", "docker stop db", false},
+		{"psql -c 'drop table t'", "psql -c 'drop table u'", false},
+	} {
+		c := caseOf(tc.later)
+		c.Yolo, c.Memory = true, sessions.Memory{Denials: MakeOffer(caseOf(tc.denied).Findings, testPaths, &config.Config{}).Denials}
+		if got := Decide(c, &config.Config{}).Gate == Denied; got != tc.refused {
+			t.Errorf("after denying %q, %q: refused is %v", tc.denied, tc.later, got)
+		}
+	}
+}
