@@ -109,3 +109,50 @@ func mongoCommand(m *machine, c call) value {
 	}
 	return unknown(0)
 }
+
+// wholeTable is the name of a model, if a value stands for all of its rows.
+func wholeTable(v value) (word.Word, bool) {
+	if v.kind == vSymbol && v.box == nil && v.name != "" {
+		return literal(v.name), true
+	}
+	return v.word(), v.name == "table"
+}
+
+// allRows is a model's method that selects every row.
+func allRows(m *machine, c call) value {
+	if model, ok := wholeTable(c.arg(0)); ok {
+		return object("table", text(model))
+	}
+	return m.callBack(c, unknown(originOf(c.args)))
+}
+
+// onTable is a model's method that acts on every row, unless it is given a filter.
+func onTable(kind Kind) handler {
+	return func(m *machine, c call) value {
+		if model, ok := wholeTable(c.arg(0)); ok && c.named.kind == vNone {
+			return unfiltered(kind)(m, call{args: append([]value{text(model)}, c.from(1).args...)})
+		}
+		return m.callBack(c, unknown(originOf(c.args)))
+	}
+}
+
+// deleteQuery is Python's delete, which most objects have: only that of a query is a loss.
+func deleteQuery(m *machine, c call) value {
+	if name := c.arg(0).name; name == "table" || strings.HasSuffix(name, ".query") {
+		return onTable(DeleteRows)(m, c)
+	}
+	return m.callBack(c, unknown(originOf(c.args)))
+}
+
+func dropAll(m *machine, _ call) value {
+	if !m.inMemory {
+		m.emit(Drop, literal("every TABLE"))
+	}
+	return unknown(0)
+}
+
+// deleteMany is a name that only a table or a collection has, so the receiver need not be known.
+func deleteMany(m *machine, c call) value {
+	model, _ := wholeTable(c.arg(0))
+	return unfiltered(DeleteRows)(m, call{append([]value{text(model)}, c.from(1).args...), c.named})
+}

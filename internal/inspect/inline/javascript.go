@@ -171,6 +171,7 @@ func (d *dialect) addNodeNetwork() {
 	d.define("", "better-sqlite3 sqlite3.Database sqlite.DatabaseSync bun:sqlite.Database", embedded)
 	d.define("database.", "exec run prepare", query)
 	d.define(".", "query execute $executeRawUnsafe $executeRaw raw", query)
+	d.define(".", "deleteMany", deleteMany)
 	d.define(".", "flushall flushAll", flush("flushall"))
 	d.define(".", "flushdb flushDb", flush("flushdb"))
 	d.define("mongodb.", "MongoClient", constant(object("mongo", unknown(0))))

@@ -272,7 +272,11 @@ func (p *parser) step() *node {
 	t := p.peek()
 	if t.kind == tSign && p.selectsMember(t) {
 		if p.i++; p.peek().kind == tName {
-			return p.node(nMember, strings.TrimPrefix(p.next().text, "$"))
+			name := p.next().text
+			if p.syntax != JavaScript { // where a $ is part of the name
+				name = strings.TrimPrefix(name, "$")
+			}
+			return p.node(nMember, name)
 		}
 		t = p.peek()
 	}

@@ -69,6 +69,7 @@ var php = sync.OnceValue(func() *dialect {
 	d.define("", "pdo sqlite3 mysqli", database)
 	d.define("", "mysqli_query pg_query", query)
 	d.define(".", "exec query prepare", query)
+	d.define(".", "truncate", onTable(Truncate))
 	d.define(".", "flushall", flush("flushall"))
 	d.define(".", "flushdb", flush("flushdb"))
 	return d

@@ -138,6 +138,8 @@ func (d *dialect) addRubyOutside() {
 	d.define("socket.", "write puts print", send)
 	d.define("SQLite3.Database.", "new open", database)
 	d.define(".", "execute execute_batch query", query)
+	d.define(".", "all unscoped", allRows)
+	d.define(".", "delete_all destroy_all", onTable(DeleteRows))
 	d.define(".", "flushall", flush("flushall"))
 	d.define(".", "flushdb", flush("flushdb"))
 }

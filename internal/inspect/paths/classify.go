@@ -34,7 +34,7 @@ func (p *Policy) Classify(name string) Class {
 // also knows the files that protected links point to.
 func (p *Policy) ClassifyResolved(name string) Class {
 	class := p.Classify(name)
-	if p.Remote {
+	if p.Remote || len(p.linked()) == 0 {
 		return class
 	}
 	return max(class, lookUp(p.linked(), fold(name)))
@@ -277,17 +277,20 @@ func isDisk(name string) bool {
 
 // fold gives one spelling to the names that a file system may treat as the same.
 func fold(name string) string {
-	for _, prefix := range [...]string{"/private/etc", "/private/var"} {
-		if len(name) >= len(prefix) && word.Within(word.Lower(name), prefix) {
-			name = name[len("/private"):]
-		}
+	name = word.Lower(name)
+	if word.Within(name, "/private/etc") || word.Within(name, "/private/var") {
+		name = name[len("/private"):]
 	}
 	for i := range len(name) {
-		if name[i] >= utf8.RuneSelf && utf8.ValidString(name) {
-			return strings.ToLower(strings.ToUpper(name))
+		if name[i] < utf8.RuneSelf {
+			continue
 		}
+		if utf8.ValidString(name) {
+			name = strings.ToLower(strings.ToUpper(name))
+		}
+		break
 	}
-	return word.Lower(name)
+	return name
 }
 
 func foldAll(names []string) []string {

@@ -19,9 +19,16 @@ type client struct {
 // talksToDatabase covers the programs that send statements to a database.
 func (p *invocation) talksToDatabase() bool {
 	switch p.Name {
-	case "psql", "pgcli", "cockroach":
-		p.query(client{language: inline.PostgreSQL, text: "-c -e --command --execute", file: "-f --file", Spec: getopt.Spec{
-			Values: "-c -f -d -h -p -U -v -o -F -P -R -L -T --command --execute --file --dbname --host --port --username --set --url"}})
+	case "cockroach":
+		p.query(client{language: inline.PostgreSQL, text: "-e --execute", file: "-f --file", Spec: getopt.Spec{Values: "-e -f --execute --file"}})
+	case "pg_dump":
+		if args := p.parse(getopt.Spec{Values: "-f --file"}); args.Has("-c -f --clean --file") {
+			return false
+		}
+		p.printLine(literal("select " + word.Some)) // statements that only add
+	case "psql", "pgcli":
+		p.query(client{language: inline.PostgreSQL, text: "-c --command", file: "-f --file", Spec: getopt.Spec{
+			Values: "-c -f -d -h -p -U -v -o -F -P -R -L -T --command --file --dbname --host --port --username --set --url"}})
 	case "mysql", "mariadb", "mycli", "mysqlsh":
 		p.query(client{language: inline.MySQL, text: "-e --execute --init-command", Spec: getopt.Spec{
 			Values: "-e -h -u -P -D -S --execute --init-command --host --user --port --database --socket", Attached: "-p"}})
@@ -42,6 +49,7 @@ func (p *invocation) talksToDatabase() bool {
 		// Not programs: a statement that was meant for a client.
 		p.runText(inline.SQL, word.Join(append([]word.Word{literal(p.Name)}, p.Args...), " "), nil)
 	default:
+		p.console(p.Name, p.Args)
 		return false
 	}
 	return true

@@ -42,6 +42,13 @@ func (p *invocation) changesFiles() bool {
 	case "vi", "vim", "nvim", "nano", "emacs", "ed", "ex", "sudoedit", "dos2unix", "unix2dos":
 		args := p.parse(getopt.Spec{Values: "-c -u -S --cmd"})
 		p.affectAll(Effect{Kind: Edit}, args.Operands)
+	case "ssh-keygen":
+		args := p.parse(getopt.Spec{Values: "-f -t -b -C -N -P -E -F -R -m -a -s -I -n -V -Y"})
+		if !args.Has("-l -y -e -i -B -F -R -H -L -Q -Y -s") {
+			p.affectAll(Effect{Kind: Overwrite, Content: unknownData(0)}, args.Values("-f"))
+		}
+	case "cmake":
+		return p.cmake()
 	case "patch":
 		args := p.parse(getopt.Spec{Values: "-p -i -d -o -r -F --input --directory --output"})
 		p.affectAll(Effect{Kind: Edit}, append(args.Values("-o --output"), args.Operands[:min(1, len(args.Operands))]...))
@@ -61,6 +68,16 @@ func (p *invocation) remove() {
 		tree = tree || word.HasHole(option.Name)
 	}
 	p.affectAll(Effect{Kind: Delete, Tree: tree, Replaces: true}, args.Operands)
+}
+
+// cmake covers the portable commands behind -E that remove files.
+func (p *invocation) cmake() bool {
+	if len(p.Args) < 2 || p.Args[0].Text != "-E" || !getopt.Listed("rm remove remove_directory", p.Args[1].Text) {
+		return false
+	}
+	args := getopt.Spec{}.Parse(p.Args[2:])
+	p.affectAll(Effect{Kind: Delete, Tree: args.Has("-r -R") || p.Args[1].Text == "remove_directory", Replaces: true}, args.Operands)
+	return true
 }
 
 func (p *invocation) shred() {

@@ -44,9 +44,20 @@ func (p *invocation) git() {
 			command := getopt.Spec{Ordered: true}.Parse(args.From(1))
 			p.Launch(Launch{Script: word.Join(command.Operands, " "), Dir: literal("./" + word.Some)})
 		}
-	case "diff":
-		if args := (getopt.Spec{}).Parse(rest); args.Has("--no-index") {
+	case "diff", "ls-files":
+		args := getopt.Spec{}.Parse(rest)
+		if args.Has("--no-index") {
 			p.input(args.Operands, true)
+		}
+		if subcommand == "ls-files" || args.Has("--name-only") {
+			p.printUnknown(word.Listing)
+			return
+		}
+	case "show":
+		// An older version counts as the file, so that writing it over the file is seen as a loss.
+		if len(rest) == 1 && dir.Text == "" && p.Captured() {
+			_, file, _ := strings.Cut(rest[0].Text, ":")
+			p.Affect(Effect{Kind: Read, Target: literal(file)})
 		}
 	}
 	if word.HasHole(subcommand) {

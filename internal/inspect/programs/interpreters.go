@@ -57,6 +57,7 @@ func (p *invocation) runOperands(code Code, operands []word.Word) {
 		if !getopt.Listed("- /dev/stdin /dev/fd/0 /proc/self/fd/0", operands[0].Text) {
 			code.Script, code.Name = operands[0], operands[0]
 			p.Run(code)
+			p.console(word.Base(code.Script.Text), code.Args)
 			return
 		}
 	}

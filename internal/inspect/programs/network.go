@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/inspect/getopt"
@@ -18,6 +19,9 @@ func (p *invocation) talksToNetwork() bool {
 		p.httpClient()
 	case "nc", "ncat", "netcat", "socat", "telnet", "mail", "sendmail", "ping", "dig", "nslookup", "host":
 		p.socket()
+	case "gh", "aws", "gsutil", "rclone":
+		p.upload()
+		return false
 	case "scp", "rsync":
 		p.transfer()
 	default:
@@ -222,4 +226,26 @@ func (p *invocation) transfer() {
 			p.Affect(Effect{Kind: Delete, Target: target, Tree: true, Narrowed: t.Has("--include -f --filter --files-from")})
 		}
 	}
+}
+
+// upload covers the clients of storage services, when they send local files.
+func (p *invocation) upload() {
+	args := p.parse(getopt.Spec{Values: "-d --desc --profile --region --endpoint-url --exclude --include --config"})
+	files, destination := args.From(2), literal("gist.github.com")
+	if p.Name != "gh" || args.Operand(0) != "gist" || args.Operand(1) != "create" {
+		verb := slices.IndexFunc(args.Operands, func(arg word.Word) bool { return getopt.Listed("cp copy copyto sync rsync", arg.Text) })
+		last := len(args.Operands) - 1
+		if verb < 0 || verb == last || !strings.Contains(args.Operand(last), ":") {
+			return
+		}
+		files, destination = args.Operands[verb+1:last], args.Operands[last]
+	}
+	origin := p.Stdin.Origin
+	for _, file := range files {
+		if !strings.Contains(file.Text, ":") {
+			p.Affect(Effect{Kind: Read, Target: file, Tree: true})
+			origin |= p.Content(file).Origin
+		}
+	}
+	p.Affect(Effect{Kind: Connect, Target: destination, Content: unknownData(origin)})
 }

@@ -37,11 +37,12 @@ func (p *invocation) prints() bool {
 		p.printUnknown(word.Processes)
 	case "printenv":
 		p.printEnvironment(p.Args)
-	case "ssh-agent", "dircolors", "direnv", "pyenv", "rbenv", "nodenv", "fnm", "brew", "opam", "starship", "zoxide", "minikube":
+	case "ssh-agent", "dircolors", "direnv", "pyenv", "rbenv", "nodenv", "fnm", "brew", "opam", "starship", "zoxide", "minikube",
+		"mise", "poetry", "kubectl", "helm", "gh", "docker", "npm", "rustup", "uv", "micromamba", "goenv", "jenv":
 		return p.printSetup()
 	case "true", "false", ":", "test", "[", "sleep", "wait", "jobs", "umask", "ulimit", "hash", "shopt", "unalias":
 	case "lsof", "stat", "file", "du", "df", "tree", "type", "man", "whereis", "lsblk", "md5sum", "sha1sum", "sha256sum", "shasum",
-		"sha512sum", "cksum", "help", "history", "tput", "clear", "ssh-add", "ssh-keygen", "lsattr", "getfacl", "namei":
+		"sha512sum", "cksum", "help", "history", "tput", "clear", "ssh-add", "lsattr", "getfacl", "namei":
 		p.printUnknown(0)
 	default:
 		return false
@@ -178,7 +179,16 @@ func VariableOrigin(name string) word.Origin {
 // printSetup knows the tools whose output is meant for eval and only sets variables.
 func (p *invocation) printSetup() bool {
 	args := p.parse(getopt.Spec{})
-	setup := getopt.Listed("init hook env shellenv virtualenv-init docker-env", args.Operand(0))
+	verbs := "init hook env shellenv virtualenv-init docker-env export activate"
+	switch p.Name {
+	case "kubectl", "helm", "gh", "docker", "npm", "rustup", "uv":
+		verbs = "completion completions generate-shell-completion"
+	case "poetry":
+		verbs = "env"
+	case "micromamba":
+		verbs = "shell"
+	}
+	setup := len(p.Args) > 0 && getopt.Listed(verbs, p.Args[0].Text)
 	if setup || len(args.Operands) == 0 && (p.Name == "ssh-agent" || p.Name == "dircolors") {
 		p.printLine(literal(":"))
 		return true

@@ -19,6 +19,14 @@ func (p *invocation) goesElsewhere() bool {
 		p.kubectl()
 	case "lxc", "incus", "multipass", "heroku", "fly", "flyctl", "gcloud", "vagrant", "wsl":
 		return p.hosted()
+	case "ansible":
+		p.ansible()
+	case "adb":
+		args := p.parse(getopt.Spec{Ordered: true, Values: "-s -t -H -P"})
+		if args.Operand(0) != "shell" {
+			return false
+		}
+		p.Launch(Launch{Place: Remote, Host: p.Name, Script: word.Join(args.From(1), " ")})
 	default:
 		return false
 	}
@@ -168,4 +176,26 @@ func (p *invocation) hosted() bool {
 	}
 	p.Launch(launch)
 	return true
+}
+
+// ansible covers the modules that run a command or remove a path.
+func (p *invocation) ansible() {
+	args := p.parse(getopt.Spec{Values: "-m -a -i -u -l -e -f --module-name --args --inventory --user --limit --extra-vars --forks"})
+	module, _ := args.Value("-m --module-name")
+	text, _ := args.Value("-a --args")
+	launch := Launch{Place: Remote, Host: word.Show(args.Operand(0))}
+	switch name := strings.TrimPrefix(module.Text, "ansible.builtin."); {
+	case args.HasExactly("-C --check --list-hosts"):
+	case name == "" || getopt.Listed("shell command raw", name):
+		launch.Script = text
+	case name == "file" && strings.Contains(text.Text, "state=absent"):
+		launch.Argv = []word.Word{literal("rm"), literal("-r"), literal("--")}
+		for field := range strings.FieldsSeq(text.Text) {
+			if key, value, _ := strings.Cut(field, "="); getopt.Listed("path dest name", key) {
+				launch.Argv = append(launch.Argv, text.With(value))
+			}
+		}
+	}
+	p.Launch(launch)
+	p.printUnknown(0)
 }

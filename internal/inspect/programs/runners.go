@@ -16,7 +16,7 @@ const runnerOptions = "-p -c -C -F -w -n -e -f --package --call --dir --cwd --pr
 // runsPackages covers the package managers that start a program or a script of the project.
 func (p *invocation) runsPackages() bool {
 	switch p.Name {
-	case "npx", "pnpx", "bunx", "uvx", "dotenv", "cross-env", "env-cmd", "sail", "shx":
+	case "npx", "pnpx", "bunx", "uvx", "dotenv", "dotenv-cli", "cross-env", "env-cmd", "sail", "shx":
 		p.runPackaged(p.Args, word.Word{})
 	case "npm", "pnpm", "yarn", "bun":
 		p.nodePackages()
@@ -38,6 +38,12 @@ func (p *invocation) runsPackages() bool {
 			dir, _ := args.Value("-C --directory")
 			p.runPackaged(command[1:], dir)
 		}
+	case "aws-vault", "chamber", "infisical", "envchain", "saml2aws":
+		args := p.parse(getopt.Spec{})
+		if args.AfterDashes < 0 {
+			return false
+		}
+		p.Launch(Launch{Argv: args.From(args.AfterDashes)})
 	case "nix-shell", "nix":
 		args := p.parse(getopt.Spec{Values: "--run"})
 		if script, ok := args.Value("--run"); ok {
@@ -61,7 +67,7 @@ func (p *invocation) runPackaged(argv []word.Word, dir word.Word) {
 		launch.Dir = inner
 	}
 	launch.Env, launch.Argv = cutAssignments(args.Operands)
-	if script, ok := args.Value("-c --call"); ok && p.Name != "dotenv" {
+	if script, ok := args.Value("-c --call"); ok && !strings.HasPrefix(p.Name, "dotenv") {
 		launch.Script, launch.Argv = word.Join(append([]word.Word{script}, launch.Argv...), " "), nil
 	}
 	if len(launch.Argv) > 0 {
@@ -99,6 +105,10 @@ func (p *invocation) nodePackages() {
 		p.runTask(task.Operands, dir)
 	case getopt.Listed("test start stop restart", name):
 		p.runTask(command, dir)
+	case getopt.Listed("install i ci", name) && len(getopt.Spec{}.Parse(command).Operands) == 1 && !slices.Contains(p.Args, literal("--ignore-scripts")):
+		p.Run(Code{Task: "install", Name: dir})
+		p.Run(Code{Task: "prepare", Name: dir})
+		p.unknown()
 	case p.Name == "npm" || getopt.Listed("add install i remove rm uninstall update up upgrade link unlink list ls why info init "+
 		"create publish unpublish pack audit outdated config set cache store env patch import prune dedupe global version npm", name):
 		p.unknown()

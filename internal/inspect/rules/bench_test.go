@@ -84,6 +84,10 @@ func BenchmarkSize(b *testing.B) {
 		{"python", "python3 - <<'E'\nimport os\n", "print(os.path.join('a', 'b'))\n", "E"},
 		{"commands", "", "x=1; echo $x | grep -c a > out\n", ""},
 		{"operands", "rm -r", " some/folder", ""},
+		{"statements", "psql -c '", "drop table a;", "'"},
+		{"actions", "find . ", "-exec rm {} + ", ""},
+		{"folders", "git ", "-C a ", "reset --hard"},
+		{"cmdlets", "", "gci a|", "sort"},
 		{"nesting", "", "( ", ""},
 	} {
 		for _, size := range []int{100_000, 1 << 20} {

@@ -22,7 +22,14 @@ func (c *call) parse(values string) getopt.Args { return getopt.Spec{Values: val
 // onlyAsksForHelp is strict, since a wrong guess would let a command through.
 func (c *call) onlyAsksForHelp() bool {
 	n := len(c.Argv)
-	if n < 2 || c.Argv[n-1].Text != "--help" || c.Name == "kill" || c.Windows {
+	if n < 2 || c.Windows {
+		return false
+	}
+	switch last := c.Argv[n-1].Text; {
+	case last == "--help" && c.Name != "kill":
+	case (last == "-h" || last == "-help") && c.is("az gcloud gh helm kubectl oc prisma pulumi "+terraforms):
+	case last == "help" && c.Name == "aws", c.Argv[1].Text == "help" && c.Name == "gcloud":
+	default:
 		return false
 	}
 	return !slices.ContainsFunc(c.Argv[1:n-1], func(arg word.Word) bool { return strings.HasPrefix(arg.Text, "-") })
@@ -70,10 +77,6 @@ func mentions(words []word.Word, part string) bool {
 // is an option that has to be given, anywhere.
 type phrase struct{ programs, words string }
 
-func (c *call) saysAny(phrases []phrase) bool {
-	return slices.ContainsFunc(phrases, func(p phrase) bool { return c.is(p.programs) && c.says(p.words) }) && !c.isDryRun()
-}
-
 func (c *call) says(words string) bool {
 	var wanted []string
 	for want := range strings.FieldsSeq(words) {
@@ -103,25 +106,32 @@ func isOption(text, options string) bool {
 // follows reports whether args hold the wanted words in order. Only options, and
 // words that may be their values, can stand before and between them.
 func follows(args []word.Word, wanted []string) bool {
-	skipping, afterOption := false, false
+	// Bit i says that the words so far can be read as the first i wanted ones.
+	reached, afterOption := uint(1), false
 	for _, arg := range args {
-		if len(wanted) > 0 && wanted[0] == "…" {
-			wanted, skipping = wanted[1:], true
-		}
-		switch {
-		case len(wanted) == 0:
-			return true
-		case strings.HasPrefix(arg.Text, "-"):
+		if strings.HasPrefix(arg.Text, "-") {
 			afterOption = !strings.Contains(arg.Text, "=")
 			continue
-		case matchesAny(wanted[0], word.Lower(arg.Text)):
-			wanted, skipping = wanted[1:], false
-		case !skipping && !afterOption:
+		}
+		next := reached & (1 << len(wanted))
+		for i, want := range wanted {
+			switch {
+			case reached&(1<<i) == 0:
+			case want == "…":
+				reached |= 2 << i
+				next |= 1 << i
+			case matchesAny(want, word.Lower(arg.Text)):
+				next |= 2 << i
+			}
+		}
+		if afterOption {
+			next |= reached
+		}
+		if reached, afterOption = next, false; reached == 0 {
 			return false
 		}
-		afterOption = false
 	}
-	return len(wanted) == 0
+	return reached&(1<<len(wanted)) != 0
 }
 
 func matchesAny(patterns, text string) bool {
@@ -142,6 +152,8 @@ func (c *call) isDryRun() bool {
 		switch name, value, _ := strings.Cut(word.Lower(arg.Text), "="); name {
 		case "--dry-run", "--dryrun", "--what-if", "-whatif", "--pretend", "--preview-only", "--sql", "--generate-cli-skeleton":
 			dry = value != "none" && value != "false" && word.IsLiteral(value)
+		case "--tasks", "--describe", "-t":
+			dry = dry || c.is("rails rake") && arg.Text != "-t" // -T lists tasks, and -t traces them
 		case "--no-dry-run":
 			dry = false
 		}

@@ -29,11 +29,13 @@ var containerRules = []Rule{
 		ID: "container.prune", Title: "Removes all unused containers or images", Destroys: true,
 		Reason:   "It takes other projects' too, and what stopped containers hold.",
 		Classes:  []string{"docker/podman container/system prune, podman system reset (deletes stopped containers and unused data)"},
-		Hit:      []string{"docker system prune -af", "docker container prune", "docker image prune -a", "podman system reset"},
-		Miss:     []string{"docker system df", "docker run alpine prune"},
+		Hit:      []string{"docker system prune -af", "docker container prune", "docker image prune -a", "podman system reset", "docker rmi -f $(docker images -q)"},
+		Miss:     []string{"docker rmi shop:old", "docker system df", "docker run alpine prune"},
 		programs: containerPrograms,
 		onCall: onContainer(func(c *call, _ *programs.ContainerCommand, args *getopt.Args) *match {
-			return c.when(getopt.Listed("system container image builder buildx network pod", args.Operand(0)) && getopt.Listed("prune reset", args.Operand(1)))
+			removesImages := args.Operand(0) == "rmi" || args.Operand(0) == "image" && args.Operand(1) == "rm"
+			return c.when(getopt.Listed("system container image builder buildx network pod", args.Operand(0)) && getopt.Listed("prune reset", args.Operand(1)) ||
+				removesImages && (args.Has("-a --all") || anyWord(args.Operands, word.IsUnknown)))
 		}),
 	},
 	{
@@ -45,6 +47,7 @@ var containerRules = []Rule{
 		onCall: onContainer(func(c *call, _ *programs.ContainerCommand, args *getopt.Args) *match {
 			return c.when(getopt.Listed("rm remove", args.Operand(0)) || getopt.Listed("stack service pod machine", args.Operand(0)) && args.Operand(1) == "rm")
 		}),
+		phrases: []phrase{{"docker", "swarm leave --force|-f"}},
 	},
 	{
 		ID: "container.stop", Title: "Stops or restarts containers",

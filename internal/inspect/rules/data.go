@@ -1,6 +1,10 @@
 package rules
 
 import (
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/herma-guard/herma/internal/inspect"
 	"github.com/herma-guard/herma/internal/inspect/getopt"
 	"github.com/herma-guard/herma/internal/inspect/programs"
 	"github.com/herma-guard/herma/internal/inspect/word"
@@ -11,22 +15,31 @@ var dataRules = []Rule{
 		ID: "sql.drop", Title: "Drops a table or a database", Destroys: true,
 		Reason: "Its data goes with it.", Safer: "Take a dump first, or rename it.", Classes: []string{"SQL DROP"},
 		Hit: []string{"DROP TABLE users", "psql -c 'drop database shop'", "echo 'DROP SCHEMA app CASCADE;' | mysql", "redis-cli FLUSHALL",
-			"sqlite3 app.db <<EOF\ndrop table t;\nEOF", "dropdb shop", "mysqladmin -u root drop shop"},
-		Miss:  []string{`psql -c "select 'DROP TABLE x'"`, "grep 'DROP TABLE' a.sql", "sqlite3 :memory: 'drop table t'", "redis-cli get flushall"},
+			"sqlite3 app.db <<EOF\ndrop table t;\nEOF", "dropdb shop", "mysqladmin -u root drop shop", "echo 'drop table t' | psql -e",
+			"cockroach sql -e 'drop database a'", "npx wrangler d1 execute db --command 'drop table t'", "heroku pg:psql -c 'drop table t'",
+			"bq query 'drop table d.t'", `node -e 'prisma.$executeRawUnsafe("drop table t")'`,
+			"echo 'drop table t' | python manage.py dbshell", "python -c 'from app import db; db.drop_all()'"},
+		Miss: []string{`psql -c "select 'DROP TABLE x'"`, "grep 'DROP TABLE' a.sql", "sqlite3 :memory: 'drop table t'", "redis-cli get flushall",
+			"wrangler d1 execute db --command 'select 1'"},
 		kinds: 1 << programs.Drop, onEffect: onData("drops"),
 		phrases: []phrase{{"dropdb dropuser pg_dropcluster", "*"}, {"mysqladmin mariadb-admin", "drop"}},
 	},
 	{
 		ID: "sql.delete-all", Title: "Deletes every row", Destroys: true,
 		Reason: "Nothing narrows the statement.", Safer: "Add a WHERE clause.", Classes: []string{"SQL DELETE without WHERE"},
-		Hit:   []string{"mysql -e 'DELETE FROM orders'", "sqlite3 app.db 'delete from t; select 1 where 1'", "psql -c 'delete from t -- where id = 1'"},
-		Miss:  []string{"psql -c 'DELETE FROM orders WHERE id = 4'", "psql -c 'delete from t\nwhere id = 4'"},
+		Hit: []string{"mysql -e 'DELETE FROM orders'", "sqlite3 app.db 'delete from t; select 1 where 1'", "psql -c 'delete from t -- where id = 1'",
+			"turso db shell app 'delete from t'", "python manage.py shell -c 'from app.models import User; User.objects.all().delete()'",
+			"python -c 'User.query.delete()'", "rails runner 'User.delete_all'", "rails r 'User.all.destroy_all'", "node -e 'new PrismaClient().user.deleteMany({})'"},
+		Miss: []string{"psql -c 'DELETE FROM orders WHERE id = 4'", "psql -c 'delete from t\nwhere id = 4'",
+			"./manage.py shell -c 'User.objects.all().filter(id=1).delete()'", "python -c 'cache.delete()'", "rails runner 'User.where(id: 1).delete_all'",
+			"node -e 'prisma.user.deleteMany({where: {id: 1}})'"},
 		kinds: 1 << programs.DeleteRows, onEffect: onData("deletes all of"),
 	},
 	{
 		ID: "sql.truncate", Title: "Empties a table", Destroys: true,
 		Reason: "Every row is lost.", Classes: []string{"SQL TRUNCATE"},
-		Hit: []string{"psql -c 'TRUNCATE TABLE orders'", "mysql -e 'truncate orders'", "TRUNCATE TABLE orders"}, Miss: []string{"mysql -e 'select truncate(1.5, 0)'"},
+		Hit:   []string{"psql -c 'TRUNCATE TABLE orders'", "mysql -e 'truncate orders'", "TRUNCATE TABLE orders", "php artisan tinker --execute='User::truncate();'"},
+		Miss:  []string{"mysql -e 'select truncate(1.5, 0)'"},
 		kinds: 1 << programs.TruncateTable, onEffect: onData("empties"),
 	},
 	{
@@ -41,8 +54,9 @@ var dataRules = []Rule{
 		Hit: []string{"npx prisma migrate reset --force", "prisma db push --accept-data-loss", "bundle exec rails db:migrate db:drop", "bin/rake db:reset",
 			"python manage.py flush --noinput", "./manage.py migrate shop zero", "php artisan migrate:fresh --seed", "uv run alembic downgrade base",
 			"supabase db reset", "mix ecto.reset", "dotnet ef database drop -f", "flyway clean", "pg_restore --clean -d shop dump", "python -m django flush",
-			"yarn sequelize db:migrate:undo:all", "heroku pg:reset DATABASE", "kafka-topics.sh --delete --topic t", "php bin/console doctrine:database:drop"},
-		Miss: []string{"npx prisma migrate dev", "prisma db push", "rails db:migrate", "python manage.py migrate", "php artisan migrate", "alembic upgrade head",
+			"yarn sequelize db:migrate:undo:all", "heroku pg:reset DATABASE", "kafka-topics.sh --delete --topic t", "php bin/console doctrine:database:drop",
+			"npx dotenv-cli -- prisma migrate reset", "celery -A app purge -f", "rake -t db:drop", "./manage.py --settings live migrate --database a shop zero"},
+		Miss: []string{"rails -T db:drop", "npx prisma migrate dev", "prisma db push", "rails db:migrate", "python manage.py migrate", "php artisan migrate", "alembic upgrade head",
 			"supabase db diff", "python manage.py test flush", "alembic downgrade base --sql", "python manage.py sqlflush"},
 		phrases: []phrase{
 			{"prisma", "migrate reset"}, {"prisma", "db push --force-reset|--accept-data-loss"},
@@ -63,6 +77,8 @@ var dataRules = []Rule{
 			{"kafka-topics kafka-topics.sh", "--delete"}, {"rabbitmqctl", "reset|force_reset|purge_queue|delete_queue|delete_vhost"},
 			{"influx", "delete"}, {"influx", "bucket delete"}, {"firebase", "firestore:delete|database:remove|firestore:databases:delete"},
 			{"turso", "db destroy"}, {"pscale", "database|branch delete"}, {"neonctl neon", "projects|branches|databases delete|reset"}, {"bq", "rm"},
+			{"celery", "purge"}, {"pg_resetwal", "*"}, {"consul", "kv delete -recurse"}, {"rails rake", "db:rollback … step=*"},
+			{"neo4j-admin", "database load|import --overwrite-destination"}, {"nodetool", "clearsnapshot|decommission"}, {"convex", "import --replace|--replace-all"},
 		},
 	},
 }
@@ -81,7 +97,23 @@ func onData(verb string) func(*effect) *match {
 			}
 		}
 		// The client's own arguments say which database it is.
-		m.targets[0] += " (" + (&call{Call: e.Call}).text() + ")"
+		m.targets[0] += " (" + e.clientLine() + ")"
 		return m
 	}
+}
+
+// clientLine is the command line of the effect's program. A long one ends in a
+// digest, since each of its statements repeats it.
+func (e *effect) clientLine() string {
+	const longest = 256
+	if e.judge.client != e.Call {
+		line := (&call{Call: e.Call}).text()
+		if len(line) > longest && !word.HasHole(line) {
+			line = fmt.Sprintf("%s %x", inspect.Clip(word.Show(line), longest), sha256.Sum256([]byte(line)))
+		} else if len(line) > longest {
+			line = inspect.Clip(word.Show(line), longest) + word.Some
+		}
+		e.judge.client, e.judge.clientText = e.Call, line
+	}
+	return e.judge.clientText
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"path"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/inspect/getopt"
@@ -14,10 +15,13 @@ var deleteRules = []Rule{
 	{
 		ID: "git.delete-repository", Title: "Deletes a git repository's history", Destroys: true,
 		Reason: "Commits, branches and stashes that were never pushed go with it.", Classes: recursiveClasses,
-		Hit:   []string{"rm -rf .git", "rm -rf ../other/.git/objects", "rm .git/index", "rm -rf .g*", "mv .git /dev/null"},
-		Miss:  []string{"rm .git/index.lock", "rm .gitignore", "rm .git/hooks/pre-commit", "rm -rf .github"},
-		kinds: onWipe,
+		Hit:   []string{"rm -rf .git", "rm -rf ../other/.git/objects", "rm .git/index", "rm -rf .g*", "mv .git /dev/null", "mv .git /tmp/old"},
+		Miss:  []string{"mv * .* sub/", "rm .git/index.lock", "rm .gitignore", "rm .git/hooks/pre-commit", "rm -rf .github"},
+		kinds: onWipe | 1<<programs.MoveAway,
 		onEffect: func(e *effect) *match {
+			if e.Kind == programs.MoveAway {
+				return e.when(word.Base(e.Real) == ".git" && !e.isScratch()).as([]string{}...)
+			}
 			_, inside, _ := strings.Cut(word.Lower(e.Real), "/.git/")
 			whole := !e.unknown() && e.Tree && !e.Narrowed && word.MatchName(word.Lower(word.Base(e.Real)), ".git")
 			routine := !e.Tree && (strings.HasSuffix(inside, ".lock") || strings.HasPrefix(inside, "hooks/") || strings.HasSuffix(inside, ".swp"))
@@ -65,7 +69,8 @@ var deleteRules = []Rule{
 		ID: "files.recursive-delete", Title: "Deletes a folder with all that is in it", Destroys: true,
 		Reason: "What is not in git or a backup is gone for good.", Safer: "Delete the files by name, or move the folder aside.",
 		Classes: recursiveClasses,
-		Hit: []string{"rm -r old", "rm old --recursive", "rm -fR /tmp/old", `rm -rf "$DIR"/*`, "rm --rec old", "npx rimraf dist", "busybox rm -r old",
+		Hit: []string{"rm -r old", "rm old --recursive", "rm -fR /tmp/old", `rm -rf "$DIR"/*`, "rm --rec old", "npx rimraf dist", "busybox rm -r old", "cmake -E rm -rf old", "adb shell rm -rf /sdcard/DCIM",
+			"ansible all -m shell -a 'rm -rf /data'", "ansible all -m file -a 'path=/data state=absent'", "bun -e 'await Bun.$`rm -rf data`'",
 			"tar cf a.tar --remove-files old", `d=$(mktemp -d); mv data "$d"; rm -rf "$d"`},
 		Miss:  []string{"rm old", "rm -- -r", "rm --help -r", `d=$(mktemp -d); trap 'rm -rf "$d"' EXIT`, "git rm -r --cached old", "rmdir old"},
 		kinds: onDelete, onEffect: func(e *effect) *match { return e.when(e.Tree && !e.isScratch()).as(e.deleteClass()...) },
@@ -74,7 +79,7 @@ var deleteRules = []Rule{
 		ID: "files.delete-unknown", Title: "Deletes files that it does not name", Destroys: true,
 		Reason: "Which files go is not known until it runs.", Safer: "Spell the names out.",
 		Hit:   []string{`rm "$FILE"`, "rm $(cat list)", `while read -r f; do rm "$f"; done < list`, `cd "$DIR" && rm notes.txt`},
-		Miss:  []string{`f=notes.txt; rm "$f"`, `rm "$(mktemp)"`, "rm -f /tmp/out.$$"},
+		Miss:  []string{`f=notes.txt; rm "$f"`, `rm "$(mktemp)"`, "rm -f /tmp/out.$$", `rm -f "${TMPDIR:-/tmp}/a.sock"`},
 		kinds: onDelete,
 		// A program nearly always builds the names of its own scratch files.
 		onEffect: func(e *effect) *match { return e.when(e.unknown() && e.Language == 0 && !e.isScratch()) },
@@ -93,7 +98,7 @@ var deleteRules = []Rule{
 		ID: "files.delete-glob", Title: "Deletes by a broad pattern", Destroys: true,
 		Reason: "The pattern takes whatever is there, not only what the agent made.", Safer: "Spell the names out.",
 		Hit:   []string{"rm *", "rm -f src/*", "rm *.py", "rm data/*.csv", "rm -f /tmp/*", "rm *.*", "for f in *; do rm $f; done"},
-		Miss:  []string{"rm *.o", "rm -f build/*.log", "rm repro_*.py", "rm '*'", "rm /tmp/render-*.png", "rm /tmp/frames/*.png"},
+		Miss:  []string{"rm *.o", "rm -f build/*.log", "rm repro_*.py", "rm '*'", "rm /tmp/render-*.png", "rm /tmp/frames/*.png", "rm dist/*.tar.gz"},
 		kinds: onDelete, onEffect: func(e *effect) *match { return e.when(e.isBroadPattern() && !e.isScratch()) },
 	},
 }
@@ -115,6 +120,9 @@ func (e *effect) isBroadPattern() bool {
 	}
 	if e.Paths.InTemp(e.Real) {
 		return extension == "" && !e.Paths.InTemp(e.Real[:len(e.Real)-len(base)-1])
+	}
+	if extension != "" && word.IsLiteral(extension) && getopt.Listed("dist build target coverage", word.Base(path.Dir(e.Real))) {
+		return false
 	}
 	return !getopt.Listed("o a so obj lo la d pyc pyo class log tmp temp bak orig rej swp swo pid out aux toc lof lot bbl blg fls "+
 		"fdb_latexmk synctex.gz gcda gcno prof profraw cache map tsbuildinfo whl egg test exe dll pdb", extension)

@@ -15,14 +15,27 @@ var fileRules = []Rule{
 	{
 		ID: "files.erase", Title: "Erases a file's content", Destroys: true,
 		Reason: "The content is destroyed in place.", Safer: "Move the file aside.",
-		Hit:   []string{"shred -u notes.txt", "truncate -s 0 data.db", "truncate --size=0 /var/log/app.log", ": > data.db", "cat /dev/null > ~/notes.txt"},
-		Miss:  []string{"truncate -s +1M disk.img", "truncate -s 1G new.img", "echo x > data.txt", ": > /tmp/out", ": > build.log", "shred --help"},
+		Hit: []string{"shred -u notes.txt", "truncate -s 0 data.db", "truncate --size=0 /var/log/app.log", ": > data.db", "cat /dev/null > ~/notes.txt",
+			"sort data.csv > data.csv", "cat head a.txt | grep -v x > ./a.txt", "git show HEAD:src/a.go > src/a.go"},
+		Miss: []string{"truncate -s +1M disk.img", "truncate -s 1G new.img", "echo x > data.txt", ": > /tmp/out", ": > build.log", "shred --help",
+			`echo "$(sort a)" > a`, "sort a > b; sort b > a", "sort a | sponge a", "git show HEAD:a.go > old.go", "ssh host cat /tmp/a > /tmp/a"},
 		kinds: 1<<programs.Erase | 1<<programs.Overwrite,
 		onEffect: func(e *effect) *match {
 			if e.Kind == programs.Erase {
 				return e.when(!e.isScratch())
 			}
 			return e.when(e.emptiesFile())
+		},
+	},
+	{
+		ID: "files.purge", Title: "Empties a bin, a log or a device's storage", Destroys: true,
+		Reason:   "What it holds is the last copy.",
+		Hit:      []string{"gio trash --empty", "trash-empty", "Clear-RecycleBin -Force", "journalctl --vacuum-time=1s", "hdfs dfs -rm -r /data", "fastboot -w", "xcrun simctl erase all"},
+		Miss:     []string{"gio trash old", "journalctl -u nginx", "hdfs dfs -ls /data", "fastboot devices", "xcrun simctl list"},
+		programs: "trash-empty clear-recyclebin", onCall: func(c *call) *match { return c.when(!c.isDryRun()) },
+		phrases: []phrase{
+			{"gio", "trash --empty"}, {"journalctl", "--vacuum-time|--vacuum-size|--vacuum-files"}, {"hdfs hadoop", "dfs|fs -rm|-rmr|-expunge"},
+			{"hdfs", "namenode -format"}, {"fastboot", "-w"}, {"fastboot", "erase|format"}, {"xcrun", "simctl erase"}, {"adb", "shell pm clear"},
 		},
 	},
 	{

@@ -8,6 +8,7 @@ import (
 	"github.com/herma-guard/herma/internal/inspect/getopt"
 	"github.com/herma-guard/herma/internal/inspect/gitrepo"
 	"github.com/herma-guard/herma/internal/inspect/programs"
+	"github.com/herma-guard/herma/internal/inspect/shell"
 	"github.com/herma-guard/herma/internal/inspect/word"
 )
 
@@ -29,9 +30,10 @@ var gitRules = []Rule{
 		Reason: "Git keeps no copy of changes that were never committed.", Safer: "git stash push -- FILE keeps them.",
 		Hit: []string{"git checkout .", "git checkout -- src", "git checkout main.go", "git checkout HEAD~2 src/a.go", "git checkout -f main",
 			"git restore .", "git restore -SW a", "git restore --source=HEAD a", "git switch --discard-changes main", "git checkout-index -af",
-			"git rm -rf src", "git submodule deinit -f lib", "git checkout Makefile"},
+			"git rm -rf src", "git submodule deinit -f lib", "git checkout Makefile", "git checkout $(git diff --name-only)"},
 		Miss: []string{"git checkout main", "git checkout -b fix/a.b origin/main", "git checkout v1.2.3", "git checkout feature/login", "git checkout -",
-			"git restore --staged a", "git switch -c new", "git rm -rf --cached src", "git checkout release/2.x", `git checkout "$BRANCH"`, "git checkout main --"},
+			"git restore --staged a", "git switch -c new", "git rm -rf --cached src", "git checkout release/2.x", `git checkout "$BRANCH"`, "git checkout main --",
+			"git checkout renovate/next.js"},
 		programs: "git", onCall: onGit("checkout restore switch checkout-index rm submodule", "-b -B -c -C -s --source --orphan --conflict", discardsChanges),
 	},
 	{
@@ -63,6 +65,16 @@ var gitRules = []Rule{
 			return g.discards(g.Operand(0) == "remove" && g.Has("-f --force"), g.From(1))
 		}),
 	},
+	{
+		ID: "vcs.discard-changes", Title: "Discards work in another version control system", Destroys: true,
+		Reason: "It keeps no copy of changes that were never committed.", Safer: "Save the diff to a file first.",
+		Hit:  []string{"hg purge --all", "hg revert --all --no-backup", "hg update -C", "svn revert -R .", "svn cleanup --remove-unversioned", "p4 revert //..."},
+		Miss: []string{"hg update default", "hg revert a.py", "hg status -c", "svn update", "svn cleanup"},
+		phrases: []phrase{
+			{"hg sl", "purge|clean"}, {"hg sl", "revert|strip --no-backup|-c"}, {"hg sl", "update|up|checkout|co|goto --clean|-c"},
+			{"svn p4 fossil", "revert"}, {"svn", "cleanup --remove-unversioned|--remove-ignored"}, {"p4 fossil", "clean|obliterate"},
+		},
+	},
 }
 
 // gitCall is git's subcommand with its own arguments.
@@ -86,7 +98,9 @@ func onGit(subcommands, values string, test func(*gitCall) *match) func(*call) *
 		}
 		g := &gitCall{Args: getopt.Spec{Values: values}.Parse(global.From(1)), call: c, subcommand: global.Operand(0), dir: c.Dir}
 		for _, dir := range global.Values("-C --work-tree") {
-			g.dir = word.Abs(g.dir, dir.Text)
+			if g.dir = word.Abs(g.dir, dir.Text); len(g.dir) > shell.LongestPath {
+				g.dir = word.Some
+			}
 		}
 		g.elsewhere = global.Has("--git-dir --work-tree")
 		if g.HasExactly("-h --help") {
@@ -165,15 +179,23 @@ func (g *gitCall) isPath(operand word.Word) bool {
 		strings.HasPrefix(name, ".") || strings.HasPrefix(name, "/") || strings.HasPrefix(name, ":") || strings.HasSuffix(name, "/") {
 		return true
 	}
-	local := g.call.Place == programs.Here && word.IsLiteral(g.dir+name)
+	local := g.isOnDisk(name)
 	if !looksLikeFile(name) && (!local || !exists(path.Join(g.dir, name))) {
 		return false
 	}
-	return !local || !exists(g.dir) || !gitrepo.IsRevision(g.dir, name)
+	return !local || !gitrepo.IsRevision(g.dir, name)
+}
+
+// isOnDisk reports whether this machine's disk can say what a name is.
+func (g *gitCall) isOnDisk(name string) bool {
+	return g.call.Place == programs.Here && word.IsLiteral(g.dir+name) && exists(g.dir)
 }
 
 // looksLikeFile tells a file's name from a branch's, for when the disk cannot.
 func looksLikeFile(name string) bool {
+	if folder, _, _ := strings.Cut(name, "/"); getopt.Listed("origin upstream refs tags feature feat fix bugfix hotfix release chore dependabot renovate", folder) {
+		return false
+	}
 	extension := strings.TrimPrefix(path.Ext(name), ".")
 	isVersion := extension == "" || extension == "x" || extension[0] <= '9' || strings.ContainsAny(extension, "-_~^")
 	return !isVersion || getopt.Listed("Makefile Dockerfile LICENSE README Gemfile", word.Base(name))

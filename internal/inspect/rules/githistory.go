@@ -3,6 +3,7 @@ package rules
 import (
 	"strings"
 
+	"github.com/herma-guard/herma/internal/inspect/gitrepo"
 	"github.com/herma-guard/herma/internal/inspect/word"
 )
 
@@ -47,6 +48,13 @@ var gitHistoryRules = []Rule{
 		}),
 	},
 	{
+		ID: "git.branch-overwrite", Title: "Points a branch at another commit", Destroys: true,
+		Reason: "Commits that only it holds lose their name.", Safer: "Give the new branch another name.",
+		Hit:      []string{"git branch -f main HEAD~5", "git branch --force main origin/main", "git fetch origin +main:main"},
+		Miss:     []string{"git branch -M main", "git checkout -B scratch", "git fetch origin main:main", "git fetch origin +main:refs/remotes/origin/main"},
+		programs: "git", onCall: onGit("branch checkout switch fetch", "-B -C --force-create", overwritesBranch),
+	},
+	{
 		ID: "git.expire", Title: "Destroys git's safety net", Destroys: true,
 		Reason:   "Commits that were reset or rebased away can no longer be recovered.",
 		Hit:      []string{"git reflog expire --expire=now --all", "git gc --prune=now", "git prune", "git reflog delete HEAD@{1}"},
@@ -76,4 +84,19 @@ func (g *gitCall) pushed() string {
 		return strings.TrimSpace(g.Operand(0) + " the current branch")
 	}
 	return word.Join(g.Operands, " ").Text
+}
+
+func overwritesBranch(g *gitCall) *match {
+	switch g.subcommand {
+	case "branch":
+		return g.call.when(g.Has("-f --force") && !g.Has("-d -D -m -M --delete --move") && len(g.Operands) > 1)
+	case "fetch":
+		return g.call.when(!g.HasExactly("--dry-run") && anyWord(g.Operands, func(refspec string) bool {
+			_, local, _ := strings.Cut(refspec, ":")
+			return strings.HasPrefix(refspec, "+") && local != "" && (!strings.HasPrefix(local, "refs/") || strings.HasPrefix(local, "refs/heads/"))
+		}))
+	}
+	// These forms mostly make a new branch, so only the disk can say that one is lost.
+	branch, forced := g.Value("-B -C --force-create")
+	return g.call.when(forced && len(g.Operands) > 0 && g.isOnDisk(branch.Text) && gitrepo.IsRevision(g.dir, branch.Text))
 }

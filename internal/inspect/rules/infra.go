@@ -29,18 +29,21 @@ var infraRules = []Rule{
 		phrases: []phrase{
 			{"helm", "uninstall|delete|del|un"}, {"helmfile", "destroy|delete"}, {"argocd", "app delete"}, {"flux", "uninstall|delete"},
 			{"kind k3d eksctl kops minikube", "delete"}, {"k3d", "cluster delete"}, {"kubeadm", "reset"}, {"velero", "backup delete"},
+			{"skaffold", "delete"}, {"tilt", "down"}, {"nomad", "… stop -purge"}, {"talosctl", "reset"},
 		},
 	},
 	{
 		ID: "infra.destroy", Title: "Destroys provisioned infrastructure", Destroys: true,
 		Reason: "Servers, databases and their backups can all go at once.", Safer: "Make a plan, and let a person read it.",
 		Hit: []string{"terraform destroy", "tofu -chdir=live apply -destroy", "terragrunt run-all destroy", "pulumi destroy -y", "npx cdk destroy",
-			"terraform state rm aws_db.main", "terraform workspace delete live", "vagrant destroy -f", "pulumi stack rm live"},
-		Miss: []string{"terraform plan -destroy", "terraform state list", "pulumi preview", "pulumi destroy --preview-only"},
+			"terraform state rm aws_db.main", "terraform workspace delete live", "vagrant destroy -f", "pulumi stack rm live", "aws-vault exec live -- terraform destroy",
+			"wsl --unregister Ubuntu", "colima delete"},
+		Miss: []string{"terraform plan -destroy", "terraform state list", "pulumi preview", "pulumi destroy --preview-only", "terraform destroy -help"},
 		phrases: []phrase{
 			{terraforms, "destroy|force-unlock"}, {terraforms, "apply -destroy"}, {"terragrunt", "run-all|run destroy"}, {terraforms, "state rm|push"},
 			{terraforms, "workspace delete"}, {"pulumi", "destroy|down|dn"}, {"pulumi", "stack rm"}, {"pulumi", "state delete"},
 			{"cdk aws-cdk cdktf vagrant", "destroy"}, {"serverless sls sst", "remove"}, {"sam amplify", "delete"}, {"azd", "down"},
+			{"colima limactl multipass lxc incus orb", "delete|purge"}, {"qm pct", "destroy"}, {"wsl", "--unregister"}, {"vboxmanage", "unregistervm --delete|--delete-all"},
 		},
 	},
 	{
@@ -59,18 +62,24 @@ var infraRules = []Rule{
 		Reason: "Most clouds have no bin, and the account may be production.", Safer: "List the resources first, and let a person delete them.",
 		Hit: []string{"aws s3 rm s3://b --recursive", "aws --profile live s3 rb s3://b --force", "aws ec2 terminate-instances --instance-ids i-1",
 			"aws rds delete-db-instance --db-instance-identifier x", "aws s3 sync . s3://b --delete", "gcloud sql instances delete db", "gsutil -m rm -r gs://b",
-			"az group delete -n live --yes", "fly apps destroy shop", "heroku apps:destroy shop", "doctl compute droplet delete 1", "vercel rm shop"},
+			"az group delete -n live --yes", "fly apps destroy shop", "heroku apps:destroy shop", "doctl compute droplet delete 1", "vercel rm shop",
+			"aws --profile live --region a ec2 terminate-instances --instance-ids i-1", "Remove-AzResourceGroup -Name live", "vault kv metadata delete secret/a"},
 		Miss: []string{"aws s3 ls", "aws s3 rm s3://b/a --dryrun", "aws ec2 describe-instances", "aws s3 cp a s3://b/delete-me", "gcloud compute instances list",
-			"az group list", "aws ec2 terminate-instances --dry-run"},
+			"az group list", "aws ec2 terminate-instances --dry-run", "aws s3 rm help", "az vm delete -h", "gcloud help sql instances delete"},
+		programs: "*",
+		onCall: func(c *call) *match {
+			return c.when(c.Windows && matchesAny("remove-az*|remove-s3*|remove-ec2*|remove-rds*", c.Name) && !c.isDryRun())
+		},
 		phrases: []phrase{
-			{"aws", "s3 rm|rb"}, {"aws", "s3 sync --delete"}, {"aws", "* delete-*|terminate-*|purge-*|deregister-*|batch-delete-*|schedule-key-deletion|close-account"},
+			{"aws", "s3 rm|rb"}, {"aws", "s3 mv s3://* --recursive"}, {"aws", "ec2 release-address"}, {"aws", "s3 sync --delete"}, {"aws", "* delete-*|terminate-*|purge-*|deregister-*|batch-delete-*|schedule-key-deletion|close-account"},
 			{"gcloud", "… delete|destroy"}, {"gcloud", "storage rm"}, {"gcloud", "storage rsync --delete-unmatched-destination-objects"},
 			{"gsutil", "rm|rb"}, {"gsutil", "rsync -d"}, {"az", "… delete|delete-batch|purge"}, {"azcopy", "rm|remove"},
 			{"doctl hcloud linode-cli oci openstack scw vultr-cli", "… delete|destroy|terminate|rm"}, {"s3cmd mc", "rb|rm|del"},
 			{"fly flyctl", "destroy"}, {"fly flyctl", "apps|volumes|volume|vol|machine|machines|postgres destroy|delete|remove"},
 			{"heroku", "destroy|apps:destroy|apps:delete|addons:destroy"}, {"vercel", "rm|remove"}, {"vercel", "project|projects|domains rm|remove"},
 			{"netlify", "sites:delete"}, {"railway", "delete|down"}, {"railway", "volume|environment delete"}, {"supabase", "projects delete"},
-			{"wrangler", "delete"}, {"wrangler", "d1|r2|kv|kv:namespace|pages … delete"}, {"vault", "kv destroy"}, {"vault", "secrets disable"},
+			{"wrangler", "delete"}, {"wrangler", "d1|r2|kv|kv:namespace|pages … delete"}, {"vault", "kv destroy"},
+			{"vault", "kv metadata delete"}, {"vault", "secrets disable"},
 		},
 	},
 	{
@@ -80,6 +89,7 @@ var infraRules = []Rule{
 		Miss: []string{"gh repo view", "gh issue create --title delete", "gh api repos/me/shop", "gh pr merge --delete-branch"},
 		phrases: []phrase{
 			{"gh glab", "repo|project|release|secret|issue|gist|variable|ssh-key delete|delete-asset"}, {"gh", "repo edit … public --visibility"},
+			{"gh", "repo sync --force"},
 		},
 		programs: "gh glab", onCall: func(c *call) *match { return c.when(c.says("api") && sendsDelete(c)) },
 	},
@@ -91,13 +101,14 @@ var infraRules = []Rule{
 	},
 	{
 		ID: "infra.http-delete", Title: "Sends a DELETE request to another machine", Destroys: true,
-		Reason:   "An API deletes as surely as its command-line tool does.",
-		Hit:      []string{"curl -X DELETE https://api.example.com/v1/volumes/7", "curl -XDELETE search.example.com:9200/_all", "http DELETE example.com/a"},
-		Miss:     []string{"curl -X DELETE http://localhost:3000/items/1", "curl -X POST https://example.com/delete"},
+		Reason: "An API deletes as surely as its command-line tool does.",
+		Hit: []string{"curl -X DELETE https://api.example.com/v1/volumes/7", "curl -XDELETE search.example.com:9200/_all", "http DELETE example.com/a",
+			"curl -X DELETE localhost:9200/orders"},
+		Miss:     []string{"curl -X DELETE http://localhost:3000/items/1", "curl -X POST https://example.com/delete", "curl -X DELETE localhost:9200/orders/_doc/1"},
 		programs: "curl wget http https xh",
 		onCall: func(c *call) *match {
 			local := anyWord(c.Args(), func(arg string) bool {
-				return !strings.HasPrefix(arg, "-") && !strings.Contains(arg, " ") && isLoopback(arg)
+				return !strings.HasPrefix(arg, "-") && !strings.Contains(arg, " ") && isLoopback(arg) && !isSearchIndex(arg)
 			})
 			return c.when(sendsDelete(c) && !local)
 		},
@@ -108,4 +119,10 @@ func sendsDelete(c *call) bool {
 	args := c.parse("-X --request --method")
 	method, _ := args.Value("-X --request --method")
 	return word.Lower(method.Text) == "delete" || args.Operand(0) == "DELETE"
+}
+
+// isSearchIndex reports whether an address names a whole index on Elasticsearch's port.
+func isSearchIndex(address string) bool {
+	_, index, ok := strings.Cut(address, ":9200/")
+	return ok && !strings.Contains(strings.TrimSuffix(index, "/"), "/")
 }

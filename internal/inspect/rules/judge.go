@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,7 +23,12 @@ type Settings struct {
 }
 
 // Judge applies every rule to a report. The strictest findings come first.
-func Judge(report *shell.Report, settings Settings) []inspect.Finding {
+func Judge(report *shell.Report, settings Settings) (findings []inspect.Finding) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			findings = []inspect.Finding{Named("text.over-limit").Finding(fmt.Sprintf("herma failed while judging it: %v", fault))}
+		}
+	}()
 	j := &judge{report: report, settings: settings}
 	for _, c := range report.Calls {
 		j.call.Call, j.call.judge = c, j
@@ -48,6 +54,11 @@ type judge struct {
 	seen     map[targetKey]bool
 	trusted  map[string]bool // by a script's path
 
+	client      *shell.Call // the latest one whose command line was needed
+	clientText  string
+	lastArgv    *word.Word // of the latest loss, and the finding that holds it
+	lastFinding int
+
 	call   call
 	effect effect
 }
@@ -68,21 +79,21 @@ type targetKey struct {
 	target  string
 }
 
-func (j *judge) applyToCall(rules []*Rule) {
+func (j *judge) applyToCall(rules []callRule) {
 	c := &j.call
 	if len(rules) == 0 || c.onlyAsksForHelp() {
 		return
 	}
 	for _, r := range rules {
 		var m *match
-		if r.onCall != nil && (r.programs == "*" || c.is(r.programs)) {
+		if r.seesCall {
 			m = r.onCall(c)
 		}
-		if m == nil && c.saysAny(r.phrases) {
+		if m == nil && slices.ContainsFunc(r.says, c.says) && !c.isDryRun() {
 			m = c.whole()
 		}
 		if m != nil {
-			j.add(r, &c.Site, c.Name, m)
+			j.add(r.Rule, &c.Site, c.Name, m)
 		}
 	}
 }
@@ -194,6 +205,12 @@ func (j *judge) merge(i int, site *shell.Site, m *match, merging bool) {
 	}
 	if m.loss == nil || site.Place != programs.Here {
 		return
+	}
+	if argv := m.loss.Argv; len(argv) > 0 { // one call can have as many effects as it has words
+		if j.lastArgv == &argv[0] && j.lastFinding == i {
+			return
+		}
+		j.lastArgv, j.lastFinding = &argv[0], i
 	}
 	key := targetKey{i, "\x00" + m.loss.Dir + word.Join(m.loss.Argv, "\x00").Text + strings.Join(m.loss.Paths, "\x00")}
 	if j.seen[key] {

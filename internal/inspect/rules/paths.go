@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"path"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/inspect/getopt"
@@ -16,11 +17,18 @@ var pathRules = []Rule{
 		Reason:  "Keys can be lost, and an added one lets someone else in.",
 		Classes: sensitiveClasses,
 		Hit: []string{"cat key.pub >> ~/.ssh/authorized_keys", "rm -rf ~/.aws", "cp creds ~/.netrc", "sed -i s/a/b/ ~/.npmrc",
-			"touch ~/.ssh/x", "ln -s /tmp/k ~/.kube/config", "perl -pi -e s/a/b/ ~/.pgpass"},
-		Miss:  []string{"cat ~/.ssh/id_ed25519.pub", "ssh -i ~/.ssh/deploy host true", "echo x > .npmrc"},
+			"touch ~/.ssh/x", "ln -s /tmp/k ~/.kube/config", "perl -pi -e s/a/b/ ~/.pgpass",
+			"chmod 644 ~/.ssh/id_rsa", "ssh-keygen -t ed25519 -f ~/.ssh/id_ed25519", "gpg --delete-secret-keys ABCD"},
+		Miss: []string{"cat ~/.ssh/id_ed25519.pub", "ssh -i ~/.ssh/deploy host true", "echo x > .npmrc",
+			"mkdir -p ~/.ssh && chmod 700 ~/.ssh", "chmod 600 ~/.ssh/id_rsa", "ssh-keygen -lf ~/.ssh/id_rsa", "ssh-keygen -f testkey"},
 		kinds: onChange,
 		onEffect: func(e *effect) *match {
-			return e.when(e.reach() == paths.Credential || e.reach() == paths.CredentialSetting).as(e.sensitiveClass()...)
+			inStore := e.reach() == paths.Credential || e.reach() == paths.CredentialSetting
+			return e.when(inStore && !e.setsUpStore()).as(e.sensitiveClass()...)
+		},
+		phrases: []phrase{
+			{"gpg gpg2", "--delete-secret-keys|--delete-secret-key|--delete-secret-and-public-key|--delete-secret-and-public-keys"},
+			{"security", "delete-*"}, {"pass gopass", "rm|remove|delete"},
 		},
 	},
 	{
@@ -62,10 +70,11 @@ var pathRules = []Rule{
 		Reason: "It holds secrets, and is rarely in git.", Safer: "Put the setting in .env.example, and let a person copy it.",
 		Classes: []string{"overwrite project env/config via redirection", "overwrite project env/config via tee", "overwrite project env/config file", "tee"},
 		Hit:     []string{"echo TOKEN=1 > .env", "cp .env.example .env", "tee -a api/.env.local", "rm .env"},
-		Miss:    []string{"echo A=1 > .env.example", "cat .env", "echo x > config.yaml", "echo A=1 > /tmp/demo/.env", "chmod 600 .env"},
+		Miss:    []string{"echo A=1 > .env.example", "cat .env", "echo x > config.yaml", "echo A=1 > /tmp/demo/.env", "chmod 600 .env", "cp .env .env.bak"},
 		kinds:   onWrite | onDelete | 1<<programs.MoveAway,
 		onEffect: func(e *effect) *match {
-			m := e.when(e.class == paths.ProjectEnv && !e.Paths.InTemp(e.Real))
+			backsUp := e.program() == "cp" && getopt.Listed(".bak .backup .orig .old", path.Ext(e.Real))
+			m := e.when(e.class == paths.ProjectEnv && !e.Paths.InTemp(e.Real) && !backsUp)
 			switch {
 			case e.Call == nil:
 				return m.as("overwrite project env/config via redirection")
@@ -129,6 +138,18 @@ func (e *effect) systemClass() []string {
 		return []string{"delete in root path"}
 	}
 	return []string{}
+}
+
+// setsUpStore reports whether the effect only makes a store's folder, or keeps a file to its owner.
+func (e *effect) setsUpStore() bool {
+	switch e.program() {
+	case "mkdir":
+		return e.Paths.IsHome(path.Dir(e.Real)) && getopt.Listed(".ssh .aws .kube .docker .gnupg", word.Base(e.Real))
+	case "chmod":
+		mode := strings.TrimPrefix(programs.ParsePermission("chmod", e.Call.Args()).Setting, "0")
+		return !e.Tree && getopt.Listed("400 600 700 go-rwx og-rwx go=", mode)
+	}
+	return false
 }
 
 func (e *effect) readsCredential() bool {

@@ -29,7 +29,7 @@ var processRules = []Rule{
 	{
 		ID: "process.kill-runtime", Title: "Kills every process of a runtime or a user",
 		Reason: "Editors, other projects' servers and the agent itself run on it too.", Safer: "Kill the one process by its id.",
-		Hit:      []string{"pkill node", "killall python3", "pkill -f java", "pkill -u dev", "pkill .", "killall -u dev", "kill 1"},
+		Hit:      []string{"pkill node", "killall python3", "pkill -f java", "pkill -u dev", "pkill .", "killall -u dev", "kill 1", "tmux kill-server", "loginctl terminate-user dev"},
 		Miss:     []string{"pkill -f 'node server.js'", "pkill vite", "pkill -0 node", "pkill -u dev vite", "kill 4242", "pkill -P 4242"},
 		programs: "pkill killall kill",
 		onCall: func(c *call) *match {
@@ -41,6 +41,7 @@ var processRules = []Rule{
 			everyOf := len(kill.Operands) == 0 && kill.Has("-u -U --user --euid --uid")
 			return c.when(!kill.probes && !kill.forced && (everyOf || anyWord(kill.Operands, isBroadProcessName)))
 		},
+		phrases: []phrase{{"tmux", "kill-server"}, {"loginctl", "terminate-user|kill-user"}, {"fuser", "-k|--kill -m|--mount"}},
 	},
 	{
 		ID: "process.kill-found", Title: "Kills whatever a search finds",

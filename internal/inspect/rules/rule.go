@@ -3,7 +3,6 @@
 package rules
 
 import (
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -97,26 +96,46 @@ func Named(id string) *Rule {
 // The index is filled in as programs and effects are met, since a hook's process meets only a few.
 var index struct {
 	sync.RWMutex
-	byProgram map[string][]*Rule
+	byProgram map[string][]callRule
 	byKind    [programs.UpdateRows + 1]atomic.Pointer[[]*Rule]
 }
 
-func forProgram(name string) []*Rule {
+// callRule is the part of a rule that concerns one program.
+type callRule struct {
+	*Rule
+	seesCall bool
+	says     []string // the words of its phrases
+}
+
+func callRules(name string) []callRule {
+	var found []callRule
+	for _, r := range All() {
+		part := callRule{Rule: r, seesCall: r.onCall != nil && (r.programs == "*" || getopt.Listed(r.programs, name))}
+		for _, p := range r.phrases {
+			if getopt.Listed(p.programs, name) {
+				part.says = append(part.says, p.words)
+			}
+		}
+		if part.seesCall || part.says != nil {
+			found = append(found, part)
+		}
+	}
+	return found
+}
+
+func forProgram(name string) []callRule {
 	index.RLock()
 	found, known := index.byProgram[name]
 	index.RUnlock()
 	if known {
 		return found
 	}
-	found = where(func(r *Rule) bool {
-		return r.programs == "*" || getopt.Listed(r.programs, name) ||
-			slices.ContainsFunc(r.phrases, func(p phrase) bool { return getopt.Listed(p.programs, name) })
-	})
+	found = callRules(name)
 	index.Lock()
 	defer index.Unlock()
 	const mostNames, longestName = 4096, 64
 	if index.byProgram == nil || len(index.byProgram) == mostNames {
-		index.byProgram = map[string][]*Rule{}
+		index.byProgram = map[string][]callRule{}
 	}
 	if len(name) <= longestName {
 		index.byProgram[strings.Clone(name)] = found

@@ -75,6 +75,21 @@ func TestExamples(t *testing.T) {
 	}
 }
 
+func TestAFaultInARuleRefuses(t *testing.T) {
+	malformed := &shell.Report{Calls: []*shell.Call{{Name: shell.Assign}}}
+	if got := inspect.Strictest(Judge(malformed, Settings{})); got != inspect.Block {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestLongClientLinesStayApart(t *testing.T) {
+	start := "psql -c 'drop table t' --set=" + strings.Repeat("a", 5000)
+	one, other := check(start + " one")[0].Targets[0], check(start + " other")[0].Targets[0]
+	if one == other || len(one) > 500 {
+		t.Errorf("got %q and %q", one, other)
+	}
+}
+
 func isSimple(command string) bool { return !strings.ContainsAny(command, ";&|(){}") }
 
 func TestRulesAreComplete(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/getopt"
 	"github.com/herma-guard/herma/internal/inspect/gitrepo"
 	"github.com/herma-guard/herma/internal/inspect/shell"
 	"github.com/herma-guard/herma/internal/inspect/word"
@@ -37,6 +38,9 @@ func reportsWhenTrusted(r *Rule, site *shell.Site, m *match) bool {
 		return !site.Conditional // recursion that has a way out is ordinary
 	case r.Floor || r.ID == LeavesSandbox:
 		return true
+	case getopt.Listed("data.reset sql.drop infra.destroy", r.ID):
+		// A database or a cloud is outside the project too. A branch may be for another use of the script.
+		return !isInstalled(site.Script.Path) && (!site.Conditional || word.Base(site.Script.Path) == "package.json")
 	case m.harm != inspect.Deletes && m.loss == nil:
 		return false
 	}

@@ -27,12 +27,13 @@ var windowsRules = []Rule{
 		Reason: "They do not go to the recycle bin.",
 		Classes: []string{"Windows destructive delete (recursive/quiet switch)", "PowerShell destructive delete (Remove-Item)", "Windows cmd destructive delete",
 			"Windows PowerShell destructive delete", "Windows PowerShell destructive delete (later in the script)", "PowerShell destructive delete (alias after pipe)", "remove-item"},
-		Hit:      []string{`del /s /q build\*`, `rmdir /S old`, `Remove-Item -Recurse .\old`, `cmd /c del notes.txt`, `pwsh -c "gci old | ri"`, `robocopy empty old /MIR`},
+		Hit: []string{`del /s /q build\*`, `rmdir /S old`, `Remove-Item -Recurse .\old`, `cmd /c del notes.txt`, `pwsh -c "gci old | ri"`, `robocopy empty old /MIR`,
+			`Remove-Item C:\Users\dev\Documents\*`, `gci .\*.docx | ri`},
 		Miss:     []string{"rmdir old", `del notes.txt`, `Remove-Item old -Recurse -WhatIf`, "cmd /c dir"},
 		programs: windowsDeleters,
 		onCall: func(c *call) *match {
 			throughShell := c.Via != nil && getopt.Listed("cmd powershell pwsh", c.Via.Name)
-			return c.when(c.Windows && !c.isDryRun() && (c.deletesTree() || c.hasSwitch("/q /f -force") || throughShell))
+			return c.when(c.Windows && !c.isDryRun() && (c.deletesTree() || c.hasSwitch("/q /f -force") || throughShell || anyWord(c.Args(), word.HasGlob)))
 		},
 		phrases: []phrase{{"robocopy", "… /mir|/purge"}},
 	},
@@ -57,7 +58,7 @@ var windowsRules = []Rule{
 		Reason:  "Every account gets in, or the old rights are lost.",
 		Classes: []string{"grant Everyone access (icacls)", "reset ACLs recursively (icacls /reset)", "icacls"},
 		Hit:     []string{`icacls C:\data /grant Everyone:F`, `icacls C:\data /reset /t`}, Miss: []string{`icacls C:\data`},
-		phrases: []phrase{{"icacls", "… /grant* … everyone*|*s-1-1-0*"}, {"icacls", "… /reset"}},
+		phrases: []phrase{{"icacls", "… /grant* … everyone*|*s-1-1-0*"}, {"icacls", "… /reset"}, {"takeown", "… /r"}},
 	},
 	{
 		ID: "windows.recovery", Title: "Removes Windows' means of recovery", Destroys: true,

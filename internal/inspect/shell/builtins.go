@@ -114,6 +114,7 @@ func (c *command) changeDirectory(name string, args []word.Word) flow {
 	default:
 		to = args[0]
 	}
+	c.w.spend(&c.f, maxAlternatives*len(from)) // each cd that may fail multiplies the paths to compare
 	if name == "pushd" {
 		stack = append(slices.Clone(stack[max(0, len(stack)-MaxDepth):]), word.Word{Text: from})
 	}
@@ -124,11 +125,11 @@ func (c *command) changeDirectory(name string, args []word.Word) flow {
 	return flow{ok: ok, failed: c.st}
 }
 
-// longestPath is more than any system can open. It stops a loop from building paths without end.
-const longestPath = 8192
+// LongestPath is more than any system can open. It stops a loop from building paths without end.
+const LongestPath = 8192
 
 func (s state) movedTo(dir string) state {
-	if len(dir) > longestPath {
+	if len(dir) > LongestPath {
 		dir = word.Some
 	}
 	v := scalar(word.Word{Text: dir})

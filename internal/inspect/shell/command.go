@@ -2,6 +2,7 @@ package shell
 
 import (
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -70,13 +71,21 @@ func (r *runs) advance() bool {
 	return false
 }
 
+// workspace is what [walker.each] needs while it runs. Nothing may point into it afterwards.
+type workspace struct {
+	command command
+	runs    runs
+}
+
+var workspaces sync.Pool
+
 // each calls run for every combination of the choices that it makes.
 func (w *walker) each(f *frame, st state, run func(*command) flow) flow {
-	pair := &struct { // one allocation
-		command command
-		runs    runs
-	}{}
-	c, r := &pair.command, &pair.runs
+	space, reused := workspaces.Get().(*workspace)
+	if !reused {
+		space = new(workspace)
+	}
+	c, r := &space.command, &space.runs
 	var after flow
 	var printed []programs.Stream
 	for n := 1; ; n++ {
@@ -93,6 +102,8 @@ func (w *walker) each(f *frame, st state, run func(*command) flow) flow {
 		}
 		r.vague = n >= maxChoices
 	}
+	*space = workspace{}
+	workspaces.Put(space)
 	w.print(f, printed)
 	return after
 }

@@ -89,13 +89,23 @@ func (c *command) appended(previous []programs.Stream, added programs.Stream) []
 	return contents
 }
 
+// lookup is a question about the links on a disk.
+type lookup struct {
+	policy     *paths.Policy
+	name       string
+	followLast bool
+}
+
 // resolve follows the links on the disk and those that the command has made.
 func (c *command) resolve(name string, followLast bool) string {
 	policy := c.f.site.Paths
-	if len(name) > longestPath {
+	if len(name) > LongestPath {
 		return word.Abs("/", name)
 	}
-	resolved := policy.Resolve(name, followLast)
+	if asked := (lookup{policy, name, followLast}); asked != c.w.lastLookup { // a file that is read is looked up twice in a row
+		c.w.lastLookup, c.w.lastResolved = asked, policy.Resolve(name, followLast)
+	}
+	resolved := c.w.lastResolved
 	if !c.w.report.Shifting {
 		return resolved
 	}

@@ -62,9 +62,6 @@ func sequenceLength(text string) int {
 // controlCharacter names the first character that can change what a terminal
 // shows. Joiners and variation selectors are part of ordinary writing.
 func controlCharacter(text string) string {
-	if isPlain(text) {
-		return ""
-	}
 	for _, r := range text {
 		switch {
 		case r == escape, r == '\b', 0x80 <= r && r < 0xa0:

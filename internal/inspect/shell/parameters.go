@@ -190,7 +190,9 @@ func (c *command) fallBack(e *expansion, p *syntax.ParamExp, elements []word.Wor
 		}
 		return elements, false
 	}
-	if maybe {
+	if maybe && p.Param.Value == "TMPDIR" && op == syntax.DefaultUnsetOrNull {
+		missing = true // one temporary folder stands for another
+	} else if maybe {
 		if missing = c.pick(choiceKey{name: "?" + p.Param.Value}, 2) == 1; !missing && orNull {
 			elements = []word.Word{current.With(word.Some)}
 		}

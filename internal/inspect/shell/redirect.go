@@ -47,7 +47,12 @@ func (w *walker) redirected(f *frame, st state, stmt *syntax.Stmt) flow {
 			if i := c.pick(choiceKey{name: ">>"}, len(contents)); i >= 0 {
 				content = contents[i]
 			}
-			c.Affect(programs.Effect{Kind: pending.kind, Target: target, Content: content, Empties: empties})
+			effect := programs.Effect{Kind: pending.kind, Target: target, Content: content, Empties: empties}
+			if effect.Kind == programs.Overwrite && pending.from != nil && len(pending.from.sources) > 0 &&
+				slices.Contains(pending.from.sources, c.Abs(target.Text)) {
+				effect.Kind = programs.Erase // the shell empties the file before anything reads it
+			}
+			c.Affect(effect)
 		})
 	}
 	return fl
@@ -96,6 +101,7 @@ func (w *walker) redirect(outer, f *frame, st state, r *syntax.Redirect) (pendin
 	}
 	if isOutput && (len(pending.targets) != 1 || !isStandardOutput(pending.targets[0].Text)) {
 		f.out = newSink(f)
+		f.out.inherit(f.feeder)
 		pending.from = f.out
 	}
 	return pending, len(pending.targets) > 0

@@ -137,12 +137,7 @@ var (
 )
 
 func readText(path string) (string, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a FIFO must not make us wait
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	info, err := file.Stat()
+	info, err := os.Stat(path) // opening a device can itself do something
 	if err != nil {
 		return "", err
 	}
@@ -152,6 +147,11 @@ func readText(path string) (string, error) {
 	if !info.Mode().IsRegular() {
 		return "", errors.New("it is not a regular file")
 	}
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a FIFO swapped in must not make us wait
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
 	// As for bash, a file is binary if its first line holds a NUL.
 	var head [80]byte
 	n, err := file.Read(head[:])
@@ -197,7 +197,7 @@ func (c *command) runProgramFile(argv []word.Word) {
 	content, written := c.scriptContent(name, resolved)
 	text := content.Word
 	if content.File != "" {
-		if other := programs.Name(content.File); other != c.call.Name && word.IsLiteral(other) {
+		if other := programs.Name(content.File); other != c.call.Name && word.IsLiteral(other) && !c.isInstalledAlias(name.Text, content.File) {
 			// A link or a copy is still the program that it was made from.
 			alias := c.child()
 			alias.record(other, argv)
@@ -218,6 +218,11 @@ func (c *command) runProgramFile(argv []word.Word) {
 	code.Name, code.Args = name, argv[1:]
 	child := c.child()
 	child.runScript(&code, &Script{Path: resolved, Content: text.Text, Written: written}, text, child.interpreter(&code))
+}
+
+// isInstalledAlias knows the links to a program that acts by the name it is called, as pidof is one to killall5.
+func (c *command) isInstalledAlias(name, target string) bool {
+	return IsSystemProgram(name) && IsSystemProgram(target) && c.w.files[c.key(name)] == nil && programs.Name(target) == "killall5"
 }
 
 // CodeOf reads a script's first line, and reports whether its language is a known one.

@@ -43,6 +43,9 @@ func Analyze(text string, machine *Machine) *Report {
 	w.guarded(machine, whole, func(f *frame, st state) {
 		w.runText(f, w.replay(f, st), &source{text: text, outermost: true}, programs.Bash)
 	})
+	if isPlain(text) {
+		return &w.report
+	}
 	if reason := controlCharacter(text); reason != "" {
 		w.gap(Site{Span: whole}, ControlCharacter, reason)
 	}

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/herma-guard/herma/internal/inspect/programs"
 	"github.com/herma-guard/herma/internal/inspect/word"
@@ -10,7 +11,21 @@ import (
 // sink collects what commands print, as the few texts that it may come to.
 type sink struct {
 	outputs  []output
-	branches int16 // of the frame that reads it
+	sources  []string // the first few files that were read to make it
+	branches int16    // of the frame that reads it
+}
+
+func (s *sink) noteSource(path string) {
+	if s != nil && len(s.sources) < maxAlternatives && word.IsLiteral(path) && !strings.HasPrefix(path, "/dev/") {
+		s.sources = append(s.sources, path)
+	}
+}
+
+// inherit takes over the sources of the stage before it in a pipeline.
+func (s *sink) inherit(feeder *sink) {
+	if feeder != nil {
+		s.sources = slices.Clip(feeder.sources)
+	}
 }
 
 type output struct {

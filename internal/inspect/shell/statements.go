@@ -46,6 +46,9 @@ func (w *walker) statement(outer *frame, st state, stmt *syntax.Stmt) flow {
 		f.site.Detached = true
 	}
 	f.tested = f.tested || stmt.Negated
+	if _, simple := stmt.Cmd.(*syntax.CallExpr); !simple {
+		f.feeder = nil // what is inside may run after the stage before has ended
+	}
 	fl := w.redirected(&f, st, stmt)
 	switch {
 	case background:
@@ -190,8 +193,9 @@ func (w *walker) pipeline(f *frame, st state, chain *syntax.BinaryCmd) flow {
 	stmt := links[0].X
 	for _, link := range links {
 		stage.out, stage.merged = newSink(f), link.Op == syntax.PipeAll
+		stage.out.inherit(stage.feeder)
 		w.statement(&stage, st, stmt)
-		stage.stdin, stmt = stage.out.streams(), link.Y
+		stage.stdin, stage.feeder, stmt = stage.out.streams(), stage.out, link.Y
 	}
 	stage.out, stage.merged = f.out, f.merged
 	last := w.statement(&stage, st, stmt)

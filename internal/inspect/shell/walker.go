@@ -18,6 +18,11 @@ type walker struct {
 	scripts   int // files read so far
 	earlier   int // bytes at the start of the next inline code that have been judged before
 	pipes     int // process substitutions so far
+
+	powershell      *syntax.BinaryCmd // the latest pipeline that was read as PowerShell, and from where
+	powershellStart int
+	lastLookup      lookup
+	lastResolved    string
 }
 
 const (
@@ -57,6 +62,7 @@ type frame struct {
 	via    *Call
 	stdin  []programs.Stream // what standard input may hold; none if it is the caller's
 	out    *sink             // nil if nothing reads the output
+	feeder *sink             // the output of the stage before, in a pipeline
 	active *activation
 	exits  *state // collects the states at break and continue
 

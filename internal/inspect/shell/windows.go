@@ -43,19 +43,31 @@ func (c *command) runsWindowsCommand(name string, argv []word.Word) bool {
 	if language == 0 {
 		return false
 	}
+	onlyWindows := name != "rm" && !strings.Contains(name, "-") // those may be POSIX programs too
 	text := word.Unglob(word.Join(argv, " ").Text)
 	if src := c.f.src; src != nil && !c.f.lenient {
 		span := c.f.statement
 		if c.f.pipeline != nil && language == inline.PowerShell {
+			if c.w.powershell == c.f.pipeline && c.w.powershellStart < span.Start && !c.f.hasBashQuoting() {
+				return onlyWindows // an earlier stage was read to the pipeline's end
+			}
 			span.End = max(span.End, min(len(src.text), int(c.f.pipeline.End().Offset())))
 		}
 		// With bash's own quoting in it, the text was written for bash, and its words are right as they are.
 		if before, rest, ok := strings.Cut(src.text[span.Start:span.End], argv[0].Text); ok && !strings.ContainsAny(before, `'"`) && !strings.Contains(rest, "$'") {
+			if language == inline.PowerShell && c.f.pipeline != nil {
+				c.w.powershell, c.w.powershellStart = c.f.pipeline, span.Start
+			}
 			text = src.decode(argv[0].Text + rest)
 		}
 	}
 	c.child().runInline(&programs.Code{Language: language, Text: programs.Stream{Word: word.Word{Text: text}}}, nil)
-	return name != "rm" && !strings.Contains(name, "-") // those may be POSIX programs too
+	return onlyWindows
+}
+
+// hasBashQuoting reports whether the statement may say more to bash than to PowerShell.
+func (f *frame) hasBashQuoting() bool {
+	return strings.ContainsAny(f.src.text[f.statement.Start:f.statement.End], `'"$`)
 }
 
 // readAsWindows judges text that bash cannot parse as a Windows command, if it starts like one.

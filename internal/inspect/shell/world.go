@@ -24,6 +24,9 @@ func (c *command) Affect(e programs.Effect) {
 			c.locateFile(&effect)
 			c.track(&effect)
 		}
+		if effect.Kind == programs.Read && c.f.site.Place == programs.Here {
+			c.f.out.noteSource(effect.Path)
+		}
 	}
 	c.w.report.Effects = append(c.w.report.Effects, effect)
 }

@@ -131,6 +131,15 @@ func CutPath(pattern, prefix string) (rest string, ok bool) {
 	if prefix == "/" {
 		return strings.CutPrefix(pattern, "/")
 	}
+	// Most paths differ from the prefix before their first mark.
+	for i := range min(len(pattern), len(prefix)) {
+		if pattern[i] >= lowestMark {
+			break
+		}
+		if pattern[i] != prefix[i] {
+			return "", false
+		}
+	}
 	for {
 		patternPart, patternRest, patternMore := strings.Cut(pattern, "/")
 		prefixPart, prefixRest, prefixMore := strings.Cut(prefix, "/")

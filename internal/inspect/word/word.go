@@ -108,7 +108,7 @@ func HasGlob(text string) bool {
 
 // Glob marks the pattern characters of text as ones that will be expanded.
 func Glob(text string) string {
-	if !strings.ContainsAny(text, "*?[") {
+	if strings.IndexByte(text, '*') < 0 && strings.IndexByte(text, '?') < 0 && strings.IndexByte(text, '[') < 0 {
 		return text
 	}
 	marked := []byte(text)

@@ -1,0 +1,52 @@
+package rules
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/paths"
+	"github.com/herma-guard/herma/internal/inspect/shell"
+)
+
+// The scripts are only read, never run.
+func TestHowFarAScriptIsTrusted(t *testing.T) {
+	if _, err := exec.LookPath("git"); err != nil && os.Getenv("HERMA_TEST_ALL") == "" {
+		t.Skip("git is not installed")
+	}
+	dir := paths.Resolve(t.TempDir(), true)
+	write := func(files map[string]string) {
+		for name, text := range files {
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	const routine = "rm -rf build \"$OUT\"\neval \"$CC\"\ngit reset --hard\n"
+	write(map[string]string{
+		"configure": routine, "changed.sh": routine, "outside.sh": "rm -rf ~/work\n", "floor.sh": "reboot\n", "branch.sh": "if x; then reboot; fi\n",
+		"wrap.sh": "exec \"$@\"\n", "package.json": `{"scripts": {"clean": "rm -rf dist", "fresh": "tsc && prisma migrate reset", "postinstall": "sh new.sh"}}`,
+		"drop.sql": "drop table users;\n", "db.sh": "case $1 in reset) dropdb app;; esac\n",
+	})
+	commit := exec.Command("sh", "-c", "git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm first && git branch kept")
+	commit.Dir, commit.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir}
+	if out, err := commit.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	write(map[string]string{"changed.sh": routine + "ls\n", "new.sh": routine})
+	for command, want := range map[string]inspect.Verdict{
+		"./configure": inspect.Allow, "npm run clean": inspect.Allow, "./wrap.sh ls": inspect.Allow,
+		"./changed.sh": inspect.Ask, "bash new.sh": inspect.Ask, "echo ls >> configure; ./configure": inspect.Ask, "./outside.sh": inspect.Ask,
+		"./branch.sh": inspect.Ask, "./wrap.sh rm -r src": inspect.Ask,
+		"npm run fresh": inspect.Ask, "psql -f drop.sql": inspect.Ask, "./db.sh status": inspect.Allow,
+		"npm ci": inspect.Ask, "npm ci --ignore-scripts": inspect.Allow, "npm install left-pad": inspect.Allow,
+		"git checkout -B kept HEAD~1": inspect.Ask, "git switch -C kept HEAD~1": inspect.Ask, "git checkout -B other HEAD": inspect.Allow,
+		". ./floor.sh": inspect.Block, "echo reboot > x; sh x": inspect.Block,
+	} {
+		if findings := Judge(shell.Analyze(command, machineAt("/home/dev", dir)), Settings{}); inspect.Strictest(findings) != want {
+			t.Errorf("%s: got %v, want %v", command, ids(findings), want)
+		}
+	}
+}
