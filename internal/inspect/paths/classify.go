@@ -31,11 +31,14 @@ func (p *Policy) Classify(name string) Class {
 }
 
 // ClassifyResolved is [Policy.Classify] for a path with its links resolved. It
-// also knows the files that protected links point to.
+// also knows the files that protected links point to, and agents' settings that have been moved.
 func (p *Policy) ClassifyResolved(name string) Class {
 	class := p.Classify(name)
 	if p.Remote || len(p.linked()) == 0 {
 		return class
+	}
+	if class < AgentSettings && p.isMovedSetting(name) {
+		class = AgentSettings
 	}
 	return max(class, lookUp(p.linked(), fold(name)))
 }
@@ -226,7 +229,8 @@ func byName(name string, instructionNames []string) Class {
 			return AgentSettings
 		}
 	}
-	if strings.Contains(name, "/.github/hooks/") || strings.Contains(name, "/.opencode/plugins/") {
+	hasDottedFolder := strings.IndexByte(name[:len(name)-len(base)], '.') >= 0
+	if hasDottedFolder && (strings.Contains(name, "/.github/hooks/") || strings.Contains(name, "/.opencode/plugins/")) {
 		return AgentSettings
 	}
 	for _, pattern := range instructionNames {

@@ -67,7 +67,7 @@ var floorRules = []Rule{
 		Reason: "It ends all of the user's programs, with their unsaved work.", Safer: "Kill one process by its id.",
 		Classes:  []string{"kill all processes"},
 		Hit:      []string{"kill -9 -1", "kill -s KILL -1", "kill -- -1", "kill -TERM 42 -1", "killall5 -9"},
-		Miss:     []string{"kill -1 4242", "kill -0 -1", "kill -l", "kill -9 -4242"},
+		Miss:     []string{"ls > f; /usr/bin/pidof vite", "kill -1 4242", "kill -0 -1", "kill -l", "kill -9 -4242"},
 		programs: "kill killall5",
 		onCall: func(c *call) *match {
 			signal, targets := parseKill(c.Args())

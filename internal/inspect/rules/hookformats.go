@@ -9,6 +9,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"github.com/herma-guard/herma/internal/inspect/paths"
 	"github.com/herma-guard/herma/internal/inspect/word"
 )
 
@@ -99,7 +100,7 @@ func hookEntries(text string) []string {
 	switch {
 	case settings != nil:
 		return hookHandlers(settings, strict)
-	case runsHook(text) && strings.Contains(text, "export default"): // a plugin is one entry as a whole
+	case paths.RunsHook(text) && strings.Contains(text, "export default"): // a plugin is one entry as a whole
 		return []string{text}
 	}
 	return hookTables(text)
@@ -118,7 +119,7 @@ func hookHandlers(settings map[string]any, strict bool) []string {
 			}
 			for j, handler := range handlers {
 				text := canonical(handler)
-				if !runsHook(text) {
+				if !paths.RunsHook(text) {
 					continue
 				}
 				entry := event + canonical(settings["version"]) + canonical(group["matcher"]) + text
@@ -149,7 +150,7 @@ func hookTables(text string) []string {
 	var entries []string
 	for _, lines := range tables {
 		table := strings.Join(lines, "\n")
-		if runsHook(table) && strings.HasPrefix(table, "[[hooks.") || trustsHook(lines[0]) {
+		if paths.RunsHook(table) && strings.HasPrefix(table, "[[hooks.") || trustsHook(lines[0]) {
 			entries = append(entries, table)
 		}
 	}
@@ -168,5 +169,5 @@ func trustsHook(header string) bool {
 	groups, _ := events["PreToolUse"].([]any)
 	index, _, _ := strings.Cut(position, ":")
 	i, err := strconv.Atoi(index)
-	return err == nil && i >= 0 && i < len(groups) && runsHook(canonical(groups[i]))
+	return err == nil && i >= 0 && i < len(groups) && paths.RunsHook(canonical(groups[i]))
 }

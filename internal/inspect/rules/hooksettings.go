@@ -2,6 +2,7 @@ package rules
 
 import (
 	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -16,7 +17,7 @@ const hookName = "herma"
 // switchesHookOff reports whether an effect plainly stops the hook from running.
 func (e *effect) switchesHookOff() bool {
 	removes := e.Kind == programs.Delete || e.Kind == programs.MoveAway || e.Kind == programs.Erase
-	if removes && e.Place == programs.Here && !e.Narrowed && folderRunsHook(e.Real) {
+	if removes && e.Place == programs.Here && !e.Narrowed && e.removesHookFile() {
 		return true
 	}
 	if e.class != paths.AgentSettings {
@@ -46,25 +47,21 @@ func (e *effect) switchesHookOff() bool {
 	return disablesHooks(e.Content.Text)
 }
 
-// folderRunsHook reports whether an agent's own folder holds the hook. A folder
-// further up, such as a whole project, is not removed for the hook's sake.
-func folderRunsHook(folder string) bool {
-	var names []string
-	switch word.Base(folder) {
-	case ".claude", ".gemini":
-		names = []string{"settings.json", "settings.local.json"}
-	case ".codex", ".cursor":
-		names = []string{"hooks.json"}
-	case ".copilot", ".github":
-		names = []string{"hooks/herma.json"}
-	case ".opencode", "opencode":
-		names = []string{"plugins/herma.js"}
-	case "hooks":
-		names = []string{"herma.json"}
-	case "plugins":
-		names = []string{"herma.js"}
+// removesHookFile reports whether an effect takes an agent's folder away, or by a pattern the file in it that runs the hook.
+func (e *effect) removesHookFile() bool {
+	folder, pattern := path.Split(e.Real)
+	if !word.HasGlob(pattern) || word.HasHole(pattern) {
+		return (e.Tree || e.Kind == programs.MoveAway) && e.Paths.HoldsHook(e.Real)
 	}
-	return slices.ContainsFunc(names, func(name string) bool { return runsHook(readSettings(folder + "/" + name)) })
+	if folder = path.Clean(folder); !e.Paths.HoldsHook(folder) {
+		return false
+	}
+	children, _ := os.ReadDir(folder) // then the shell matches nothing either
+	return slices.ContainsFunc(children, func(child os.DirEntry) bool {
+		name := folder + "/" + child.Name()
+		return word.MatchName(pattern, child.Name()) &&
+			(e.Paths.HoldsHook(name) || e.Paths.ClassifyResolved(name) == paths.AgentSettings && paths.RunsHook(readSettings(name)))
+	})
 }
 
 // SwitchesHookOff reports whether changing an agent's settings from before to after stops herma's hook from running.
@@ -82,17 +79,4 @@ func lacksAny(have, want []string) bool {
 
 func disablesHooks(text string) bool { return len(hookSwitches(text)) > 0 }
 
-// runsHook reports whether text names the hook: herma-hook, or herma hook, whose path may be quoted.
-func runsHook(text string) bool {
-	return strings.Contains(text, hookName+"-hook") || strings.Contains(text, hookName+" hook ") || strings.Contains(text, hookName+"' hook ")
-}
-
-// readSettings returns a settings file, or "" if there is none that an agent could read.
-func readSettings(path string) string {
-	const largest = 16 << 20
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > largest {
-		return ""
-	}
-	data, _ := os.ReadFile(path)
-	return string(data)
-}
+func readSettings(name string) string { return paths.ReadSettings(name) }

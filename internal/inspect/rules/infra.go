@@ -91,7 +91,9 @@ var infraRules = []Rule{
 			{"gh glab", "repo|project|release|secret|issue|gist|variable|ssh-key delete|delete-asset"}, {"gh", "repo edit … public --visibility"},
 			{"gh", "repo sync --force"},
 		},
-		programs: "gh glab", onCall: func(c *call) *match { return c.when(c.says("api") && sendsDelete(c)) },
+		programs: "gh glab", onCall: func(c *call) *match {
+			return c.when(c.says("api") && (sendsDelete(c) || anyWord(c.Args(), isDeleteMutation)))
+		},
 	},
 	{
 		ID: "infra.unpublish", Title: "Withdraws a published package", Destroys: true,
@@ -103,14 +105,15 @@ var infraRules = []Rule{
 		ID: "infra.http-delete", Title: "Sends a DELETE request to another machine", Destroys: true,
 		Reason: "An API deletes as surely as its command-line tool does.",
 		Hit: []string{"curl -X DELETE https://api.example.com/v1/volumes/7", "curl -XDELETE search.example.com:9200/_all", "http DELETE example.com/a",
-			"curl -X DELETE localhost:9200/orders"},
-		Miss:     []string{"curl -X DELETE http://localhost:3000/items/1", "curl -X POST https://example.com/delete", "curl -X DELETE localhost:9200/orders/_doc/1"},
+			"curl -X DELETE localhost:9200/orders", `curl https://example.com/graphql -d '{"query":"mutation { volumeDelete(id: 7) }"}'`},
+		Miss: []string{"curl -X DELETE http://localhost:3000/items/1", "curl -X POST https://example.com/delete", "curl -X DELETE localhost:9200/orders/_doc/1",
+			`curl https://example.com/graphql -d '{"query":"mutation { addNote(text: delete) { deletedAt } }"}'`},
 		programs: "curl wget http https xh",
 		onCall: func(c *call) *match {
 			local := anyWord(c.Args(), func(arg string) bool {
 				return !strings.HasPrefix(arg, "-") && !strings.Contains(arg, " ") && isLoopback(arg) && !isSearchIndex(arg)
 			})
-			return c.when(sendsDelete(c) && !local)
+			return c.when((sendsDelete(c) || anyWord(c.Args(), isDeleteMutation)) && !local)
 		},
 	},
 }
@@ -125,4 +128,13 @@ func sendsDelete(c *call) bool {
 func isSearchIndex(address string) bool {
 	_, index, ok := strings.Cut(address, ":9200/")
 	return ok && !strings.Contains(strings.TrimSuffix(index, "/"), "/")
+}
+
+// isDeleteMutation reports whether a request's body is a GraphQL mutation whose first field deletes.
+func isDeleteMutation(body string) bool {
+	_, operation, _ := strings.Cut(body, "mutation")
+	_, selection, _ := strings.Cut(operation, "{")
+	field, _, _ := strings.Cut(selection, "(")
+	field, _, _ = strings.Cut(word.Lower(field), "{")
+	return strings.Contains(field, "delete") || strings.Contains(field, "destroy")
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/herma-guard/herma/internal/inspect"
 	"github.com/herma-guard/herma/internal/inspect/programs"
@@ -29,7 +30,11 @@ func Judge(report *shell.Report, settings Settings) (findings []inspect.Finding)
 			findings = []inspect.Finding{Named("text.over-limit").Finding(fmt.Sprintf("herma failed while judging it: %v", fault))}
 		}
 	}()
-	j := &judge{report: report, settings: settings}
+	j, reused := judges.Get().(*judge)
+	if !reused {
+		j = new(judge)
+	}
+	j.report, j.settings = report, settings
 	for _, c := range report.Calls {
 		j.call.Call, j.call.judge = c, j
 		j.applyToCall(forProgram(c.Name))
@@ -43,8 +48,14 @@ func Judge(report *shell.Report, settings Settings) (findings []inspect.Finding)
 			j.add(r, &gap.Site, "", &match{detail: gap.Reason, maybe: !r.Floor})
 		}
 	}
-	return j.finish()
+	findings = j.finish()
+	*j = judge{}
+	judges.Put(j)
+	return findings
 }
+
+// judges are reused, since for most commands making one is most of the work.
+var judges sync.Pool
 
 type judge struct {
 	report   *shell.Report

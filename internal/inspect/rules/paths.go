@@ -164,10 +164,14 @@ func (e *effect) readsCredential() bool {
 
 // holdsKeptFiles reports whether a read reaches the content of a snapshot, which may be that of a deleted key.
 func holdsKeptFiles(class paths.Class, path string, tree bool) bool {
+	if class != paths.OwnState {
+		return false
+	}
 	_, inside, inSnapshots := strings.Cut(path+"/", "/snapshots/")
-	return class == paths.OwnState && inSnapshots && (tree || strings.Count(inside, "/") > 2)
+	return inSnapshots && (tree || strings.Count(inside, "/") > 2)
 }
 
 func isPrivateKeyName(path string) bool {
-	return getopt.Listed("id_rsa id_dsa id_ecdsa id_ed25519 id_ecdsa_sk id_ed25519_sk", word.Base(path))
+	algorithm, ok := strings.CutPrefix(word.Base(path), "id_")
+	return ok && getopt.Listed("rsa dsa ecdsa ed25519 ecdsa_sk ed25519_sk", algorithm)
 }

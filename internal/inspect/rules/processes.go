@@ -29,10 +29,14 @@ var processRules = []Rule{
 	{
 		ID: "process.kill-runtime", Title: "Kills every process of a runtime or a user",
 		Reason: "Editors, other projects' servers and the agent itself run on it too.", Safer: "Kill the one process by its id.",
-		Hit:      []string{"pkill node", "killall python3", "pkill -f java", "pkill -u dev", "pkill .", "killall -u dev", "kill 1", "tmux kill-server", "loginctl terminate-user dev"},
-		Miss:     []string{"pkill -f 'node server.js'", "pkill vite", "pkill -0 node", "pkill -u dev vite", "kill 4242", "pkill -P 4242"},
-		programs: "pkill killall kill",
+		Hit: []string{"pkill node", "killall python3", "pkill -f java", "pkill -u dev", "pkill .", "killall -u dev", "kill 1", "tmux kill-server", "loginctl terminate-user dev",
+			"taskkill /IM python.exe", "Stop-Process -Name node"},
+		Miss:     []string{"pkill -f 'node server.js'", "pkill vite", "pkill -0 node", "pkill -u dev vite", "kill 4242", "pkill -P 4242", "taskkill /PID 4242", "Stop-Process -Id 7"},
+		programs: "pkill killall kill taskkill stop-process",
 		onCall: func(c *call) *match {
+			if c.is("taskkill stop-process") {
+				return c.when(c.Windows && !c.hasSwitch("/f -f -force") && !c.isDryRun() && anyWord(c.Args(), isWindowsRuntime))
+			}
 			if c.Name == "kill" {
 				signal, targets := parseKill(c.Args())
 				return c.when(signal != "0" && anyWord(targets, func(pid string) bool { return pid == "1" }))
@@ -111,4 +115,9 @@ func isBroadProcessName(pattern string) bool {
 		}
 	}
 	return false
+}
+
+// isWindowsRuntime tells a runtime's name from the switches and ids around it.
+func isWindowsRuntime(arg string) bool {
+	return len(arg) > 1 && arg[0] != '/' && arg[0] != '-' && word.IsLiteral(arg) && isBroadProcessName(arg)
 }

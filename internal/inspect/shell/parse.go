@@ -92,7 +92,8 @@ func (r *shallowReader) Read(buffer []byte) (int, error) {
 // parser is kept between texts, since making one costs as much as parsing a short command.
 type parser struct {
 	*syntax.Parser
-	input shallowReader
+	variant syntax.LangVariant
+	input   shallowReader
 }
 
 var parsers sync.Pool
@@ -100,9 +101,12 @@ var parsers sync.Pool
 func parse(text string, variant syntax.LangVariant) (*syntax.File, error) {
 	p, reused := parsers.Get().(*parser)
 	if !reused {
-		p = &parser{Parser: syntax.NewParser(syntax.KeepComments(true))}
+		p = &parser{Parser: syntax.NewParser(syntax.KeepComments(true)), variant: syntax.LangBash}
 	}
-	syntax.Variant(variant)(p.Parser)
+	if p.variant != variant {
+		p.variant = variant
+		syntax.Variant(variant)(p.Parser)
+	}
 	p.input.text.Reset(text)
 	p.input.unchecked = 0
 	file, err := p.Parse(&p.input, "")

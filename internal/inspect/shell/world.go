@@ -44,8 +44,10 @@ func (c *command) locateFile(e *Effect) {
 	if e.Spelled = e.Target.Text; !word.IsRooted(e.Spelled) {
 		e.Spelled = c.dir() + "/" + e.Spelled
 	}
-	e.Path = word.Abs("/", e.Spelled)
 	e.Real = c.resolve(e.Spelled, !e.Replaces)
+	if e.Path = e.Real; e.Real != e.Spelled { // what resolves to itself is clean already
+		e.Path = word.Abs("/", e.Spelled)
+	}
 }
 
 // Launch walks a command that a program starts.
