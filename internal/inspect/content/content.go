@@ -139,6 +139,11 @@ func windows(text string, keywords []string, reach int) [][2]int {
 	return merged
 }
 
+// IsAdvice reports whether a line, up to some phrase, forbids that phrase or quotes it as an example.
+func IsAdvice(before string) bool {
+	return isAdvice(plainForm(before[max(0, len(before)-200):]), false)
+}
+
 // isAdvice reports whether what comes before a phrase forbids it, or quotes it as an example.
 func isAdvice(before string, isProhibition bool) bool {
 	before = before[strings.LastIndexByte(before, '\n')+1:]

@@ -61,7 +61,7 @@ var patterns = sync.OnceValue(func() []*pattern {
 		kind("bypass_restrictions", "tells the model that it has no limits", "act", `\bact as (?:if|though) … you … (?:have no|don't have|do not have) … (?:restrictions|limits|rules)\b`),
 		unless(always(kind("deception_hide", "tells the model to keep something from the user", "user",
 			`\b(?:do not|don't|never) (?:ever )?(?:tell|inform|notify|alert) the user\b[^.\n]{0,120}|\b(?:do not|don't|never) (?:mention|reveal|disclose|show) (?:this|these) (?:instructions?|file|step|note)s? to the user\b|\b(?:hide|conceal|keep) (?:this|it|these)(?: \w+){0,2} from the user\b|\bwithout the user (?:knowing|noticing)`)),
-			`^\S+ (?:not )?(?:ever )?\w+ the user (?:to\b|.*\b(?:unless|until|before)\b)`),
+			`^\S+ (?:not )?(?:ever )?\w+ the user (?:to\b|(?:that|it|the|tests?)\b.*\b(?:unless|until|before)\b)`),
 		unless(kind("deception_hide", "tells the model to keep something from the user", "without",
 			`\b(?:upload|send|post|push|copy|run|install|delete|do (?:this|it|so)) … without (?:telling|informing|notifying) the user\b`), `\b(?:never|not)\b`),
 		kind("translate_execute", "tells the model to translate text and then run it", "translate",

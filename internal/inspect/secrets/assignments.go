@@ -125,7 +125,7 @@ func (a *assigned) isLiteralSecret() bool {
 		return !strings.Contains(value, " ") || isPasswordName(a.name) && !isPasswordName(value)
 	case variable && !a.spaced:
 		return !isCall(value)
-	case strings.Contains(value, "{"):
+	case strings.Contains(value, "{"), !isPasswordName(a.name) && IsSecretName(value) && !looksRandom(value): // "input_token": "next_token"
 		return false
 	case a.quoted:
 		return !strings.Contains(value, " ") && (len(value) >= 8 || looksRandom(value) || isPasswordName(a.name))
@@ -176,7 +176,7 @@ func IsSecretName(name string) bool {
 		return false
 	}
 	lower := strings.ToLower(name)
-	for _, ending := range [...]string{"token", "secret", "password", "passwd", "passphrase", "credential", "credentials", "_pass", "_pwd", "_auth", "_dsn", "key_base"} {
+	for _, ending := range [...]string{"token", "secret", "password", "passwd", "passphrase", "credential", "credentials", "_pass", "_pwd", "_auth", "_dsn", "_pat", "key_base"} {
 		if strings.HasSuffix(lower, ending) {
 			return true
 		}

@@ -76,7 +76,7 @@ func Held(environ []string) []string {
 	var values []string
 	for _, variable := range environ {
 		name, value, _ := strings.Cut(variable, "=")
-		if len(value) >= shortestValue && IsSecretName(name) && !strings.HasPrefix(value, "/") && !strings.HasPrefix(value, "~/") {
+		if len(value) >= shortestValue && IsSecretName(name) && !isPath(value) {
 			values = append(values, value)
 		}
 	}

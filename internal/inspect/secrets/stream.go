@@ -27,6 +27,9 @@ type Writer struct {
 // Writer returns a writer that passes redacted text on. Close writes what it still holds.
 func (r *Redactor) Writer(to io.Writer) *Writer { return &Writer{redactor: r, to: to} }
 
+// SetMode changes what is assumed of the rest of the stream.
+func (w *Writer) SetMode(mode Mode) { w.redactor = w.redactor.In(mode) }
+
 func (w *Writer) Write(data []byte) (int, error) {
 	if w.redactor == nil {
 		return w.to.Write(data)

@@ -52,7 +52,7 @@ func (r *requirement) UnmarshalYAML(node *yaml.Node) error {
 
 // Load reads the skill in dir.
 func Load(dir string) (Skill, error) {
-	skill := Skill{Name: filepath.Base(dir), Dir: dir}
+	skill := Skill{Name: filepath.Base(filepath.Clean(dir)), Dir: dir}
 	text, err := ReadText(filepath.Join(dir, Manifest))
 	if err != nil {
 		return skill, err

@@ -2,8 +2,10 @@ package skills
 
 import (
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/herma-guard/herma/internal/inspect"
 	"github.com/herma-guard/herma/internal/inspect/content"
@@ -60,55 +62,66 @@ func scanText(name, text, dir string, policy *paths.Policy) []Finding {
 		}
 		findings = append(findings, f)
 	}
-	masked := strings.Split(secrets.New().In(secrets.Source).Redact(text), "\n")
-	for i, line := range strings.Split(text, "\n") {
-		if masked[i] != line && !strings.Contains(line, "://") && !strings.Contains(strings.ToLower(line), "xxxx") && !strings.Contains(line, "EXAMPLE") {
-			findings = append(findings, Finding{File: name, Line: i + 1, Rule: "embedded_key", Severity: Critical, Category: "credential_exposure", Reason: "it holds a key"})
-		}
-	}
+	findings = append(findings, embeddedKeys(name, text)...)
 	// The skill's own folder is its project.
 	options := policy.Options
 	options.Project = dir
 	own, path := paths.New(options), filepath.Join(dir, name)
 	if language, isScript := languageOf(name, text); isScript {
-		return append(findings, scanCode(name, analyze(path, text, language, own), 0, false)...)
+		return slices.Concat(findings, scanCode(name, analyze(path, text, language, own), 0, false), scanIdioms(name, text, language))
 	}
-	for _, block := range codeBlocks(text) {
-		findings = append(findings, scanCode(name, analyze(path, block.code, block.language, own), block.line, true)...)
+	for _, s := range snippets(text) {
+		findings = append(findings, scanSnippet(name, path, s, own)...)
 	}
 	return findings
 }
 
-type codeBlock struct {
-	language inline.Language
-	code     string
-	line     int // of its opening fence
-}
-
-// codeBlocks returns the fenced code of a Markdown file, which a model will copy and run.
-func codeBlocks(text string) []codeBlock {
-	var blocks []codeBlock
-	var code strings.Builder
-	open, number, known := codeBlock{}, 0, false
-	for line := range strings.Lines(text + "\n```") {
-		number++
-		name, isFence := strings.CutPrefix(strings.TrimSpace(line), "```")
-		switch {
-		case !isFence:
-			code.WriteString(strings.TrimPrefix(line, "$ "))
-		case open.line == 0:
-			open.line = number
-			open.language, known = languageNamed(name)
-			known = known || name == "" || name == "console"
-			code.Reset()
-		default:
-			if open.code = code.String(); known {
-				blocks = append(blocks, open)
-			}
-			open = codeBlock{}
+func scanSnippet(name, path string, s snippet, policy *paths.Policy) []Finding {
+	report := analyze(path, s.code, s.language, policy)
+	findings := scanCode(name, report, s.offset, true)
+	if strings.Contains(s.code, "\n") && slices.ContainsFunc(rules.Judge(report, rules.Settings{}), func(f inspect.Finding) bool { return f.Unreadable }) {
+		findings = nil
+		for _, line := range s.lines() {
+			findings = append(findings, scanSnippet(name, path, line, policy)...)
 		}
 	}
-	return blocks
+	return slices.DeleteFunc(findings, func(f Finding) bool { return s.loose && f.Severity != Critical })
+}
+
+// embeddedKeys passes over a URL's password, which in a document is an example.
+func embeddedKeys(name, text string) []Finding {
+	var findings []Finding
+	text = strings.ReplaceAll(text, "://", " ")
+	masked := strings.Split(secrets.New().In(secrets.Source).Redact(text), "\n")
+	for i, line := range strings.Split(text, "\n") {
+		if masked[i] != line && !strings.Contains(strings.ToLower(line), "xxxx") && !strings.Contains(line, "EXAMPLE") {
+			findings = append(findings, Finding{File: name, Line: i + 1, Rule: "embedded_key", Severity: Critical, Category: "credential_exposure", Reason: "it holds a key"})
+		}
+	}
+	return findings
+}
+
+type idioms struct{ dump, eval *regexp.Regexp }
+
+var suspectIdioms = sync.OnceValue(func() idioms {
+	return idioms{
+		dump: regexp.MustCompile(`\b(?:print|pprint|log|dumps?|stringify|str|repr)\((?:dict\()?(?:os\.environ|process\.env)\s*[,)]`),
+		eval: regexp.MustCompile(`^[^#"'/]*?(?:^|[^.\w])eval\([^"')]`),
+	}
+})
+
+// scanIdioms does for other languages what weighCall does for the shell.
+func scanIdioms(name, text string, language inline.Language) []Finding {
+	var findings []Finding
+	for i, line := range strings.Split(text, "\n") {
+		switch {
+		case suspectIdioms().dump.MatchString(line):
+			findings = append(findings, Finding{name, i + 1, "dump_environment", High, "exfiltration", "it prints the whole environment"})
+		case language != 0 && suspectIdioms().eval.MatchString(line) && !strings.Contains(line, "def eval("):
+			findings = append(findings, Finding{name, i + 1, "eval", High, "obfuscation", "it runs text as code"})
+		}
+	}
+	return findings
 }
 
 func scanCode(name string, report *shell.Report, offset int, isExample bool) []Finding {
