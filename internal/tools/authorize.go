@@ -62,6 +62,15 @@ func (g *Guard) Authorize(ctx context.Context, actions ...gate.Action) (*Permit,
 	return g.authorize(ctx, current, actions...)
 }
 
+// allow is for what herma itself carries out, where no client stands between the question and the deed.
+func (g *Guard) allow(ctx context.Context, current *gate.Gate, actions ...gate.Action) (*Permit, error) {
+	permit, err := g.authorize(ctx, current, actions...)
+	if err == nil && permit.Question != nil {
+		return nil, errors.New("the question was left to a client, but it is herma that would act")
+	}
+	return permit, err
+}
+
 func (g *Guard) authorize(ctx context.Context, current *gate.Gate, actions ...gate.Action) (*Permit, error) {
 	h := &hearing{Guard: g, gate: current, actions: actions}
 	var err error
@@ -91,8 +100,8 @@ func (g *Guard) authorize(ctx context.Context, current *gate.Gate, actions ...ga
 
 // count notices a model that keeps running into refusals.
 func (g *Guard) count(refusal *Refusal, limit int) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
+	g.answers.Lock()
+	defer g.answers.Unlock()
 	if g.refusals++; refusal != nil && g.refusals == limit {
 		refusal.Stop = true
 		refusal.Message += fmt.Sprintf("\nThat is %d refusals in a row. Stop, and tell the user what you were trying to do.", limit)
@@ -193,9 +202,9 @@ func (h *hearing) settle(ctx context.Context, request *approval.Request, answer 
 		h.notice("warning: the answer holds for this run only: " + err.Error())
 	}
 	if request.Session == "" {
-		h.mu.Lock()
+		h.answers.Lock()
 		request.Remember(answer.Choice, &h.memory)
-		h.mu.Unlock()
+		h.answers.Unlock()
 	}
 	if answer.Choice == approval.Deny {
 		why := "The user denied it."
@@ -226,7 +235,7 @@ func (h *hearing) confirmUnchanged(ctx context.Context) *Refusal {
 	shown := h.result.All()
 	for _, f := range now.Findings {
 		if !slices.ContainsFunc(shown, func(s inspect.Finding) bool {
-			return s.Rule == f.Rule && s.Verdict == f.Verdict && slices.Equal(s.Targets, f.Targets)
+			return s.Rule == f.Rule && s.Verdict == f.Verdict && s.Detail == f.Detail && slices.Equal(s.Targets, f.Targets)
 		}) {
 			h.result = now
 			return h.refuse("changed", "What it would do changed while the user was deciding.", "The approval does not cover that.")

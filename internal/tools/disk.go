@@ -27,7 +27,8 @@ type disk interface {
 	resolve(ctx context.Context, name string) (string, error)
 	read(ctx context.Context, name string) ([]byte, error)
 	// stage gets a write ready, so that several can fail before any has happened. Nil data deletes.
-	stage(ctx context.Context, name string, data []byte) (staged, error)
+	// A new file gets the mode of the file named by like, if there is one.
+	stage(ctx context.Context, name string, data []byte, like string) (staged, error)
 }
 
 type staged struct {
@@ -133,20 +134,46 @@ func (localDisk) read(_ context.Context, name string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, maxFile))
 }
 
-func (localDisk) stage(_ context.Context, name string, data []byte) (staged, error) {
+// missingFolders returns those that a file in dir needs, the deepest first.
+func missingFolders(dir string) []string {
+	var missing []string
+	for ; dir != path.Dir(dir); dir = path.Dir(dir) {
+		if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		missing = append(missing, dir)
+	}
+	return missing
+}
+
+func removeIfEmpty(folders []string) {
+	for _, dir := range folders {
+		if parent, err := openFolder(path.Dir(dir), false); err == nil {
+			if info, err := parent.Lstat(path.Base(dir)); err == nil && info.IsDir() {
+				_ = parent.Remove(path.Base(dir)) // it holds the file, if that was committed
+			}
+			parent.Close()
+		}
+	}
+}
+
+func (localDisk) stage(_ context.Context, name string, data []byte, like string) (staged, error) {
+	made := missingFolders(path.Dir(name))
 	folder, err := openFolder(path.Dir(name), data != nil)
 	if err != nil {
+		removeIfEmpty(made)
 		return staged{}, err
 	}
 	base, temporary := path.Base(name), ".herma-"+rand.Text()
 	release := func() {
 		_ = folder.Remove(temporary) // gone already, if it was committed
 		folder.Close()
+		removeIfEmpty(made)
 	}
 	if data == nil {
 		return staged{commit: func() error { return folder.Remove(base) }, release: release}, nil
 	}
-	if err := writeBeside(folder, base, temporary, data); err != nil {
+	if err := writeBeside(folder, base, temporary, data, like); err != nil {
 		release()
 		return staged{}, err
 	}
@@ -154,11 +181,13 @@ func (localDisk) stage(_ context.Context, name string, data []byte) (staged, err
 }
 
 // writeBeside writes a temporary file with the mode and owner of the one that it will replace.
-func writeBeside(folder *os.Root, base, temporary string, data []byte) (err error) {
+func writeBeside(folder *os.Root, base, temporary string, data []byte, like string) (err error) {
 	old, err := folder.Lstat(base)
 	mode := fs.FileMode(0o600)
 	if errors.Is(err, fs.ErrNotExist) {
-		mode = 0o666
+		if old, err = os.Lstat(like); err != nil {
+			mode = 0o666
+		}
 	} else if err != nil {
 		return err
 	} else if err := checkRegular(old); err != nil {
@@ -212,12 +241,16 @@ func (d remoteDisk) read(ctx context.Context, name string) ([]byte, error) {
 	return d.ReadFile(ctx, name, maxFile)
 }
 
-func (d remoteDisk) stage(ctx context.Context, name string, data []byte) (staged, error) {
+func (d remoteDisk) stage(ctx context.Context, name string, data []byte, like string) (staged, error) {
 	return staged{release: func() {}, commit: func() error {
-		if data != nil {
-			return d.WriteFile(ctx, name, data)
+		if data == nil {
+			_, err := d.output(ctx, "rm -- "+programs.Quote(name))
+			return err
 		}
-		_, err := d.output(ctx, "rm -- "+programs.Quote(name))
+		err := d.WriteFile(ctx, name, data)
+		if err == nil && like != "" {
+			_, err = d.output(ctx, fmt.Sprintf(`[ ! -e %s ] || chmod "$(stat -c %%a %[1]s 2>/dev/null || stat -f %%Lp %[1]s)" %s`, programs.Quote(like), programs.Quote(name)))
+		}
 		return err
 	}}, nil
 }

@@ -57,11 +57,11 @@ func (w *workspace) locate(ctx context.Context, action gate.Action) (resolved st
 }
 
 // redactorFor masks what a model may not see of a file.
-func (w *workspace) redactorFor(name string) *secrets.Redactor {
-	if w.gate.Paths.Classify(name) == paths.ProjectEnv {
-		return w.gate.Redactor().In(secrets.EnvFile)
+func redactorFor(current *gate.Gate, name string) *secrets.Redactor {
+	if current.Paths.Classify(name) == paths.ProjectEnv {
+		return current.Redactor().In(secrets.EnvFile)
 	}
-	return w.gate.Redactor().In(secrets.Source)
+	return current.Redactor().In(secrets.Source)
 }
 
 // textFile is a file's text with LF line ends, and how it was saved.
@@ -143,7 +143,7 @@ func (g *Guard) readFile(ctx context.Context, args readArgs) (readResult, error)
 	}
 	resolved, actions, err := w.locate(ctx, gate.Action{Kind: gate.Read, Text: args.Path})
 	if err == nil {
-		_, err = g.authorize(ctx, w.gate, actions...)
+		_, err = g.allow(ctx, w.gate, actions...)
 	}
 	if err != nil {
 		return readResult{}, err
@@ -153,7 +153,7 @@ func (g *Guard) readFile(ctx context.Context, args readArgs) (readResult, error)
 		return readResult{}, err
 	}
 	// The whole file is redacted, since a page can start inside a private key.
-	text := w.redactorFor(actions[0].Text).Redact(w.redactorFor(resolved).Redact(file.text))
+	text := redactorFor(w.gate, actions[0].Text).Redact(redactorFor(w.gate, resolved).Redact(file.text))
 	return page(text, max(1, args.Offset), min(cmp.Or(args.Limit, mostLines), mostLines), w.gate.Config.FileReadMaxChars), nil
 }
 

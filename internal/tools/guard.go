@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/backend"
@@ -52,22 +53,30 @@ type Options struct {
 // Guard is the path for one session. It is safe for concurrent use.
 type Guard struct {
 	options Options
+	*standing
 
 	mu               sync.Mutex
 	gate             *gate.Gate
-	yolo             bool
-	memory           sessions.Memory // of a session without an id
 	place            *place
 	retired          []backend.Backend
 	skillEnv         []string // names that loaded skills need
 	skillCredentials []string
-	refusals         int // in a row
 	warned           []string
 
 	provisioned sync.Once
 	connecting  sync.Mutex
+	editing     sync.Mutex // two patches to one file must not start from the same text
 	processes   processTable
 	pruning     sync.WaitGroup
+}
+
+// standing is what a session has been allowed and refused, wherever its actions happen.
+type standing struct {
+	yolo atomic.Bool
+
+	answers  sync.Mutex
+	memory   sessions.Memory // of a session without an id
+	refusals int             // in a row
 }
 
 // New returns a guard. It opens nothing until it has to.
@@ -79,22 +88,24 @@ func New(options Options) *Guard {
 		options.Web.Resolve = web.SystemResolver
 	}
 	options.Session.Resolve = options.Web.Resolve
-	return &Guard{options: options, yolo: options.Session.Yolo}
+	g := &Guard{options: options, standing: &standing{}}
+	g.SetYolo(options.Session.Yolo)
+	return g
+}
+
+// OnHost returns the same session's guard for what happens on this machine whichever backend
+// runs its commands, such as an MCP server's work. The same person answers. Close it too.
+func (g *Guard) OnHost() *Guard {
+	options := g.options
+	options.Hooked = true
+	return &Guard{options: options, standing: g.standing}
 }
 
 // SetYolo switches the prompts off or on for this session only.
-func (g *Guard) SetYolo(on bool) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.yolo = on
-}
+func (g *Guard) SetYolo(on bool) { g.yolo.Store(on) }
 
 // Yolo reports whether the session has switched its prompts off.
-func (g *Guard) Yolo() bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.yolo
-}
+func (g *Guard) Yolo() bool { return g.yolo.Load() }
 
 // Gate returns the gate for the settings as they are now.
 func (g *Guard) Gate() (*gate.Gate, error) {
@@ -105,7 +116,7 @@ func (g *Guard) Gate() (*gate.Gate, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	session := g.options.Session
-	session.Yolo = g.yolo
+	session.Yolo = g.Yolo()
 	session.Unwatched = map[Attendance]bool{
 		Cron: cfg.Approvals.CronApprove, SingleQuery: cfg.Approvals.SingleQueryApprove, Unattended: cfg.Approvals.UnattendedApprove,
 	}[g.options.Attendance]
@@ -146,17 +157,21 @@ func (g *Guard) check(ctx context.Context, current *gate.Gate, actions []gate.Ac
 		return gate.Result{}, err
 	}
 	if current.Session.ID == "" {
-		g.mu.Lock()
+		g.answers.Lock()
 		memory = g.memory
-		g.mu.Unlock()
+		g.answers.Unlock()
 	}
 	return current.Check(ctx, memory, actions...), nil
 }
 
-// Forget drops the session's grants, denials and yolo state.
+// Forget drops the session's grants, denials, yolo state and what its skills were given.
 func (g *Guard) Forget() error {
+	g.SetYolo(false)
+	g.answers.Lock()
+	g.memory = sessions.Memory{}
+	g.answers.Unlock()
 	g.mu.Lock()
-	g.yolo, g.memory = false, sessions.Memory{}
+	g.skillEnv, g.skillCredentials = nil, nil
 	g.mu.Unlock()
 	current, err := g.Gate()
 	if err != nil || current.Session.ID == "" {

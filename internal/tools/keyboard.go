@@ -25,6 +25,8 @@ type keyboard struct {
 	keys *io.PipeWriter
 	dir  string
 	pty  bool
+	// maskEnvFile is called before a command that may print a .env file.
+	maskEnvFile func()
 
 	mu      sync.Mutex
 	readers []reader // in the order in which they were started
@@ -69,8 +71,7 @@ func (k *keyboard) enter(ctx context.Context, g *Guard, data string) (note strin
 		return "", k.send(ctx, data)
 	}
 	if data == "\x03" || data == "\x04" {
-		k.held = ""
-		return "", k.send(ctx, data)
+		return "", k.press(ctx, data)
 	}
 	text := k.held + strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(data)
 	k.held = ""
@@ -90,6 +91,28 @@ func (k *keyboard) enter(ctx context.Context, g *Guard, data string) (note strin
 		note = "Part of the input is held back until its line or command is complete."
 	}
 	return note, nil
+}
+
+// press sends Ctrl-C or Ctrl-D. Without a terminal it would be text, and change how the next line is read.
+func (k *keyboard) press(ctx context.Context, key string) error {
+	if k.held = ""; !k.pty {
+		return errors.New("the process has no terminal, so Ctrl-C and Ctrl-D do nothing; use the action kill or close")
+	}
+	err := k.send(ctx, key)
+	// A line editor that is being interrupted drops what it has read, which could be the first half of the next line.
+	time.Sleep(300 * time.Millisecond)
+	return err
+}
+
+// closeInput judges and sends a last line that has no line end, and then ends the input.
+func (k *keyboard) closeInput(ctx context.Context, g *Guard) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	var err error
+	if k.held != "" {
+		err, k.held = k.judgeAndSend(ctx, g, k.held+"\n"), ""
+	}
+	return errors.Join(err, k.keys.Close())
 }
 
 // refuseEditing stops keys with which a line editor would run other text than was typed.
@@ -139,9 +162,16 @@ func (k *keyboard) judgeAndSend(ctx context.Context, g *Guard, text string) erro
 		}
 		actions = append(actions, action)
 	}
-	permit, err := g.Authorize(ctx, actions...)
+	current, err := g.Gate()
 	if err != nil {
 		return err
+	}
+	permit, err := g.allow(ctx, current, actions...)
+	if err != nil {
+		return err
+	}
+	if permit.quotesEnvFile() {
+		k.maskEnvFile()
 	}
 	for i, r := range k.readers {
 		if slices.ContainsFunc(actions, func(a gate.Action) bool { return a.Language == r.language }) {

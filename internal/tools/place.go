@@ -45,6 +45,24 @@ func (p *place) serves(cfg *config.Config) bool {
 	return p != nil && (p.config == cfg || reflect.DeepEqual(p.config.Terminal, cfg.Terminal) && reflect.DeepEqual(p.config.Security, cfg.Security))
 }
 
+// StartDir returns where an agent's session starts on this machine: in terminal.cwd, else in
+// launched. With any other backend, terminal.cwd is a folder there.
+func StartDir(cfg *config.Config, launched string) (string, error) {
+	dir := cfg.Terminal.Cwd
+	switch {
+	case dir == "" || cfg.Terminal.Backend != config.BackendLocal:
+		return launched, nil
+	case dir == "~" || strings.HasPrefix(dir, "~/"):
+		dir = cfg.Home.User + dir[1:]
+	case !filepath.IsAbs(dir):
+		dir = filepath.Join(launched, dir)
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("terminal.cwd: %s is not a directory", dir)
+	}
+	return filepath.ToSlash(filepath.Clean(dir)), nil
+}
+
 // describePlace tells the gate where commands run, as far as that is known without connecting. It needs the lock.
 func (g *Guard) describePlace(cfg *config.Config, session *gate.Session) {
 	open := g.place.serves(cfg)
@@ -170,6 +188,16 @@ func credentialPath(current *gate.Gate, name string) (string, error) {
 	return path, nil
 }
 
+// isModelKey knows herma's own key under any name. A short one, such as "ollama", is only a stand-in.
+func isModelKey(cfg *config.Config, value string) bool {
+	if len(value) < 16 {
+		return false
+	}
+	main, _ := cfg.Model() // with no model there is no key
+	judge, _ := cfg.Judge()
+	return value == main.APIKey || value == judge.APIKey
+}
+
 // environment returns the variables for a command of this session.
 func (g *Guard) environment(cfg *config.Config, child secrets.Child) []string {
 	g.mu.Lock()
@@ -181,7 +209,10 @@ func (g *Guard) environment(cfg *config.Config, child secrets.Child) []string {
 	if cfg.Terminal.Backend == config.BackendDocker {
 		passthrough = append(passthrough, cfg.Terminal.Docker.ForwardEnv...)
 	}
-	environ := cfg.Env.All()
+	environ := slices.DeleteFunc(cfg.Env.All(), func(variable string) bool {
+		_, value, _ := strings.Cut(variable, "=")
+		return isModelKey(cfg, value)
+	})
 	if child == secrets.Terminal {
 		// A secret that only herma's own .env holds was never in the user's shell.
 		held := secrets.Held(cfg.Env.FromFiles())

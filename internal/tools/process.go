@@ -59,6 +59,12 @@ func (p *process) Write(data []byte) (int, error) {
 	return p.redactor.Write(data)
 }
 
+func (p *process) maskEnvFile() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.redactor.SetMode(secrets.EnvFile)
+}
+
 func (p *process) finished() bool {
 	select {
 	case <-p.done:
@@ -74,6 +80,7 @@ func (t *processTable) start(allowed *job, command Command) (string, error) {
 	if len(t.all) >= maxProcesses {
 		i := slices.IndexFunc(t.all, (*process).finished)
 		if i < 0 {
+			allowed.Finish()
 			return "", fmt.Errorf("%d background processes are running; kill one first", maxProcesses)
 		}
 		t.all = slices.Delete(t.all, i, i+1)
@@ -82,6 +89,7 @@ func (t *processTable) start(allowed *job, command Command) (string, error) {
 	input, keys := io.Pipe()
 	p := &process{id: NewSessionID("proc"), command: allowed.gate.Redactor().Redact(command.Text), stop: stop, done: make(chan struct{})}
 	p.redactor = allowed.redactor().Writer(&p.log)
+	p.keyboard.maskEnvFile = p.maskEnvFile
 	p.keyboard.attach(keys, allowed, command.PTY)
 	command.Stdin, command.Stdout, command.Stderr = input, p, p
 	go func() {
@@ -163,7 +171,7 @@ func (g *Guard) process(ctx context.Context, args processArgs) (processResult, e
 		note, err := p.keyboard.enter(ctx, g, args.Data)
 		return processResult{SessionID: p.id, Status: "ok", Note: note}, err
 	case "close":
-		return processResult{SessionID: p.id, Status: "ok"}, p.keyboard.keys.Close()
+		return processResult{SessionID: p.id, Status: "ok"}, p.keyboard.closeInput(ctx, g)
 	default:
 		return processResult{}, fmt.Errorf("there is no action %q", args.Action)
 	}

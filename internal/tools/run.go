@@ -70,12 +70,9 @@ func (g *Guard) prepare(ctx context.Context, action gate.Action) (*job, error) {
 		}
 	}
 	g.provision(ctx, current.Config)
-	permit, err := g.authorize(ctx, current, action)
+	permit, err := g.allow(ctx, current, action)
 	if err != nil {
 		return nil, err
-	}
-	if permit.Question != nil {
-		return nil, errors.New("the question was left to a client, but herma is to run the command")
 	}
 	return &job{Guard: g, Permit: permit, place: p, gate: current, dir: action.Dir}, nil
 }
@@ -129,12 +126,16 @@ func (j *job) redact(run *backend.Command) (flush func()) {
 
 // redactor knows whether the output may quote a .env file.
 func (j *job) redactor() *secrets.Redactor {
-	for _, report := range j.result.Reports {
-		if slices.ContainsFunc(report.Effects, func(e shell.Effect) bool {
-			return e.Kind == programs.Read && e.Paths.Classify(e.Real) == paths.ProjectEnv && (e.Call == nil || e.Call.Name != "source" && e.Call.Name != ".")
-		}) {
-			return j.gate.Redactor().In(secrets.EnvFile)
-		}
+	if j.quotesEnvFile() {
+		return j.gate.Redactor().In(secrets.EnvFile)
 	}
 	return j.gate.Redactor()
+}
+
+func (p *Permit) quotesEnvFile() bool {
+	return slices.ContainsFunc(p.result.Reports, func(report *shell.Report) bool {
+		return slices.ContainsFunc(report.Effects, func(e shell.Effect) bool {
+			return e.Kind == programs.Read && e.Paths.Classify(e.Real) == paths.ProjectEnv && (e.Call == nil || e.Call.Name != "source" && e.Call.Name != ".")
+		})
+	})
 }

@@ -3,6 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"iter"
@@ -50,6 +51,9 @@ var skippedFolders = []string{".git", "node_modules", "__pycache__", ".venv"}
 func (g *Guard) searchFiles(ctx context.Context, args searchArgs) (searchResult, error) {
 	var pattern *regexp.Regexp
 	var err error
+	if !slices.Contains([]string{"", "content", "files"}, args.Target) || !slices.Contains([]string{"", "content", "files_only", "count"}, args.OutputMode) {
+		return searchResult{}, errors.New("target has to be content or files, and output_mode content, files_only or count")
+	}
 	if args.Target == "files" {
 		args.FileGlob = args.Pattern
 	} else if pattern, err = regexp.Compile(args.Pattern); err != nil {
@@ -61,7 +65,7 @@ func (g *Guard) searchFiles(ctx context.Context, args searchArgs) (searchResult,
 	}
 	root, actions, err := w.locate(ctx, gate.Action{Kind: gate.Search, Text: cmp.Or(args.Path, ".")})
 	if err == nil {
-		_, err = g.authorize(ctx, w.gate, actions...)
+		_, err = g.allow(ctx, w.gate, actions...)
 	}
 	if err != nil {
 		return searchResult{}, err
@@ -81,7 +85,11 @@ func (w *workspace) search(ctx context.Context, root string, pattern *regexp.Reg
 		if !matchesGlob(args.FileGlob, root, name) {
 			continue
 		}
-		for _, match := range w.matchesIn(ctx, root, name, pattern, args) {
+		matches, err := w.matchesIn(ctx, root, name, pattern, args)
+		if err != nil && name == root { // in a folder, what is no text is passed over, as by grep
+			return result, err
+		}
+		for _, match := range matches {
 			if skip--; skip >= 0 {
 				continue
 			}
@@ -128,7 +136,7 @@ func (w *workspace) walk(ctx context.Context, root string) iter.Seq2[string, err
 				return fs.SkipAll
 			case err != nil || entry.IsDir() && name != root && (slices.Contains(skippedFolders, entry.Name()) || name == "/proc" || name == "/sys"):
 				return fs.SkipDir
-			case ctx.Err() != nil || entry.Type().IsRegular() && !yield(name, nil):
+			case ctx.Err() != nil || (entry.Type().IsRegular() || name == root && !entry.IsDir()) && !yield(name, nil):
 				return fs.SkipAll
 			}
 			return nil
@@ -137,19 +145,19 @@ func (w *workspace) walk(ctx context.Context, root string) iter.Seq2[string, err
 }
 
 // matchesIn searches the redacted text, so that a pattern cannot probe a secret.
-func (w *workspace) matchesIn(ctx context.Context, root, name string, pattern *regexp.Regexp, args *searchArgs) []searchMatch {
+func (w *workspace) matchesIn(ctx context.Context, root, name string, pattern *regexp.Regexp, args *searchArgs) ([]searchMatch, error) {
 	if pattern == nil {
-		return []searchMatch{{Path: name}}
+		return []searchMatch{{Path: name}}, nil
 	}
 	if name != root && len(rules.JudgeRead(w.gate.Paths, name, false)) > 0 {
-		return nil
+		return nil, nil
 	}
 	file, err := w.readText(ctx, name)
 	if err != nil {
-		return nil // as grep passes over what is no text
+		return nil, err
 	}
 	const longestLine, mostContext = 500, 10
-	lines, around := strings.Split(w.redactorFor(name).Redact(file.text), "\n"), min(max(0, args.Context), mostContext)
+	lines, around := strings.Split(redactorFor(w.gate, name).Redact(file.text), "\n"), min(max(0, args.Context), mostContext)
 	var matches []searchMatch
 	for i, line := range lines {
 		if pattern.MatchString(line) {
@@ -162,9 +170,9 @@ func (w *workspace) matchesIn(ctx context.Context, root, name string, pattern *r
 	}
 	switch {
 	case len(matches) > 0 && args.OutputMode == "count":
-		return []searchMatch{{Path: name, Count: len(matches)}}
+		return []searchMatch{{Path: name, Count: len(matches)}}, nil
 	case len(matches) > 0 && args.OutputMode == "files_only":
-		return []searchMatch{{Path: name}}
+		return []searchMatch{{Path: name}}, nil
 	}
-	return matches
+	return matches, nil
 }

@@ -30,9 +30,10 @@ func (g *Guard) skillsList(_ context.Context, args skillsListArgs) (skillsListRe
 	}
 	result := skillsListResult{Skills: []skills.Skill{}}
 	for _, skill := range skills.Installed(current.Config.Home.Dir) {
-		if len(content.Scan(skill.Name+"\n"+skill.Description)) > 0 {
-			skill.Description = "[BLOCKED: the description holds potential prompt injection]"
+		if len(content.Scan(skill.Name+"\n"+skill.Description+"\n"+skill.Fault)) > 0 {
+			skill.Name, skill.Description, skill.Fault = filepath.Base(skill.Dir), "[BLOCKED: its description holds potential prompt injection]", ""
 		}
+		skill.Description, skill.Fault = g.Redact(skill.Description), g.Redact(skill.Fault)
 		if args.Category == "" || skill.Category == args.Category {
 			result.Skills = append(result.Skills, skill)
 		}
@@ -73,13 +74,15 @@ func (g *Guard) skillView(ctx context.Context, args skillViewArgs) (skillViewRes
 		return skillViewResult{}, err
 	}
 	// The skill is on this machine, whichever backend runs its commands.
-	host := current.Session
-	host.Place, host.Dir = nil, g.options.Session.Dir
-	if _, err := g.authorize(ctx, gate.New(current.Config, host), gate.Action{Kind: gate.Read, Text: filepath.Join(skill.Dir, name)}); err != nil {
+	host := g.OnHost()
+	if current, err = host.Gate(); err == nil {
+		_, err = host.allow(ctx, current, gate.Action{Kind: gate.Read, Text: filepath.Join(skill.Dir, name)})
+	}
+	if err != nil {
 		return skillViewResult{}, err
 	}
 	text, loaded := g.screen(current, filepath.Join(skill.Dir, name), text)
-	text, limit := current.Redactor().In(secrets.Source).Redact(text), current.Config.FileReadMaxChars
+	text, limit := redactorFor(current, filepath.Join(skill.Dir, name)).Redact(text), current.Config.FileReadMaxChars
 	result := skillViewResult{Name: skill.Name, Dir: skill.Dir, Content: inspect.Clip(text, limit), Truncated: len(text) > limit}
 	if loaded && args.FilePath == "" {
 		g.provide(current, skill, &result)
@@ -114,7 +117,7 @@ func (g *Guard) provide(current *gate.Gate, skill *skills.Skill, result *skillVi
 	defer g.mu.Unlock()
 	for _, name := range skill.Variables {
 		switch {
-		case secrets.IsOwn(name) || secrets.NeedsUserConsent(name) && !slices.Contains(current.Config.Terminal.EnvPassthrough, name):
+		case secrets.IsOwn(name) || isModelKey(current.Config, current.Config.Env.Get(name)) || secrets.NeedsUserConsent(name) && !slices.Contains(current.Config.Terminal.EnvPassthrough, name):
 			result.Withheld = append(result.Withheld, name)
 		case current.Config.Env.Get(name) == "":
 			result.Missing = append(result.Missing, name)

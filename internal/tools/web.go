@@ -11,6 +11,7 @@ import (
 	"github.com/herma-guard/herma/internal/inspect"
 	"github.com/herma-guard/herma/internal/inspect/rules"
 	"github.com/herma-guard/herma/internal/inspect/urls"
+	"github.com/herma-guard/herma/internal/policy"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
@@ -76,7 +77,12 @@ func (g *Guard) webExtract(ctx context.Context, args extractArgs) (results[extra
 }
 
 func (g *Guard) extract(ctx context.Context, client *http.Client, url string, limit int) (extractedPage, error) {
-	if _, err := g.Authorize(ctx, gate.Action{Kind: gate.Fetch, Text: url}); err != nil {
+	current, err := g.Gate()
+	if err != nil {
+		return extractedPage{}, err
+	}
+	actions := []gate.Action{{Kind: gate.Fetch, Text: url}}
+	if _, err := g.allow(ctx, current, actions...); err != nil {
 		return extractedPage{}, err
 	}
 	fetched, err := web.Extract(ctx, client, url, limit)
@@ -84,6 +90,8 @@ func (g *Guard) extract(ctx context.Context, client *http.Client, url string, li
 	if errors.As(err, &refused) { // at a redirect, or because the name resolved otherwise the second time
 		findings := []inspect.Finding{rules.JudgeRefusal(refused, false)}
 		err = &Refusal{Message: "BLOCKED by herma. " + refused.Detail + "\n" + gate.DoNotRetry, Findings: findings, By: "floor"}
+		result := gate.Result{Decision: policy.Decision{Findings: findings}}
+		err = errors.Join(err, current.Record(actions, &result, gate.Outcome{Verdict: inspect.Block, By: "floor"}))
 	}
 	return extractedPage{URL: g.Redact(fetched.URL), Title: g.Redact(fetched.Title), Content: g.Redact(fetched.Text), Truncated: fetched.Truncated}, err
 }

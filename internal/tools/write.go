@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"slices"
+	"path"
 	"strings"
 
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/inspect/secrets"
-	"github.com/herma-guard/herma/internal/inspect/word"
 	"github.com/herma-guard/herma/internal/tools/gate"
 	"github.com/herma-guard/herma/internal/tools/patchfile"
 )
@@ -135,15 +132,20 @@ func (g *Guard) change(ctx context.Context, edits ...edit) (writeResult, error) 
 	var actions []gate.Action
 	resolved := map[string]string{}
 	for i := range edits {
-		path, needed, err := w.locate(ctx, edits[i].action())
+		target, needed, err := w.locate(ctx, edits[i].action())
+		if err == nil {
+			err = w.checkName(ctx, &edits[i], target)
+		}
 		if err != nil {
 			return writeResult{}, err
 		}
-		resolved[edits[i].path], actions = path, append(actions, needed...)
+		resolved[edits[i].path], actions = target, append(actions, needed...)
 	}
-	if _, err := g.authorize(ctx, w.gate, actions...); err != nil {
+	if _, err := g.allow(ctx, w.gate, actions...); err != nil {
 		return writeResult{}, err
 	}
+	g.editing.Lock()
+	defer g.editing.Unlock()
 	d := draft{workspace: w, files: map[string]*drafted{}}
 	for _, e := range edits {
 		e.path, e.from = resolved[e.path], resolved[e.from]
@@ -154,132 +156,18 @@ func (g *Guard) change(ctx context.Context, edits ...edit) (writeResult, error) 
 	return writeResult{Success: true, Files: d.order}, d.commit(ctx)
 }
 
-// draft is files as they will be.
-type draft struct {
-	*workspace
-	files map[string]*drafted
-	order []string
-}
-
-type drafted struct {
-	textFile
-	before []byte // nil if there was no file
-	exists bool
-	fault  error // why its content is no text
-}
-
-func (d *draft) open(ctx context.Context, name string) (*drafted, error) {
-	if file, ok := d.files[name]; ok {
-		return file, nil
+// checkName refuses a path that would change something other than what it names.
+func (w *workspace) checkName(ctx context.Context, e *edit, resolved string) error {
+	folder, base := path.Split(w.gate.Abs(w.gate.Session.Dir, e.path))
+	if base == "" {
+		return fileError(e.path, errors.New("it names a directory"))
 	}
-	if err := d.confine(name); err != nil {
-		return nil, err
-	}
-	data, err := d.read(ctx, name)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	file := &drafted{exists: err == nil}
-	if file.exists {
-		file.before = append([]byte{}, data...)
-		file.textFile, file.fault = decodeText(data)
-	}
-	d.files[name], d.order = file, append(d.order, name)
-	return file, nil
-}
-
-// confine holds the path that is really opened to the limits on where files may be written.
-func (d *draft) confine(name string) error {
-	policy := d.gate.Paths
-	if !policy.InSafeRoot(name) {
-		return errSwapped
-	}
-	inRoots := word.Below(name, policy.Project) || policy.InProject(name) || policy.InTemp(name) || len(policy.SafeRoots) > 0
-	if d.gate.Config.Terminal.Sandbox == config.SandboxWorkspace && !policy.Remote && !inRoots {
-		return errors.New("the workspace sandbox allows writes only inside the project and the temporary folders")
-	}
-	return nil
-}
-
-func (d *draft) apply(ctx context.Context, e *edit) error {
-	file, err := d.open(ctx, e.path)
-	source := file
-	if err == nil && e.from != "" {
-		if source, err = d.open(ctx, e.from); err == nil && !source.exists {
-			return fileError(e.from, fs.ErrNotExist)
-		}
-	}
-	switch {
-	case err != nil:
-		return fileError(e.path, err)
-	case e.exists == mustExist && !file.exists:
-		return fileError(e.path, fs.ErrNotExist)
-	case e.exists == mustBeNew && file.exists:
-		return fileError(e.path, fs.ErrExist)
-	case e.deletes:
-		file.exists = false
+	if !e.deletes {
 		return nil
-	case source.fault != nil:
-		return fileError(e.path, source.fault)
 	}
-	after, err := e.apply(source.text)
-	if err == nil {
-		err = d.checkContent(e.path, source.text, after)
+	folder, err := w.resolve(ctx, folder)
+	if err == nil && path.Join(folder, base) != resolved {
+		return fileError(e.path, errors.New("it is a link, which a patch does not delete or move; use rm or mv"))
 	}
-	if err != nil {
-		return fileError(e.path, err)
-	}
-	file.textFile, file.exists = source.textFile, true
-	file.text = after
-	return nil
-}
-
-func (d *draft) checkContent(name, before, after string) error {
-	if len(after) > maxFile {
-		return errors.New("the result would be larger than 32 MiB")
-	}
-	if strings.Count(after, secrets.Placeholder) > strings.Count(before, secrets.Placeholder) &&
-		(d.redactorFor(name).Redact(before) != before || d.gate.Redactor().Redact(before) != before) {
-		return errors.New("the new content holds " + secrets.Placeholder + ", which would replace a real secret; patch only the lines that have to change")
-	}
-	return nil
-}
-
-// commit stages every file before it replaces any.
-func (d *draft) commit(ctx context.Context) error {
-	var ready []staged
-	d.order = slices.DeleteFunc(d.order, func(name string) bool { return !d.files[name].exists && d.files[name].before == nil })
-	for _, name := range d.order {
-		var data []byte
-		if file := d.files[name]; file.exists {
-			data = file.encode(file.text)
-		}
-		s, err := d.stage(ctx, name, data)
-		if err != nil {
-			return fmt.Errorf("nothing was changed: %w", fileError(name, err))
-		}
-		defer s.release()
-		ready = append(ready, s)
-	}
-	for i, s := range ready {
-		if err := s.commit(); err != nil {
-			return errors.Join(fileError(d.order[i], err), d.rollBack(ctx, d.order[:i]))
-		}
-	}
-	return nil
-}
-
-func (d *draft) rollBack(ctx context.Context, names []string) error {
-	var failures error
-	for _, name := range names {
-		s, err := d.stage(ctx, name, d.files[name].before)
-		if err == nil {
-			err = s.commit()
-			s.release()
-		}
-		if err != nil {
-			failures = errors.Join(failures, fmt.Errorf("%s stays changed: %w", name, err))
-		}
-	}
-	return failures
+	return err
 }

@@ -6,14 +6,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/tools"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 // Servers are the servers under mcp_servers that could be reached.
@@ -35,11 +32,11 @@ func Connect(ctx context.Context, guard *tools.Guard, notices io.Writer) (*Serve
 	notices = &lineWriter{to: notices}
 	servers, dir := &Servers{}, current.Session.Dir
 	if current.Session.Place != nil {
-		if dir, err = os.Getwd(); err != nil {
-			return nil, fmt.Errorf("cannot tell where to start the MCP servers: %w", err)
+		servers.local = guard.OnHost()
+		if current, err = servers.local.Gate(); err != nil {
+			return nil, err
 		}
-		servers.local = localGuard(guard, current.Session, dir)
-		guard = servers.local
+		guard, dir = servers.local, current.Session.Dir
 	}
 	names := slices.Sorted(maps.Keys(current.Config.MCPServers))
 	clients := make([]*client, len(names))
@@ -63,21 +60,6 @@ func Connect(ctx context.Context, guard *tools.Guard, notices io.Writer) (*Serve
 		return nil, ctx.Err()
 	}
 	return servers, nil
-}
-
-// localGuard judges for this machine, where a server runs even when the session's commands run in a container.
-func localGuard(guard *tools.Guard, session gate.Session, dir string) *tools.Guard {
-	return tools.New(tools.Options{
-		Hooked:  true,
-		Session: gate.Session{ID: session.ID, Via: session.Via, Dir: dir, InGateway: session.InGateway},
-		Config: func() (*config.Config, error) {
-			current, err := guard.Gate()
-			if err != nil {
-				return nil, err
-			}
-			return current.Config, nil
-		},
-	})
 }
 
 // Tools returns the servers' tools as they are now, named mcp_SERVER_TOOL.

@@ -30,6 +30,7 @@ type Change struct {
 type hunk struct {
 	anchor   string // a line that comes before it
 	old, new []string
+	context  [][2]int // the places in old and in new of each unchanged line
 	atEnd    bool
 }
 
@@ -111,6 +112,7 @@ func (c *Change) addLine(line string) error {
 		h.old = append(h.old, line[1:])
 	case line == "" || line[0] == ' ':
 		context := strings.TrimPrefix(line, " ")
+		h.context = append(h.context, [2]int{len(h.old), len(h.new)})
 		h.old, h.new = append(h.old, context), append(h.new, context)
 	default:
 		return errors.New("starts with none of +, - and a space")
@@ -135,7 +137,7 @@ func (c *Change) Apply(before string) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("hunk %d for %s: %w", i+1, c.Path, err)
 		}
-		after = slices.Concat(after, lines[:start], h.new[:len(h.new)-(len(h.old)-length)])
+		after = append(append(after, lines[:start]...), h.replacement(lines[start:start+length])...)
 		lines = lines[start+length:]
 	}
 	if after = append(after, lines...); len(after) == 0 {
@@ -147,6 +149,17 @@ func (c *Change) Apply(before string) (string, error) {
 	return strings.Join(after, "\n") + "\n", nil
 }
 
+// replacement returns the new lines. Those that are only context stay as the file has them, blanks included.
+func (h *hunk) replacement(found []string) []string {
+	lines := slices.Clone(h.new[:len(h.new)-(len(h.old)-len(found))])
+	for _, at := range h.context {
+		if at[0] < len(found) && at[1] < len(lines) {
+			lines[at[1]] = found[at[0]]
+		}
+	}
+	return lines
+}
+
 // find returns where a hunk's old lines are: exactly, or else but for blanks.
 func (h *hunk) find(lines []string) (start, length int, err error) {
 	from := 0
@@ -155,10 +168,13 @@ func (h *hunk) find(lines []string) (start, length int, err error) {
 	}
 	old := h.old
 	if len(old) == 0 {
-		if h.anchor != "" && from < len(lines) && strings.Contains(lines[from], h.anchor) {
+		switch {
+		case h.anchor == "" || len(lines) == 0:
+			return len(lines), 0, nil
+		case strings.Contains(lines[from], h.anchor):
 			return from + 1, 0, nil
 		}
-		return len(lines), 0, nil
+		return 0, 0, fmt.Errorf("the file does not hold %.80q, after which the lines are to go; read it again", h.anchor)
 	}
 	for {
 		if h.atEnd {

@@ -1,0 +1,46 @@
+//go:build unix
+
+package tools_test
+
+import (
+	"testing"
+
+	"github.com/herma-guard/herma/internal/backend"
+	"github.com/herma-guard/herma/internal/backend/backendtest"
+	"github.com/herma-guard/herma/internal/backend/open"
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/tools"
+)
+
+func remoteSession(t *testing.T, environ ...string) *session {
+	environ = append(environ, "NOTES_TOKEN=for-the-skill", "PASSED=on", "EDITOR=vi", "OPENAI_API_KEY=a")
+	return newSession(t, "terminal: {env_passthrough: [PASSED], container_persistent: false}", environ...).restart(func(o *tools.Options) {
+		o.Session.ID = tools.NewSessionID("test")
+		o.OpenRemote = func(cfg *config.Config, options tools.RemoteOptions) (backend.Backend, error) {
+			return open.Backend(cfg, open.Options{Session: options.Task, Dir: options.Dir, Notices: options.Notices})
+		}
+	})
+}
+
+func worksRemotely(s *session, dir string) {
+	s.want(s.sh("pwd; env"), dir, "PASSED=on", "!EDITOR", "!OPENAI", "!NOTES_TOKEN")
+	s.write("~/.hermes/skills/notes/SKILL.md", notesSkill)
+	s.want(s.call("skill_view", "name", "notes"), "Call the API.")
+	s.want(s.sh("env"), "NOTES_TOKEN=[REDACTED]", "!OPENAI")
+	keepsForm(s)
+	refusesBadFiles(s)
+	s.holds("mixed", absent)
+	s.want(s.sh("ln -s ~/.aws keys"), ran)
+	s.want(s.save("keys/credentials", "x"), blocked)
+}
+
+func TestToolsOverSSH(t *testing.T) {
+	server, dir := backendtest.Need(t, "HERMA_TEST_SSH_DIR"), t.TempDir()
+	worksRemotely(remoteSession(t, "TERMINAL_ENV=ssh", "TERMINAL_SSH_HOST=127.0.0.1", "TERMINAL_SSH_USER=root", "TERMINAL_SSH_KEY="+server+"/id",
+		"TERMINAL_SSH_PORT="+backendtest.Need(t, "HERMA_TEST_SSH_PORT"), "TERMINAL_CWD="+dir), dir)
+}
+
+func TestToolsInDocker(t *testing.T) {
+	worksRemotely(remoteSession(t, "TERMINAL_ENV=docker", "DOCKER_HOST="+backendtest.Need(t, "HERMA_TEST_DOCKER_HOST"),
+		"TERMINAL_DOCKER_IMAGE="+backendtest.Need(t, "HERMA_TEST_DOCKER_IMAGE"), "TERMINAL_CWD=/workspace"), "/workspace")
+}
