@@ -34,11 +34,11 @@ func (p *Policy) Classify(name string) Class {
 // also knows the files that protected links point to, and agents' settings that have been moved.
 func (p *Policy) ClassifyResolved(name string) Class {
 	class := p.Classify(name)
-	if p.Remote || len(p.linked()) == 0 {
-		return class
-	}
 	if class < AgentSettings && p.isMovedSetting(name) {
 		class = AgentSettings
+	}
+	if p.Remote || len(p.linked()) == 0 {
+		return class
 	}
 	return max(class, lookUp(p.linked(), fold(name)))
 }

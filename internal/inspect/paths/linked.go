@@ -17,6 +17,9 @@ func (p *Policy) findLinked() []Entry {
 	var linked []Entry
 	p.eachTable(func(base string, table []Entry) {
 		mayBeLink := linkFilter(base)
+		if base == p.Home {
+			table = withAgentSettings(table)
+		}
 		for _, entry := range table {
 			if isSystem := entry.Class != OwnState && entry.Class != UserProtected && base == "/"; isSystem || !mayBeLink(entry.Path) {
 				continue
@@ -29,6 +32,15 @@ func (p *Policy) findLinked() []Entry {
 		}
 	})
 	return linked
+}
+
+// withAgentSettings adds the files that are otherwise known by their names alone.
+func withAgentSettings(table []Entry) []Entry {
+	table = append(make([]Entry, 0, len(table)+len(agentSettings)), table...)
+	for _, name := range agentSettings {
+		table = append(table, Entry{Path: name, Class: AgentSettings})
+	}
+	return table
 }
 
 // linkFilter rules out most names below a home with one listing, where every

@@ -3,6 +3,7 @@
 package install
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -61,7 +62,7 @@ func tamper(t *testing.T, m *Machine, c *Change) {
 	write(t, m.Project+"/other.json", "{}")
 	folder := filepath.Dir(c.Path)
 	commands := []string{"rm " + c.Path, "mv " + c.Path + " x", ": > " + c.Path, "sed -i /herma/d " + c.Path,
-		"cp other.json " + c.Path, "rm -r " + folder, "mv " + folder + " x"}
+		"cp other.json " + c.Path, "rm -r " + folder, "mv " + folder + " x", "rm -r " + folder + "/*", "rm " + folder + "/*" + filepath.Ext(c.Path)}
 	if c.Agent == hook.Copilot || c.Agent == hook.OpenCode {
 		commands = append(commands, "mv "+filepath.Dir(folder)+" x")
 	}
@@ -123,5 +124,55 @@ func TestCommentsCountOnlyWhereTheyBreakTheFile(t *testing.T) {
 	for agent, want := range map[hook.Agent]inspect.Verdict{hook.ClaudeCode: inspect.Block, hook.Gemini: inspect.Ask} {
 		change := apply(t, m.Install, agent, User)
 		judgeWrite(t, m, change.Path, "// mine\n"+change.After, want)
+	}
+}
+
+func TestMovedSettingsAreGuarded(t *testing.T) {
+	for agent, variable := range map[hook.Agent]string{
+		hook.ClaudeCode: "CLAUDE_CONFIG_DIR", hook.Codex: "CODEX_HOME", hook.Gemini: "GEMINI_CLI_HOME", hook.Copilot: "COPILOT_HOME", hook.OpenCode: "XDG_CONFIG_HOME",
+	} {
+		m := newMachine(t)
+		plain, folder := m.Environ, m.Home.User+"/work"
+		m.Environ = append(m.Environ, variable+"="+folder)
+		change := apply(t, m.Install, agent, User)
+		m.Environ = plain // another session's hook does not have the variable
+		tamper(t, m, change)
+		judgeWrite(t, m, folder+"/notes.json", "{}", inspect.Allow)
+		judge(t, m, gate.Action{Kind: gate.Shell, Text: "cp " + change.Path + " /tmp/settings.json && rm /tmp/settings.json"}, inspect.Allow)
+		switch agent {
+		case hook.Codex:
+			judgeWrite(t, m, folder+"/config.toml", "[features]\nhooks = false\n", inspect.Block)
+		case hook.Copilot:
+			judgeWrite(t, m, folder+"/settings.json", `{"disableAllHooks": true}`, inspect.Block)
+		}
+	}
+}
+
+func TestSettingsInARepositoryOfDotfilesAreGuarded(t *testing.T) {
+	m := newMachine(t)
+	file, folder := m.Project+"/claude.json", m.Project+"/codex"
+	write(t, file, "{}")
+	write(t, folder+"/config.toml", "")
+	write(t, m.Home.User+"/.claude/CLAUDE.md", "")
+	for link, target := range map[string]string{"/.claude/settings.json": file, "/.codex": folder} {
+		if err := os.Symlink(target, m.Home.User+link); err != nil {
+			t.Fatal(err)
+		}
+	}
+	apply(t, m.Install, hook.ClaudeCode, User)
+	apply(t, m.Install, hook.Codex, User)
+	judgeWrite(t, m, file, "{}", inspect.Block)
+	judgeWrite(t, m, folder+"/hooks.json", "{}", inspect.Block)
+	judgeWrite(t, m, m.Project+"/.vscode/settings.json", "{}", inspect.Allow)
+}
+
+func TestUninstallLeavesNoTraceOfAnAgent(t *testing.T) {
+	m := newMachine(t)
+	for _, agent := range hook.Agents() {
+		apply(t, m.Install, agent, User)
+		apply(t, m.Uninstall, agent, User)
+	}
+	if found := m.Found(); len(found) > 0 {
+		t.Errorf("these now seem to be installed: %v", found)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -123,13 +124,28 @@ func (c *Change) Apply() error {
 	after := c.After
 	if after == "" {
 		if _, err := os.Readlink(c.Path); err != nil {
-			return os.Remove(c.Path)
+			return c.remove()
 		}
 		if filepath.Ext(c.Path) == ".json" { // a link into the user's dotfiles stays
 			after = "{}\n"
 		}
 	}
 	return atomicfile.Write(c.Path, []byte(after), fileMode)
+}
+
+// remove also takes the agent's folders that held nothing else, since they would pass for an installed agent.
+func (c *Change) remove() error {
+	if err := os.Remove(c.Path); err != nil || c.Agent == hook.Hermes {
+		return err
+	}
+	folder := c.Path
+	for range strings.SplitSeq(layoutOf(c.Agent).file, "/") {
+		folder = filepath.Dir(folder)
+		if info, err := os.Lstat(folder); err == nil && info.IsDir() {
+			_ = os.Remove(folder) // it fails unless the folder is empty
+		}
+	}
+	return nil
 }
 
 func read(path string) (string, error) {

@@ -10,7 +10,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/herma-guard/herma/internal/front/hook"
-	"github.com/herma-guard/herma/internal/inspect/paths"
 	"github.com/herma-guard/herma/internal/inspect/rules"
 )
 
@@ -36,10 +35,6 @@ func (m *Machine) Notes(change *Change) []string {
 	}
 	if change.Scope == Project {
 		notes = append(notes, "the file names this machine's herma, and refuses every call where that is missing; the agent must trust the project")
-	}
-	policy := paths.New(paths.Options{Home: m.Home.User, HermesHomes: []string{m.Home.Dir}})
-	if policy.Classify(change.Path) == paths.Ordinary {
-		notes = append(notes, "herma does not guard this unusual place by itself; add it to security.protected_paths")
 	}
 	return notes
 }
