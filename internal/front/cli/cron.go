@@ -13,7 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/herma-guard/herma/internal/front/cron"
+	"github.com/herma-guard/herma/internal/front/gateway"
 	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/store/pairing"
 	"github.com/herma-guard/herma/internal/tools"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
@@ -175,10 +177,14 @@ func (a *app) withScheduler(ctx context.Context, use func(context.Context, *cron
 	defer stop()
 	return use(ctx, &cron.Scheduler{
 		Config: base.Config,
-		Guard: func(_ *cron.Job, session gate.Session) (tools.Options, error) {
+		Guard: func(job *cron.Job, session gate.Session) (tools.Options, error) {
 			options := base
 			options.Session = session
-			return options, nil
+			cfg, err := base.Config()
+			if err != nil {
+				return options, err
+			}
+			return options, gateway.CheckMaker(cfg, pairing.New(cfg.Home, a.environ, time.Now).Paired, job)
 		},
 		Log: func(line string) { fmt.Fprintln(a.stderr, time.Now().Format(time.DateTime), inspect.Visible(line)) },
 	})

@@ -1,10 +1,12 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
+	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/front/cron"
 	"github.com/herma-guard/herma/internal/front/gateway/access"
 	"github.com/herma-guard/herma/internal/front/gateway/platform"
@@ -27,11 +29,9 @@ func (g *gateway) runJobs(ctx context.Context) {
 	scheduler.Run(ctx)
 }
 
-// jobGuard keeps a job from outlasting its maker's admission.
 func (g *gateway) jobGuard(job *cron.Job, session gate.Session) (tools.Options, error) {
-	if o := job.Origin; o != nil && isChat(o.Platform) && o.UserID != "" && !g.admitsOrigin(o) {
-		_, err := cron.Store{Config: g.config()}.Pause(job.ID)
-		return tools.Options{}, errors.Join(fmt.Errorf("it is paused, since it was made by %s:%s, who is no longer admitted", o.Platform, o.UserID), err)
+	if err := CheckMaker(g.config(), g.pairing.Paired, job); err != nil {
+		return tools.Options{}, err
 	}
 	options := g.options.Guard
 	session.InGateway = options.Session.InGateway
@@ -39,16 +39,31 @@ func (g *gateway) jobGuard(job *cron.Job, session gate.Session) (tools.Options, 
 	return options, nil
 }
 
-// admitsOrigin tries both kinds of chat, since a job does not record which it came from. Nor does it record roles.
-func (g *gateway) admitsOrigin(o *cron.Origin) bool {
-	a := arrival{sender: access.Sender{
-		Chat: platform.Chat{Platform: o.Platform, ID: string(o.ChatID), Thread: string(o.ThreadID)}, User: platform.User{ID: string(o.UserID)},
-	}}
-	if g.stillAdmitted(&a) {
-		return true
+// CheckMaker keeps a job from outlasting its maker's admission: it pauses such a job, and says why it may not run.
+func CheckMaker(cfg *config.Config, paired access.Paired, job *cron.Job) error {
+	o := job.Origin
+	if o == nil || !isChat(o.Platform) || o.UserID == "" {
+		return nil
 	}
-	a.sender.Direct = true
-	return g.stillAdmitted(&a)
+	switch admitted, err := admitsOrigin(cfg, paired, o); {
+	case admitted:
+		return nil
+	case err != nil:
+		return fmt.Errorf("cannot tell whether its maker is still admitted: %w", err)
+	}
+	_, err := cron.Store{Config: cfg}.Pause(job.ID)
+	return errors.Join(fmt.Errorf("it is paused, since it was made by %s:%s, who is no longer admitted", o.Platform, o.UserID), err)
+}
+
+// admitsOrigin tries both kinds of chat, since a job does not record which it came from. Nor does it record roles.
+func admitsOrigin(cfg *config.Config, paired access.Paired, o *cron.Origin) (bool, error) {
+	sender := access.Sender{
+		Chat: platform.Chat{Platform: o.Platform, ID: string(o.ChatID), Thread: string(o.ThreadID)}, User: platform.User{ID: string(o.UserID)},
+	}
+	inGroup, groupErr := access.Admit(cfg, paired, sender)
+	sender.Direct = true
+	inPrivate, err := access.Admit(cfg, paired, sender)
+	return inGroup != access.Refused || inPrivate != access.Refused, cmp.Or(err, groupErr)
 }
 
 // cronTools returns the cronjob tool, if the running message's sender can own a job.
@@ -56,7 +71,7 @@ func (s *session) cronTools() []tools.Tool {
 	a := s.latest()
 	chat := a.sender.Chat
 	origin := &cron.Origin{Platform: chat.Platform, ChatID: cron.ID(chat.ID), ThreadID: cron.ID(chat.Thread), UserID: cron.ID(a.sender.ID())}
-	if !a.attended() || !s.gateway.admitsOrigin(origin) {
+	if admitted, _ := admitsOrigin(s.gateway.config(), s.gateway.pairing.Paired, origin); !admitted || !a.attended() {
 		return nil
 	}
 	return []tools.Tool{cron.Tool(s.guard, origin)}
