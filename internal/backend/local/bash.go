@@ -10,13 +10,9 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
 
 	"github.com/herma-guard/herma/internal/backend"
 )
-
-// maxArgument is the longest text passed as an argument. Linux takes 128 KiB.
-const maxArgument = 100 << 10
 
 // pipedScript runs the text on descriptor 3. The text ends in the mark %[1]s,
 // because one cut short is a different command, which nobody approved.
@@ -25,11 +21,8 @@ const pipedScript = `set -- "$(</dev/fd/3)"; exec 3<&-; case $1 in *%[1]s) eval 
 
 // bashCommand prepares bash to run a command. The caller closes its ExtraFiles.
 func bashCommand(command backend.Command, home string) (*exec.Cmd, error) {
-	if len(command.Text) > backend.MaxText {
-		return nil, fmt.Errorf("the command is %d bytes long, and the limit is %d", len(command.Text), backend.MaxText)
-	}
-	if strings.ContainsRune(command.Text, 0) {
-		return nil, errors.New("the command holds a NUL byte, which bash cannot run")
+	if err := command.Check(); err != nil {
+		return nil, err
 	}
 	path, err := findBash("bash", "/bin/bash")
 	if err != nil {
@@ -37,7 +30,7 @@ func bashCommand(command backend.Command, home string) (*exec.Cmd, error) {
 	}
 	cmd := &exec.Cmd{Path: path, Dir: command.Dir, Env: environment(command, home)}
 	script := command.Text
-	if len(script) > maxArgument {
+	if len(script) > backend.MaxArgument {
 		mark := rand.Text()
 		pipe, err := pipeText(script + mark)
 		if err != nil {
@@ -74,18 +67,6 @@ func pipeText(text string) (*os.File, error) {
 
 func environment(command backend.Command, home string) []string {
 	env := append([]string{"HOME=" + home}, command.Env...) // of two values, the later counts
-	env = slices.DeleteFunc(env, changesMeaning)
+	env = slices.DeleteFunc(env, backend.ChangesMeaning)
 	return append(env, "PWD="+command.Dir)
-}
-
-// changesMeaning reports whether a variable makes bash run other code than the
-// text that was judged, or read that text differently.
-func changesMeaning(variable string) bool {
-	name, _, _ := strings.Cut(variable, "=")
-	switch name {
-	case "BASH_ENV", "ENV", "SHELLOPTS", "BASHOPTS", "CDPATH", "GLOBIGNORE",
-		"BASH_COMPAT", "POSIXLY_CORRECT", "POSIX_PEDANTIC", "EXECIGNORE", "PS4":
-		return true
-	}
-	return strings.HasPrefix(name, "BASH_FUNC_") || strings.HasPrefix(name, "__BASH_FUNC<")
 }

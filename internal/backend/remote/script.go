@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -15,9 +14,6 @@ import (
 const (
 	letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
 	digits  = "0123456789"
-
-	// maxArgument is the longest text passed as an argument. Linux takes 128 KiB.
-	maxArgument = 100 << 10
 
 	// busyFile is touched by each command in a place that has a Watchdog.
 	busyFile = "/dev/shm/.herma-busy"
@@ -83,7 +79,7 @@ func commandScript(command backend.Command, tag string) string {
 		s.WriteString("cd -- " + quote(command.Dir) + " || exit 125\n")
 	}
 	for _, variable := range command.Env {
-		if name, value, _ := strings.Cut(variable, "="); !changesMeaning(name) {
+		if name, value, _ := strings.Cut(variable, "="); !backend.ChangesMeaning(name) {
 			s.WriteString("export " + name + "=" + quote(value) + " || exit 125\n")
 		}
 	}
@@ -91,36 +87,23 @@ func commandScript(command backend.Command, tag string) string {
 		s.WriteString("exec </dev/null\n")
 	}
 	s.WriteString("export " + tag + `; exec -a bash "$1" --norc -c -- `)
-	if len(command.Text) > maxArgument {
+	if len(command.Text) > backend.MaxArgument {
 		s.WriteString(`'read -r -d "" -u 3; exec 3<&-; set -- "${REPLY%?}"; unset REPLY; eval "set --; $1"' 3<<<`)
 	}
 	return s.String() + quote(command.Text)
 }
 
-// changesMeaning reports whether a variable makes bash run other code than the
-// text that was judged, or read that text differently.
-func changesMeaning(name string) bool {
-	switch name {
-	case "BASH_ENV", "ENV", "SHELLOPTS", "BASHOPTS", "CDPATH", "GLOBIGNORE",
-		"BASH_COMPAT", "POSIXLY_CORRECT", "POSIX_PEDANTIC", "EXECIGNORE", "PS4":
-		return true
-	}
-	return strings.HasPrefix(name, "BASH_FUNC_")
-}
-
 func validate(command backend.Command) error {
-	switch {
-	case len(command.Text) > backend.MaxText:
-		return fmt.Errorf("the command is %d bytes long, and the limit is %d", len(command.Text), backend.MaxText)
-	case strings.ContainsRune(command.Text+command.Dir+strings.Join(command.Env, ""), 0):
-		return errors.New("the command, its directory or a variable holds a NUL byte, which bash cannot take")
-	case command.Dir != "" && command.Dir[0] != '/':
+	if err := command.Check(); err != nil {
+		return err
+	}
+	if command.Dir != "" && command.Dir[0] != '/' {
 		return fmt.Errorf("directory %q is not absolute", command.Dir)
 	}
 	for _, variable := range command.Env {
 		name, _, ok := strings.Cut(variable, "=")
 		valid := ok && name != "" && strings.Trim(name, letters+digits) == "" && !strings.Contains(digits, name[:1])
-		if !valid && !changesMeaning(name) {
+		if !valid && !backend.ChangesMeaning(name) {
 			return fmt.Errorf("cannot forward %.64q: a variable's name is letters, digits and _", name)
 		}
 	}
