@@ -40,6 +40,7 @@ type Impact struct {
 	// Keep is what it would take to keep all of it.
 	Keep Cost `json:"-"`
 
+	assessed  bool // there was a loss to look at
 	outOfTime bool
 	unsorted  bool // git did not say which files it holds
 }
@@ -73,7 +74,7 @@ func assess(ctx context.Context, findings []inspect.Finding, forWalk, inAll time
 	walkCtx, endWalk := context.WithTimeout(ctx, forWalk)
 	defer endWalk()
 
-	im := &Impact{Keep: Cost{Linkable: map[uint64]int64{}}}
+	im := &Impact{assessed: true, Keep: Cost{Linkable: map[uint64]int64{}}}
 	var files []string
 	w := Walker{Visit: func(v Victim) error {
 		im.Keep.add(v)

@@ -62,6 +62,8 @@ func TestPreview(t *testing.T) {
 		"find src -size +1k -type f -delete":                       "nothing is there now",
 		"find notes -perm 600 -delete":                             "deletes up to 1 file, 5 B (not an exact count); " + plan,
 		"find notes -novel 1 -delete":                              "deletes up to 1 file, 5 B (not an exact count); " + plan,
+		"find . -name '*.md' | xargs rm":                           "may destroy 1 file, 5 B (not an exact count); " + plan + "; the rest is unknown: the names come from another program's output",
+		"git push -f origin spike":                                 "drops no commits from the remote, as far as local refs show",
 		"rsync -a --delete src/ mirror/":                           "deletes 1 file, 4 B; 1 is not in git: mirror/old",
 		"rsync -a --delete --exclude old src/ mirror/":             "nothing is there now",
 		"rsync -a --delete example.invalid:src/ notes/":            "deletes up to 1 file, 5 B (not an exact count); " + plan,
@@ -88,6 +90,9 @@ func TestPreview(t *testing.T) {
 	}
 	if im := preview(s, "rm -rf src .git"); im.NotInGit != im.Files {
 		t.Errorf("with the repository gone, %d of %d files are said to be in git", im.Files-im.NotInGit, im.Files)
+	}
+	if text := (&Impact{Complete: true}).String(); !strings.HasPrefix(text, "not counted") {
+		t.Errorf("what was never looked at is previewed as: %s", text)
 	}
 	if im := preview(s, "chmod 777 src"); im != nil {
 		t.Errorf("a finding without a loss has the impact %v", im)

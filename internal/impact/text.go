@@ -21,7 +21,9 @@ func (im *Impact) String() string {
 		parts = append(parts, "drops "+Count(im.Stashes, "stash"))
 	}
 	switch {
-	case im.Remote && (im.Commits > 0 || im.Complete):
+	case im.Remote && im.Commits == 0 && im.Complete:
+		parts = append(parts, "drops no commits from the remote, as far as local refs show")
+	case im.Remote && im.Commits > 0:
 		parts = append(parts, "drops "+Count(im.Commits, "commit")+" from the remote, as far as local refs show")
 	case im.Commits > 0:
 		parts = append(parts, "drops "+Count(im.Commits, "commit")+" that no other branch or tag holds")
@@ -35,6 +37,8 @@ func (im *Impact) String() string {
 		return "the target is unknown: " + im.Unknown[0]
 	case len(parts) == 0 && im.outOfTime:
 		return "what it destroys could not be counted in time"
+	case len(parts) == 0 && !im.assessed:
+		return "not counted, since no finding is about losing local data"
 	case len(parts) == 0:
 		return "nothing is there now"
 	}
@@ -51,7 +55,7 @@ func (im *Impact) filesText() string {
 	more := im.outOfTime || len(im.Unknown) > 0
 	switch {
 	case more && im.Superset:
-		verb = "may destroy at least "
+		verb = "may destroy "
 	case more:
 		verb += "at least "
 	case im.Superset:

@@ -10,9 +10,11 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/word"
 )
 
 // Odds says how sure it is that the command touches a path.
@@ -106,6 +108,7 @@ func (w *Walker) loss(loss *inspect.Loss) {
 			for _, found := range w.expand(loss.Dir, pattern) {
 				w.named(loss.Kind, found)
 			}
+			w.listed(loss.Kind, pattern)
 		}
 	case inspect.Find:
 		w.find(loss)
@@ -132,6 +135,28 @@ func (w *Walker) named(kind inspect.LossKind, found expansion) {
 	default:
 		w.one(v) // rm -d takes a folder that is empty by then
 	}
+}
+
+// listed visits what "find ROOT -name NAME" may hand to another program, which the
+// analysis spells ROOT/?/NAME. That is a guess, so the doubt about the pattern stands.
+func (w *Walker) listed(kind inspect.LossKind, pattern string) {
+	root, name, ok := strings.Cut(pattern, "/"+word.Some+"/")
+	if !ok || !path.IsAbs(root) || !word.IsLiteral(root) || word.HasHole(name) || strings.Contains(name, "/") {
+		return
+	}
+	var search func(dir string)
+	search = func(dir string) {
+		w.children(dir, func(info fs.FileInfo) {
+			child := join(dir, info.Name())
+			if matches(name, info.Name()) != never {
+				w.named(kind, expansion{child, Possible})
+			}
+			if info.IsDir() {
+				search(child)
+			}
+		})
+	}
+	search(root)
 }
 
 func (w *Walker) overwrite(v Victim) {

@@ -28,7 +28,7 @@ func (s *Store) Forecast(findings []inspect.Finding, im *impact.Impact) (can boo
 	case beyond != "":
 		return false, beyond
 	case im == nil:
-		return false, "it destroys no local files that herma could keep"
+		return false, "herma takes no snapshot for this kind of action"
 	case im.Remote:
 		return false, reasonRemote
 	case len(im.Unknown) > 0:

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/herma-guard/herma/internal/impact"
+	"github.com/herma-guard/herma/internal/inspect/word"
 )
 
 // Restore brings back the snapshot with this ID, or if it is "", the latest
@@ -81,7 +82,9 @@ func (p *plan) rehearse(ctx context.Context) {
 
 func (p *plan) noteRestored(s *step) {
 	p.result.Restored = append(p.result.Restored, string(s.Path))
-	if !s.Was.isFolder() {
+	// A branch's log and the like are git's bookkeeping, which the preview did not count either.
+	isBookkeeping := s.Maybe && slices.ContainsFunc(p.Repos, func(r repository) bool { return word.Within(string(s.Path), string(r.GitDir)) })
+	if !s.Was.isFolder() && !isBookkeeping {
 		p.result.Files++
 		p.result.Bytes += s.Was.Size
 	}

@@ -30,6 +30,7 @@ func TestRoundTrips(t *testing.T) {
 		{"a folder in place of a file", tree, "rm -r f && mkdir -p f/g && echo new > f/g/h"},
 		{"a file in place of a folder", tree, "rm -r d && echo new > d"},
 		{"a stamp that moves first", tree + " && touch -t 200101010000 ../stamp", "touch ../stamp; find d -type f ! -newer ../stamp -delete"},
+		{"a search in a loop", tree, "for n in a b; do find d -name $n -delete; done"},
 		{"closed folders", tree + " && mkdir d/closed && chmod 500 d/closed", "rm -rf d"},
 		{"a merge in progress", inConflict, "git reset --hard"},
 		{"a file that git does not watch", committed + " && git update-index --assume-unchanged f && echo mine > f", "git checkout -- f"},
@@ -238,5 +239,24 @@ func TestRoundTripsThroughAHook(t *testing.T) {
 			p.undo()
 			p.looksLike(before)
 		})
+	}
+}
+
+func TestWhatFindListsIsKeptByItsName(t *testing.T) {
+	for _, command := range []string{"find . -name b -print0 | xargs -0 rm", "rm -r $(find d -name 's*')"} {
+		p := newProject(t, tree)
+		if snapshot := p.guarded(command); snapshot.Complete {
+			t.Errorf("%s: a guess passes for a complete snapshot", command)
+		}
+		p.undo()
+		p.holds("d/sub/b", "two\n")
+	}
+}
+
+func TestABranchIsNoFile(t *testing.T) {
+	p := newProject(t, committed+" && git branch spike")
+	p.guarded("git branch -D spike")
+	if result := p.undo(); result.Files != 0 || p.Run("git branch --list spike") != "spike" {
+		t.Errorf("the result is %+v", result)
 	}
 }

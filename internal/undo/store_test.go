@@ -47,7 +47,7 @@ func TestNoPromiseOfWhatIsNotKept(t *testing.T) {
 	}
 	for _, command := range []string{"git stash; git stash drop", "git add -A && git reset --hard", "git fetch && git reset --hard main",
 		"GIT_INDEX_FILE=other git reset --hard", "rm .gitignore; git clean -f", "find d -type f -exec shred {} +",
-		"for n in a b; do find d -name $n -delete; done", "for o in -f -fdx; do git clean $o; done", "git checkout -f -B other && git reset --hard main"} {
+		"for o in -f -fdx; do git clean $o; done", "git checkout -f -B other && git reset --hard main"} {
 		snapshot := p.take(command)
 		if snapshot == nil || snapshot.Complete {
 			t.Errorf("%s: the snapshot is %+v", command, snapshot)

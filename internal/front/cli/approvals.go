@@ -143,11 +143,14 @@ func (a *app) answer(ctx context.Context, id string, answer approval.Answer) err
 }
 
 func describeAnswer(entry *inbox.Entry, choice approval.Choice) string {
-	if choice == approval.Deny {
+	switch {
+	case choice == approval.Deny && entry.Session != "" && len(entry.Offer.Denials) > 0:
+		return "Denied " + entry.ID + ", for the rest of that session.\nTo take that back, see herma approvals grants and revoke."
+	case choice == approval.Deny:
 		return "Denied " + entry.ID + "."
 	}
 	if !entry.Offer.Lasting {
 		choice = approval.Once
 	}
-	return "Allowed " + entry.ID + " (" + choice.String() + "). If the agent is no longer waiting, tell it to try again."
+	return "Allowed " + entry.ID + " (" + choice.String() + ").\nIf the agent is no longer waiting, tell it to try again."
 }

@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path"
+	"slices"
 	"strconv"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/impact"
 	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/word"
 	"github.com/herma-guard/herma/internal/undo"
 )
 
@@ -90,11 +93,12 @@ func restoreProgress(out io.Writer, interval time.Duration) func(done, total int
 func (a *app) printRestore(result *undo.Result, dryRun bool) {
 	snapshot := &result.Snapshot
 	command := inspect.Visible(inspect.Clip(snapshot.Command, 200))
-	what := impact.Count(result.Files, "file") + ", " + impact.Size(result.Bytes)
+	if here, _ := workingDir(""); !word.Within(here, snapshot.Dir) { // the latest snapshot may be another project's
+		command += " (in " + inspect.Visible(snapshot.Dir) + ")"
+	}
+	what := impact.Count(result.Files, "file") + ", " + impact.Size(result.Bytes) + ","
 	if result.Files == 0 {
 		what = "the state"
-	} else {
-		what += ","
 	}
 	switch {
 	case len(result.Restored)+len(result.Removed) == 0 && result.Whole():
@@ -107,6 +111,7 @@ func (a *app) printRestore(result *undo.Result, dryRun bool) {
 		a.printNames("Would remove what the command added:", result.Removed, len(result.Removed))
 	default:
 		fmt.Fprintln(a.stdout, "Restored", what, "from before:", command)
+		a.printNames("", slices.DeleteFunc(slices.Clone(result.Restored), path.IsAbs), mostNames) // refs, stashes and staged changes
 		a.printNames("Removed what the command added:", result.Removed, mostNames)
 	}
 	a.printNames("These were written to after they were kept, and came back with those writes:", result.Altered, mostNames)
