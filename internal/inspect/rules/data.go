@@ -107,14 +107,14 @@ func onData(verb string) func(*effect) *match {
 // digest, since each of its statements repeats it.
 func (e *effect) clientLine() string {
 	const longest = 256
-	if e.judge.client != e.Call {
+	if e.client != e.Call {
 		line := (&call{Call: e.Call}).text()
 		if len(line) > longest && !word.HasHole(line) {
 			line = fmt.Sprintf("%s %x", inspect.Clip(word.Show(line), longest), sha256.Sum256([]byte(line)))
 		} else if len(line) > longest {
 			line = inspect.Clip(word.Show(line), longest) + word.Some
 		}
-		e.judge.client, e.judge.clientText = e.Call, line
+		e.client, e.clientText = e.Call, line
 	}
-	return e.judge.clientText
+	return e.clientText
 }

@@ -98,5 +98,6 @@ func overwritesBranch(g *gitCall) *match {
 	}
 	// These forms mostly make a new branch, so only the disk can say that one is lost.
 	branch, forced := g.Value("-B -C --force-create")
-	return g.call.when(forced && len(g.Operands) > 0 && g.isOnDisk(branch.Text) && gitrepo.IsRevision(g.dir, branch.Text))
+	moves := forced && len(g.Operands) > 0 && !g.HasExactly("-f --force --discard-changes") // with those, git.discard-changes reports the call
+	return g.call.when(moves && g.isOnDisk(branch.Text) && gitrepo.IsRevision(g.dir, branch.Text))
 }
