@@ -245,9 +245,10 @@ func TestRoundTripsThroughAHook(t *testing.T) {
 func TestWhatFindListsIsKeptByItsName(t *testing.T) {
 	for _, command := range []string{"find . -name b -print0 | xargs -0 rm", "rm -r $(find d -name 's*')"} {
 		p := newProject(t, tree)
-		if snapshot := p.guarded(command); snapshot.Complete {
+		if snapshot := p.take(command); snapshot.Complete {
 			t.Errorf("%s: a guess passes for a complete snapshot", command)
 		}
+		p.Run(command)
 		p.undo()
 		p.holds("d/sub/b", "two\n")
 	}
