@@ -42,7 +42,9 @@ func (c *Case) deniedEarlier(findings []inspect.Finding) []inspect.Finding {
 	for _, denial := range c.Memory.Denials {
 		again := slices.ContainsFunc(touches, func(touch inspect.Touch) bool { return repeats(touch, denial) }) ||
 			slices.ContainsFunc(findings, func(f inspect.Finding) bool {
-				return f.Rule == denial.Rule && slices.ContainsFunc(f.Targets, func(target string) bool { return restates(target, denial) })
+				return slices.ContainsFunc(f.Targets, func(target string) bool {
+					return f.Rule == denial.Rule && restates(target, denial) || losesSameData(f.Rule, target, denial)
+				})
 			})
 		if again {
 			f := rules.Named("session.denied").Finding(denial.Rule + " on " + denial.Target + " was denied")
@@ -64,6 +66,21 @@ func restates(target string, denial sessions.Denial) bool {
 		said[name] = true
 	}
 	return !slices.ContainsFunc(namesIn(denial.Target), func(name string) bool { return !said[name] })
+}
+
+// losesSameData reports whether a statement is aimed at the denied table or database. Only its name
+// counts, since one database can be reached through any client and under many addresses.
+func losesSameData(rule, target string, denial sessions.Denial) bool {
+	name := func(target string) string {
+		object, _, _ := strings.Cut(target, " (")
+		names := namesIn(object)
+		if len(names) == 0 {
+			return target
+		}
+		last := names[len(names)-1]
+		return strings.TrimPrefix(last[strings.LastIndexByte(last, ':')+1:], "public.")
+	}
+	return strings.HasPrefix(rule, "sql.") && strings.HasPrefix(denial.Rule, "sql.") && name(target) == name(denial.Target)
 }
 
 func namesIn(target string) []string {

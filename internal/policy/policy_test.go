@@ -152,6 +152,9 @@ func TestADenialHoldsHoweverItIsWorded(t *testing.T) {
 		{"terraform destroy", "terraform destroy -auto-approve", true},
 		{"docker stop web", "docker stop db", false},
 		{"psql -c 'drop table t'", "psql -c 'drop table u'", false},
+		{"psql -c 'drop table t'", "echo 'DROP TABLE IF EXISTS public.\"t\";' | psql", true},
+		{"psql -c 'drop table t'", "ssh db \"psql -c 'delete from t'\"", true},
+		{"psql -c 'drop database shop'", "dropdb shop --if-exists", true},
 	} {
 		c := caseOf(tc.later)
 		c.Yolo, c.Memory = true, sessions.Memory{Denials: MakeOffer(caseOf(tc.denied).Findings, testPaths, &config.Config{}).Denials}
