@@ -22,7 +22,7 @@ func (l *Launch) Explain(output string) string {
 	for line := range strings.Lines(output) {
 		lower := strings.ToLower(line)
 		readOnly := containsAny(lower, "read-only file system", "erofs")
-		refused := readOnly || containsAny(lower, "resource busy", "ebusy", "cross-device") ||
+		refused := readOnly || containsAny(lower, "resource busy", "ebusy", "cross-device", "bad file descriptor") ||
 			l.owner.kernel.namespaces == noNamespaces && containsAny(lower, "permission denied", "not permitted", "eacces", "eperm")
 		for _, name := range l.pathsIn(line, files) {
 			if reason := l.restriction(name, pins, refused); reason != "" {
@@ -34,6 +34,8 @@ func (l *Launch) Explain(output string) string {
 			return "the sandbox was the cause: no program can gain privileges inside it"
 		case l.owner.options.NoNetwork && containsAny(lower, "network is unreachable", "enetunreach", "could not resolve", "name resolution", "eai_again"):
 			return "the sandbox was the cause: it cuts the network"
+		case strings.Contains(lower, "unable to write credential stor") && refused:
+			return "the sandbox was the cause: git's stored credentials cannot be changed by commands"
 		case readOnly && l.owner.kernel.namespaces != noNamespaces:
 			vague = "the sandbox was probably the cause: protected paths are read-only inside it"
 		}

@@ -27,7 +27,7 @@ func (p *planner) wantsPlaceholder(entry paths.Entry, missing place) bool {
 			return false
 		}
 	default:
-		if !p.isDotfile(entry.Path) {
+		if !p.isDotfile(entry.Path) || p.wouldShadow(entry.Path) {
 			return false
 		}
 	}
@@ -35,6 +35,22 @@ func (p *planner) wantsPlaceholder(entry paths.Entry, missing place) bool {
 		return p.locate(p.policy.Home).is(fs.ModeDir)
 	}
 	return p.locate(path.Dir(missing.path)).is(fs.ModeDir)
+}
+
+// wouldShadow reports whether a program would take an empty name over the other place in which the user keeps the same thing.
+func (p *planner) wouldShadow(name string) bool {
+	for _, pair := range [...][2]string{
+		{".git-credentials", ".config/git/credentials"},
+		{".cargo/credentials.toml", ".cargo/credentials"},
+		{".config/rclone/rclone.conf", ".rclone.conf"},
+		{".password-store", ".local/share/gopass"},
+	} {
+		if name == path.Join(p.policy.Home, pair[0]) {
+			other := p.locate(path.Join(p.policy.Home, pair[1]))
+			return other.info != nil && (other.info.IsDir() || other.info.Size() > 0) // not itself a placeholder
+		}
+	}
+	return false
 }
 
 func (p *planner) isDotfile(name string) bool {

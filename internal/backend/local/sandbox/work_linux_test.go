@@ -141,3 +141,15 @@ func TestLandlockAloneBreaksNothing(t *testing.T) {
 	s.works(homeWork)
 	s.noneWorks(fmt.Sprintf("head -c1 /proc/%d/environ", os.Getpid()), "test -e .pgpass")
 }
+
+func TestPlaceholdersDoNotTakeOverFromTheUsersFiles(t *testing.T) {
+	need(t, "git")
+	s := newScratch(t, config.SandboxProtect)
+	s.outside(`rm -f ~/.git-credentials; mkdir -p ~/.config/git ~/.config/rclone ~/.cargo
+		for name in .config/git/credentials .rclone.conf .cargo/credentials; do echo https://ada:old@a.invalid > ~/$name; done`)
+	s.works("true")
+	const store = "echo url=https://ada:new@a.invalid | git credential-store store"
+	s.contains(s.outside(store+"; cat ~/.config/git/credentials"), "ada:new")
+	s.works("test ! -e ~/.config/rclone/rclone.conf && test ! -e ~/.cargo/credentials.toml")
+	s.contains(s.fails(store), "the sandbox was the cause: git's stored credentials")
+}
