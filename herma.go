@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -35,6 +36,7 @@ type Options struct {
 // Guard is one session's way to the machine.
 type Guard struct {
 	guard  *tools.Guard
+	host   *tools.Guard // what is only checked happens on this machine, whichever backend the settings name
 	source *config.Source
 }
 
@@ -43,6 +45,11 @@ func New(options Options) (*Guard, error) {
 	dir, err := filepath.Abs(cmp.Or(options.Dir, "."))
 	if err != nil {
 		return nil, err
+	}
+	if info, err := os.Stat(dir); err != nil {
+		return nil, fmt.Errorf("cannot start a session: %w", err)
+	} else if !info.IsDir() {
+		return nil, fmt.Errorf("cannot start a session in %s: it is not a directory", dir)
 	}
 	environ := os.Environ()
 	if options.Home != "" {
@@ -57,6 +64,7 @@ func New(options Options) (*Guard, error) {
 		Config: g.source.Current, Approver: options.Approver.adapt(), Notices: options.Notices,
 		Session: gate.Session{ID: options.Session, Via: "library", Dir: filepath.ToSlash(dir)},
 	})
+	g.host = g.guard.OnHost()
 	if _, err := g.guard.Gate(); err != nil {
 		return nil, err
 	}
@@ -64,7 +72,7 @@ func New(options Options) (*Guard, error) {
 }
 
 // Close waits for the guard's own background work. Call it when the session ends.
-func (g *Guard) Close() error { return g.guard.Close() }
+func (g *Guard) Close() error { return errors.Join(g.guard.Close(), g.host.Close()) }
 
 // Check decides on shell text. It never runs, asks or writes.
 func (g *Guard) Check(ctx context.Context, command string) (Decision, error) {
@@ -87,7 +95,7 @@ func (g *Guard) CheckURL(ctx context.Context, url string) (Decision, error) {
 }
 
 func (g *Guard) check(ctx context.Context, kind gate.Kind, text string) (Decision, error) {
-	result, err := g.guard.Check(ctx, gate.Action{Kind: kind, Text: text})
+	result, err := g.host.Check(ctx, gate.Action{Kind: kind, Text: text})
 	return Decision{Verdict: Verdict(result.Verdict), Findings: publicFindings(result.Findings)}, err
 }
 

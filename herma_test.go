@@ -90,6 +90,49 @@ func TestFiftyAlwaysAnswersAtOnceLoseNone(t *testing.T) {
 	}
 }
 
+func TestAContainerBackendInTheSettingsExcusesNothing(t *testing.T) {
+	t.Setenv("TERMINAL_ENV", "docker")
+	t.Setenv("HERMES_HOME", t.TempDir())
+	guard, err := herma.New(herma.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer guard.Close()
+	command, _ := guard.Check(t.Context(), "rm -r old")
+	write, _ := guard.CheckWrite(t.Context(), os.Getenv("HERMES_HOME")+"/config.yaml")
+	if command.Verdict != herma.Ask || len(write.Findings) == 0 || write.Verdict != herma.Block {
+		t.Errorf("the command: %+v, the write: %+v", command, write)
+	}
+	if _, err := guard.Run(t.Context(), herma.Command{Text: "true"}); err == nil || !strings.Contains(err.Error(), "terminal.backend") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestASessionNeedsADirectory(t *testing.T) {
+	for _, dir := range []string{"missing", filepath.Join(source, "go.mod")} {
+		if _, err := herma.New(herma.Options{Dir: dir}); err == nil || !strings.Contains(err.Error(), dir) {
+			t.Errorf("%s: %v", dir, err)
+		}
+	}
+}
+
+// writerFunc is a writer that cannot be compared.
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(data []byte) (int, error) { return f(data) }
+
+func TestAChildGetsNoOwnKeyAndItsOutputIsRedacted(t *testing.T) {
+	t.Setenv("OPENAI_API_KEY", "made-up-key")
+	t.Setenv("DEPLOY_TOKEN", "made-up-token")
+	var out, errs strings.Builder
+	status, err := newGuard(t, herma.Options{}).Run(t.Context(), herma.Command{
+		Text: `echo "${OPENAI_API_KEY-unset}"; printf 'with %s' "$DEPLOY_TOKEN" >&2; exit 3`, Stdout: writerFunc(out.Write), Stderr: writerFunc(errs.Write),
+	})
+	if status != 3 || err != nil || out.String() != "unset\n" || errs.String() != "with [REDACTED]" {
+		t.Errorf("%d, %v, %q, %q", status, err, out.String(), errs.String())
+	}
+}
+
 func TestHTTPClientDoesNotReachLoopback(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the server was reached") }))
 	defer server.Close()

@@ -11,7 +11,9 @@ import (
 
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/inspect/paths"
 	"github.com/herma-guard/herma/internal/inspect/secrets"
+	"github.com/herma-guard/herma/internal/inspect/word"
 	"github.com/herma-guard/herma/internal/policy"
 	"github.com/herma-guard/herma/internal/store/sessions"
 )
@@ -71,10 +73,22 @@ func (f Func) Ask(ctx context.Context, request *Request) (Answer, error) { retur
 type Judge func(context.Context, *config.Config, *Request) (inspect.Verdict, error)
 
 // NeedsPerson reports whether a finding is one that no model may clear.
-func NeedsPerson(f inspect.Finding) bool {
+func NeedsPerson(f inspect.Finding, places *paths.Policy) bool {
 	domain, _, _ := strings.Cut(f.Rule, ".")
 	return f.Unreadable || f.Consent == inspect.InPerson || slices.Contains([]string{"floor", "path", "policy", "user", "url", "supply"}, domain) ||
-		f.Rule == "tirith.unavailable"
+		slices.Contains([]string{"tirith.unavailable", "text.control-character", "text.unclear"}, f.Rule) ||
+		mayChangeProtected(&f, places)
+}
+
+// mayChangeProtected knows the findings that reach a protected path without naming it.
+func mayChangeProtected(f *inspect.Finding, places *paths.Policy) bool {
+	switch f.Rule {
+	case "files.overwrite-home", "files.move-system", "host.accounts", "host.crontab":
+		return true
+	}
+	return f.Harm != "" && f.Harm != inspect.Reads && slices.ContainsFunc(f.Patterns, func(path string) bool {
+		return word.IsRooted(path) && places.Holds(path) != paths.Ordinary
+	})
 }
 
 var (
@@ -146,6 +160,7 @@ func (r *Request) Redacted(redactor *secrets.Redactor) *Request {
 	}
 	shown := *r
 	shown.Command, shown.Findings = redactor.Redact(r.Command), slices.Clone(r.Findings)
+	shown.Dir, shown.Impact, shown.Undo, shown.Note = redactor.Redact(r.Dir), redactor.Redact(r.Impact), redactor.Redact(r.Undo), redactor.Redact(r.Note)
 	shown.Offer = policy.Offer{Lasting: r.Offer.Lasting, SessionCovers: all(r.Offer.SessionCovers), AlwaysCovers: all(r.Offer.AlwaysCovers)}
 	for i := range shown.Findings {
 		f := &shown.Findings[i]

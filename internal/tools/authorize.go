@@ -138,7 +138,8 @@ func (h *hearing) decide(ctx context.Context) *Refusal {
 // passesJudge asks the model, where it has a say. Its "no" leaves a person one way to override: once.
 func (h *hearing) passesJudge(ctx context.Context, request *approval.Request) bool {
 	cfg := h.gate.Config
-	if h.options.Judge == nil || cfg.Approvals.Mode != config.ModeSmart || slices.ContainsFunc(request.Findings, approval.NeedsPerson) {
+	needsPerson := func(f inspect.Finding) bool { return approval.NeedsPerson(f, h.gate.Paths) }
+	if h.options.Judge == nil || cfg.Approvals.Mode != config.ModeSmart || slices.ContainsFunc(request.Findings, needsPerson) {
 		return false
 	}
 	switch verdict, err := h.options.Judge(ctx, cfg, request.Redacted(h.gate.Secrets())); {

@@ -77,9 +77,10 @@ func TestTextTypedIntoPythonIsJudged(t *testing.T) {
 		b.prints(">>>")
 		b.want(b.do("submit", "from shutil import rmtree as tidy"), `"ok"`)
 		b.want(b.do("submit", "tidy('old')"), blocked)
-		b.want(b.do("submit", "tidy(")+b.do("submit", "'old')"), blocked)
-		b.do("write", "\x03")
-		b.want(b.do("submit", "print(6 * 7, 'it is')"), `"ok"`)
+		b.want(b.do("submit", "for n in [6,"), `"ok"`)
+		b.want(b.do("submit", "7]:"), `"ok"`)
+		b.want(b.do("submit", "    print(6 * n, 'it is')\n"), `"ok"`)
+		b.want(b.do("submit", "(tidy")+b.do("submit", "('old'))"), blocked)
 		b.prints("42 it is")
 		s.holds("old/file", "kept")
 	}

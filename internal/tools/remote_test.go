@@ -3,6 +3,8 @@
 package tools_test
 
 import (
+	"errors"
+	"slices"
 	"testing"
 
 	"github.com/herma-guard/herma/internal/backend"
@@ -43,4 +45,27 @@ func TestToolsOverSSH(t *testing.T) {
 func TestToolsInDocker(t *testing.T) {
 	worksRemotely(remoteSession(t, "TERMINAL_ENV=docker", "DOCKER_HOST="+backendtest.Need(t, "HERMA_TEST_DOCKER_HOST"),
 		"TERMINAL_DOCKER_IMAGE="+backendtest.Need(t, "HERMA_TEST_DOCKER_IMAGE"), "TERMINAL_CWD=/workspace"), "/workspace")
+}
+
+func TestCredentialFilesLieInsideTheHome(t *testing.T) {
+	s := newSession(t, "terminal: {backend: docker, credential_files: [mine.json, missing.json, ../.netrc, out, .env, config.yaml]}")
+	for _, name := range []string{".hermes/mine.json", ".hermes/notes.json", ".hermes/auth.json", ".hermes/.env", ".netrc"} {
+		s.write("~/"+name, "")
+	}
+	s.link("~/.hermes/out", "../.netrc")
+	s.write("~/.hermes/skills/notes/SKILL.md", notesSkill)
+	var names []string
+	s.restart(func(o *tools.Options) {
+		o.OpenRemote = func(_ *config.Config, options tools.RemoteOptions) (backend.Backend, error) {
+			for _, file := range options.Credentials() {
+				names = append(names, file.Name)
+			}
+			return nil, errors.ErrUnsupported
+		}
+	})
+	s.call("skill_view", "name", "notes")
+	if s.sh("true"); !slices.Equal(names, []string{"mine.json", "notes.json"}) {
+		t.Errorf("passed on: %v", names)
+	}
+	s.want(s.notices.String(), `"out" is not passed on`)
 }

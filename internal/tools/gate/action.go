@@ -85,10 +85,8 @@ func ValidateWorkdir(dir string) error {
 func Digest(actions []Action) string {
 	sum, writes := sha256.New(), false
 	for _, a := range actions {
-		if a.Content != "" {
-			writes = true
-			fmt.Fprintf(sum, "%d:%s", len(a.Content), a.Content)
-		}
+		writes = writes || a.Content != ""
+		fmt.Fprintf(sum, "%d:%s", len(a.Content), a.Content)
 	}
 	if !writes {
 		return ""

@@ -59,7 +59,7 @@ type Gate struct {
 	Paths   *paths.Policy
 
 	vars       map[string]string
-	urls       func() (*urls.Policy, error)
+	urls       urlPolicy
 	usesTirith func() bool
 	redactor   func() *secrets.Redactor
 }
@@ -79,13 +79,6 @@ func New(cfg *config.Config, session Session) *Gate {
 			}
 		}
 	}
-	g.urls = sync.OnceValues(func() (*urls.Policy, error) {
-		options := urls.Options{AllowPrivate: cfg.Security.AllowPrivateURLs, AllowedHosts: cfg.Security.AllowedPrivateHosts}
-		if list := cfg.Security.WebsiteBlocklist; list.Enabled {
-			options.BlockedDomains, options.BlocklistFiles = list.Domains, list.SharedFiles
-		}
-		return urls.NewPolicy(options)
-	})
 	g.usesTirith = sync.OnceValue(func() bool {
 		if configured := tirith.IsConfigured(cfg); configured || session.InHook || !cfg.Supply.TirithEnabled {
 			return configured
@@ -123,9 +116,6 @@ func pathPolicy(cfg *config.Config, session Session) *paths.Policy {
 	}
 	return paths.New(options)
 }
-
-// URLs returns the policy for fetching.
-func (g *Gate) URLs() (*urls.Policy, error) { return g.urls() }
 
 // Secrets masks secrets whatever the settings say, as for a log or a third party.
 func (g *Gate) Secrets() *secrets.Redactor { return g.redactor() }

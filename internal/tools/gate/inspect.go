@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"context"
+	"net/url"
 
 	"github.com/herma-guard/herma/internal/inspect"
 	"github.com/herma-guard/herma/internal/inspect/advisory"
@@ -61,16 +62,23 @@ func (g *Gate) inspectCode(ctx context.Context, a *Action, dir string, c *policy
 	return report
 }
 
-func (g *Gate) inspectURL(ctx context.Context, url string) []inspect.Finding {
-	rulesForURLs, err := g.urls()
+func (g *Gate) inspectURL(ctx context.Context, address string) []inspect.Finding {
+	rulesForURLs, err := g.URLs()
 	if err != nil {
 		return []inspect.Finding{rules.Named("url.blocklisted").Finding("the URL policy cannot be read: " + err.Error())}
 	}
-	if urls.CarriesCredential(url) || g.redactor().In(secrets.Source).Redact(url) != url {
+	if g.holdsSecret(address) {
 		return []inspect.Finding{rules.Named("url.credential").Finding("the URL holds what looks like a key or a password")}
 	}
-	if _, refusal := rulesForURLs.Check(ctx, url, g.Session.Resolve); refusal != nil {
+	if _, refusal := rulesForURLs.Check(ctx, address, g.Session.Resolve); refusal != nil {
 		return []inspect.Finding{rules.JudgeRefusal(refusal, g.Session.AskPrivate)}
 	}
 	return nil
+}
+
+// holdsSecret reads a URL both as it is written and as its server will decode it.
+func (g *Gate) holdsSecret(address string) bool {
+	redactor := g.redactor().In(secrets.Source)
+	decoded, _ := url.PathUnescape(address) // with a stray % it is read only as written
+	return urls.CarriesCredential(address) || redactor.Redact(address) != address || redactor.Redact(decoded) != decoded
 }

@@ -27,7 +27,7 @@ func (g *Gate) Log() audit.Log {
 func (g *Gate) Record(actions []Action, result *Result, outcome Outcome) error {
 	text, dir := g.Describe(actions)
 	entry := audit.Entry{
-		Time: time.Now().UTC(), Via: g.Session.Via, Session: inspect.Clip(g.Session.ID, 200), Dir: dir,
+		Time: time.Now().UTC(), Via: g.Session.Via, Session: inspect.Clip(g.Session.ID, 200), Dir: g.redactor().Redact(dir),
 		Verdict: outcome.Verdict.String(), By: outcome.By, Answer: outcome.Answer, Undo: outcome.Undo,
 	}
 	if len(actions) > 0 {
