@@ -18,24 +18,28 @@ linters:
             - &undo {pkg: github.com/herma-guard/herma/internal/undo, desc: imports point down}
             - &approval {pkg: github.com/herma-guard/herma/internal/approval, desc: imports point down}
             - &tools {pkg: github.com/herma-guard/herma/internal/tools, desc: imports point down}
+            - &agent {pkg: github.com/herma-guard/herma/internal/agent, desc: imports point down}
             - &front {pkg: github.com/herma-guard/herma/internal/front, desc: imports point down}
         inspect:
           files: ["**/internal/inspect/**"]
-          deny: [*policy, *backend, *impact, *undo, *approval, *tools, *front]
+          deny: [*policy, *backend, *impact, *undo, *approval, *tools, *agent, *front]
         policy:
           files: ["**/internal/policy/**"]
-          deny: [*backend, *impact, *undo, *approval, *tools, *front]
+          deny: [*backend, *impact, *undo, *approval, *tools, *agent, *front]
         backend:
           files: ["**/internal/backend/**"]
-          deny: [*impact, *undo, *approval, *tools, *front]
+          deny: [*impact, *undo, *approval, *tools, *agent, *front]
         recovery:
           files: ["**/internal/impact/**", "**/internal/undo/**"]
-          deny: [*approval, *tools, *front]
+          deny: [*approval, *tools, *agent, *front]
         approval:
           files: ["**/internal/approval/**"]
-          deny: [*tools, *front]
+          deny: [*tools, *agent, *front]
         tools:
           files: ["**/internal/tools/**"]
+          deny: [*agent, *front]
+        agent:
+          files: ["**/internal/agent/**"]
           deny: [*front]
         syntax-tree:
           files: ["!**/internal/inspect/shell/**", "!$test"]

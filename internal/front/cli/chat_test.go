@@ -50,25 +50,6 @@ func (d *chatDesk) sent() string {
 	return fmt.Sprint(requests[len(requests)-1].Messages[1:])
 }
 
-func (d *chatDesk) output(status int, args ...string) string {
-	d.Helper()
-	cmd := d.command(args...)
-	out, _ := cmd.CombinedOutput()
-	if cmd.ProcessState.ExitCode() != status {
-		d.Fatalf("%v: %v\n%s", args, cmd.ProcessState, out)
-	}
-	return string(out)
-}
-
-func (d *chatDesk) holds(text string, parts ...string) {
-	d.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			d.Errorf("%q is missing from:\n%s", part, text)
-		}
-	}
-}
-
 func (d *chatDesk) awaitFile(name string) {
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		if _, err := os.Stat(filepath.Join(d.project, name)); err == nil {

@@ -55,6 +55,25 @@ func (d *desk) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
+func (d *desk) output(status int, args ...string) string {
+	d.Helper()
+	cmd := d.command(args...)
+	out, _ := cmd.CombinedOutput()
+	if cmd.ProcessState.ExitCode() != status {
+		d.Fatalf("%v: %v\n%s", args, cmd.ProcessState, out)
+	}
+	return string(out)
+}
+
+func (d *desk) holds(text string, parts ...string) {
+	d.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			d.Errorf("%q is missing from:\n%s", part, text)
+		}
+	}
+}
+
 // screen is a process on a real terminal.
 type screen struct {
 	*testing.T
@@ -63,6 +82,7 @@ type screen struct {
 	mu       sync.Mutex
 	text     strings.Builder
 	seen     int
+	closed   chan struct{} // all that was written has been read
 }
 
 func (d *desk) open(cmd *exec.Cmd) *screen {
@@ -70,12 +90,13 @@ func (d *desk) open(cmd *exec.Cmd) *screen {
 	if err != nil {
 		d.Fatal(err)
 	}
-	s := &screen{T: d.T, cmd: cmd, terminal: terminal}
+	s := &screen{T: d.T, cmd: cmd, terminal: terminal, closed: make(chan struct{})}
 	d.Cleanup(func() {
 		_ = cmd.Process.Kill()
 		terminal.Close()
 	})
 	go func() {
+		defer close(s.closed)
 		for buffer := make([]byte, 4096); ; {
 			n, err := terminal.Read(buffer)
 			s.mu.Lock()
