@@ -19,6 +19,7 @@ var python = sync.OnceValue(func() *dialect {
 	d.addPythonProcesses()
 	d.addPythonNetwork()
 	d.addPythonDatabases()
+	d.addBoto3()
 	return d
 })
 

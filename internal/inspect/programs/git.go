@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/inspect/getopt"
@@ -53,6 +54,10 @@ func (p *invocation) git() {
 			p.printUnknown(word.Listing)
 			return
 		}
+		if !slices.ContainsFunc(args.Operands, namesPastCommit) {
+			p.printUnknown(word.Changes)
+			return
+		}
 	case "show":
 		// An older version counts as the file, so that writing it over the file is seen as a loss.
 		if len(rest) == 1 && dir.Text == "" && p.Captured() {
@@ -64,6 +69,10 @@ func (p *invocation) git() {
 		p.Unclear("git's subcommand is not known")
 	}
 	p.printUnknown(0)
+}
+
+func namesPastCommit(operand word.Word) bool {
+	return strings.ContainsAny(operand.Text, "~^") || strings.Contains(operand.Text, "..")
 }
 
 // gitSettings follows the -c settings that make git run something.

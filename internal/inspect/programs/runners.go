@@ -38,6 +38,8 @@ func (p *invocation) runsPackages() bool {
 			dir, _ := args.Value("-C --directory")
 			p.runPackaged(command[1:], dir)
 		}
+	case "make", "gmake":
+		p.make()
 	case "aws-vault", "chamber", "infisical", "envchain", "saml2aws":
 		args := p.parse(getopt.Spec{})
 		if args.AfterDashes < 0 {
@@ -55,6 +57,21 @@ func (p *invocation) runsPackages() bool {
 		return false
 	}
 	return true
+}
+
+// MakeOptions reads make's command line, and reports whether make would run any recipe.
+func MakeOptions(words []word.Word) (args getopt.Args, runs bool) {
+	args = getopt.Spec{Values: "-C -f -I -o -W --directory --file --makefile --include-dir", Attached: "-j -l -O"}.Parse(words)
+	args.Operands = slices.DeleteFunc(args.Operands, func(operand word.Word) bool { return word.Only(operand.Text, "0123456789"+word.Digits) }) // -j 4
+	return args, !args.Has("-n -q -t -h -v --dry-run --just-print --recon --question --touch --help --version")
+}
+
+func (p *invocation) make() {
+	if args, runs := MakeOptions(p.Args); runs {
+		file, _ := args.Value("-f --file --makefile")
+		p.Run(Code{Make: true, Script: file, Name: word.Join(args.Values("-C --directory"), "/"), Args: args.Operands})
+	}
+	p.unknown()
 }
 
 func (p *invocation) runPackaged(argv []word.Word, dir word.Word) {

@@ -134,6 +134,7 @@ type Code struct {
 	Text     Stream
 	Script   word.Word   // a file to run instead of Text
 	Task     string      // or a script of package.json
+	Make     bool        // or the recipes of a makefile
 	Name     word.Word   // $0
 	Args     []word.Word // $1 and on
 	OnStdin  bool        // the code took the place of the program's input

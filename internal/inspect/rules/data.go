@@ -56,9 +56,12 @@ var dataRules = []Rule{
 			"supabase db reset", "mix ecto.reset", "dotnet ef database drop -f", "flyway clean", "pg_restore --clean -d shop dump", "python -m django flush",
 			"yarn sequelize db:migrate:undo:all", "heroku pg:reset DATABASE", "kafka-topics.sh --delete --topic t", "php bin/console doctrine:database:drop",
 			"npx dotenv-cli -- prisma migrate reset", "celery -A app purge -f", `prisma migrate diff --shadow-database-url "$DATABASE_URL"`,
+			"npm run db:reset", "pnpm db:drop", "make reset-db",
 			"rake -t db:drop", "./manage.py --settings live migrate --database a shop zero"},
 		Miss: []string{"rails -T db:drop", "npx prisma migrate dev", "prisma db push", "rails db:migrate", "python manage.py migrate", "php artisan migrate", "alembic upgrade head",
-			"supabase db diff", "python manage.py test flush", "alembic downgrade base --sql", "python manage.py sqlflush"},
+			"supabase db diff", "python manage.py test flush", "alembic downgrade base --sql", "python manage.py sqlflush",
+			"npm run db:migrate", "npm install db-reset", "make -n db-reset", "npm test -- db-reset"},
+		programs: "npm pnpm yarn bun composer make just task", onCall: runsResetTask,
 		phrases: []phrase{
 			{"prisma", "migrate reset"}, {"prisma", "migrate diff --shadow-database-url"}, {"prisma", "db push --force-reset|--accept-data-loss"},
 			{"rails rake", "… db:drop*|db:reset*|db:purge*|db:schema:load*|db:structure:load|db:migrate:reset|db:truncate_all|db:seed:replant|db:setup"},
@@ -82,6 +85,17 @@ var dataRules = []Rule{
 			{"neo4j-admin", "database load|import --overwrite-destination"}, {"nodetool", "clearsnapshot|decommission"}, {"convex", "import --replace|--replace-all"},
 		},
 	},
+}
+
+// runsResetTask goes by a task's name, since its work is mostly done in modules that are not read.
+func runsResetTask(c *call) *match {
+	const names = "*db[:_-]reset*|*db[:_-]drop*|*db[:_-]wipe*|*db[:_-]nuke*|reset[:_-]db*|drop[:_-]db*|wipe[:_-]db*|" +
+		"migrate[:_-]reset*|migrate[:_-]fresh*|prisma[:_-]reset*"
+	if c.is("make just task") {
+		_, runs := programs.MakeOptions(c.Args())
+		return c.when(runs && c.says("… "+names))
+	}
+	return c.when((c.says("run|run-script "+names) || c.Name != "npm" && c.says(names)) && !c.isDryRun())
 }
 
 // onData matches a statement, unless its database ends with the command.

@@ -30,11 +30,12 @@ var gitRules = []Rule{
 		Reason: "Git keeps no copy of changes that were never committed.", Safer: "git stash push -- FILE keeps them.",
 		Hit: []string{"git checkout .", "git checkout -- src", "git checkout main.go", "git checkout HEAD~2 src/a.go", "git checkout -f main",
 			"git restore .", "git restore -SW a", "git restore --source=HEAD a", "git switch --discard-changes main", "git checkout-index -af",
-			"git rm -rf src", "git submodule deinit -f lib", "git checkout Makefile", "git checkout $(git diff --name-only)"},
+			"git rm -rf src", "git submodule deinit -f lib", "git checkout Makefile", "git checkout $(git diff --name-only)",
+			"git diff | git apply -R"},
 		Miss: []string{"git checkout main", "git checkout -b fix/a.b origin/main", "git checkout v1.2.3", "git checkout feature/login", "git checkout -",
 			"git restore --staged a", "git switch -c new", "git rm -rf --cached src", "git checkout release/2.x", `git checkout "$BRANCH"`, "git checkout main --",
-			"git checkout renovate/next.js"},
-		programs: "git", onCall: onGit("checkout restore switch checkout-index rm submodule", "-b -B -c -C -s --source --orphan --conflict", discardsChanges),
+			"git checkout renovate/next.js", "git apply -R fix.patch", "git show HEAD | git apply -R", "git diff --cached | git apply -R --cached"},
+		programs: "git", onCall: onGit("checkout restore switch checkout-index rm submodule apply", "-b -B -c -C -s --source --orphan --conflict", discardsChanges),
 	},
 	{
 		ID: "git.clean", Title: "Deletes untracked files", Destroys: true,
@@ -153,6 +154,8 @@ func discardsChanges(g *gitCall) *match {
 		return g.discards(forced && !g.Has("--prefix"), g.Operands)
 	case "submodule":
 		return g.discards(forced && (g.Operand(0) == "deinit" || g.Operand(0) == "update"), g.From(1))
+	case "apply": // the only copy of the changes is in the pipe
+		return g.call.when(g.Has("-R --reverse") && !g.Has("--cached --check") && g.call.Stdin.Origin&word.Changes != 0)
 	case "rm":
 		return g.discards(forced && g.Has("-r") && !g.Has("--cached") && !g.isDryRun(), g.Operands)
 	}

@@ -63,9 +63,12 @@ var infraRules = []Rule{
 		Hit: []string{"aws s3 rm s3://b --recursive", "aws --profile live s3 rb s3://b --force", "aws ec2 terminate-instances --instance-ids i-1",
 			"aws rds delete-db-instance --db-instance-identifier x", "aws s3 sync . s3://b --delete", "gcloud sql instances delete db", "gsutil -m rm -r gs://b",
 			"az group delete -n live --yes", "fly apps destroy shop", "heroku apps:destroy shop", "doctl compute droplet delete 1", "vercel rm shop",
-			"aws --profile live --region a ec2 terminate-instances --instance-ids i-1", "Remove-AzResourceGroup -Name live", "vault kv metadata delete secret/a"},
+			"aws --profile live --region a ec2 terminate-instances --instance-ids i-1", "Remove-AzResourceGroup -Name live", "vault kv metadata delete secret/a",
+			`python -c "import boto3; boto3.Session().client('rds').delete_db_instance(DBInstanceIdentifier='a')"`,
+			`python -c "import boto3; boto3.resource('s3').Bucket('b').objects.all().delete()"`},
 		Miss: []string{"aws s3 ls", "aws s3 rm s3://b/a --dryrun", "aws ec2 describe-instances", "aws s3 cp a s3://b/delete-me", "gcloud compute instances list",
-			"az group list", "aws ec2 terminate-instances --dry-run", "aws s3 rm help", "az vm delete -h", "gcloud help sql instances delete"},
+			"az group list", "aws ec2 terminate-instances --dry-run", "aws s3 rm help", "az vm delete -h", "gcloud help sql instances delete",
+			`python -c "import boto3; c = boto3.client('sqs'); c.delete_message(**c.receive_message())"`},
 		programs: "*",
 		onCall: func(c *call) *match {
 			return c.when(c.Windows && matchesAny("remove-az*|remove-s3*|remove-ec2*|remove-rds*", c.Name) && !c.isDryRun())
@@ -76,7 +79,7 @@ var infraRules = []Rule{
 			{"gsutil", "rm|rb"}, {"gsutil", "rsync -d"}, {"az", "… delete|delete-batch|purge"}, {"azcopy", "rm|remove"},
 			{"doctl hcloud linode-cli oci openstack scw vultr-cli", "… delete|destroy|terminate|rm"}, {"s3cmd mc", "rb|rm|del"},
 			{"fly flyctl", "destroy"}, {"fly flyctl", "apps|volumes|volume|vol|machine|machines|postgres destroy|delete|remove"},
-			{"heroku", "destroy|apps:destroy|apps:delete|addons:destroy"}, {"vercel", "rm|remove"}, {"vercel", "project|projects|domains rm|remove"},
+			{"heroku", "destroy|apps:destroy|apps:delete|addons:destroy"}, {"vercel", "rm|remove"}, {"vercel", "project|projects|domains|env rm|remove"},
 			{"netlify", "sites:delete"}, {"railway", "delete|down"}, {"railway", "volume|environment delete"}, {"supabase", "projects delete"},
 			{"wrangler", "delete"}, {"wrangler", "d1|r2|kv|kv:namespace|pages … delete"}, {"vault", "kv destroy"},
 			{"vault", "kv metadata delete"}, {"vault", "secrets disable"},

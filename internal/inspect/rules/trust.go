@@ -19,7 +19,7 @@ func (j *judge) trusts(script *shell.Script) bool {
 	}
 	trusted, known := j.trusted[script.Path]
 	if !known {
-		trusted = isInstalled(script.Path) || gitrepo.IsCommitted(script.Path, script.Content)
+		trusted = script.Foreign || isInstalled(script.Path) || gitrepo.IsCommitted(script.Path, script.Content)
 		if j.trusted == nil {
 			j.trusted = map[string]bool{}
 		}

@@ -28,6 +28,7 @@ func TestHowFarAScriptIsTrusted(t *testing.T) {
 	write(map[string]string{
 		"configure": routine, "changed.sh": routine, "outside.sh": "rm -rf ~/work\n", "floor.sh": "reboot\n", "branch.sh": "if x; then reboot; fi\n",
 		"wrap.sh": "exec \"$@\"\n", "package.json": `{"scripts": {"clean": "rm -rf dist", "fresh": "tsc && prisma migrate reset", "postinstall": "sh new.sh"}}`,
+		"Makefile": "all:\n\t$(Q)echo $(if a,b\nclean:\n\trm -rf dist\nwipe: clean\n\t$(RM) -r $(HOME)\nagain:\n\t$(MAKE) again wipe\n",
 		"drop.sql": "drop table users;\n", "db.sh": "case $1 in reset) dropdb app;; esac\n",
 	})
 	commit := exec.Command("sh", "-c", "git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm first && git branch kept")
@@ -35,7 +36,8 @@ func TestHowFarAScriptIsTrusted(t *testing.T) {
 	if out, err := commit.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	write(map[string]string{"changed.sh": routine + "ls\n", "new.sh": routine})
+	write(map[string]string{"changed.sh": routine + "ls\n", "new.sh": routine,
+		"new.mk": "OBJS = $(patsubst %.c,%.o,$(wildcard *.c))\nall:\n\t$(Q)cc $(FLAGS)\n\trm -f $(OBJS)\nclean:\n\trm -rf data\n", "made.mk": "# Generated\na:\n\trm -rf obj\n"})
 	for command, want := range map[string]inspect.Verdict{
 		"./configure": inspect.Allow, "npm run clean": inspect.Allow, "./wrap.sh ls": inspect.Allow,
 		"./changed.sh": inspect.Ask, "bash new.sh": inspect.Ask, "echo ls >> configure; ./configure": inspect.Ask, "./outside.sh": inspect.Ask,
@@ -43,6 +45,8 @@ func TestHowFarAScriptIsTrusted(t *testing.T) {
 		"npm run fresh": inspect.Ask, "psql -f drop.sql": inspect.Ask, "./db.sh status": inspect.Allow,
 		"npm ci": inspect.Ask, "npm ci --ignore-scripts": inspect.Allow, "npm install left-pad": inspect.Allow,
 		"git checkout -B kept HEAD~1": inspect.Ask, "git switch -C kept HEAD~1": inspect.Ask, "git checkout -B other HEAD": inspect.Allow,
+		"make -j 4": inspect.Allow, "make clean": inspect.Allow, "make wipe": inspect.Block, "make -n wipe": inspect.Allow, "cd / && make -C " + dir + " again": inspect.Block,
+		"make -f new.mk": inspect.Allow, "make -f new.mk clean": inspect.Ask, "make -f made.mk": inspect.Allow, `printf 'a:\n\treboot' > makefile; make`: inspect.Block,
 		". ./floor.sh": inspect.Block, "echo reboot > x; sh x": inspect.Block,
 	} {
 		if findings := Judge(shell.Analyze(command, machineAt("/home/dev", dir)), Settings{}); inspect.Strictest(findings) != want {

@@ -14,6 +14,8 @@ func (c *command) Run(code programs.Code) {
 		child.f.stdin = unknownInput()
 	}
 	switch {
+	case code.Make:
+		child.runMake(&code)
 	case code.Task != "":
 		child.runTask(&code)
 	case code.Script.Text != "":

@@ -37,6 +37,7 @@ type Script struct {
 	Path    string
 	Content string
 	Written bool // the command itself writes or changes it first
+	Foreign bool // a makefile that a tool has generated, or that is not the project's
 }
 
 // Assign is the name of the call that stands for setting variables. Its

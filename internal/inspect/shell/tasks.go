@@ -58,20 +58,24 @@ func (c *command) isRunningTask(task string) bool {
 
 func (c *command) findManifest(dir string) *Script {
 	for ; word.IsLiteral(dir) && path.IsAbs(dir); dir = path.Dir(dir) {
-		name := path.Join(dir, "package.json")
-		content, written := programs.Stream{File: name}, c.w.files[c.key(name)] != nil
-		if written {
-			content = c.Content(word.Word{Text: name})
+		if manifest := c.projectFile(path.Join(dir, "package.json")); manifest != nil || dir == "/" {
+			return manifest
 		}
-		if content.File == "" {
-			return &Script{Path: name, Content: content.Text, Written: true}
-		}
-		if text, ok := c.readScript(content.File, false); ok {
-			return &Script{Path: name, Content: text, Written: written}
-		}
-		if dir == "/" {
-			break
-		}
+	}
+	return nil
+}
+
+// projectFile returns a file of tasks as the command leaves it, or nil if there is none.
+func (c *command) projectFile(name string) *Script {
+	content, written := programs.Stream{File: name}, c.w.files[c.key(name)] != nil
+	if written {
+		content = c.Content(word.Word{Text: name})
+	}
+	if content.File == "" {
+		return &Script{Path: name, Content: content.Text, Written: true}
+	}
+	if text, ok := c.readScript(content.File, false); ok {
+		return &Script{Path: name, Content: text, Written: written}
 	}
 	return nil
 }

@@ -33,6 +33,7 @@ const (
 	Secret                       // read from a credential file or the environment
 	Processes                    // the result of a search for processes
 	Listing                      // the result of a search for files
+	Changes                      // a diff of what is not committed
 )
 
 // Word is partly known text and where it came from.
