@@ -61,6 +61,7 @@ func rerunIsolated(t *testing.T) {
 }
 
 func (u *user) converse(client string, args ...string) {
+	u.model.Start()
 	ctx, cancel := context.WithTimeout(u.Context(), 150*time.Second)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, client, args...)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -55,6 +56,7 @@ type user struct {
 	*testing.T
 	home, project string
 	env           []string
+	model         *httptest.Server
 }
 
 func newUser(t *testing.T) *user {

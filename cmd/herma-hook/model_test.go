@@ -20,11 +20,11 @@ type turn struct {
 // dialect writes a model's reply as server-sent events. A turn without a tool ends the conversation.
 type dialect func(id string, t turn) string
 
-// serveModel stands in for a hosted model, and returns its address.
+// serveModel stands in for a hosted model, and returns its address. It starts with the conversation.
 func (u *user) serveModel(path string, speak dialect, script []turn) string {
 	var mu sync.Mutex
 	next := 0
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	u.model = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()
 		body, _ := io.ReadAll(r.Body)
@@ -46,12 +46,12 @@ func (u *user) serveModel(path string, speak dialect, script []turn) string {
 		fmt.Fprint(w, speak(fmt.Sprint("call_", next), now))
 	}))
 	u.Cleanup(func() {
-		server.Close()
+		u.model.Close()
 		if next <= len(script) {
 			u.Errorf("the client stopped after %d of %d turns", next, len(script))
 		}
 	})
-	return server.URL
+	return "http://" + u.model.Listener.Addr().String()
 }
 
 func quote(text string) string {

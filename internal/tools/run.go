@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"slices"
 	"time"
 
@@ -111,7 +112,7 @@ func (j *job) redact(run *backend.Command) (flush func()) {
 		writers = append(writers, j.redactor().Writer(out))
 		return writers[len(writers)-1]
 	}
-	if run.Stdout == run.Stderr {
+	if reflect.ValueOf(run.Stdout).Comparable() && run.Stdout == run.Stderr { // a caller's writer may be a function
 		run.Stdout = locked(wrap(run.Stdout))
 		run.Stderr = run.Stdout
 	} else {
