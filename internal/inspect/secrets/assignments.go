@@ -125,7 +125,7 @@ func (a *assigned) isLiteralSecret() bool {
 		return !strings.Contains(value, " ") || isPasswordName(a.name) && !isPasswordName(value)
 	case variable && !a.spaced:
 		return !isCall(value)
-	case strings.Contains(value, "{"), !isPasswordName(a.name) && IsSecretName(value) && !looksRandom(value): // "input_token": "next_token"
+	case strings.Contains(value, "{"), !isPasswordName(a.name) && (IsSecretName(value) || strings.HasSuffix(value, "_token")) && !looksRandom(value): // "input_token": "next_token"
 		return false
 	case a.quoted:
 		return !strings.Contains(value, " ") && (len(value) >= 8 || looksRandom(value) || isPasswordName(a.name))
@@ -176,6 +176,9 @@ func IsSecretName(name string) bool {
 		return false
 	}
 	lower := strings.ToLower(name)
+	if stem, ok := strings.CutSuffix(lower, "token"); ok && name != strings.ToUpper(name) && marksPosition(strings.TrimRight(stem, "_-")) {
+		return false
+	}
 	for _, ending := range [...]string{"token", "secret", "password", "passwd", "passphrase", "credential", "credentials", "_pass", "_pwd", "_auth", "_dsn", "_pat", "key_base"} {
 		if strings.HasSuffix(lower, ending) {
 			return true
@@ -192,6 +195,13 @@ func IsSecretName(name string) bool {
 		}
 	}
 	return strings.HasSuffix(name, "_KEY") && !strings.Contains(name, "PUBLIC") && !strings.Contains(name, "PRIMARY") && !strings.Contains(name, "FOREIGN")
+}
+
+// marksPosition knows the tokens that only say where a listing goes on, which a model has to send back.
+// A variable such as FACEBOOK_PAGE_TOKEN is none of them.
+func marksPosition(stem string) bool {
+	return slices.ContainsFunc([]string{"page", "next", "continuation", "pagination", "paging", "cursor", "skip", "delta", "nextsync", "progress"},
+		func(ending string) bool { return strings.HasSuffix(stem, ending) })
 }
 
 // urlPassword finds the secret in scheme://user:password@host, or a token in the user's place.
