@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/herma-guard/herma/internal/inspect"
 	"github.com/herma-guard/herma/internal/inspect/inline"
 	"github.com/herma-guard/herma/internal/inspect/programs"
 	"github.com/herma-guard/herma/internal/inspect/shell"
@@ -35,8 +34,9 @@ type keyboard struct {
 
 // reader is a shell or an interpreter that may be reading the input.
 type reader struct {
-	language inline.Language // zero for a shell
-	earlier  string
+	language   inline.Language // zero for a shell
+	earlier    string
+	unfinished string // the lines of a command that a shell would still be waiting on
 }
 
 func (k *keyboard) attach(keys *io.PipeWriter, allowed *job, pty bool) {
@@ -150,6 +150,7 @@ func recallsHistory(text string) bool {
 // judgeAndSend judges text for every reader, since there is no telling which of them has ended.
 func (k *keyboard) judgeAndSend(ctx context.Context, g *Guard, text string) error {
 	var actions []gate.Action
+	after := slices.Clone(k.readers)
 	for i, r := range k.readers {
 		if len(r.earlier) > maxTyped {
 			return errors.New("more than 256 KiB has been typed into this process; start a new one")
@@ -157,9 +158,12 @@ func (k *keyboard) judgeAndSend(ctx context.Context, g *Guard, text string) erro
 		action := gate.Action{Kind: gate.Shell, Text: text, Dir: k.dir, Earlier: r.earlier}
 		if r.language != 0 {
 			action.Kind, action.Language = gate.Code, r.language
-		} else if i < len(k.readers)-1 && isNotShell(ctx, g, action) {
-			continue
+		} else if i < len(k.readers)-1 {
+			if action.Text, after[i].unfinished = r.commandsIn(text); action.Text == "" {
+				continue
+			}
 		}
+		after[i].earlier += action.Text
 		actions = append(actions, action)
 	}
 	current, err := g.Gate()
@@ -173,21 +177,31 @@ func (k *keyboard) judgeAndSend(ctx context.Context, g *Guard, text string) erro
 	if permit.quotesEnvFile() {
 		k.maskEnvFile()
 	}
-	for i, r := range k.readers {
-		if slices.ContainsFunc(actions, func(a gate.Action) bool { return a.Language == r.language }) {
-			k.readers[i].earlier += text
-		}
-	}
+	k.readers = after
 	k.notice(permit.result.Reports)
 	return k.send(ctx, text)
 }
 
-// isNotShell reports whether text is one line that bash would reject as a whole.
-func isNotShell(ctx context.Context, g *Guard, action gate.Action) bool {
-	result, err := g.Check(ctx, action)
-	return err == nil && !shell.IsIncomplete(action.Text) && len(result.Findings) > 0 &&
-		!slices.ContainsFunc(result.Findings, func(f inspect.Finding) bool { return !strings.HasPrefix(f.Detail, "it does not parse") }) &&
-		strings.Count(action.Text, "\n") == 1
+// commandsIn returns what a shell would run of lines that are most likely for an interpreter
+// that it started, and the command that it would be in the middle of afterwards.
+func (r *reader) commandsIn(text string) (commands, unfinished string) {
+	const longest = 16 << 10 // past it, the unfinished command is judged as unreadable
+	var all strings.Builder
+	runs := func(command string) bool { return !shell.IsIncomplete(command) && !shell.IsRejected(command) }
+	unfinished = r.unfinished
+	for line := range strings.Lines(text) {
+		if unfinished != "" && runs(line) { // bash may have given up on the earlier lines
+			all.WriteString(line)
+		}
+		switch unfinished += line; {
+		case len(unfinished) <= longest && shell.IsIncomplete(unfinished):
+			continue
+		case !shell.IsRejected(unfinished):
+			all.WriteString(unfinished)
+		}
+		unfinished = ""
+	}
+	return all.String(), unfinished
 }
 
 func (k *keyboard) send(ctx context.Context, text string) error {

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/inspect/inline"
@@ -27,10 +28,9 @@ func (c *command) runInline(code *programs.Code, script *Script) {
 	c.f.out, c.f.stdin, c.f.lenient = nil, []programs.Stream{{}}, true
 	c.f.windows = code.Language == inline.Cmd || code.Language == inline.PowerShell
 	conditional, lines := c.f.site.Conditional, lineCounter{text: text.Text}
-	earlier := c.w.earlier
-	c.w.earlier = 0
+	seen := c.w.takeEarlier(source)
 	for _, action := range inline.Read(source) {
-		if action.Offset < earlier && action.Kind != inline.Chdir && !action.Conditional && action.Kind != inline.Unreadable {
+		if slices.ContainsFunc(seen[action.Offset], func(old inline.Action) bool { return old.Kind == action.Kind && slices.Equal(old.Args, action.Args) }) {
 			continue
 		}
 		c.f.site.Conditional = conditional || action.Conditional
@@ -39,6 +39,22 @@ func (c *command) runInline(code *programs.Code, script *Script) {
 		}
 		c.act(code.Language, &action)
 	}
+}
+
+// takeEarlier returns, by offset, what the earlier part of the code has done and is done with.
+// A statement that the new part completes starts in the earlier one too, so the offset alone cannot tell.
+func (w *walker) takeEarlier(source inline.Source) map[int][]inline.Action {
+	if w.earlier == 0 {
+		return nil
+	}
+	source.Code.Text, w.earlier = source.Code.Text[:min(w.earlier, len(source.Code.Text))], 0
+	seen := map[int][]inline.Action{}
+	for _, action := range inline.Read(source) {
+		if action.Kind != inline.Chdir && !action.Conditional && action.Kind != inline.Unreadable {
+			seen[action.Offset] = append(seen[action.Offset], action)
+		}
+	}
+	return seen
 }
 
 // lineCounter turns offsets, which mostly grow, into line numbers.

@@ -125,6 +125,16 @@ func IsIncomplete(text string) bool {
 	return syntax.IsIncomplete(err) || strings.HasSuffix(text, "\\\n")
 }
 
+// IsRejected reports whether a shell would refuse text for its syntax, and run none of it.
+func IsRejected(text string) bool {
+	if len(text) > MaxSize {
+		return false
+	}
+	_, err := parse(text, syntax.LangBash)
+	_, isSyntax := errors.AsType[syntax.ParseError](err)
+	return isSyntax && !syntax.IsIncomplete(err)
+}
+
 // WithoutComments returns a short text with its comments cut out, or as it is if it does not parse.
 func WithoutComments(text string) string {
 	const longest = 64 << 10 // keeps the walk shallow
