@@ -62,6 +62,7 @@ func (p *planner) confineToRoots() {
 	}
 	p.allowWrites(p.policy.Project)
 	p.allowWrites(p.policy.SafeRoots...)
+	p.allowWrites(p.repositoryElsewhere())
 }
 
 func (p *planner) allowWrites(roots ...string) {

@@ -53,6 +53,21 @@ func TestGitCommit(t *testing.T) {
 	s.contains(s.works(commit+"git log --oneline"), "first")
 }
 
+func TestGitCommitWhereTheRepositoryIsElsewhere(t *testing.T) {
+	need(t, "git")
+	const another = "echo x >>file; git -c user.name=A -c user.email=a@example.com commit -qam second"
+	for _, project := range []string{"linked", "outer/module"} {
+		s := newScratch(t, config.SandboxProtect)
+		s.works(commit + "git worktree add -q ../linked; git init -q ../outer; git -C ../outer -c protocol.file.allow=always submodule add -q ~/project module")
+		s.options.Sandbox, s.options.Dir, s.paths.Project = config.SandboxWorkspace, s.home+"/"+project, s.home+"/"+project
+		s.works(another)
+		s.fails("echo x >~/project/file")
+		// A pointer that a command has written opens nothing.
+		s.works("echo gitdir: ~/project/.git >.git")
+		s.fails("echo x >~/project/.git/new")
+	}
+}
+
 func TestGoBuild(t *testing.T) {
 	need(t, "go")
 	s := newScratch(t, config.SandboxProtect)
