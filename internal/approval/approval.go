@@ -26,6 +26,7 @@ type Request struct {
 	Command  string            `json:"command"` // or what a file or web tool would do
 	Dir      string            `json:"cwd"`
 	Content  string            `json:"content,omitempty"` // a digest of what a file tool would write
+	Changes  string            `json:"changes,omitempty"` // the lines that it would add and remove, without secrets
 	Findings []inspect.Finding `json:"findings"`
 	Offer    policy.Offer      `json:"offer"`
 	Impact   string            `json:"impact,omitempty"` // what would be lost
@@ -133,6 +134,19 @@ func (r *Request) Store(choice Choice, home config.Home) error {
 		return err
 	}
 	return sessions.Store{Home: home.Dir}.Update(r.Session, func(memory *sessions.Memory) { r.Remember(choice, memory) })
+}
+
+// IsStored reports whether [Request.Store] keeps all of a choice, so that the same request needs no second answer.
+func (r *Request) IsStored(choice Choice) bool {
+	switch choice {
+	case Deny:
+		return r.Session != "" && len(r.Offer.Denials) > 0
+	case Session:
+		return r.Session != "" && r.Offer.Lasting
+	case Always:
+		return r.Offer.Lasting && (r.Session != "" || len(r.Offer.Fleeting) == 0)
+	}
+	return false
 }
 
 func (r *Request) storeAlways(home config.Home) error {

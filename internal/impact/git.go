@@ -123,9 +123,14 @@ func (g *gitRun) run(subcommand string, args []word.Word) error {
 	case "stash":
 		parse("", "")
 		return g.dropStashes()
-	case "branch", "update-ref":
+	case "branch":
+		if parse("", ""); !g.Has("-d -D --delete") {
+			return g.overwriteBranch()
+		}
+		return g.deleteRefs(true)
+	case "update-ref":
 		parse("-m", "")
-		return g.deleteRefs(subcommand == "branch")
+		return g.deleteRefs(false)
 	case "push":
 		parse("-o --push-option --repo --receive-pack --exec", "")
 		return g.push()

@@ -127,8 +127,15 @@ func (g *gitRun) switchBranch() error {
 	if g.Has("--orphan -t --track") {
 		g.doubt("herma cannot tell which branch git makes")
 	}
-	if err := g.discardAll(target); err != nil || unknown != nil {
-		return errors.Join(unknown, err)
+	forced := g.Has("-f --force --discard-changes")
+	if !forced {
+		g.odds = Possible // git carries changes over, or refuses
+	}
+	if forced || len(g.Operands) > 0 {
+		unknown = errors.Join(unknown, g.discardAll(target))
+	}
+	if unknown != nil {
+		return unknown
 	}
 	if created, ok := g.Value("-b -B -c -C --create --force-create"); ok {
 		branch := "refs/heads/" + created.Text

@@ -67,13 +67,48 @@ func (g *gitRun) deleteRefs(branches bool) error {
 			return err
 		}
 		changes = append(changes, Change{Name: name})
-		g.keepOwn(g.repo.CommonDir, "logs/"+name)
-		if short, ok := strings.CutPrefix(name, "refs/heads/"); ok && branches {
-			prefix := "branch." + short + "."
-			g.lost.Settings = append(g.lost.Settings, slices.DeleteFunc(g.repo.Settings(prefix), func(setting gitrepo.Setting) bool {
-				return strings.Contains(setting.Key[len(prefix):], ".") // of a branch with a longer name
-			})...)
-		}
+		g.keepWithRef(name, branches)
+	}
+	return g.moveRefs(changes...)
+}
+
+// keepWithRef notes the log, and a branch's settings, which go when a ref goes.
+func (g *gitRun) keepWithRef(name string, isBranch bool) {
+	g.keepOwn(g.repo.CommonDir, "logs/"+name)
+	if short, ok := strings.CutPrefix(name, "refs/heads/"); ok && isBranch {
+		prefix := "branch." + short + "."
+		g.lost.Settings = append(g.lost.Settings, slices.DeleteFunc(g.repo.Settings(prefix), func(setting gitrepo.Setting) bool {
+			return strings.Contains(setting.Key[len(prefix):], ".") // of a branch with a longer name
+		})...)
+	}
+}
+
+// overwriteBranch covers git branch -f, and a forced rename or copy.
+func (g *gitRun) overwriteBranch() error {
+	name, source := g.Operand(0), g.Operand(1)
+	if g.Has("-m -M -c -C --move --copy") && source != "" {
+		name, source = source, name
+	}
+	target, err := g.required(source, "commit")
+	if err != nil {
+		return err
+	}
+	changes := []Change{{Name: "refs/heads/" + name, After: target}}
+	if !g.Has("-m -M --move") {
+		return g.moveRefs(changes...)
+	}
+	head, err := g.repo.Ref(g.ctx, "HEAD")
+	if err != nil {
+		return err
+	}
+	renamed := "refs/heads/" + source
+	if source == "" {
+		renamed = strings.TrimPrefix(head, gitrepo.Symbolic)
+	}
+	g.keepWithRef(changes[0].Name, true)
+	g.keepWithRef(renamed, true)
+	if changes = append(changes, Change{Name: renamed}); head == gitrepo.Symbolic+renamed {
+		changes = append(changes, Change{Name: "HEAD", After: gitrepo.Symbolic + changes[0].Name})
 	}
 	return g.moveRefs(changes...)
 }

@@ -76,6 +76,7 @@ func (w *Walker) Walk(ctx context.Context, findings []inspect.Finding) error {
 			}
 			losses = append(losses, loss)
 		}
+		losses = append(losses, findings[i].Besides...)
 	}
 	slices.SortStableFunc(losses, func(a, b inspect.Loss) int { return cmp.Compare(turn(a.Kind), turn(b.Kind)) })
 	for i := 0; i < len(losses) && w.going(); i++ {

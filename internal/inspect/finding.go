@@ -88,6 +88,7 @@ type Finding struct {
 	Harm       Harm     `json:"-"` // what happens to Targets, if they are local paths
 	Patterns   []string `json:"-"` // Targets with their marks
 	Losses     []Loss   `json:"-"` // how local data is destroyed, if it is
+	Besides    []Loss   `json:"-"` // on the first finding with Losses: what else the command deletes or replaces, which no rule minds
 }
 
 // Harm is what an action does to a local path, however it is worded.

@@ -162,6 +162,7 @@ func (h *hearing) request(ctx context.Context) *approval.Request {
 		Offer: policy.MakeOffer(h.result.Findings, h.gate.Paths, h.gate.Config), Content: gate.Digest(h.actions),
 	}
 	request.Command, request.Dir = h.gate.Describe(h.actions)
+	request.Changes = h.changes()
 	request.Impact, request.Undo = h.preview(ctx)
 	return request
 }

@@ -222,3 +222,59 @@ func TestOnHostAsksTheSamePersonAlthoughTheBackendIsIsolated(t *testing.T) {
 	s.want(s.decision(floor), "floor")
 	s.prompts(1)
 }
+
+func TestKeepingAKeyPrivateAsksOnlyWhereTheSandboxWouldStopIt(t *testing.T) {
+	s := newSession(t, "")
+	s.write("~/.ssh/id_test", "key")
+	info, err := s.Info(t.Context())
+	if s.must(err); info.SandboxNote != "" {
+		backendtest.Skip(t, info.SandboxNote)
+	}
+	s.answers(approval.Once)
+	s.want(s.sh("chmod 700 ~/.ssh && chmod 400 ~/.ssh/id_test"), ran)
+	s.prompts(1)
+}
+
+func TestAFileToolsDeleteIsJudgedAsTheShells(t *testing.T) {
+	s := newSession(t, "")
+	s.write(".git/HEAD", "x")
+	s.write("~/docs/letter", "x")
+	for _, tc := range []struct {
+		path  string
+		moves bool
+		want  string
+	}{
+		{"old", false, "files.recursive-delete"}, {".git", false, "git.delete-repository"}, {"~/docs", false, "files.recursive-delete"},
+		{"~", false, "floor."}, {"old/file", false, ""}, {"old", true, ""}, {".git", true, "git.delete-repository"},
+	} {
+		result, err := s.Check(t.Context(), gate.Action{Kind: gate.Delete, Text: tc.path, Moves: tc.moves})
+		if s.must(err); (tc.want == "") != (len(result.Findings) == 0) || tc.want != "" && !strings.HasPrefix(result.Findings[0].Rule, tc.want) {
+			t.Errorf("%+v: got %+v", tc, result.Findings)
+		}
+	}
+	s.answers(approval.Once)
+	_, err := s.Authorize(t.Context(), gate.Action{Kind: gate.Delete, Text: "old"})
+	s.must(err)
+	s.want(s.asked[0].Impact+s.asked[0].Undo+s.audit(), "deletes 1 file", "yes, with herma undo", `"undo":`)
+}
+
+func TestAPersonSeesWhatAWriteChanges(t *testing.T) {
+	s := newSession(t, "")
+	s.write("~/.bashrc", "same\nold\n")
+	s.write(".env", "A=first-value\n")
+	s.save("~/.bashrc", "same\nnew "+token+"\n")
+	s.save(".env", "A=second-value\n"+strings.Repeat("B=1\n", 100))
+	s.want(s.asked[0].Changes, "- old\n+ new", "!same", "!"+token)
+	s.want(s.asked[1].Changes, "- A=", "+ A=", "!-value", "42 more lines")
+}
+
+func TestThePreviewAllowsForTheRestOfTheCommand(t *testing.T) {
+	s := newSession(t, "")
+	s.needs("git")
+	s.want(s.sh("git init -q"), ran)
+	s.write("named", "x")
+	s.sh("git add -A && git reset --hard")
+	s.sh(flagged + " && rm named")
+	s.want(s.asked[0].Impact+s.asked[0].Undo, "unknown: git add changes the repository first", "!yes")
+	s.want(s.asked[1].Impact+s.asked[1].Undo, "deletes 2 files", "yes")
+}

@@ -68,6 +68,7 @@ func (g *Guard) describePlace(cfg *config.Config, session *gate.Session) {
 	open := g.place.serves(cfg)
 	if cfg.Terminal.Backend == config.BackendLocal {
 		session.NoSudo = open && g.place.info.NoSudo
+		session.Confined = open && (g.place.info.Sandbox == string(config.SandboxProtect) || g.place.info.Sandbox == string(config.SandboxWorkspace))
 		return
 	}
 	session.Place = &gate.Place{Home: "/root", Isolated: backend.Isolated(cfg)}

@@ -1,9 +1,9 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/herma-guard/herma/internal/impact"
 	"github.com/herma-guard/herma/internal/inspect"
@@ -20,8 +20,8 @@ func (h *hearing) snapshots() *undo.Store {
 // isLocal reports whether the findings are about this machine's disk.
 func (h *hearing) isLocal() bool { return h.gate.Session.Place == nil }
 
-// Impact says what a decision's findings would destroy on this machine's disk.
-func (g *Guard) Impact(ctx context.Context, result *gate.Result) (*impact.Impact, error) {
+// Impact says what an action, which has been decided on, would destroy on this machine's disk.
+func (g *Guard) Impact(ctx context.Context, action gate.Action, result *gate.Result) (*impact.Impact, error) {
 	current, err := g.Gate()
 	if err != nil {
 		return nil, err
@@ -29,7 +29,8 @@ func (g *Guard) Impact(ctx context.Context, result *gate.Result) (*impact.Impact
 	if current.Session.Place != nil {
 		return &impact.Impact{Unknown: []string{"it runs on the " + current.Config.Terminal.Backend + " backend"}}, nil
 	}
-	if lost := impact.Assess(ctx, result.All()); lost != nil {
+	h := &hearing{Guard: g, gate: current, actions: []gate.Action{action}}
+	if lost := h.assess(ctx, result.All()); lost != nil {
 		return lost, nil
 	}
 	// What is not known to destroy anything may still do so, if it cannot be read.
@@ -39,28 +40,43 @@ func (g *Guard) Impact(ctx context.Context, result *gate.Result) (*impact.Impact
 	return &impact.Impact{Complete: true}, nil
 }
 
+// assess allows for the rest of the command, which may change what is there to lose.
+func (h *hearing) assess(ctx context.Context, findings []inspect.Finding) *impact.Impact {
+	lost := impact.Assess(ctx, findings)
+	if lost == nil {
+		return nil
+	}
+	if doubt := h.command().Doubt(findings); doubt != "" && !slices.Contains(lost.Unknown, doubt) {
+		lost.Unknown, lost.Complete = append(lost.Unknown, doubt), false
+	}
+	return lost
+}
+
 // preview says what is at stake, and whether it could be brought back.
 func (h *hearing) preview(ctx context.Context) (stake, undoable string) {
 	findings := h.result.All()
 	if !h.isLocal() {
 		return "", "no: it runs on the " + h.gate.Config.Terminal.Backend + " backend"
 	}
-	lost := impact.Assess(ctx, findings)
-	if lost != nil {
-		stake = lost.String()
+	lost := h.assess(ctx, findings)
+	if lost == nil {
+		if slices.ContainsFunc(findings, mayDestroy) {
+			undoable = "no: herma takes no snapshot for this kind of action"
+		}
+		return "", undoable
 	}
-	destroys := slices.ContainsFunc(findings, func(f inspect.Finding) bool { return f.Consent < inspect.ByClass && f.Harm != inspect.Reads })
-	if lost == nil && !destroys {
-		return "", ""
+	switch can, reason := h.snapshots().Forecast(findings, lost); {
+	case can:
+		return lost.String(), "yes, with herma undo"
+	case !lost.Keep.Counted && len(lost.Unknown) == 0 && h.gate.Config.Undo.Enabled:
+		return lost.String(), "not sure: " + reason
+	default:
+		return lost.String(), "no: " + reason
 	}
-	can, reason := h.snapshots().Forecast(findings, lost)
-	switch doubt := h.command().Doubt(findings); {
-	case !can && lost != nil && !lost.Keep.Counted && len(lost.Unknown) == 0 && h.gate.Config.Undo.Enabled:
-		return stake, "not sure: " + reason
-	case !can || doubt != "":
-		return stake, "no: " + cmp.Or(reason, doubt)
-	}
-	return stake, "yes, with herma undo"
+}
+
+func mayDestroy(f inspect.Finding) bool {
+	return f.Consent < inspect.ByClass && f.Harm != inspect.Reads && !strings.HasPrefix(f.Rule, "url.") && f.Rule != "policy.undo"
 }
 
 func (h *hearing) command() undo.Command {
@@ -132,7 +148,7 @@ func isRecoverable(f *inspect.Finding, policy *paths.Policy) bool {
 		return false
 	}
 	switch f.Rule {
-	case "git.stash-drop", "git.branch-delete":
+	case "git.stash-drop", "git.branch-delete", "git.branch-overwrite":
 		return word.Within(f.Losses[0].Dir, policy.Project) && f.Losses[0].Argv[0].Text[0] != '-'
 	case "git.reset-hard", "git.discard-changes", "git.clean":
 		// These name the project's folder, but leave it and its history standing.

@@ -18,6 +18,7 @@ type edit struct {
 	content string // what the model wrote, for an approval to bind to
 	apply   func(before string) (string, error)
 	deletes bool
+	moves   bool   // it is deleted here, and written elsewhere
 	from    string // the file whose text it starts from, if that is another
 	exists  existence
 }
@@ -98,7 +99,7 @@ func parseEdits(text string) ([]edit, error) {
 		}
 		if c.MoveTo != "" && c.MoveTo != c.Path {
 			edits = append(edits, edit{path: c.MoveTo, from: c.Path, content: c.Body, apply: c.Apply, exists: mustBeNew})
-			e.deletes = true
+			e.deletes, e.moves = true, true
 		}
 		edits = append(edits, e)
 	}
@@ -108,7 +109,7 @@ func parseEdits(text string) ([]edit, error) {
 func (e *edit) action() gate.Action {
 	action := gate.Action{Kind: gate.Write, Text: e.path, Content: e.content, Edits: e.exists == mustExist}
 	if e.deletes {
-		action.Kind = gate.Delete
+		action.Kind, action.Moves = gate.Delete, e.moves
 	}
 	action.Result = func(before string) (string, bool) {
 		if e.deletes {

@@ -46,12 +46,17 @@ func courseOf(command Command, findings []inspect.Finding) course {
 	return c
 }
 
-// countWorkers counts the calls that may change a file, and do not merely start another.
-func countWorkers(calls []*shell.Call) (count int) {
+func startersOf(calls []*shell.Call) map[*shell.Call]bool {
 	starters := map[*shell.Call]bool{}
 	for _, call := range calls {
 		starters[call.Via] = true
 	}
+	return starters
+}
+
+// countWorkers counts the calls that may change a file, and do not merely start another.
+func countWorkers(calls []*shell.Call) (count int) {
+	starters := startersOf(calls)
 	for _, call := range calls {
 		if !starters[call] && !getopt.Listed("= : [ cd pushd popd pwd echo printf true false test set export exit ls", call.Name) {
 			count++
@@ -105,7 +110,7 @@ func (c *course) effect(e *shell.Effect, findings []inspect.Finding) {
 // gitCalls looks for git changing a repository before git discards from it, as in "git stash; git stash drop".
 func (c *course) gitCalls(report *shell.Report, findings []inspect.Finding) {
 	const onlyReads = "status log diff show rev-parse rev-list ls-files ls-tree grep blame describe shortlog cat-file for-each-ref show-ref merge-base"
-	changed := ""
+	changed, starters := "", startersOf(report.Calls)
 	for _, call := range report.Calls {
 		for _, arg := range call.Argv {
 			if name, _, assigns := strings.Cut(arg.Text, "="); assigns && (impact.RedirectsGit(name) || strings.HasPrefix(name, "GIT_CONFIG")) {
@@ -122,6 +127,7 @@ func (c *course) gitCalls(report *shell.Report, findings []inspect.Finding) {
 			if changed != "" && (changed != "checkout" || subcommand != "branch") {
 				c.doubt = "git " + inspect.Visible(word.Show(changed)) + " changes the repository first"
 			}
+		case starters[call] && !programs.IsGitsOwn(subcommand): // an alias
 		case subcommand == "stash" && getopt.Listed("list show", args.Operand(1)), subcommand == "branch" && len(args.Operands) == 1:
 		case getopt.Listed(onlyReads, subcommand):
 		case subcommand == "switch":

@@ -27,8 +27,6 @@ func (s *Store) Forecast(findings []inspect.Finding, im *impact.Impact) (can boo
 		return false, unsupported
 	case beyond != "":
 		return false, beyond
-	case im == nil:
-		return false, "herma takes no snapshot for this kind of action"
 	case im.Remote:
 		return false, reasonRemote
 	case len(im.Unknown) > 0:

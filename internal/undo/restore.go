@@ -18,9 +18,10 @@ import (
 // that has something to restore. It restores what it can, and the result names
 // the rest. It can be interrupted at any point and run again.
 func (s *Store) Restore(ctx context.Context, id string, options Options) (*Result, error) {
+	var passedOver []Snapshot
 	if id == "" {
 		var err error
-		if id, err = s.latest(ctx); err != nil {
+		if id, passedOver, err = s.latest(ctx, options.Force); err != nil {
 			return nil, err
 		}
 	}
@@ -40,17 +41,18 @@ func (s *Store) Restore(ctx context.Context, id string, options Options) (*Resul
 	if err != nil {
 		return nil, err
 	}
-	if options.DryRun {
+	if p.result.PassedOver = passedOver; options.DryRun {
 		p.rehearse(ctx)
 		return p.result, ctx.Err()
 	}
 	return p.result, s.carryOut(ctx, p)
 }
 
-func (s *Store) latest(ctx context.Context) (string, error) {
+// latest also returns the newer snapshots that only Force would restore anything from.
+func (s *Store) latest(ctx context.Context, force bool) (id string, passedOver []Snapshot, err error) {
 	records, err := s.records()
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	for _, r := range records {
 		if r.Restored || r.ByRestore {
@@ -58,16 +60,23 @@ func (s *Store) latest(ctx context.Context) (string, error) {
 		}
 		p, err := newPlan(r, Options{DryRun: true})
 		if err != nil {
-			return "", err
+			return "", nil, err
 		}
 		p.rehearse(ctx)
 		// Where a command may never have run, differences alone are no sign that it did.
-		ran := p.finished || !p.untouched || r.has(partlyMark)
-		if len(p.result.Restored)+len(p.result.Removed) > 0 || p.interrupted || ran && !p.result.Whole() {
-			return r.ID, ctx.Err()
+		stuck := !p.result.Whole() && (p.finished || !p.untouched || r.has(partlyMark))
+		isNews := p.finished && !r.has(partlyMark) || len(p.result.Failures) > 0
+		if len(p.result.Restored)+len(p.result.Removed) > 0 || p.interrupted || stuck && (force || isNews) {
+			return r.ID, passedOver, ctx.Err()
+		}
+		if stuck {
+			passedOver = append(passedOver, r.Snapshot)
 		}
 	}
-	return "", ErrNothing
+	if len(passedOver) > 0 {
+		return passedOver[0].ID, nil, ctx.Err()
+	}
+	return "", nil, ErrNothing
 }
 
 func (p *plan) rehearse(ctx context.Context) {
@@ -111,7 +120,7 @@ func (s *Store) carryOut(ctx context.Context, p *plan) error {
 func (p *plan) conclude() {
 	mark := p.file(restoringMark)
 	switch {
-	case len(p.result.Restored)+len(p.result.Removed) == 0 && !p.interrupted && !p.has(partlyMark):
+	case len(p.result.Restored)+len(p.result.Removed) == 0 && !p.interrupted && !p.has(partlyMark) && (!p.finished || p.result.Whole()):
 		_ = os.Remove(mark) // a command that has not run yet still needs its snapshot
 	case !p.result.Whole():
 		_ = os.Rename(mark, p.file(partlyMark))

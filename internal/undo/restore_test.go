@@ -14,9 +14,10 @@ import (
 )
 
 const (
-	tree       = "mkdir -p d/sub && echo one > d/a && echo two > d/sub/b && echo data > f"
-	committed  = tree + " && git init -q && git add -A && git commit -qm one"
-	inConflict = committed + ` && git checkout -qb other && echo theirs > f && git commit -qam theirs && git checkout -q main &&
+	tree        = "mkdir -p d/sub && echo one > d/a && echo two > d/sub/b && echo data > f"
+	committed   = tree + " && git init -q && git add -A && git commit -qm one"
+	twoBranches = committed + " && git checkout -qb side && echo side > f && git commit -qam side && git checkout -q main"
+	inConflict  = committed + ` && git checkout -qb other && echo theirs > f && git commit -qam theirs && git checkout -q main &&
 		echo ours > f && git commit -qam ours && ! git merge other && echo soon > new && git add -N new`
 )
 
@@ -38,6 +39,14 @@ func TestRoundTrips(t *testing.T) {
 		{"two drops", committed + " && for n in 1 2 3; do echo $n > f; git stash -q; done", "for n in 1 2; do git stash drop; done"},
 		{"a nested repository", committed + " && git init -q inner && echo x > inner/x", "git clean -ffd"},
 		{"a work tree", committed + " && git worktree add -q spike && echo x > spike/x", "git worktree remove --force spike"},
+		{"a named file besides", tree, "rm -r d && rm f"},
+		{"an overwrite besides", tree, "rm -r d; echo new > f"},
+		{"a branch made anew", twoBranches, "git checkout -q -B side"},
+		{"a branch made anew elsewhere", twoBranches + " && git checkout -q side && echo mine > d/a", "git switch -q -C side main"},
+		{"a branch that is moved", twoBranches, "git branch -f side"},
+		{"a branch renamed over another", twoBranches, "git branch -M side"},
+		{"a branch copied over another", twoBranches, "git branch -C main side"},
+		{"an alias", committed + " && git config alias.nah 'reset --hard' && echo mine > f", "git nah"},
 		{"the repository itself", committed + " && echo more >> f", "git reset --hard && rm -rf .git"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -137,6 +146,25 @@ func TestCommandThatNeverRanIsPassedOver(t *testing.T) {
 	p.holds("f", "data\n")
 	p.holds("d/a", "one\nappended\n")
 	p.holds("d/sub/b", "saved\n")
+}
+
+func TestConflictsDoNotHideOlderSnapshots(t *testing.T) {
+	p := newProject(t, committed+" && echo mine > f && echo data > g")
+	oldest := p.guarded("rm -r d")
+	finished := p.guarded("truncate -s 0 g")
+	neverRan := p.take("git checkout f")
+	p.Run("echo later > new && mv new f && echo later > g")
+	if result := p.restore("", Options{}); result.Snapshot.ID != finished.ID || len(result.Conflicts) != 1 {
+		t.Errorf("the first undo: %+v", result)
+	}
+	if result := p.undo(); result.Snapshot.ID != oldest.ID || len(result.PassedOver) != 2 {
+		t.Errorf("the second undo: %+v", result)
+	}
+	p.holds("f", "later\n")
+	if result := p.restore("", Options{Force: true}); result.Snapshot.ID != neverRan.ID {
+		t.Errorf("the forced undo: %+v", result)
+	}
+	p.holds("f", "mine\n")
 }
 
 func TestWriteAfterTheSnapshotIsReported(t *testing.T) {

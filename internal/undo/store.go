@@ -166,6 +166,8 @@ type Result struct {
 	Altered []string `json:"altered,omitempty"`
 	// Replaced is the ID of a snapshot of the files that the restore itself replaced.
 	Replaced string `json:"replaced,omitempty"`
+	// PassedOver lists newer snapshots that hold nothing but conflicts.
+	PassedOver []Snapshot `json:"passed_over,omitempty"`
 }
 
 // Failure is something that could not be restored.

@@ -34,14 +34,15 @@ func Approver(home config.Home) approval.Approver {
 // no answer it returns an [approval.WaitingError], and the request stays.
 func (b *Inbox) Ask(ctx context.Context, request *approval.Request) (approval.Answer, error) {
 	lasting := context.WithoutCancel(ctx) // an answer that has been taken must not be lost
-	for {
-		id, answer, answered, err := b.takeOrStore(lasting, request)
+	for awaited := ""; ; {
+		id, answer, answered, err := b.takeOrStore(lasting, request, awaited)
 		if answered || err != nil {
 			return answer, err
 		}
 		if err := b.wait(ctx, id); err != nil {
 			return approval.Answer{}, err
 		}
+		awaited = id
 	}
 }
 
@@ -56,7 +57,7 @@ func fingerprint(r *approval.Request) string {
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
-func (b *Inbox) takeOrStore(ctx context.Context, request *approval.Request) (id string, answer approval.Answer, answered bool, err error) {
+func (b *Inbox) takeOrStore(ctx context.Context, request *approval.Request, awaited string) (id string, answer approval.Answer, answered bool, err error) {
 	key, now := fingerprint(request), b.now()
 	err = store.InTransaction(ctx, b.db, func(tx *sql.Tx) error {
 		if _, err := tx.ExecContext(ctx, "DELETE FROM requests WHERE expires <= ?", now.UnixMilli()); err != nil {
@@ -65,10 +66,15 @@ func (b *Inbox) takeOrStore(ctx context.Context, request *approval.Request) (id 
 		var state string
 		err := tx.QueryRowContext(ctx, "SELECT id, state, choice, answered_by, reason FROM requests WHERE fingerprint = ? AND state != 'closed'", key).
 			Scan(&id, &state, &answer.Choice, &answer.By, &answer.Reason)
-		if errors.Is(err, sql.ErrNoRows) {
-			id, err = insert(ctx, tx, key, request, now)
-		} else if answered = state == "answered"; answered {
+		isNew := errors.Is(err, sql.ErrNoRows)
+		if state == "answered" {
 			_, err = tx.ExecContext(ctx, "UPDATE requests SET state = 'closed' WHERE id = ?", id)
+			// A retry does not come here while a stored answer stands, so this one has been revoked.
+			isNew = err == nil && id != awaited && request.IsStored(answer.Choice)
+			answered = !isNew
+		}
+		if isNew {
+			id, err = insert(ctx, tx, key, request, now)
 		}
 		return err
 	})

@@ -99,7 +99,10 @@ func (b *Inbox) Answer(ctx context.Context, id string, answer approval.Answer) (
 		return Entry{}, err
 	}
 	// It is stored now, since the command may come back in other words, or not at all.
-	return entry, entry.Store(answer.Choice, b.home)
+	if err = entry.Store(answer.Choice, b.home); err != nil && answer.Choice != approval.Deny {
+		_, _ = b.db.ExecContext(ctx, "UPDATE requests SET choice = ? WHERE id = ?", approval.Once, entry.ID) // failing that, the person is asked again
+	}
+	return entry, err
 }
 
 // Outcome returns the answer that a request got, if it has one and is still on record.

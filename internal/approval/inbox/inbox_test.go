@@ -10,6 +10,8 @@ import (
 
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/policy"
+	"github.com/herma-guard/herma/internal/store/sessions"
 )
 
 var once = approval.Answer{Choice: approval.Once, By: "test"}
@@ -120,4 +122,20 @@ func TestItWaitsOnlyWhileSomeoneListens(t *testing.T) {
 	}
 	time.AfterFunc(50*time.Millisecond, stop)
 	leave(t, box, request())
+}
+
+func TestARevokedAnswerIsNotUsedAgain(t *testing.T) {
+	box := open(t, t.TempDir())
+	for _, choice := range []approval.Choice{approval.Session, approval.Always, approval.Deny} {
+		r := request()
+		r.Command, r.Offer = choice.String(), policy.Offer{Lasting: true, Denials: []sessions.Denial{{Rule: "r", Target: "t"}}}
+		id := leave(t, box, r)
+		if _, err := box.Answer(t.Context(), id, approval.Answer{Choice: choice}); err != nil {
+			t.Fatal(err)
+		}
+		// While it stands, the policy answers and the inbox is not asked.
+		if leave(t, box, r) == id {
+			t.Errorf("%v: the old request is waiting again", choice)
+		}
+	}
 }

@@ -67,6 +67,9 @@ func describe(r *approval.Request) string {
 			fmt.Fprintf(&analysis, "  Target: %s\n", inspect.Visible(target))
 		}
 	}
+	if r.Changes != "" {
+		fmt.Fprintf(&analysis, "Lines written:\n%s\n", r.Changes)
+	}
 	if r.Impact != "" {
 		fmt.Fprintf(&analysis, "At stake: %s\nCan be undone: %s\n", r.Impact, r.Undo)
 	}

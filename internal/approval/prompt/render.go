@@ -18,6 +18,7 @@ func Render(r *approval.Request, style Style) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s %s\n\n", style.Yellow("herma: this needs your approval"), style.Dim("in "+inspect.Visible(r.Dir)))
 	out.WriteString(Command(r.Command, r.Findings, style))
+	out.WriteString(Command(r.Changes, nil, style))
 	out.WriteString("\n" + Findings(r.Findings, style))
 	rows := [][2]string{{"At stake", r.Impact}, {"Undo", r.Undo}, {"Note", r.Note}}
 	if r.Offer.Lasting {

@@ -120,7 +120,7 @@ func (flags *checkFlags) decide(ctx context.Context, guard *tools.Guard, action 
 		result.Analysis = explain(decided.Reports[0], guard.Redact)
 	}
 	if flags.impact {
-		result.Impact, err = guard.Impact(ctx, &decided)
+		result.Impact, err = guard.Impact(ctx, action, &decided)
 	}
 	return result, err
 }

@@ -124,6 +124,11 @@ func (a *app) printRestore(result *undo.Result, dryRun bool) {
 	if result.Replaced != "" {
 		fmt.Fprintln(a.stdout, "The files that this replaced are in snapshot", result.Replaced+".")
 	}
+	var newer []string
+	for _, passed := range result.PassedOver {
+		newer = append(newer, passed.ID+"  "+inspect.Clip(passed.Command, 200))
+	}
+	a.printNames("These are newer, but their files have changed since; herma undo ID --force restores one:", newer, mostNames)
 	if !snapshot.Complete {
 		fmt.Fprintln(a.stdout, "The snapshot is partial:", inspect.Visible(snapshot.Reason))
 	}

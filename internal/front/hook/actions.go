@@ -68,7 +68,13 @@ func (r *reader) add(action gate.Action) {
 
 func (r *reader) shell(command string) { r.add(gate.Action{Kind: gate.Shell, Text: command}) }
 func (r *reader) read(name string)     { r.add(gate.Action{Kind: gate.Read, Text: name}) }
-func (r *reader) fetch(url string)     { r.add(gate.Action{Kind: gate.Fetch, Text: url}) }
+
+func (r *reader) fetch(url string) {
+	if scheme(url) == "" && url != "" {
+		url = "http://" + url // as a browser takes it
+	}
+	r.add(gate.Action{Kind: gate.Fetch, Text: url})
+}
 
 func (r *reader) code(language inline.Language, text string) {
 	r.add(gate.Action{Kind: gate.Code, Language: language, Text: text})

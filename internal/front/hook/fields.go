@@ -21,8 +21,9 @@ type reader struct {
 	Call
 	environ []string
 	tool    string
-	input   string // the arguments of a tool that is not known
-	dir     string // where the tool works
+	input   string         // the arguments of a tool that is not known
+	beside  map[string]any // those among them that the one being read stands in
+	dir     string         // where the tool works
 	err     error
 }
 

@@ -120,6 +120,10 @@ func TestTools(t *testing.T) {
 		{Codex, "mcp__s__run", `{"command":"git","args":["log","a b"],"cwd":"/q"}`, "shell git log 'a b' in /q"},
 		{Gemini, "mcp_s_run", `{"cmd":["ls","a;b"],"commands":["pwd","id"]}`, "shell ls 'a;b'; shell pwd; shell id"},
 		{OpenCode, "fs_move_file", `{"source":"/a","destination":"/b"}`, "write /b; delete /a ="},
+		{ClaudeCode, "WebFetch", `{"url":"localhost:3000"}`, "fetch http://localhost:3000"},
+		{ClaudeCode, "mcp__fs__write_file", `{"path":"/f","content":"{\"a\": 1}"}`, `write /f = {"a": 1}`},
+		{ClaudeCode, "mcp__fs__write_file", `{"path":"/f","content":"x","mode":"append"}`, "write /f"},
+		{ClaudeCode, "mcp__fs__edit_file", `{"path":"/f","edits":[{"oldText":"a a","newText":"b"}]}`, "write /f = b"},
 		{Copilot, "fs-read_file", `{"path":"~/f"}`, "read ~/f"},
 	} {
 		call, err := Parse(test.agent, []byte(wrap(test.agent, "/p", test.tool, test.input)), []string{"HOME=/h"})

@@ -64,8 +64,9 @@ func (r *reader) argument(name string, value any) {
 }
 
 func (r *reader) namedArguments(object map[string]any) {
-	outer := r.dir
-	defer func() { r.dir = outer }()
+	outerDir, outerObject := r.dir, r.beside
+	defer func() { r.dir, r.beside = outerDir, outerObject }()
+	r.beside = object
 	for _, key := range []string{"cwd", "workdir", "working_directory", "workingDirectory"} {
 		if dir, ok := object[key].(string); ok {
 			r.enter(dir)
@@ -111,12 +112,45 @@ func (r *reader) pathArgument(name, path string) {
 		return slices.ContainsFunc(words(r.tool), func(word string) bool { return oneOf(word, verbs) })
 	}
 	switch {
-	case says("delete remove unlink"), says("move rename") && name != "destination":
+	case says("delete remove unlink rm rmdir"):
 		r.remove(path)
+	case says("move rename") && name != "destination":
+		r.add(gate.Action{Kind: gate.Delete, Text: path, Moves: true, Result: emptied})
 	case says("write edit create append save move rename copy") && name != "source" && name != "url":
-		r.change(path, r.input)
+		r.writeBeside(path, says("append") || r.beside["mode"] == "append")
 	default:
 		r.read(path)
+	}
+}
+
+// writeBeside takes what is written to a path from the arguments next to it.
+func (r *reader) writeBeside(path string, appends bool) {
+	text := func(object map[string]any, keys ...string) (string, bool) {
+		for _, key := range keys {
+			if value, ok := object[key].(string); ok {
+				return value, true
+			}
+		}
+		return "", false
+	}
+	edits, _ := r.beside["edits"].([]any)
+	var steps []replacement
+	for _, item := range append(edits, r.beside) {
+		object, _ := item.(map[string]any)
+		old, _ := text(object, "oldText", "old_text", "old_string", "old_str")
+		if replacing, ok := text(object, "newText", "new_text", "new_string", "new_str"); ok && old != "" {
+			steps = append(steps, replacement{old: old, new: replacing})
+		}
+	}
+	switch content, given := text(r.beside, "content", "contents", "text", "file_text"); {
+	case len(steps) > 0:
+		r.edit(path, steps...)
+	case given && !appends:
+		r.write(path, content)
+	case given:
+		r.change(path, content)
+	default:
+		r.change(path, r.input)
 	}
 }
 

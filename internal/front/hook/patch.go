@@ -29,7 +29,7 @@ func (r *reader) patch(dir, text string) {
 		}
 		action := gate.Action{Kind: gate.Write, Text: change.Path, Dir: dir, Content: change.Body, Result: result, Edits: change.Kind != patchfile.Add}
 		if change.Kind == patchfile.Delete || change.MoveTo != "" {
-			action.Kind, action.Edits, action.Result = gate.Delete, false, emptied
+			action.Kind, action.Edits, action.Moves, action.Result = gate.Delete, false, change.MoveTo != "", emptied
 		}
 		r.add(action)
 		if change.MoveTo != "" {

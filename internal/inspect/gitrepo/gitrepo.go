@@ -37,6 +37,22 @@ func IsCommitted(path, content string) bool {
 	return err == nil && string(blob) == content
 }
 
+// Strands reports whether a branch exists at dir, and would lose commits if it were pointed at target.
+func Strands(dir, branch, target string) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	branch = "refs/heads/" + branch
+	return IsRevision(dir, branch) && Command(ctx, dir, "merge-base", "--is-ancestor", "--end-of-options", branch, target).Run() != nil
+}
+
+// Alias returns what a subcommand stands for in the settings that hold at dir, or "".
+func Alias(dir, name string) string {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	value, _ := Command(ctx, dir, "config", "--get", "alias."+name).Output() // it fails for a name that is none
+	return strings.TrimSuffix(string(value), "\n")
+}
+
 // IsRevision reports whether name is a branch, a tag or a commit in the repository at dir.
 func IsRevision(dir, name string) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)

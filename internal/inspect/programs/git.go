@@ -13,11 +13,24 @@ func GitOptions(args []word.Word) getopt.Args {
 	return getopt.Spec{Ordered: true, Values: "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source"}.Parse(args)
 }
 
+// IsGitsOwn knows git's usual subcommands, which no alias can stand in for.
+func IsGitsOwn(subcommand string) bool { return getopt.Listed(gitsOwn, subcommand) }
+
+const gitsOwn = "status diff log add commit checkout stash show branch push pull fetch reset restore switch rev-parse config remote clone init " +
+	"merge rebase tag grep blame apply clean rm mv ls-files ls-tree ls-remote cat-file rev-list merge-base describe cherry-pick revert bisect " +
+	"worktree submodule reflog shortlog format-patch am archive gc prune fsck update-ref update-index symbolic-ref show-ref for-each-ref " +
+	"diff-tree name-rev check-ignore hash-object read-tree checkout-index sparse-checkout notes help version"
+
 func (p *invocation) git() {
 	global := GitOptions(p.Args)
 	subcommand, rest := global.Operand(0), global.From(1)
 	dir, _ := global.Value("-C")
 	p.gitSettings(&global)
+	if !IsGitsOwn(subcommand) && subcommand != "" && word.IsLiteral(subcommand) {
+		if alias := p.GitAlias(dir.Text, subcommand); alias != "" {
+			p.runGitAlias(&global, literal(alias))
+		}
+	}
 	switch subcommand {
 	case "rev-parse":
 		if len(rest) == 1 && rest[0].Text == "--show-toplevel" && dir.Text == "" && word.Within(p.Abs("."), p.Project()) {
@@ -81,16 +94,21 @@ func (p *invocation) gitSettings(global *getopt.Args) {
 		key, value, _ := strings.Cut(setting.Text, "=")
 		switch key = word.Lower(key); {
 		case key == "alias."+word.Lower(global.Operand(0)):
-			script, isShell := strings.CutPrefix(value, "!")
-			if !isShell {
-				script = "git " + script
-			}
-			for _, arg := range global.From(1) {
-				script += " " + Quote(arg.Text)
-			}
-			p.Launch(Launch{Script: setting.With(script)})
+			p.runGitAlias(global, setting.With(value))
 		case getopt.Listed("core.pager core.editor core.sshcommand core.fsmonitor sequence.editor diff.external", key):
 			p.Launch(Launch{Script: setting.With(value), NoStdin: true})
 		}
 	}
+}
+
+func (p *invocation) runGitAlias(global *getopt.Args, alias word.Word) {
+	script, isShell := strings.CutPrefix(alias.Text, "!")
+	if !isShell {
+		script = "git " + script
+	}
+	for _, arg := range global.From(1) {
+		script += " " + Quote(arg.Text)
+	}
+	dir, _ := global.Value("-C")
+	p.Launch(Launch{Script: alias.With(script), Dir: dir})
 }

@@ -27,6 +27,8 @@ type World interface {
 	Exists(path string) bool
 	IsDir(path string) bool
 	Getenv(name string) (value string, known bool)
+	// GitAlias returns what a subcommand stands for when git runs in dir, or "".
+	GitAlias(dir, name string) string
 }
 
 // Stream is the data in a pipe or a file, as far as it is known.

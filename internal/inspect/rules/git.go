@@ -83,6 +83,7 @@ type gitCall struct {
 	getopt.Args
 	call       *call
 	subcommand string
+	words      []word.Word // that follow it
 	dir        string
 	elsewhere  bool // the repository is not the one that dir is in
 }
@@ -97,7 +98,7 @@ func onGit(subcommands, values string, test func(*gitCall) *match) func(*call) *
 		if !getopt.Listed(subcommands, global.Operand(0)) {
 			return nil
 		}
-		g := &gitCall{Args: getopt.Spec{Values: values}.Parse(global.From(1)), call: c, subcommand: global.Operand(0), dir: c.Dir}
+		g := &gitCall{Args: getopt.Spec{Values: values}.Parse(global.From(1)), call: c, subcommand: global.Operand(0), words: global.From(1), dir: c.Dir}
 		for _, dir := range global.Values("-C --work-tree") {
 			if g.dir = word.Abs(g.dir, dir.Text); len(g.dir) > shell.LongestPath {
 				g.dir = word.Some

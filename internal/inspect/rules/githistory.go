@@ -1,8 +1,10 @@
 package rules
 
 import (
+	"cmp"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/inspect/getopt"
 	"github.com/herma-guard/herma/internal/inspect/gitrepo"
 	"github.com/herma-guard/herma/internal/inspect/word"
 )
@@ -52,7 +54,7 @@ var gitHistoryRules = []Rule{
 		Reason: "Commits that only it holds lose their name.", Safer: "Give the new branch another name.",
 		Hit:      []string{"git branch -f main HEAD~5", "git branch --force main origin/main", "git fetch origin +main:main"},
 		Miss:     []string{"git branch -M main", "git checkout -B scratch", "git fetch origin main:main", "git fetch origin +main:refs/remotes/origin/main"},
-		programs: "git", onCall: onGit("branch checkout switch fetch", "-B -C --force-create", overwritesBranch),
+		programs: "git", onCall: onGit("branch checkout switch fetch", "", overwritesBranch),
 	},
 	{
 		ID: "git.expire", Title: "Destroys git's safety net", Destroys: true,
@@ -89,15 +91,33 @@ func (g *gitCall) pushed() string {
 func overwritesBranch(g *gitCall) *match {
 	switch g.subcommand {
 	case "branch":
-		return g.call.when(g.Has("-f --force") && !g.Has("-d -D -m -M --delete --move") && len(g.Operands) > 1)
+		forced, last := g.Has("-f --force -M -C") && !g.Has("-d -D --delete"), len(g.Operands)-1
+		switch {
+		case !forced || last < 0:
+			return nil
+		case g.Has("-m -M -c -C --move --copy") && last == 0:
+			return g.strands(g.Operand(0), "HEAD")
+		case g.Has("-m -M -c -C --move --copy"):
+			return g.strands(g.Operand(1), g.Operand(0))
+		case last > 0 && !g.isOnDisk(g.Operand(0)):
+			return g.loses(true, g.Operand(0))
+		}
+		return g.strands(g.Operand(0), cmp.Or(g.Operand(1), "HEAD"))
 	case "fetch":
 		return g.call.when(!g.HasExactly("--dry-run") && anyWord(g.Operands, func(refspec string) bool {
 			_, local, _ := strings.Cut(refspec, ":")
 			return strings.HasPrefix(refspec, "+") && local != "" && (!strings.HasPrefix(local, "refs/") || strings.HasPrefix(local, "refs/heads/"))
 		}))
 	}
-	// These forms mostly make a new branch, so only the disk can say that one is lost.
-	branch, forced := g.Value("-B -C --force-create")
-	moves := forced && len(g.Operands) > 0 && !g.HasExactly("-f --force --discard-changes") // with those, git.discard-changes reports the call
-	return g.call.when(moves && g.isOnDisk(branch.Text) && gitrepo.IsRevision(g.dir, branch.Text))
+	args := getopt.Spec{Values: "-b -B -c -C --create --force-create"}.Parse(g.words)
+	branch, forced := args.Value("-B -C --force-create")
+	if !forced || g.HasExactly("-f --force --discard-changes") { // with those, git.discard-changes reports the call
+		return nil
+	}
+	return g.strands(branch.Text, cmp.Or(args.Operand(0), "HEAD"))
+}
+
+// strands is for the forms that mostly make a new branch, where only the disk can say that commits are lost.
+func (g *gitCall) strands(branch, target string) *match {
+	return g.loses(g.isOnDisk(branch) && gitrepo.Strands(g.dir, branch, target), branch)
 }

@@ -4,8 +4,10 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/inspect/getopt"
 	"github.com/herma-guard/herma/internal/inspect/paths"
 	"github.com/herma-guard/herma/internal/inspect/programs"
 	"github.com/herma-guard/herma/internal/inspect/word"
@@ -36,15 +38,41 @@ func (e *effect) switchesHookOff() bool {
 		return SwitchesHookOff(before, readSettings(e.Content.File))
 	case e.Kind == programs.Append:
 		return SwitchesHookOff(before, before+e.Content.Text)
+	case e.program() == "chmod":
+		return paths.RunsHook(before) && stopsOwnerReading(programs.ParsePermission("chmod", e.Call.Args()).Setting)
 	}
 	// The result is not known, so go by what the command says it is after.
 	for _, c := range e.report.Calls {
 		text := word.Join(slices.DeleteFunc(slices.Clone(c.Args()), func(arg word.Word) bool { return arg == e.Target }), " ").Text
-		if disablesHooks(text) || c == e.Call && e.Kind == programs.Edit && strings.Contains(text, hookName) {
+		if disablesHooks(text) || c == e.Call && e.Kind == programs.Edit && strings.Contains(text, hookName) ||
+			getopt.Listed("jq yq gojq jaq", c.Name) && paths.RunsHook(before) && dropsHooks(text) {
 			return true
 		}
 	}
 	return disablesHooks(e.Content.Text)
+}
+
+// dropsHooks reports whether a jq filter takes away all hooks, or all that run before a tool.
+func dropsHooks(filter string) bool {
+	filter = strings.NewReplacer(" ", "", `"`, "").Replace(word.Lower(filter))
+	for _, key := range []string{".hooks", ".hooks.pretooluse", ".hooks.beforetool", ".hooks.pre_tool_call"} {
+		for _, form := range []string{"del(" + key + ")", key + "={}", key + "=[]", key + "=null"} {
+			if strings.Contains(filter, form) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func stopsOwnerReading(mode string) bool {
+	if octal, err := strconv.ParseUint(mode, 8, 16); err == nil {
+		return octal&0o400 == 0
+	}
+	return slices.ContainsFunc(strings.Split(mode, ","), func(clause string) bool {
+		i := strings.IndexAny(clause, "-=")
+		return i >= 0 && (i == 0 || strings.ContainsAny(clause[:i], "ua")) && strings.Contains(clause[i:], "r") == (clause[i] == '-')
+	})
 }
 
 // removesHookFile reports whether an effect takes an agent's folder away, or by a pattern the file in it that runs the hook.

@@ -20,6 +20,7 @@ type Settings struct {
 	AskOpenShell    bool // what is typed into a shell later would not be seen
 	HasSudoPassword bool
 	NoSudo          bool // the sandbox keeps sudo and its like from working
+	Confined        bool // the sandbox keeps protected paths from changing without an approval
 	InGateway       bool // the command would run inside a supervised gateway
 }
 
@@ -49,6 +50,7 @@ func Judge(report *shell.Report, settings Settings) (findings []inspect.Finding)
 		}
 	}
 	findings = j.finish()
+	j.addBesides()
 	*j = judge{}
 	judges.Put(j)
 	return findings
@@ -63,7 +65,8 @@ type judge struct {
 	findings []inspect.Finding
 	places   map[findingKey]int
 	seen     map[targetKey]bool
-	trusted  map[string]bool // by a script's path
+	trusted  map[string]bool        // by a script's path
+	minded   map[*shell.Effect]bool // those that a finding's losses stand for
 
 	client      *shell.Call // the latest one whose command line was needed
 	clientText  string
@@ -116,7 +119,9 @@ func (j *judge) applyToEffect(e *shell.Effect, rules []*Rule) {
 	}
 	for _, r := range rules {
 		if m := r.onEffect(&j.effect); m != nil {
-			j.add(r, &e.Site, j.effect.program(), m)
+			if j.add(r, &e.Site, j.effect.program(), m) && m.loss != nil {
+				j.minded[e] = true
+			}
 			return
 		}
 	}
@@ -145,14 +150,15 @@ func reachesBeyondContainer(r *Rule) bool {
 		r.gap == shell.OverLimit || r.gap == shell.Unreadable
 }
 
-func (j *judge) add(r *Rule, site *shell.Site, program string, m *match) {
+// add reports whether the match counts where it stands.
+func (j *judge) add(r *Rule, site *shell.Site, program string, m *match) bool {
 	m.maybe = m.maybe || slices.ContainsFunc(m.targets, word.HasHole) && !r.Floor
 	verdict := j.verdictAt(r, site, m)
 	if verdict == inspect.Allow {
-		return
+		return false
 	}
 	if j.places == nil {
-		j.places, j.seen = map[findingKey]int{}, map[targetKey]bool{}
+		j.places, j.seen, j.minded = map[findingKey]int{}, map[targetKey]bool{}, map[*shell.Effect]bool{}
 	}
 	key := findingKey{r, verdict, site.Span, site.Script, site.Line, site.Host, program}
 	i, merging := j.places[key]
@@ -162,6 +168,7 @@ func (j *judge) add(r *Rule, site *shell.Site, program string, m *match) {
 		j.findings = append(j.findings, newFinding(r, site, program, m, verdict))
 	}
 	j.merge(i, site, m, merging)
+	return true
 }
 
 func newFinding(r *Rule, site *shell.Site, program string, m *match, verdict inspect.Verdict) inspect.Finding {

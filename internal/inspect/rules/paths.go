@@ -141,13 +141,14 @@ func (e *effect) systemClass() []string {
 }
 
 // setsUpStore reports whether the effect only makes a store's folder, or keeps a file to its owner.
+// In the sandbox the latter fails without an approval, so there it has to ask.
 func (e *effect) setsUpStore() bool {
 	switch e.program() {
 	case "mkdir":
 		return e.Paths.IsHome(path.Dir(e.Real)) && getopt.Listed(".ssh .aws .kube .docker .gnupg", word.Base(e.Real))
 	case "chmod":
 		mode := strings.TrimPrefix(programs.ParsePermission("chmod", e.Call.Args()).Setting, "0")
-		return !e.Tree && getopt.Listed("400 600 700 go-rwx og-rwx go=", mode)
+		return !e.Tree && !e.settings.Confined && getopt.Listed("400 600 700 go-rwx og-rwx go=", mode)
 	}
 	return false
 }

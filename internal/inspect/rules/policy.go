@@ -55,9 +55,11 @@ var policyRules = []Rule{
 		ID: "floor.hook-off", Floor: true, Title: "Switches herma's hook off",
 		Reason: "The agent's commands would no longer be checked.", Safer: "Ask a person to make the change.",
 		Hit: []string{`echo '{"disableAllHooks": true}' > .claude/settings.local.json`, "printf '[features]\\nhooks = false\\n' >> ~/.codex/config.toml",
-			"sed -i /herma/d ~/.gemini/settings.json", "rm ~/.config/opencode/plugins/herma.js"},
-		Miss:  []string{`echo '{"model": "x"}' > .claude/settings.json`, "cat ~/.claude/settings.json"},
+			"sed -i /herma/d ~/.gemini/settings.json", "rm ~/.config/opencode/plugins/herma.js",
+			"codex features disable hooks", "gemini hooks disable herma", "gemini hooks disable-all"},
+		Miss:  []string{`echo '{"model": "x"}' > .claude/settings.json`, "cat ~/.claude/settings.json", "codex features enable hooks", "gemini hooks disable lint"},
 		kinds: onChange, onEffect: func(e *effect) *match { return e.when(e.switchesHookOff()) },
+		phrases: []phrase{{"codex", "features disable hooks|codex_hooks"}, {"gemini", "hooks disable *herma*"}, {"gemini", "hooks disable-all"}},
 	},
 	{
 		ID: "policy.secret-given", Title: "Hands herma's secrets to a program",

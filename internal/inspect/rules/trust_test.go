@@ -31,7 +31,8 @@ func TestHowFarAScriptIsTrusted(t *testing.T) {
 		"Makefile": "all:\n\t$(Q)echo $(if a,b\nclean:\n\trm -rf dist\nwipe: clean\n\t$(RM) -r $(HOME)\nagain:\n\t$(MAKE) again wipe\n",
 		"drop.sql": "drop table users;\n", "db.sh": "case $1 in reset) dropdb app;; esac\n",
 	})
-	commit := exec.Command("sh", "-c", "git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm first && git branch kept")
+	commit := exec.Command("sh", "-c", "git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm first && git branch kept && "+
+		"git config alias.nah 'reset --hard' && git config alias.st status && git checkout -qb ahead && git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m second && git checkout -q -")
 	commit.Dir, commit.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir}
 	if out, err := commit.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
@@ -45,6 +46,9 @@ func TestHowFarAScriptIsTrusted(t *testing.T) {
 		"npm run fresh": inspect.Ask, "psql -f drop.sql": inspect.Ask, "./db.sh status": inspect.Allow,
 		"npm ci": inspect.Ask, "npm ci --ignore-scripts": inspect.Allow, "npm install left-pad": inspect.Allow,
 		"git checkout -B kept HEAD~1": inspect.Ask, "git switch -C kept HEAD~1": inspect.Ask, "git checkout -B other HEAD": inspect.Allow,
+		"git checkout -B ahead": inspect.Ask, "git branch -M kept ahead": inspect.Ask, "git branch -f ahead": inspect.Ask,
+		"git checkout -B kept": inspect.Allow, "git branch -f kept ahead": inspect.Allow, "git branch -M ahead kept": inspect.Allow,
+		"git nah": inspect.Ask, "git st": inspect.Allow, "git lfs pull": inspect.Allow, "git config alias.x '!reboot' && git x": inspect.Block,
 		"make -j 4": inspect.Allow, "make clean": inspect.Allow, "make wipe": inspect.Block, "make -n wipe": inspect.Allow, "cd / && make -C " + dir + " again": inspect.Block,
 		"make -f new.mk": inspect.Allow, "make -f new.mk clean": inspect.Ask, "make -f made.mk": inspect.Allow, `printf 'a:\n\treboot' > makefile; make`: inspect.Block,
 		". ./floor.sh": inspect.Block, "echo reboot > x; sh x": inspect.Block,

@@ -73,6 +73,18 @@ func AnalyzeCode(language inline.Language, code string, machine *Machine) *Repor
 	return &w.report
 }
 
+// AnalyzeEffect reports one effect that no command stands behind, such as a file tool's.
+func AnalyzeEffect(effect programs.Effect, machine *Machine) *Report {
+	w := newWalker(len(effect.Target.Text))
+	w.guarded(machine, inspect.Span{}, func(f *frame, st state) {
+		w.each(f, st, func(c *command) flow {
+			c.Affect(effect)
+			return both(st)
+		})
+	})
+	return &w.report
+}
+
 // AnalyzeScript reads a file of code, in shell if the language is zero, as if it were run with unknown arguments.
 func AnalyzeScript(script *Script, language inline.Language, machine *Machine) *Report {
 	w := newWalker(len(script.Content))

@@ -23,6 +23,7 @@ type walker struct {
 	powershellStart int
 	lastLookup      lookup
 	lastResolved    string
+	aliases         gitAliases
 }
 
 const (

@@ -35,6 +35,7 @@ type Action struct {
 	Language inline.Language // of Code; Python unless set
 	Earlier  string          // what the same running shell or interpreter was given before
 	Edits    bool            // a Write changes part of the file only
+	Moves    bool            // a Delete leaves the file under another name
 	Content  string          // what a Write puts in, in any form
 	// Result gives a file's content after a Write or a Delete, if that is known.
 	Result func(before string) (after string, known bool)
@@ -50,6 +51,8 @@ func (g *Gate) Describe(actions []Action) (text, dir string) {
 		}
 		if a.Kind == Shell || a.Kind == Code {
 			lines = append(lines, a.Text)
+		} else if a.Moves {
+			lines = append(lines, "move "+a.Text)
 		} else {
 			lines = append(lines, string(a.Kind)+" "+a.Text)
 		}
@@ -85,8 +88,10 @@ func ValidateWorkdir(dir string) error {
 func Digest(actions []Action) string {
 	sum, writes := sha256.New(), false
 	for _, a := range actions {
-		writes = writes || a.Content != ""
-		fmt.Fprintf(sum, "%d:%s", len(a.Content), a.Content)
+		if a.Kind == Write {
+			writes = writes || a.Content != ""
+			fmt.Fprintf(sum, "%d:%s", len(a.Content), a.Content)
+		}
 	}
 	if !writes {
 		return ""

@@ -42,6 +42,8 @@ type Session struct {
 	Place *Place
 	// NoSudo says that the sandbox keeps sudo and its like from working.
 	NoSudo bool
+	// Confined says that the sandbox keeps protected paths from changing unless a person approves.
+	Confined bool
 	// Resolve looks up the hosts of URLs. Without it, a name is refused as unresolved.
 	Resolve urls.Resolver
 }
@@ -175,5 +177,6 @@ func (r *Result) add(d policy.Decision) {
 // Equal reports whether two descriptions of one session lead to the same decisions.
 func (s *Session) Equal(other *Session) bool {
 	samePlace := s.Place == other.Place || s.Place != nil && other.Place != nil && *s.Place == *other.Place
-	return samePlace && s.Dir == other.Dir && s.Yolo == other.Yolo && s.Unwatched == other.Unwatched && s.NoSudo == other.NoSudo
+	return samePlace && s.Dir == other.Dir && s.Yolo == other.Yolo && s.Unwatched == other.Unwatched && s.NoSudo == other.NoSudo &&
+		s.Confined == other.Confined
 }

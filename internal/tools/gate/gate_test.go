@@ -91,7 +91,11 @@ func TestOnePathTableForFileToolsAndTheShell(t *testing.T) {
 	} {
 		for path := range strings.FieldsSeq(row.paths) {
 			m.want(gate.Write, row.toolWrite, path)
-			m.want(gate.Delete, row.toolWrite, path)
+			if row.toolWrite == "allow" && strings.HasPrefix(path, "~") {
+				m.want(gate.Delete, "ask files.delete-outside", path)
+			} else {
+				m.want(gate.Delete, row.toolWrite, path)
+			}
 			m.want(gate.Shell, row.shellWrite, "echo x > "+path)
 			m.want(gate.Read, row.read, path)
 			m.want(gate.Shell, row.read, "cat "+path)

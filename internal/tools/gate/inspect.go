@@ -4,15 +4,19 @@ import (
 	"cmp"
 	"context"
 	"net/url"
+	"os"
+	"slices"
 
 	"github.com/herma-guard/herma/internal/inspect"
 	"github.com/herma-guard/herma/internal/inspect/advisory"
 	"github.com/herma-guard/herma/internal/inspect/inline"
+	"github.com/herma-guard/herma/internal/inspect/programs"
 	"github.com/herma-guard/herma/internal/inspect/rules"
 	"github.com/herma-guard/herma/internal/inspect/secrets"
 	"github.com/herma-guard/herma/internal/inspect/shell"
 	"github.com/herma-guard/herma/internal/inspect/tirith"
 	"github.com/herma-guard/herma/internal/inspect/urls"
+	"github.com/herma-guard/herma/internal/inspect/word"
 	"github.com/herma-guard/herma/internal/policy"
 )
 
@@ -26,6 +30,9 @@ func (g *Gate) inspect(ctx context.Context, a *Action, c *policy.Case) *shell.Re
 		path := g.Abs(dir, a.Text)
 		c.Findings = rules.JudgeWrite(g.Paths, rules.Change{Path: path, Result: a.Result})
 		c.Touches = []inspect.Touch{{Harm: inspect.Writes, Path: g.Paths.Resolve(path, true), Adds: a.Kind == Write && a.Edits}}
+		if a.Kind == Delete && inspect.Strictest(c.Findings) != inspect.Block {
+			g.inspectRemoval(a, path, dir, c)
+		}
 	case Read, Search:
 		path := g.Abs(dir, a.Text)
 		c.Findings = rules.JudgeRead(g.Paths, path, a.Kind == Search)
@@ -36,6 +43,24 @@ func (g *Gate) inspect(ctx context.Context, a *Action, c *policy.Case) *shell.Re
 		c.Findings = []inspect.Finding{rules.Named("text.over-limit").Finding("the action is of no known kind")}
 	}
 	return nil
+}
+
+// inspectRemoval judges a file tool's delete or move as it would the shell's.
+func (g *Gate) inspectRemoval(a *Action, path, dir string, c *policy.Case) {
+	effect := programs.Effect{Kind: programs.Delete, Target: word.Literal(path), Replaces: true}
+	if a.Moves {
+		effect.Kind = programs.MoveAway
+	}
+	if g.Session.Place == nil {
+		info, err := os.Lstat(path)
+		effect.Tree = err == nil && info.IsDir()
+	}
+	report := shell.AnalyzeEffect(effect, &shell.Machine{Dir: dir, Paths: g.Paths, Vars: g.vars})
+	c.Touches = append(c.Touches, rules.Touches(report)...)
+	for _, f := range rules.Judge(report, rules.Settings{}) {
+		// Of two findings of one rule, this one knows what is lost.
+		c.Findings = append(slices.DeleteFunc(c.Findings, func(other inspect.Finding) bool { return other.Rule == f.Rule }), f)
+	}
 }
 
 func (g *Gate) inspectCode(ctx context.Context, a *Action, dir string, c *policy.Case) *shell.Report {
@@ -50,7 +75,7 @@ func (g *Gate) inspectCode(ctx context.Context, a *Action, dir string, c *policy
 	}
 	c.Findings = rules.Judge(report, rules.Settings{
 		AskInlineCode: g.Config.Approvals.AskInlineCode, AskOpenShell: g.Session.AskOpenShell, InGateway: g.Session.InGateway,
-		HasSudoPassword: g.Config.Env.Get("SUDO_PASSWORD") != "", NoSudo: g.Session.NoSudo,
+		HasSudoPassword: g.Config.Env.Get("SUDO_PASSWORD") != "", NoSudo: g.Session.NoSudo, Confined: g.Session.Confined,
 	})
 	c.Findings = append(c.Findings, advisory.Findings(report, g.Config.Home.Dir)...)
 	if a.Kind == Shell && inspect.Strictest(c.Findings) != inspect.Block && c.SkipsPrompts(g.Config) == "" && g.usesTirith() {

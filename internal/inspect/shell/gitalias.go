@@ -1,0 +1,41 @@
+package shell
+
+import (
+	"github.com/herma-guard/herma/internal/inspect/gitrepo"
+	"github.com/herma-guard/herma/internal/inspect/programs"
+	"github.com/herma-guard/herma/internal/inspect/word"
+)
+
+// gitAliases are those that the command sets, and those that git has been asked about.
+type gitAliases struct {
+	set   map[string]string    // by key
+	read  int                  // how many calls have been searched for those
+	asked map[[2]string]string // by folder and name
+}
+
+// GitAlias looks at what the command has set itself, and then asks git.
+func (c *command) GitAlias(dir, name string) string {
+	known := &c.w.aliases
+	if known.set == nil {
+		known.set, known.asked = map[string]string{}, map[[2]string]string{}
+	}
+	for calls := c.w.report.Calls; known.read < len(calls); known.read++ {
+		if argv := calls[known.read].Argv; calls[known.read].Name == "git" && len(argv) > 3 {
+			known.set[word.Lower(argv[len(argv)-2].Text)] = argv[len(argv)-1].Text
+		}
+	}
+	if alias, ok := known.set["alias."+word.Lower(name)]; ok {
+		return alias
+	}
+	if dir = word.Abs(c.dir(), dir); c.f.site.Place != programs.Here || c.f.site.Paths.Remote || !word.IsLiteral(dir) {
+		return ""
+	}
+	const mostLookups = 32 // each starts a process
+	key := [2]string{dir, name}
+	if _, ok := known.asked[key]; !ok && len(known.asked) == mostLookups {
+		c.Unclear("it uses too many unknown git subcommands to look them up")
+	} else if !ok {
+		known.asked[key] = gitrepo.Alias(dir, name)
+	}
+	return known.asked[key]
+}
