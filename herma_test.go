@@ -59,6 +59,16 @@ func TestWithoutAnApproverTheDangerousIsRefused(t *testing.T) {
 	}
 }
 
+func TestAKeyIsNeitherReadUnaskedNorShown(t *testing.T) {
+	guard := newGuard(t, herma.Options{})
+	if decision, err := guard.CheckRead(t.Context(), "~/.ssh/id_ed25519"); err != nil || decision.Verdict != herma.Ask {
+		t.Errorf("got %+v, %v", decision, err)
+	}
+	if got := guard.Redact("postgres://app:made-up-password@db/app"); got != "postgres://app:[REDACTED]@db/app" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAFailingApproverDenies(t *testing.T) {
 	guard := newGuard(t, herma.Options{Approver: func(context.Context, herma.Request) (herma.Answer, error) { return herma.Once, errors.New("lost") }})
 	if _, err := guard.Run(t.Context(), herma.Command{Text: "rm -r old"}); !errors.As(err, new(*herma.RefusedError)) {

@@ -181,7 +181,7 @@ func (localDisk) stage(_ context.Context, name string, data []byte, like string)
 }
 
 // writeBeside writes a temporary file with the mode and owner of the one that it will replace.
-func writeBeside(folder *os.Root, base, temporary string, data []byte, like string) (err error) {
+func writeBeside(folder *os.Root, base, temporary string, data []byte, like string) error {
 	old, err := folder.Lstat(base)
 	mode := fs.FileMode(0o600)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -199,17 +199,7 @@ func writeBeside(folder *os.Root, base, temporary string, data []byte, like stri
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-	if _, err := file.Write(data); err != nil {
-		return err
-	}
-	if old != nil {
-		_ = atomicfile.KeepOwner(file, old) // a shared file is still worth saving under a new owner
-		if err := file.Chmod(old.Mode().Perm()); err != nil {
-			return err
-		}
-	}
-	return file.Sync()
+	return atomicfile.FillLike(file, data, old)
 }
 
 // remoteDisk is the files of any other backend.

@@ -46,7 +46,7 @@ func (p *place) serves(cfg *config.Config) bool {
 }
 
 // StartDir returns where an agent's session starts on this machine: in terminal.cwd, else in
-// launched. With any other backend, terminal.cwd is a folder there.
+// launched. With any other backend, terminal.cwd is a folder there. A folder that is missing is returned with the error.
 func StartDir(cfg *config.Config, launched string) (string, error) {
 	dir := cfg.Terminal.Cwd
 	switch {
@@ -57,10 +57,11 @@ func StartDir(cfg *config.Config, launched string) (string, error) {
 	case !filepath.IsAbs(dir):
 		dir = filepath.Join(launched, dir)
 	}
+	dir = filepath.ToSlash(filepath.Clean(dir))
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return "", fmt.Errorf("terminal.cwd: %s is not a directory", dir)
+		return dir, fmt.Errorf("terminal.cwd: %s is not a directory", dir)
 	}
-	return filepath.ToSlash(filepath.Clean(dir)), nil
+	return dir, nil
 }
 
 // describePlace tells the gate where commands run, as far as that is known without connecting. It needs the lock.

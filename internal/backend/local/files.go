@@ -96,7 +96,7 @@ func followLinks(path string) (string, fs.FileInfo, error) {
 }
 
 // writeNew creates a file with the mode and owner of old, if there is one.
-func writeNew(path string, data []byte, old fs.FileInfo) (err error) {
+func writeNew(path string, data []byte, old fs.FileInfo) error {
 	mode := fs.FileMode(0o666)
 	if old != nil {
 		mode = 0o600
@@ -105,17 +105,7 @@ func writeNew(path string, data []byte, old fs.FileInfo) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-	if _, err := file.Write(data); err != nil {
-		return err
-	}
-	if old != nil {
-		_ = atomicfile.KeepOwner(file, old) // a shared file is still worth saving under a new owner
-		if err := file.Chmod(old.Mode().Perm()); err != nil {
-			return err
-		}
-	}
-	return file.Sync()
+	return atomicfile.FillLike(file, data, old)
 }
 
 func checkRequest(ctx context.Context, path string) error {

@@ -82,6 +82,10 @@ func (a *app) chat(ctx context.Context, flags *chatFlags) error {
 	if flags.list {
 		return a.listConversations(cfg.Home, flags.asJSON)
 	}
+	if dir, err = tools.StartDir(cfg, dir); err != nil {
+		return err
+	}
+	options.Session.Dir = dir
 	if _, err := cfg.Model(); err != nil {
 		return err
 	}

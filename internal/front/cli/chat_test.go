@@ -300,6 +300,15 @@ func TestChatQueryNeverAsks(t *testing.T) {
 	}
 }
 
+func TestChatStartsInTheConfiguredFolder(t *testing.T) {
+	d := newChatDesk(t, modeltest.Run("touch here"))
+	d.configure("terminal: {cwd: old}\n")
+	d.output(0, "chat", "-q", "mark it")
+	d.awaitFile("old/here")
+	d.configure("terminal: {cwd: missing}\n")
+	d.holds(d.output(exitUsage, "chat", "-q", "again"), "terminal.cwd", "is not a directory")
+}
+
 func TestChatSaysWhatIsMissing(t *testing.T) {
 	d := newChatDesk(t)
 	d.holds(d.output(exitFailed, "chat"), "needs a terminal")

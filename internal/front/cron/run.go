@@ -39,7 +39,11 @@ func (s *Scheduler) execute(ctx context.Context, store Store, job *Job) (string,
 	if err := cmp.Or(job.checkParts(), screen(store.Config, job)); err != nil {
 		return "", err
 	}
-	options, err := s.Guard(job, gate.Session{ID: tools.NewSessionID(via), Via: via, Dir: cmp.Or(job.Workdir, store.Config.Home.User)})
+	dir, err := tools.StartDir(store.Config, store.Config.Home.User)
+	if err != nil && job.Workdir == "" {
+		return "", err
+	}
+	options, err := s.Guard(job, gate.Session{ID: tools.NewSessionID(via), Via: via, Dir: cmp.Or(job.Workdir, dir)})
 	if err != nil {
 		return "", err
 	}

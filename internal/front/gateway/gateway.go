@@ -176,10 +176,14 @@ func (g *gateway) announce(cfg *config.Config) {
 	if g.warn(warnings); len(platforms) == 0 {
 		g.log.Warn("No platform is configured, so only cron jobs will run.")
 	}
+	dir, err := tools.StartDir(cfg, g.options.Guard.Session.Dir)
+	if err != nil {
+		g.log.Warn(err.Error())
+	}
 	if g.options.Advisory == nil {
 		return
 	}
-	if advisory := g.options.Advisory(cfg, g.workDir(cfg)); advisory != "" {
+	if advisory := g.options.Advisory(cfg, dir); advisory != "" {
 		g.log.Warn(advisory)
 		g.advisory.Store(&advisory)
 	}

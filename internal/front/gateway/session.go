@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"context"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -58,7 +57,11 @@ func (g *gateway) sessionKey(a *arrival) string {
 func (g *gateway) newSession(key string, first *arrival) *session {
 	s := &session{gateway: g, key: key, oneOff: first.vouched, current: first, yolo: map[string]bool{}}
 	options := g.options.Guard
-	options.Session.ID, options.Session.Dir, options.Notices = key, g.workDir(g.config()), g.notices(key)
+	options.Session.ID, options.Notices = key, g.notices(key)
+	var err error
+	if options.Session.Dir, err = tools.StartDir(g.config(), options.Session.Dir); err != nil {
+		g.log.Warn(err.Error()) // its commands then fail, and do not run somewhere else
+	}
 	options.Approver = approval.Func(s.ask)
 	if s.oneOff {
 		// The id names a container's workspace, which must not be a new one for every call.
@@ -72,21 +75,6 @@ func (g *gateway) newSession(key string, first *arrival) *session {
 	}
 	s.guard = tools.New(options)
 	return s
-}
-
-// workDir is where sessions start on this machine. On another backend, terminal.cwd is a folder there.
-func (g *gateway) workDir(cfg *config.Config) string {
-	dir := cfg.Terminal.Cwd
-	switch {
-	case cfg.Terminal.Backend != config.BackendLocal:
-		dir = ""
-	case dir == "~" || strings.HasPrefix(dir, "~/"):
-		dir = cfg.Home.User + dir[1:]
-	}
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(g.options.Guard.Session.Dir, dir)
-	}
-	return filepath.ToSlash(filepath.Clean(dir))
 }
 
 func (s *session) latest() *arrival {

@@ -49,11 +49,12 @@ func (g *Gate) Describe(actions []Action) (text, dir string) {
 		if a.Dir != "" {
 			dir = a.Dir
 		}
-		if a.Kind == Shell || a.Kind == Code {
+		switch {
+		case a.Kind == Shell || a.Kind == Code:
 			lines = append(lines, a.Text)
-		} else if a.Moves {
+		case a.Moves:
 			lines = append(lines, "move "+a.Text)
-		} else {
+		default:
 			lines = append(lines, string(a.Kind)+" "+a.Text)
 		}
 	}
