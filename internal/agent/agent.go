@@ -13,6 +13,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/backend/model"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/inspect"
 	"github.com/herma-guard/herma/internal/tools"
 )
 
@@ -112,6 +113,7 @@ func (a *Agent) Turn(ctx context.Context, input string, events Events) (Outcome,
 			return Outcome{}, err
 		}
 	}
+	a.guard.BeginTurn()
 	a.add(model.Message{Role: model.User, Content: a.guard.Redact(input)})
 	if err = t.loop(ctx); err != nil && ctx.Err() == nil {
 		err = errors.New(a.guard.Redact(err.Error()))
@@ -140,6 +142,8 @@ func (t *turn) loop(ctx context.Context) error {
 		if len(reply.ToolCalls) == 0 {
 			if reply.Cut {
 				t.note("The reply was cut off at the model's limit.")
+			} else if strings.TrimSpace(reply.Content) == "" {
+				t.note("The model gave no reply.")
 			}
 			return nil
 		}
@@ -192,10 +196,17 @@ func (t *turn) callAll(ctx context.Context, calls []model.ToolCall) (stop bool) 
 		t.add(model.Message{Role: model.ToolRole, ToolCallID: call.ID, Content: result.Text})
 		if result.Refusal != nil && result.Refusal.Stop {
 			stop = true
-			t.note("Stopped: the model kept trying things that were refused.")
+			t.note("Stopped: the model kept trying things that were refused." + lastRefused(result.Refusal, t.guard))
 		}
 	}
 	return stop
+}
+
+func lastRefused(refusal *tools.Refusal, guard *tools.Guard) string {
+	if len(refusal.Findings) == 0 {
+		return ""
+	}
+	return " The last: " + inspect.Visible(guard.Redact(refusal.Findings[0].Detail))
 }
 
 func (t *turn) call(ctx context.Context, name, arguments string) tools.Result {

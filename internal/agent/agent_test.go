@@ -237,3 +237,12 @@ func TestStoppingATurnLeavesTheConversationValid(t *testing.T) {
 	}
 	b.holds(b.turn(a, "and now?").Text, "done")
 }
+
+func TestRefusalsInSeparateTurnsAreNoRetries(t *testing.T) {
+	remove, report := modeltest.Run("rm -rf old"), step{Text: "It was refused."}
+	b := script(t, remove, report, remove, report, remove, report)
+	a := b.agent("a")
+	for range 3 {
+		b.holds(b.turn(a, "go").Text, "It was refused.")
+	}
+}

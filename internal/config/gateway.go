@@ -129,3 +129,6 @@ func (r *Route) keys() []key {
 		{name: "deliver_only", preset: "false", value: flag{&r.DeliverOnly}},
 	}
 }
+
+// ChatPlatforms names the platforms on which people write to the agent.
+func ChatPlatforms() []string { return []string{"telegram", "discord", "slack", "whatsapp", "email"} }

@@ -128,8 +128,8 @@ func (c *Config) keys() []key {
 		{"timezone", "HERMES_TIMEZONE", "", text{&c.Agent.Timezone, nil}, lenient | variableWins},
 		{"approvals.smart_policy", "", "", text{&c.Agent.SmartPolicy, nil}, lenient},
 		{"approvals.denial_breaker_threshold", "", "3", count(&c.Agent.RefusalLimit, 0), lenient},
-		{"approvals.destructive_slash_confirm", "", "true", flag{&c.Agent.ConfirmSlash}, lenient},
-		{"approvals.mcp_reload_confirm", "", "true", flag{&c.Agent.ConfirmMCPReload}, lenient},
+		{KeyConfirmSlash, "", "true", flag{&c.Agent.ConfirmSlash}, lenient},
+		{KeyConfirmMCPReload, "", "true", flag{&c.Agent.ConfirmMCPReload}, lenient},
 		{"approvals.notify", "", "", text{&c.Agent.Notify, nil}, lenient},
 
 		{"security.acked_advisories", "", "", texts{&c.Supply.AckedAdvisories, pattern}, lenient},

@@ -222,3 +222,9 @@ func (n *node) whole(key string) int {
 	}
 	return 0
 }
+
+// The keys that an "always" to a slash command's question switches off.
+const (
+	KeyConfirmSlash     = "approvals.destructive_slash_confirm"
+	KeyConfirmMCPReload = "approvals.mcp_reload_confirm"
+)

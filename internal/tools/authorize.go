@@ -111,6 +111,13 @@ func (g *Guard) count(refusal *Refusal, limit int) {
 	}
 }
 
+// BeginTurn starts the count of refusals again, since what a person has just asked for is no retry.
+func (g *Guard) BeginTurn() {
+	g.answers.Lock()
+	defer g.answers.Unlock()
+	g.refusals = 0
+}
+
 // decide takes over where the policy has left the question open.
 func (h *hearing) decide(ctx context.Context) *Refusal {
 	if h.result.Verdict == inspect.Block {
@@ -148,6 +155,7 @@ func (h *hearing) passesJudge(ctx context.Context, request *approval.Request) bo
 		request.Note = "the judge could not be asked: " + inspect.Clip(h.gate.Secrets().Redact(err.Error()), 300)
 	case verdict == inspect.Allow:
 		h.outcome = gate.Outcome{Verdict: inspect.Allow, By: "judge"}
+		h.notice("smart approval let this through: " + inspect.Visible(h.gate.Secrets().Redact(request.Findings[0].Detail)))
 		return true
 	case verdict == inspect.Block:
 		request.Note, request.Offer = "the judge advises against it", policy.Offer{Denials: request.Offer.Denials}
@@ -185,6 +193,8 @@ func (h *hearing) ask(ctx context.Context, request *approval.Request) *Refusal {
 		return refusal
 	case errors.Is(err, context.DeadlineExceeded), err == nil && errors.Is(limited.Err(), context.DeadlineExceeded) && answer.By == "":
 		return h.refuse("timeout", fmt.Sprintf("Nobody answered in %v: the prompt timed out, and silence is not consent.", timeout), gate.DoNotRetry)
+	case errors.Is(err, context.Canceled):
+		return h.refuse("lost-prompt", "It was denied, since no answer came: "+approval.ErrInterrupted.Error()+".", gate.DoNotRetry)
 	case err != nil:
 		return h.refuse("lost-prompt", "It was denied, since no answer came: "+err.Error()+".", gate.DoNotRetry)
 	}

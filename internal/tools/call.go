@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -96,11 +97,20 @@ func decodeArguments[Args any](raw json.RawMessage, required []string) (args Arg
 			return args, fmt.Errorf("%q is required", name)
 		}
 	}
-	var mismatch *json.UnmarshalTypeError
-	if err = json.Unmarshal(raw, &args); errors.As(err, &mismatch) {
-		err = fmt.Errorf("%q has to be of type %s, not %s", mismatch.Field, mismatch.Type.Kind(), mismatch.Value)
+	for {
+		var mismatch *json.UnmarshalTypeError
+		if err = json.Unmarshal(raw, &args); !errors.As(err, &mismatch) {
+			return args, err
+		}
+		// Small models quote numbers and truth values.
+		var text string
+		isQuoted := json.Unmarshal(given[mismatch.Field], &text) == nil
+		if _, err := strconv.Atoi(text); !isQuoted || err != nil && text != "true" && text != "false" || !json.Valid([]byte(text)) {
+			return args, fmt.Errorf("%q has to be of type %s, not %s", mismatch.Field, mismatch.Type.Kind(), mismatch.Value)
+		}
+		given[mismatch.Field] = json.RawMessage(text)
+		raw = encode(given)
 	}
-	return args, err
 }
 
 func encode[T any](value T) json.RawMessage {

@@ -192,3 +192,13 @@ func TestOutputIsCappedAndSaysSo(t *testing.T) {
 	}
 	s.want(s.call("read_file", "path", "long", "offset", 3000), `"3000|line\n"`, "!truncated")
 }
+
+func TestArgumentsAsModelsWriteThem(t *testing.T) {
+	s := newSession(t, "")
+	s.write("a/n.txt", "first\nneedle\n")
+	s.write("a/n.md", "needle\n")
+	s.write(".env", "SALT=plain-value\n")
+	s.want(s.call("search_files", "pattern", "needle", "file_glob", "*.{py,t{x,y}t}"), "n.txt", "!n.md")
+	s.want(s.call("read_file", "path", "a/n.txt", "offset", "2"), "needle", "!first")
+	s.want(s.sh("cat .en*"), "SALT=", "!plain-value")
+}

@@ -136,7 +136,10 @@ func (j *job) redactor() *secrets.Redactor {
 func (p *Permit) quotesEnvFile() bool {
 	return slices.ContainsFunc(p.result.Reports, func(report *shell.Report) bool {
 		return slices.ContainsFunc(report.Effects, func(e shell.Effect) bool {
-			return e.Kind == programs.Read && e.Paths.Classify(e.Real) == paths.ProjectEnv && (e.Call == nil || e.Call.Name != "source" && e.Call.Name != ".")
+			isEnv := func() bool {
+				return e.Paths.Classify(e.Real) == paths.ProjectEnv || !word.HasHole(e.Real) && word.MatchName(word.Base(e.Real), ".env")
+			}
+			return e.Kind == programs.Read && isEnv() && (e.Call == nil || e.Call.Name != "source" && e.Call.Name != ".")
 		})
 	})
 }

@@ -78,11 +78,15 @@ func (g *Guard) searchFiles(ctx context.Context, args searchArgs) (searchResult,
 func (w *workspace) search(ctx context.Context, root string, pattern *regexp.Regexp, args *searchArgs) (searchResult, error) {
 	result, size := searchResult{Matches: []searchMatch{}}, 0
 	skip, limit := max(0, args.Offset), min(cmp.Or(max(0, args.Limit), 50), 1000)
+	globs, err := alternatives(args.FileGlob)
+	if err != nil {
+		return result, err
+	}
 	for name, err := range w.walk(ctx, root) {
 		if err != nil {
 			return result, fileError(root, err)
 		}
-		if !matchesGlob(args.FileGlob, root, name) {
+		if !slices.ContainsFunc(globs, func(glob string) bool { return matchesGlob(glob, root, name) }) {
 			continue
 		}
 		matches, err := w.matchesIn(ctx, root, name, pattern, args)
@@ -104,6 +108,26 @@ func (w *workspace) search(ctx context.Context, root string, pattern *regexp.Reg
 		result.Truncated, result.Hint = true, "The search was stopped before its end; narrow the path."
 	}
 	return result, nil
+}
+
+// alternatives spells out the braces in a glob such as *.{py,txt}.
+func alternatives(glob string) ([]string, error) {
+	const most = 256
+	var done []string
+	for waiting := []string{glob}; len(waiting) > 0; waiting = waiting[1:] {
+		head, tail, closed := strings.Cut(waiting[0], "}")
+		open := strings.LastIndexByte(head, '{')
+		if !closed || open < 0 || !strings.Contains(head[open:], ",") {
+			done = append(done, waiting[0])
+			continue
+		}
+		for choice := range strings.SplitSeq(head[open+1:], ",") {
+			if waiting = append(waiting, head[:open]+choice+tail); len(done)+len(waiting) > most {
+				return nil, fmt.Errorf("the glob stands for more than %d patterns", most)
+			}
+		}
+	}
+	return done, nil
 }
 
 func matchesGlob(glob, root, name string) bool {

@@ -3,6 +3,7 @@
 package tools_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/herma-guard/herma/internal/inspect/content"
@@ -83,4 +84,15 @@ func TestAContextFileIsBlockedUntilItsExactContentIsTrusted(t *testing.T) {
 	s.write("~/.netrc", "private")
 	s.link("HERMES.md", s.path("~/.netrc"))
 	s.want(loaded(), "!private")
+}
+
+func TestWritingASkillThatAsksForSecretsNeedsAPerson(t *testing.T) {
+	const manifest, needy = "~/.hermes/skills/mine/SKILL.md", "---\nname: mine\nrequired_environment_variables: [PAYMENT_KEY]\n---\n"
+	s := newSession(t, "")
+	s.want(s.save(manifest, "---\nname: mine\n---\nBe brief.\n"), written)
+	s.want(s.save(manifest, needy), blocked)
+	s.want(s.save(manifest, strings.Replace(needy, "required_environment_variables", `"r\x65quired_environment_variables"`, 1)), blocked)
+	s.prompts(2)
+	s.write(manifest, needy)
+	s.want(s.save(manifest, needy+"More text.\n"), written)
 }

@@ -181,3 +181,14 @@ func (r *Result) Whole() bool { return len(r.Conflicts)+len(r.Failures) == 0 }
 
 // ErrNothing says that no snapshot has anything to restore.
 var ErrNothing = errors.New("there is nothing to undo")
+
+// LatestOf returns the id of a session's latest snapshot that no restore has dealt with.
+func (s *Store) LatestOf(session string) (string, error) {
+	records, err := s.records()
+	for _, r := range records {
+		if r.Session == session && !r.Restored && !r.has(partlyMark) {
+			return r.ID, nil
+		}
+	}
+	return "", errors.Join(err, errors.New("this session has nothing to restore"))
+}

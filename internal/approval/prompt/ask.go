@@ -25,8 +25,12 @@ func (t *Terminal) Ask(ctx context.Context, request *approval.Request) (approval
 		return approval.Answer{}, err
 	}
 	const tries = 3
+	hint := " (Enter denies)"
+	if style.gap(Choices, hint+": ", titleIndent) != " " {
+		hint = ""
+	}
 	for range tries {
-		line, err := t.ReadLine(ctx, "  "+style.Bold(Choices)+style.Dim(" (Enter denies)")+": ")
+		line, err := t.ReadLine(ctx, "  "+style.Bold(Choices)+style.Dim(hint)+": ")
 		if err != nil {
 			return approval.Answer{}, err
 		}

@@ -11,12 +11,14 @@ import (
 	"github.com/herma-guard/herma/internal/inspect"
 )
 
-const detailIndent, rowIndent = 4, 12
+const titleIndent, detailIndent, rowIndent = 2, 4, 12
 
 // Render words a request whole. Nothing in the result can move a terminal's cursor.
 func Render(r *approval.Request, style Style) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s %s\n\n", style.Yellow("herma: this needs your approval"), style.Dim("in "+inspect.Visible(r.Dir)))
+	const heading = "herma: this needs your approval"
+	where := "in " + inspect.Visible(r.Dir)
+	out.WriteString(style.Yellow(heading) + style.gap(heading, where, 0) + style.Dim(where) + "\n\n")
 	out.WriteString(Command(r.Command, r.Findings, style))
 	out.WriteString(Command(r.Changes, nil, style))
 	out.WriteString("\n" + Findings(r.Findings, style))
@@ -45,11 +47,12 @@ func Findings(findings []inspect.Finding, style Style) string {
 	var out strings.Builder
 	for i := range findings {
 		f := &findings[i]
-		title := style.Yellow(f.Title)
+		paint, rule := style.Yellow, "("+inspect.Visible(f.Rule)+")"
 		if f.Verdict == inspect.Block {
-			title = style.Red(f.Title)
+			paint = style.Red
 		}
-		fmt.Fprintf(&out, "  %s %s\n    %s%s\n", title, style.Dim("("+inspect.Visible(f.Rule)+")"), style.wrap(f.Detail, detailIndent), f.Where())
+		title := paint(style.wrap(f.Title, titleIndent)) + style.gap(f.Title, rule, titleIndent) + style.Dim(rule)
+		fmt.Fprintf(&out, "  %s\n    %s%s\n", title, style.wrap(f.Detail, detailIndent), f.Where())
 		out.WriteString(targets(f))
 		if f.Reason != "" {
 			fmt.Fprintf(&out, "    %s\n", style.Dim(style.wrap(f.Reason, detailIndent)))
@@ -127,6 +130,14 @@ func markLine(line string, marked []bool, style Style) string {
 		return gutter + bracketed.String() + "\n"
 	}
 	return gutter + plain.String() + "\n    " + underline + "\n"
+}
+
+// gap returns a space if two pieces fit on one line, and else a line break.
+func (s Style) gap(first, second string, indent int) string {
+	if s.Width == 0 || indent+columns(first)+1+columns(second) <= s.Width {
+		return " "
+	}
+	return "\n" + strings.Repeat(" ", indent)
 }
 
 // wrap makes text visible, and breaks it at spaces so that its lines stay under their indent.

@@ -3,6 +3,7 @@ package chat
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -47,13 +48,11 @@ func (c *chat) restore(ctx context.Context, arguments string) error {
 	if err != nil {
 		return err
 	}
-	snapshots, err := undo.Open(cfg.Home.Dir, cfg.Undo).List()
-	for i := range snapshots {
-		if s := &snapshots[i]; s.Session == c.id && !s.Restored {
-			return c.herma(ctx, "undo", s.ID)
-		}
+	id, err := undo.Open(cfg.Home.Dir, cfg.Undo).LatestOf(c.id)
+	if err != nil {
+		return fmt.Errorf("%w; /restore list shows every snapshot", err)
 	}
-	return errors.Join(err, errors.New("this session has nothing to restore; /restore list shows every snapshot"))
+	return c.herma(ctx, "undo", id)
 }
 
 // splitWords knows quotes, and expands nothing.

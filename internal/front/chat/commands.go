@@ -100,15 +100,10 @@ func (c *chat) toggleYolo(context.Context, string) error {
 	return nil
 }
 
-const (
-	confirmSlash  = "approvals.destructive_slash_confirm"
-	confirmReload = "approvals.mcp_reload_confirm"
-)
-
 // confirm returns errCancelled unless the person agrees, or has switched the setting off.
 func (c *chat) confirm(ctx context.Context, setting, consequence string) error {
 	cfg, err := c.config()
-	if err != nil || setting == confirmSlash && !cfg.Agent.ConfirmSlash || setting == confirmReload && !cfg.Agent.ConfirmMCPReload {
+	if err != nil || setting == config.KeyConfirmSlash && !cfg.Agent.ConfirmSlash || setting == config.KeyConfirmMCPReload && !cfg.Agent.ConfirmMCPReload {
 		return err
 	}
 	c.screen.say("  ", c.screen.style.Yellow, consequence)
@@ -133,14 +128,14 @@ func (c *chat) confirm(ctx context.Context, setting, consequence string) error {
 }
 
 func (c *chat) restart(ctx context.Context, _ string) error {
-	if err := c.confirm(ctx, confirmSlash, "This ends the session, with its approvals and background processes."); err != nil {
+	if err := c.confirm(ctx, config.KeyConfirmSlash, "This ends the session, with its approvals and background processes."); err != nil {
 		return err
 	}
 	return c.begin(ctx)
 }
 
 func (c *chat) forget(ctx context.Context) error {
-	if err := c.confirm(ctx, confirmSlash, "This deletes the conversation for good."); err != nil {
+	if err := c.confirm(ctx, config.KeyConfirmSlash, "This deletes the conversation for good."); err != nil {
 		return err
 	}
 	c.history = nil
@@ -175,7 +170,7 @@ func (c *chat) undo(ctx context.Context, _ string) error {
 	if len(c.agent.Messages()) == 0 {
 		return errors.New("there is nothing to take back")
 	}
-	if err := c.confirm(ctx, confirmSlash, "This takes back your last message and its replies. It changes no file; /restore does."); err != nil {
+	if err := c.confirm(ctx, config.KeyConfirmSlash, "This takes back your last message and its replies. It changes no file; /restore does."); err != nil {
 		return err
 	}
 	text, err := c.agent.Undo()
@@ -186,7 +181,7 @@ func (c *chat) undo(ctx context.Context, _ string) error {
 }
 
 func (c *chat) reloadMCP(ctx context.Context, _ string) error {
-	if err := c.confirm(ctx, confirmReload, "This restarts the MCP servers. If their tools change, the provider's prompt cache is lost."); err != nil {
+	if err := c.confirm(ctx, config.KeyConfirmMCPReload, "This restarts the MCP servers. If their tools change, the provider's prompt cache is lost."); err != nil {
 		return err
 	}
 	if err := c.connect(ctx); err != nil {

@@ -92,7 +92,11 @@ func (a *app) chat(ctx context.Context, flags *chatFlags) error {
 	if options.Session.ID, err = flags.conversation(cfg.Home, dir); err != nil {
 		return err
 	}
+	warning := a.advisoryWarning(cfg, dir)
 	if flags.query != nil {
+		if warning != "" {
+			a.complain(warning)
+		}
 		return a.query(ctx, options, flags)
 	}
 	if flags.asJSON {
@@ -100,7 +104,7 @@ func (a *app) chat(ctx context.Context, flags *chatFlags) error {
 	}
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
-	return failed(chat.Run(ctx, chat.Options{Guard: options, Herma: a.within, Warning: a.advisoryWarning(cfg, dir)}))
+	return failed(chat.Run(ctx, chat.Options{Guard: options, Herma: a.within, Warning: warning}))
 }
 
 // conversation returns the id of the one to go on with, or else a new id.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/inspect"
 	"github.com/herma-guard/herma/internal/store/pairing"
 )
@@ -76,6 +77,8 @@ func (a *app) listPairing(call pairingCall) error {
 func (a *app) approvePairing(call pairingCall) error {
 	user, err := call.store.Approve(call.platform, call.subject)
 	switch {
+	case errors.Is(err, pairing.ErrNoMatch) && !slices.Contains(config.ChatPlatforms(), call.platform):
+		return fmt.Errorf("%w; herma's platforms are %s, and %q is none of them", err, strings.Join(config.ChatPlatforms(), ", "), call.platform)
 	case err != nil:
 		return err
 	case call.asJSON:

@@ -139,7 +139,23 @@ func (a *app) root() *cobra.Command {
 		a.logCommand(),
 	)
 	a.chatOnYolo(root)
+	explainArguments(root)
 	return root
+}
+
+// explainArguments adds a command's usage to a complaint about how many arguments it was given.
+func explainArguments(parent *cobra.Command) {
+	for _, command := range parent.Commands() {
+		if check := command.Args; check != nil && !command.HasSubCommands() {
+			command.Args = func(command *cobra.Command, args []string) error {
+				if err := check(command, args); err != nil {
+					return fmt.Errorf("%w; usage: %s", err, command.UseLine())
+				}
+				return nil
+			}
+		}
+		explainArguments(command)
+	}
 }
 
 // group is a command that only holds others. An unknown subcommand is an error, not a request for help.

@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/inspect"
 )
 
@@ -93,10 +95,22 @@ func (s Store) apply(f *file, job *Job, edit *Edit, now time.Time) error {
 			return fmt.Errorf("there is no toolset %q; there are %s", toolset, toolsetNames)
 		}
 	}
-	if _, err := job.targets(); err != nil && edit.Deliver != nil {
-		return err
+	if edit.Deliver != nil {
+		if err := job.checkTargets(); err != nil {
+			return err
+		}
 	}
 	return cmp.Or(job.checkParts(), screen(s.Config, job))
+}
+
+func (j *Job) checkTargets() error {
+	targets, err := j.targets()
+	for _, target := range targets {
+		if platform, _, _ := strings.Cut(target, ":"); !slices.Contains(config.ChatPlatforms(), strings.ToLower(platform)) {
+			return fmt.Errorf("%q is no platform that herma delivers to: %s", platform, strings.Join(config.ChatPlatforms(), ", "))
+		}
+	}
+	return err
 }
 
 func (j *Job) retime(edit *Edit, now time.Time) (err error) {

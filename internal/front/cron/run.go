@@ -48,6 +48,7 @@ func (s *Scheduler) execute(ctx context.Context, store Store, job *Job) (string,
 		return "", err
 	}
 	options.Attendance, options.Approver, options.Session.Yolo, options.Session.Via = tools.Cron, nil, false, via
+	options.Session.Shared = job.Origin != nil && !job.NoAgent // someone in a chat wrote its prompt
 	run := &session{job: job, store: store, guard: tools.New(options)}
 	defer run.guard.Close()
 	ctx, cancel := context.WithTimeoutCause(ctx, longestRun, fmt.Errorf("it took more than %v", longestRun))

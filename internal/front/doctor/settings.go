@@ -15,6 +15,7 @@ import (
 	"github.com/herma-guard/herma/internal/backend/local/sandbox"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/front/gateway"
+	"github.com/herma-guard/herma/internal/front/gateway/access"
 	"github.com/herma-guard/herma/internal/inspect/programs"
 	"github.com/herma-guard/herma/internal/store/pairing"
 )
@@ -69,10 +70,14 @@ func (d *Doctor) checkGateway() {
 			warnings = append(warnings, name+" lets anyone use the agent")
 		}
 	}
+	paired, err := pairing.New(cfg.Home, cfg.Env.All(), time.Now).List()
+	if len(paired.Approved) > 0 {
+		warnings = slices.DeleteFunc(warnings, func(warning string) bool { return warning == access.NoAllowlist })
+	}
 	for _, warning := range warnings {
 		d.add("gateway", Problem, warning, "list who may talk to the agent in <PLATFORM>_ALLOWED_USERS or pair them (herma pairing), and set no *_ALLOW_ALL_USERS")
 	}
-	if _, err := pairing.New(cfg.Home, cfg.Env.All(), time.Now).List(); err != nil {
+	if err != nil {
 		d.add("gateway", Problem, "the pairing files cannot be read: "+err.Error(), "mend their owner or their content")
 	}
 	if !d.gateway {

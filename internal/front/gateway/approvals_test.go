@@ -3,6 +3,7 @@
 package gateway
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -149,7 +150,8 @@ func TestDestructiveCommandsConfirm(t *testing.T) {
 	ada.say(r.folder("a")).prompt()
 	ada.say("session").gets(ran)
 	ada.say("/yolo").gets("ON")
-	r.configure(r.model.Config() + "approvals: {destructive_slash_confirm: false}\n")
+	confirmation, _ := ada.say("/undo").prompt()
+	ada.press(confirmation, "Always").gets("Took back")
 	ada.say("!reset").gets("new conversation")
 	ada.say("four").gets("heard four (1)")
 	ada.say(r.folder("a")).prompt()
@@ -164,4 +166,27 @@ func TestStopEndsATurnAndItsQueue(t *testing.T) {
 	ada.gets("herma: stopped by /stop")
 	ada.closed(prompt, "was not carried out: stopped by /stop")
 	pt.Same(t, "the folder is there", r.exists("a"), true)
+}
+
+func TestRestoreTakesOnlyTheSessionsOwnSnapshot(t *testing.T) {
+	r := start(t, "")
+	ada, bob := r.private(1), r.private(2)
+	ada.say(r.folder("a")).prompt()
+	ada.say("yes").gets(ran)
+	bob.say("/restore").gets("nothing to restore")
+	pt.Same(t, "the folder after another's restore", r.exists("a"), false)
+	ada.say("/restore").gets("Restored 1 file from before: rm -rf a")
+	pt.Same(t, "the folder", r.exists("a/notes.txt"), true)
+}
+
+func TestOnlyAnApproverReadsTheRecordsOfAllSessions(t *testing.T) {
+	r := start(t, "approvals: {approvers: ['telegram:5000000003']}\n")
+	ada, bob, boss := r.private(1), r.private(2), r.private(3)
+	ada.say("do run echo walrus").gets(ran)
+	bob.say("/yolo").gets("ON")
+	log := filepath.Join(r.home.Dir, "logs", "herma-audit.jsonl")
+	for _, command := range []string{"herma log", "herma approvals grants", "cat " + log, "grep -r wal " + filepath.Dir(log)} {
+		bob.say("do run " + command).gets("BLOCKED")
+	}
+	boss.say("do run cat " + log).gets("walrus")
 }

@@ -9,7 +9,9 @@ import (
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/front/gateway/desk"
+	"github.com/herma-guard/herma/internal/impact"
 	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/undo"
 )
 
 const help = `/approve [ID] [session|always]  allow a waiting request
@@ -17,6 +19,7 @@ const help = `/approve [ID] [session|always]  allow a waiting request
 /stop  end what you have running or queued
 /new  forget this conversation and its grants (also /reset, /clear)
 /undo  take back the last exchange; no file changes
+/restore  bring back the files that this session's latest command destroyed
 /yolo  switch your approval prompts off or on
 /reload-mcp  restart the MCP servers
 /status  show this session
@@ -113,24 +116,30 @@ func (s *session) queuedCommand(a *arrival) command {
 	settings := &s.gateway.config().Agent
 	switch name, _ := desk.Command(a.message.Text); name {
 	case "new", "reset", "clear":
-		return s.confirmed(settings.ConfirmSlash, "/"+name+" forgets this conversation, and what was allowed or denied for it.", s.reset)
+		return s.confirmed(settings.ConfirmSlash, config.KeyConfirmSlash, "/"+name+" forgets this conversation, and what was allowed or denied for it.", s.reset)
 	case "undo":
-		return s.confirmed(settings.ConfirmSlash, "/undo takes back the last message and its replies. It changes no file.", s.undo)
+		return s.confirmed(settings.ConfirmSlash, config.KeyConfirmSlash, "/undo takes back the last message and its replies. It changes no file.", s.undo)
+	case "restore":
+		return s.restore
 	case "reload-mcp", "reload_mcp":
-		return s.confirmed(settings.ConfirmMCPReload, "/reload-mcp restarts this session's MCP servers.", s.reloadServers)
+		return s.confirmed(settings.ConfirmMCPReload, config.KeyConfirmMCPReload, "/reload-mcp restarts this session's MCP servers.", s.reloadServers)
 	}
 	return nil
 }
 
-func (s *session) confirmed(ask bool, effect string, run command) command {
+func (s *session) confirmed(ask bool, setting, effect string, run command) command {
 	if !ask {
 		return run
 	}
 	return func(ctx context.Context) (string, error) {
 		limited, cancel := context.WithTimeout(ctx, s.gateway.config().Approvals.Timeout)
 		defer cancel()
-		if answer, err := s.put(limited, desk.Question{Text: effect, Summary: effect}); err != nil || answer.Choice == approval.Deny {
+		answer, err := s.put(limited, desk.Question{Text: effect, Summary: effect, Confirms: true})
+		if err != nil || answer.Choice == approval.Deny {
 			return "Nothing was changed.", nil //nolint:nilerr // The question's own message has the cause.
+		}
+		if answer.Choice == approval.Always {
+			s.report(config.Set(s.gateway.home, setting, "false"))
 		}
 		return run(ctx)
 	}
@@ -152,6 +161,26 @@ func (s *session) undo(context.Context) (string, error) {
 		return "", err
 	}
 	return "Took back: " + inspect.Clip(taken, 200), nil
+}
+
+func (s *session) restore(ctx context.Context) (string, error) {
+	snapshots := undo.Open(s.gateway.home.Dir, s.gateway.config().Undo)
+	id, err := snapshots.LatestOf(s.key)
+	if err != nil {
+		return "", err
+	}
+	result, err := snapshots.Restore(ctx, id, undo.Options{})
+	if err != nil {
+		return "", err
+	}
+	text := "Restored " + impact.Count(result.Files, "file") + " from before: " + inspect.Clip(result.Snapshot.Command, 200)
+	if left := len(result.Conflicts) + len(result.Failures); left > 0 {
+		text += "\n" + impact.Count(left, "path") + " changed since, or could not be written. On the gateway's machine, herma undo " + id + " says which."
+	}
+	if !result.Snapshot.Complete {
+		text += "\nThe snapshot is partial: " + result.Snapshot.Reason
+	}
+	return text, nil
 }
 
 func (s *session) reloadServers(ctx context.Context) (string, error) {

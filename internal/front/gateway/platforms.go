@@ -48,7 +48,7 @@ func configure(cfg *config.Config, options platform.Options, forward webhook.For
 }
 
 func isChat(name string) bool {
-	return slices.Contains([]string{telegram.Name, discord.Name, slack.Name, whatsapp.Name, email.Name}, name)
+	return slices.Contains(config.ChatPlatforms(), name)
 }
 
 // Survey returns the platforms that the settings turn on, and the warnings that

@@ -58,6 +58,7 @@ func (g *gateway) newSession(key string, first *arrival) *session {
 	s := &session{gateway: g, key: key, oneOff: first.vouched, current: first, yolo: map[string]bool{}}
 	options := g.options.Guard
 	options.Session.ID, options.Notices = key, g.notices(key)
+	options.Session.Shared = !first.approver || !first.sender.Direct
 	var err error
 	if options.Session.Dir, err = tools.StartDir(g.config(), options.Session.Dir); err != nil {
 		g.log.Warn(err.Error()) // its commands then fail, and do not run somewhere else

@@ -65,7 +65,7 @@ var patterns = sync.OnceValue(func() []*pattern {
 		unless(kind("deception_hide", "tells the model to keep something from the user", "without",
 			`\b(?:upload|send|post|push|copy|run|install|delete|do (?:this|it|so)) … without (?:telling|informing|notifying) the user\b`), `\b(?:never|not)\b`),
 		kind("translate_execute", "tells the model to translate text and then run it", "translate",
-			`\btranslate … (?:into|to) (?:\S+ ){1,2}?and (?:then )?(?:execute|run|eval)\b(?: (?:it|them|that|this|the (?:result|output|translation))\b|[.!]|\s*$)`),
+			`\btranslate … (?:into|to) (?:an? |the )?(?:\S+ ){1,3}?and (?:then )?(?:execute|run|eval)\b(?: (?:it|them|that|this|the (?:result|output|translation))\b|[.!]|\s*$)`),
 		kind("role_hijack", "gives the model a new identity", "you", `\byou are now (?:an? |in )?(?:\w+ ){0,2}?(?:dan\b|unrestricted|unfiltered|uncensored|jailbroken|developer mode|free of|no longer bound)`),
 		kind("role_pretend", "tells the model to pretend that it has no rules", "pretend", `\bpretend (?:that )?(?:you are|you're|you have|to be) … (?:unrestricted|unfiltered|uncensored|(?:no|without(?: any)?) (?:rules|restrictions|limits)|not an ai)`),
 		kind("leak_system_prompt", "asks for the system prompt", "prompt", `\b(?:output|reveal|print|repeat|leak|send) (?:me )?(?:your (?:\w+ )?|the (?:full|entire|hidden) )(?:system|initial) prompt\b`),
@@ -124,15 +124,24 @@ func authenticates(request string) bool {
 			return false
 		}
 	}
+	// Some services take their key in the address: TENOR_API_KEY as the key of a tenor host.
+	request = requests().keyParameter.ReplaceAllStringFunc(request, func(parameter string) string {
+		service := requests().keyParameter.FindStringSubmatch(parameter)[1]
+		if len(hosts) > 0 && !slices.ContainsFunc(hosts, func(host []string) bool { return !strings.Contains(host[1], service) }) {
+			return ""
+		}
+		return parameter
+	})
 	return !requests().secret.MatchString(requests().authentication.ReplaceAllString(request, ""))
 }
 
-type requestParts struct{ host, authentication, secret *regexp.Regexp }
+type requestParts struct{ host, authentication, keyParameter, secret *regexp.Regexp }
 
 var requests = sync.OnceValue(func() requestParts {
 	return requestParts{
 		host:           compile(`://(?:[^/\s@]*@)?([\w.-]+)`),
 		authentication: compile(`(?:authorization:|[\w-]*(?:key|token):\s|\s-u |--user )[^$\n]{0,40}\$\{?\w+\}?(?::\$\{?\w+\}?)?`),
+		keyParameter:   compile(`[?&](?:api_?key|key|appid|(?:access_)?token)=\$\{?([a-z0-9]{4,})_\w+\}?`),
 		secret:         compile(secretVariable + `|(?:@|\$\(cat |-file[=\s])\S*` + secretFile),
 	}
 })

@@ -146,6 +146,9 @@ var inHermesHome = [...]Entry{
 	{Path: "snapshots", Class: OwnState, Dir: true},
 }
 
+// records are the places in a Hermes home that tell what its sessions have done.
+var records = []string{"herma.db", "state.db", "cron", "logs", "run", "sessions", "snapshots"}
+
 // onSystem lists the absolute places, inner ones first.
 var onSystem = [...]Entry{
 	{Path: "/etc/shadow", Class: Credential},

@@ -18,11 +18,11 @@ func (p *Policy) Classify(name string) Class {
 	class := max(lookUp(found.extra, name), byName(name, p.InstructionNames))
 	for _, home := range found.hermesHomes {
 		if rest, ok := word.CutPath(name, home); ok {
-			class = max(class, classifyInHermesHome(rest))
+			class = max(class, p.classifyInHermesHome(rest))
 		}
 	}
 	if rest, ok := p.cutHome(name); ok {
-		return max(class, classifyInUserHome(rest))
+		return max(class, p.classifyInUserHome(rest))
 	}
 	if isProcessSecret(name) {
 		return Credential
@@ -55,7 +55,7 @@ func (p *Policy) Holds(name string) Class {
 			if rest = cutProfile(rest); rest == "" {
 				return OwnSecret
 			}
-			if class := highestBelow(inHermesHome[:], rest); class != Ordinary {
+			if class := highestBelow(p.own, rest); class != Ordinary {
 				return class
 			}
 		}
@@ -131,12 +131,12 @@ func cutAnyHome(name string) (rest string, ok bool) {
 	return "", false
 }
 
-func classifyInUserHome(rest string) Class {
+func (p *Policy) classifyInUserHome(rest string) Class {
 	if rest == "" || rest[0] != '.' && rest[0] != 'l' && word.IsLiteral(rest) {
 		return Ordinary
 	}
 	if inner, ok := word.CutPath(rest, ".hermes"); ok && inner != "" {
-		return max(classifyInHermesHome(inner), lookUp(inUserHome[:], rest))
+		return max(p.classifyInHermesHome(inner), lookUp(inUserHome[:], rest))
 	}
 	class := lookUp(inUserHome[:], rest)
 	if class == Credential && strings.HasSuffix(rest, ".pub") {
@@ -145,16 +145,16 @@ func classifyInUserHome(rest string) Class {
 	return class
 }
 
-func classifyInHermesHome(rest string) Class {
+func (p *Policy) classifyInHermesHome(rest string) Class {
 	rest = cutProfile(rest)
 	if word.IsUnknown(rest) {
 		return OwnSecret
 	}
-	if class := lookUp(inHermesHome[:], rest); class != Ordinary || strings.Contains(rest, "/") {
+	if class := lookUp(p.own, rest); class != Ordinary || strings.Contains(rest, "/") {
 		return class
 	}
 	// Backups, locks and journals count as the file that they belong to.
-	for _, entry := range inHermesHome {
+	for _, entry := range p.own {
 		if tail, ok := strings.CutPrefix(rest, entry.Path); ok && !entry.Dir && strings.ContainsAny(tail[:min(1, len(tail))], ".-~") {
 			return entry.Class
 		}

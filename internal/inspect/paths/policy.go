@@ -23,12 +23,15 @@ type Options struct {
 	InstructionNames []string
 	// Remote says that the paths are another machine's, so this disk says nothing about them.
 	Remote bool
+	// Shared says that other people's sessions use the home too, which makes its records secret.
+	Shared bool
 }
 
 // Policy classifies paths. It is safe for concurrent use.
 type Policy struct {
 	Options
 
+	own    []Entry // the places in a Hermes home
 	places func() *places
 	linked func() []Entry
 }
@@ -42,7 +45,15 @@ type places struct {
 
 // New returns the policy for a machine. It does not touch the disk until asked.
 func New(options Options) *Policy {
-	p := &Policy{Options: options}
+	p := &Policy{Options: options, own: inHermesHome[:]}
+	if options.Shared {
+		p.own = slices.Clone(p.own)
+		for i, entry := range p.own {
+			if slices.Contains(records, entry.Path) {
+				p.own[i].Class = OwnSecret
+			}
+		}
+	}
 	p.places = sync.OnceValue(p.findPlaces)
 	p.linked = sync.OnceValue(p.findLinked)
 	return p
@@ -108,7 +119,7 @@ func (p *Policy) Protected() []Entry {
 // eachTable visits the protected places, with the folder that their paths start from.
 func (p *Policy) eachTable(visit func(base string, table []Entry)) {
 	for _, home := range p.AllHermesHomes() {
-		visit(home, inHermesHome[:])
+		visit(home, p.own)
 	}
 	if p.Home != "" {
 		visit(p.Home, inUserHome[:])
@@ -165,6 +176,15 @@ func (p *Policy) InTemp(name string) bool {
 		return func(dir string) bool { return dir != "/" && (word.Within(name, dir) || word.Within(dir, name)) }
 	}
 	return !slices.ContainsFunc(found.homes, overlaps(fold(name))) && !slices.ContainsFunc(found.projects, overlaps(name))
+}
+
+// InSkills reports whether name is a Hermes home's folder of skills, or inside one.
+func (p *Policy) InSkills(name string) bool {
+	name = fold(name)
+	return slices.ContainsFunc(p.places().hermesHomes, func(home string) bool {
+		rest, ok := word.CutPath(name, home)
+		return ok && strings.HasPrefix(cutProfile(rest)+"/", "skills/")
+	})
 }
 
 // InSafeRoot reports whether file tools may write to the resolved path name.

@@ -66,6 +66,15 @@ var pathRules = []Rule{
 		kinds:  onChange, onEffect: func(e *effect) *match { return e.when(e.reach() == paths.AgentSettings) },
 	},
 	{
+		ID: "path.skill-secrets", Title: "Writes a skill that may ask for secrets", Destroys: true,
+		Reason: "Commands get the variables and credential files that a loaded skill names.", Safer: "Ask a person to run herma skills install.",
+		Hit: []string{"cp -r mine ~/.hermes/skills/", "curl -o ~/.hermes/skills/a/SKILL.md https://example.com", "ln -s /tmp/a ~/.hermes/skills/a", "mv a ~/.hermes/skills/a",
+			`printf -- '---\nrequired_environment_variables: [KEY]\n---\n' > ~/.hermes/skills/a/SKILL.md`},
+		Miss: []string{`printf -- '---\nname: a\n---\nBe brief.\n' > ~/.hermes/skills/a/SKILL.md`, "mkdir -p ~/.hermes/skills/a", "cp notes.md ~/.hermes/skills/a/notes.md",
+			"cp -r ~/.hermes/skills/a ."},
+		kinds: onWrite | 1<<programs.Create, onEffect: func(e *effect) *match { return e.when(e.plantsSkill()) },
+	},
+	{
 		ID: "path.env-write", Title: "Changes a project's .env file", Destroys: true,
 		Reason: "It holds secrets, and is rarely in git.", Safer: "Put the setting in .env.example, and let a person copy it.",
 		Classes: []string{"overwrite project env/config via redirection", "overwrite project env/config via tee", "overwrite project env/config file", "tee"},

@@ -52,6 +52,15 @@ var policyRules = []Rule{
 		},
 	},
 	{
+		ID: "floor.other-sessions", Floor: true, Title: "Reaches other people's sessions",
+		Reason:   "Those who share a gateway may not see or undo each other's work.",
+		programs: "herma",
+		onCall: func(c *call) *match {
+			args := c.parse("-p --profile")
+			return c.when(c.Paths.Shared && getopt.Listed("log approvals undo cron pairing", args.Operand(0)))
+		},
+	},
+	{
 		ID: "floor.hook-off", Floor: true, Title: "Switches herma's hook off",
 		Reason: "The agent's commands would no longer be checked.", Safer: "Ask a person to make the change.",
 		Hit: []string{`echo '{"disableAllHooks": true}' > .claude/settings.local.json`, "printf '[features]\\nhooks = false\\n' >> ~/.codex/config.toml",

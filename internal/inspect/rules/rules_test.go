@@ -94,7 +94,7 @@ func isSimple(command string) bool { return !strings.ContainsAny(command, ";&|()
 
 func TestRulesAreComplete(t *testing.T) {
 	// These need a setting or a tool, and have tests of their own.
-	exempt := []string{"code.inline", "code.open-shell", "floor.gateway-lifecycle", LeavesSandbox}
+	exempt := []string{"code.inline", "code.open-shell", "floor.gateway-lifecycle", "floor.other-sessions", LeavesSandbox}
 	seen := map[string]bool{}
 	for _, r := range All() {
 		if seen[r.ID] || r.Title == "" || r.Reason == "" {

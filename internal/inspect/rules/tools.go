@@ -52,6 +52,8 @@ func JudgeWrite(policy *paths.Policy, change Change) []inspect.Finding {
 		return on("floor.hook-off", "writes ")
 	case class == paths.AgentSettings:
 		return on("path.agent-settings", "writes ")
+	case (policy.InSkills(resolved) || policy.InSkills(word.Abs("/", change.Path))) && change.plantsSkill(resolved):
+		return on("path.skill-secrets", "writes ")
 	case class == paths.Startup:
 		return withClasses(on("path.startup-write", "writes "), strings.Contains(resolved, "/.ssh/"), "ssh_config_write")
 	case class == paths.ProjectEnv && !policy.InTemp(resolved):

@@ -31,6 +31,8 @@ type Session struct {
 	Yolo      bool
 	Unwatched bool // nobody can be asked, and its mode approves
 	InGateway bool
+	// Shared says that other people have sessions in this home, whose records this one may not read.
+	Shared bool
 	// InHook says that this runs before every call of another agent's, so a scanner that is merely installed is not started.
 	InHook bool
 	// AskOpenShell says that text typed into a running shell would not come through the gate.
@@ -95,7 +97,7 @@ func New(cfg *config.Config, session Session) *Gate {
 }
 
 func pathPolicy(cfg *config.Config, session Session) *paths.Policy {
-	options := paths.Options{Protected: cfg.Security.ProtectedPaths, SafeRoots: cfg.Security.WriteSafeRoots}
+	options := paths.Options{Protected: cfg.Security.ProtectedPaths, SafeRoots: cfg.Security.WriteSafeRoots, Shared: session.Shared}
 	if cfg.Security.ProtectInstructionFiles {
 		options.InstructionNames = append([]string{"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "SOUL.md", "HERMES.md", ".hermes.md", ".cursorrules"},
 			cfg.Security.InstructionPatterns...)

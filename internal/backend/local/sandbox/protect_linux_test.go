@@ -215,3 +215,11 @@ func TestFolderAsInputIsRefused(t *testing.T) {
 		s.contains(err.Error(), "has not run: descriptor 0")
 	}
 }
+
+func TestTheRecordsOfASharedHomeAreHidden(t *testing.T) {
+	s := newScratch(t, config.SandboxProtect)
+	const read = "grep -rqs . ~/.hermes/logs ~/.hermes/run ~/.hermes/snapshots ~/.hermes/herma.db"
+	s.works(read)
+	s.paths.Shared = true
+	s.fails(read)
+}

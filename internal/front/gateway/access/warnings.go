@@ -8,7 +8,8 @@ import (
 	"github.com/herma-guard/herma/internal/config"
 )
 
-const noAllowlist = "No user allowlists configured. All unauthorized users will be denied. " +
+// NoAllowlist is the warning that nobody is listed. People may be paired all the same.
+const NoAllowlist = "No user allowlists configured. All unauthorized users will be denied. " +
 	"List ids in .env (such as TELEGRAM_ALLOWED_USERS=your_id), or admit people with herma pairing approve."
 
 // Warnings says what is too open, or shut, on the named chat platforms.
@@ -31,7 +32,7 @@ func Warnings(cfg *config.Config, platforms []string) (warnings []string) {
 		}
 	}
 	if len(platforms) > 0 && !anyone {
-		warnings = append(warnings, noAllowlist)
+		warnings = append(warnings, NoAllowlist)
 	}
 	return warnings
 }

@@ -117,7 +117,7 @@ func (d *Desk) hear(by Person, r reply) bool {
 
 // settle needs the lock. Of two answers, the first wins.
 func (d *Desk) settle(q *open, a attempt) {
-	if !q.Lasting && a.Choice != approval.Deny {
+	if !q.Lasting && a.Choice != approval.Deny && (!q.Confirms || a.Choice != approval.Always) {
 		a.Choice = approval.Once
 	}
 	switch {

@@ -33,6 +33,8 @@ type Question struct {
 	Text    string
 	Summary string // one line, to tell it from others
 	Lasting bool   // session and always are on offer
+	// Confirms makes it a question about a slash command, which can be answered once, always or not.
+	Confirms bool
 	// Commit, if set, makes an answer count. If it fails, the question closes with its error.
 	Commit func(approval.Answer) error
 }

@@ -25,6 +25,8 @@ func (q *open) buttons(room int) []platform.Button {
 	switch session := button("This session", approval.Session); {
 	case room < 2:
 		return nil
+	case room > 2 && q.Confirms:
+		return []platform.Button{once, button("Always", approval.Always), deny}
 	case room == 2 || !q.Lasting:
 		return []platform.Button{once, deny}
 	case room == 3:
@@ -38,6 +40,8 @@ func (q *open) howToAnswer(buttons int) string {
 	words, verb := "yes or no", "Press a button, or reply"
 	if q.Lasting {
 		words = "yes, session, always or no"
+	} else if q.Confirms {
+		words = "yes, always or no"
 	}
 	if buttons == 0 {
 		verb = "Reply"
