@@ -19,11 +19,15 @@ const cacheVersion = "herma config 1"
 // write it sets the policy, so it needs the protection that config.yaml has.
 func (h Home) CacheFile() string { return filepath.Join(h.Dir, "cache", "herma-config.bin") }
 
-// LoadCached returns what [Load] does, sooner: it parses YAML only when the
+// LoadCached returns what [Load] does, sooner and without warnings: it parses YAML only when the
 // files' bytes differ from last time. It may write [Home.CacheFile]; a cache
 // that is stale, damaged or out of reach is ignored. Variables are not cached.
 func LoadCached(home Home, environ []string) (*Config, error) {
-	return load(home, environ, func(all files, keys []key) (*node, error) {
+	all, err := readFiles(home, environ)
+	if err != nil {
+		return nil, err
+	}
+	d, err := decodeKeys(home, environ, all, func(all files, keys []key) (*node, error) {
 		if len(all[userConfig].data)+len(all[managedConfig].data) == 0 {
 			return mapping(), nil
 		}
@@ -40,6 +44,10 @@ func LoadCached(home Home, environ []string) (*Config, error) {
 		}
 		return tree, err
 	})
+	if err != nil {
+		return nil, err
+	}
+	return d.Config, nil
 }
 
 func writeCache(home Home, data []byte) {
@@ -64,15 +72,13 @@ func usedSections(keys []key) []string {
 	return sections
 }
 
-// pruned empties the sections that herma does not read. Their names stay, for
-// the warnings about misspelt keys.
+// pruned leaves out the sections that herma does not read.
 func pruned(tree *node, sections []string) *node {
 	kept := mapping()
 	for _, entry := range tree.children {
-		if !slices.Contains(sections, entry.key) {
-			entry = &node{position: entry.position, key: entry.key}
+		if slices.Contains(sections, entry.key) {
+			kept.children = append(kept.children, entry)
 		}
-		kept.children = append(kept.children, entry)
 	}
 	return kept
 }

@@ -9,20 +9,16 @@ import (
 // Load reads the home's files, which need not exist, and writes nothing.
 // Its errors are of type [*Error].
 func Load(home Home, environ []string) (*Config, error) {
-	return load(home, environ, parseConfigs)
-}
-
-// treeReader returns the settings of the user's and the managed config.yaml.
-type treeReader func(files, []key) (*node, error)
-
-func load(home Home, environ []string, read treeReader) (*Config, error) {
 	all, err := readFiles(home, environ)
 	if err != nil {
 		return nil, err
 	}
-	config, _, err := decode(home, environ, all, read)
+	config, _, err := decode(home, environ, all)
 	return config, err
 }
+
+// treeReader returns the settings of the user's and the managed config.yaml.
+type treeReader func(files, []key) (*node, error)
 
 func parseConfigs(all files, _ []key) (*node, error) {
 	user, err := parseConfig(all[userConfig])
@@ -43,21 +39,35 @@ type decoder struct {
 	warnings []warning
 }
 
-func decode(home Home, environ []string, all files, read treeReader) (*Config, []warning, error) {
+// decode returns the settings, with all that there is to warn of.
+func decode(home Home, environ []string, all files) (*Config, []warning, error) {
+	d, err := decodeKeys(home, environ, all, parseConfigs)
+	if err != nil {
+		return nil, nil, err
+	}
+	d.warnings = append(d.warnings, nearMisses(d.tree, "", d.keys())...)
+	d.noteMissingFile()
+	for _, w := range d.warnings {
+		d.Warnings = append(d.Warnings, w.err.Error()+w.outcome)
+	}
+	return d.Config, d.warnings, nil
+}
+
+func decodeKeys(home Home, environ []string, all files, read treeReader) (*decoder, error) {
 	c := &Config{Home: home, ManagedDir: managedDir(environ), files: all, sources: map[string]string{}}
-	d := decoder{Config: c, budget: maxExpandedBytes}
+	d := &decoder{Config: c, budget: maxExpandedBytes}
 	var err error
 	if c.Env, d.warnings, err = loadEnv(all, environ); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	keys := c.keys()
 	if d.tree, err = read(all, keys); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	for _, k := range keys {
 		k.setDefault()
 		if err := d.read(k); err != nil && k.traits&lenient == 0 {
-			return nil, nil, err
+			return nil, err
 		} else if err != nil {
 			d.warnings = append(d.warnings, warning{d.blamed(k), err, outcome(k)})
 		}
@@ -69,13 +79,8 @@ func decode(home Home, environ []string, all files, read treeReader) (*Config, [
 	c.Supply.TirithRequested = c.Supply.TirithEnabled && c.sources["security.tirith_enabled"] != ""
 	c.Supply.TirithPathSet = c.Supply.TirithPath != "tirith" && c.Supply.TirithPath != ""
 	c.Terminal.SSH.PortExplicit = c.sources["terminal.ssh_port"] != ""
-	d.warnings = append(d.warnings, nearMisses(d.tree, "", keys)...)
-	d.noteMissingFile()
 	c.secrets = appendSecrets(nil, d.tree)
-	for _, w := range d.warnings {
-		c.Warnings = append(c.Warnings, w.err.Error()+w.outcome)
-	}
-	return c, d.warnings, nil
+	return d, nil
 }
 
 func (k key) setDefault() {

@@ -68,7 +68,9 @@ func TestLoadCachedAgreesWithLoad(t *testing.T) {
 		for range 2 {
 			cached, err := LoadCached(s.home, s.environ)
 			s.must(err)
-			same(t, when, cached, s.load())
+			loaded := s.load()
+			loaded.Warnings = nil
+			same(t, when, cached, loaded)
 		}
 	}
 	s.load()

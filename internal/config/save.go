@@ -134,10 +134,10 @@ func loadWith(home Home, environ []string, which int, data []byte) (*Config, []w
 	// The administrator's settings must not hide a fault in the user's.
 	own := all
 	own[managedConfig].data = nil
-	if _, _, err := decode(home, environ, own, parseConfigs); err != nil {
+	if _, _, err := decode(home, environ, own); err != nil {
 		return nil, nil, err
 	}
-	return decode(home, environ, all, parseConfigs)
+	return decode(home, environ, all)
 }
 
 // takesEffect checks that, with text in one file, the key or variable is used.

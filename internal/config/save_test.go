@@ -188,7 +188,7 @@ func FuzzEdit(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		var all files
 		all[userConfig].data, all[userEnv].data = []byte(text), []byte(text)
-		if c, _, err := decode(Home{}, nil, all, parseConfigs); err == nil {
+		if c, _, err := decode(Home{}, nil, all); err == nil {
 			c.Settings()
 			c.Get("a")
 		}

@@ -75,7 +75,7 @@ func (s *Source) reload() error {
 	if err != nil || s.good != nil && slices.EqualFunc(all[:], s.good.files[:], sameContent) {
 		return err
 	}
-	config, _, err := decode(s.home, s.environ, all, parseConfigs)
+	config, _, err := decode(s.home, s.environ, all)
 	if err != nil {
 		return err
 	}

@@ -167,7 +167,7 @@ func (h *hearing) passesJudge(ctx context.Context, request *approval.Request) bo
 func (h *hearing) request(ctx context.Context) *approval.Request {
 	request := &approval.Request{
 		Session: h.gate.Session.ID, Via: h.gate.Session.Via, Tool: string(h.actions[0].Kind), Findings: h.result.Findings,
-		Offer: policy.MakeOffer(h.result.Findings, h.gate.Paths, h.gate.Config), Content: gate.Digest(h.actions),
+		Offer: policy.MakeOffer(h.result.Findings, h.gate.Paths, h.gate.Config), Content: digest(h.actions),
 	}
 	request.Command, request.Dir = h.gate.Describe(h.actions)
 	request.Changes = h.changes()

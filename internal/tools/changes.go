@@ -2,6 +2,8 @@ package tools
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
@@ -54,4 +56,19 @@ func (h *hearing) changes() string {
 
 func (h *hearing) isInQuestion(name string) bool {
 	return slices.ContainsFunc(h.result.Findings, func(f inspect.Finding) bool { return slices.Contains(f.Targets, name) })
+}
+
+// digest stands for the content that some actions would write, so that an answer binds to it too.
+func digest(actions []gate.Action) string {
+	sum, writes := sha256.New(), false
+	for _, a := range actions {
+		if a.Kind == gate.Write {
+			writes = writes || a.Content != ""
+			fmt.Fprintf(sum, "%d:%s", len(a.Content), a.Content)
+		}
+	}
+	if !writes {
+		return ""
+	}
+	return hex.EncodeToString(sum.Sum(nil))
 }

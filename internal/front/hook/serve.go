@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/herma-guard/herma/internal/front/hook/stack"
 	"github.com/herma-guard/herma/internal/inspect"
 )
 
@@ -36,7 +37,7 @@ func (in *Invocation) Decide(ctx context.Context, judge Judge) (Agent, Answer) {
 	}
 	done := make(chan outcome, 1)
 	go func() {
-		growStack(0)
+		stack.Grow()
 		result := outcome{agent: in.Agent}
 		defer func() {
 			if fault := recover(); fault != nil {
@@ -80,12 +81,3 @@ func (in *Invocation) decide(ctx context.Context, judge Judge, dialect *Agent) (
 }
 
 func (in *Invocation) margin() time.Duration { return min(in.Timeout/10, 3*time.Second) }
-
-// growStack takes the stack to its final size while it is still shallow, which
-// is much cheaper than doubling it several times deep inside the analysis.
-//
-//go:noinline
-func growStack(i int) byte {
-	var room [20 << 10]byte
-	return room[i]
-}

@@ -1,9 +1,6 @@
 package rules
 
 import (
-	"crypto/sha256"
-	"fmt"
-
 	"github.com/herma-guard/herma/internal/inspect"
 	"github.com/herma-guard/herma/internal/inspect/getopt"
 	"github.com/herma-guard/herma/internal/inspect/programs"
@@ -117,15 +114,13 @@ func onData(verb string) func(*effect) *match {
 	}
 }
 
-// clientLine is the command line of the effect's program. A long one ends in a
-// digest, since each of its statements repeats it.
+// clientLine is the command line of the effect's program. Each of its statements
+// repeats it, so a long one is cut, and the hole at its end keeps a grant from covering it.
 func (e *effect) clientLine() string {
 	const longest = 256
 	if e.client != e.Call {
 		line := (&call{Call: e.Call}).text()
-		if len(line) > longest && !word.HasHole(line) {
-			line = fmt.Sprintf("%s %x", inspect.Clip(word.Show(line), longest), sha256.Sum256([]byte(line)))
-		} else if len(line) > longest {
+		if len(line) > longest {
 			line = inspect.Clip(word.Show(line), longest) + word.Some
 		}
 		e.client, e.clientText = e.Call, line

@@ -3,6 +3,7 @@
 package rules
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -70,20 +71,28 @@ var domains = [...]*[]Rule{
 	&infraRules, &processRules, &hostRules, &agentRules, &networkRules, &codeRules, &windowsRules, &gapRules, &toolRules,
 }
 
-func where(test func(*Rule) bool) []*Rule {
-	var found []*Rule
+func each(yield func(*Rule) bool) {
 	for _, domain := range domains {
 		for i := range *domain {
-			if r := &(*domain)[i]; test(r) {
-				found = append(found, r)
+			if !yield(&(*domain)[i]) {
+				return
 			}
+		}
+	}
+}
+
+func where(test func(*Rule) bool) []*Rule {
+	var found []*Rule
+	for r := range each {
+		if test(r) {
+			found = append(found, r)
 		}
 	}
 	return found
 }
 
 // All returns every rule.
-func All() []*Rule { return where(func(*Rule) bool { return true }) }
+func All() []*Rule { return slices.Collect(each) }
 
 // Named returns the rule with this ID, or nil.
 func Named(id string) *Rule {
@@ -109,7 +118,7 @@ type callRule struct {
 
 func callRules(name string) []callRule {
 	var found []callRule
-	for _, r := range All() {
+	for r := range each {
 		part := callRule{Rule: r, seesCall: r.onCall != nil && (r.programs == "*" || getopt.Listed(r.programs, name))}
 		for _, p := range r.phrases {
 			if getopt.Listed(p.programs, name) {

@@ -82,11 +82,10 @@ func TestAFaultInARuleRefuses(t *testing.T) {
 	}
 }
 
-func TestLongClientLinesStayApart(t *testing.T) {
-	start := "psql -c 'drop table t' --set=" + strings.Repeat("a", 5000)
-	one, other := check(start + " one")[0].Targets[0], check(start + " other")[0].Targets[0]
-	if one == other || len(one) > 500 {
-		t.Errorf("got %q and %q", one, other)
+func TestALongClientLineIsCutAndAllowedOnlyOnce(t *testing.T) {
+	f := check("psql -c 'drop table t' --set=" + strings.Repeat("a", 5000))[0]
+	if f.Consent != inspect.Once || len(f.Targets[0]) > 500 {
+		t.Errorf("got %+v", f)
 	}
 }
 

@@ -4,8 +4,6 @@
 package sessions
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/herma-guard/herma/internal/atomicfile"
 )
@@ -69,15 +69,18 @@ type Store struct{ Home string }
 
 func (s Store) dir() string { return filepath.Join(s.Home, "run", "sessions") }
 
-// path hashes the id, which comes from outside and may hold anything.
+// path hashes the id, which comes from outside and may hold anything. A cryptographic
+// hash would slow every start of herma-hook, so Load checks whose file it is.
 func (s Store) path(session string) string {
-	sum := sha256.Sum256([]byte(session))
-	return filepath.Join(s.dir(), hex.EncodeToString(sum[:16])+".json")
+	return filepath.Join(s.dir(), fmt.Sprintf("%016x.json", xxhash.Sum64String(session)))
 }
 
 // Load returns a session's memory, which is empty for a new one.
 func (s Store) Load(session string) (Memory, error) {
 	memory, err := read(s.path(session))
+	if memory.Session != "" && memory.Session != session {
+		return Memory{}, fmt.Errorf("%s holds another session's answers", s.path(session))
+	}
 	memory.Session = session
 	return memory, err
 }

@@ -1,8 +1,6 @@
 package gate
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"path"
 	"strings"
@@ -83,19 +81,4 @@ func ValidateWorkdir(dir string) error {
 		}
 	}
 	return nil
-}
-
-// Digest stands for the content that some actions would write, so that an answer binds to it too.
-func Digest(actions []Action) string {
-	sum, writes := sha256.New(), false
-	for _, a := range actions {
-		if a.Kind == Write {
-			writes = writes || a.Content != ""
-			fmt.Fprintf(sum, "%d:%s", len(a.Content), a.Content)
-		}
-	}
-	if !writes {
-		return ""
-	}
-	return hex.EncodeToString(sum.Sum(nil))
 }

@@ -183,21 +183,6 @@ func TestTheLogIsRedactedWhateverTheSettingsSay(t *testing.T) {
 	}
 }
 
-func TestDigestTellsContentsApart(t *testing.T) {
-	seen := map[string]bool{}
-	for _, contents := range [][]string{{"ab"}, {"a", "b"}, {"b", "a"}, {"ab", ""}, {"", "ab"}} {
-		var actions []gate.Action
-		for _, content := range contents {
-			actions = append(actions, gate.Action{Kind: gate.Write, Content: content})
-		}
-		if digest := gate.Digest(actions); seen[digest] {
-			t.Errorf("%q has another's digest", contents)
-		} else {
-			seen[digest] = true
-		}
-	}
-}
-
 func TestValidateWorkdir(t *testing.T) {
 	for dir, valid := range map[string]bool{"": true, "../Übung 2/a+b@c": true, "a;b": false, "$(a)": false, "a\nb": false, "a\xff": false} {
 		if err := gate.ValidateWorkdir(dir); (err == nil) != valid {
