@@ -27,11 +27,12 @@ func TestLandlockAloneGuardsWhatItCan(t *testing.T) {
 	cmd := &exec.Cmd{Path: "/bin/sh", Dir: home, SysProcAttr: &syscall.SysProcAttr{}, Args: []string{
 		"sh", "-c", "cat plain store/key store/key.pub; echo x >plain; echo x >store/new; echo new >project/new; cat project/new plain store/new",
 	}}
-	reply, err := s.viaSecondStage(cmd, v)
+	launch := &Launch{owner: s}
+	err := launch.viaSecondStage(cmd, func() (*view, error) { return v, nil })
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer reply.Close()
+	defer launch.Close()
 	if out, _ := cmd.Output(); string(out) != "plain\nstore/key.pub\nnew\nplain\n" {
 		t.Errorf("got %q", out)
 	}
