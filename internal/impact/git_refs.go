@@ -105,7 +105,6 @@ func (g *gitRun) overwriteBranch() error {
 	if source == "" {
 		renamed = strings.TrimPrefix(head, gitrepo.Symbolic)
 	}
-	g.keepWithRef(changes[0].Name, true)
 	g.keepWithRef(renamed, true)
 	if changes = append(changes, Change{Name: renamed}); head == gitrepo.Symbolic+renamed {
 		changes = append(changes, Change{Name: "HEAD", After: gitrepo.Symbolic + changes[0].Name})

@@ -63,6 +63,24 @@ func Open(ctx context.Context, home string) (*sql.DB, error) {
 	return db, nil
 }
 
+// OpenToRead also works where nothing can be written, as in the sandbox.
+func OpenToRead(ctx context.Context, home string) (*sql.DB, error) {
+	db, err := Open(ctx, home)
+	if err == nil {
+		return db, nil
+	}
+	// SQLite can follow a log that a writer has open, but cannot start one.
+	query := "immutable=1"
+	if _, err := os.Stat(Path(home) + "-wal"); err == nil {
+		query = "mode=ro"
+	}
+	db, again := connect(ctx, home, query)
+	if again != nil {
+		return nil, err
+	}
+	return db, nil
+}
+
 func open(ctx context.Context, home string) (*sql.DB, error) {
 	if err := atomicfile.MkdirAll(home, 0o700); err != nil {
 		return nil, err
@@ -78,8 +96,11 @@ func open(ctx context.Context, home string) (*sql.DB, error) {
 			return nil, err
 		}
 	}
-	address := url.URL{Scheme: "file", Path: filepath.ToSlash(Path(home)), OmitHost: true,
-		RawQuery: "_txlock=immediate&_pragma=busy_timeout(30000)&_pragma=journal_mode(wal)&_pragma=synchronous(normal)&_pragma=foreign_keys(on)"}
+	return connect(ctx, home, "_txlock=immediate&_pragma=busy_timeout(30000)&_pragma=journal_mode(wal)&_pragma=synchronous(normal)&_pragma=foreign_keys(on)")
+}
+
+func connect(ctx context.Context, home, query string) (*sql.DB, error) {
+	address := url.URL{Scheme: "file", Path: filepath.ToSlash(Path(home)), OmitHost: true, RawQuery: query}
 	db, err := sql.Open("sqlite", address.String())
 	if err != nil {
 		return nil, err

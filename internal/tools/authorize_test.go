@@ -266,6 +266,13 @@ func TestAPersonSeesWhatAWriteChanges(t *testing.T) {
 	s.save(".env", "A=second-value\n"+strings.Repeat("B=1\n", 100))
 	s.want(s.asked[0].Changes, "- old\n+ new", "!same", "!"+token)
 	s.want(s.asked[1].Changes, "- A=", "+ A=", "!-value", "42 more lines")
+	const key = "KEY=\"-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkqhkiG9w0BAQEFAASC\nBKcwggSjAgEAAoIBAQ==\n-----END PRIVATE KEY-----\"\n"
+	s.write(".env", key)
+	s.save(".env", strings.Replace(key, "MIIEvQ", "MIIEpA", 1))
+	s.save(".env", key[:strings.IndexByte(key, '\n')+1])
+	s.call("patch", "path", "~/.bashrc", "old_string", "absent", "new_string", "x")
+	s.want(s.asked[2].Changes+s.asked[3].Changes, "- [REDACTED]", "!BADAN", "!BKcw")
+	s.want(s.asked[4].Changes, "does not fit", "!same")
 }
 
 func TestThePreviewAllowsForTheRestOfTheCommand(t *testing.T) {
@@ -276,5 +283,9 @@ func TestThePreviewAllowsForTheRestOfTheCommand(t *testing.T) {
 	s.sh("git add -A && git reset --hard")
 	s.sh(flagged + " && rm named")
 	s.want(s.asked[0].Impact+s.asked[0].Undo, "unknown: git add changes the repository first", "!yes")
-	s.want(s.asked[1].Impact+s.asked[1].Undo, "deletes 2 files", "yes")
+	s.want(s.asked[1].Impact+s.asked[1].Undo, "deletes 2 files", "yes", "!but not")
+	s.sh(flagged + " && tar xf a.tar")
+	s.sh(flagged + " && mkdir old && tar xf a.tar -C old")
+	s.want(s.asked[2].Undo, "but not for any file that tar replaces")
+	s.want(s.asked[3].Undo, "yes", "!but not")
 }

@@ -16,11 +16,12 @@ import (
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
+const mostLines, longestLine = 60, 300
+
 // changes shows a person the lines that the writes in question add and remove.
 // Secrets are masked, since a waiting request can be listed by anyone.
 func (h *hearing) changes() string {
-	const mostLines, longestLine, largestDiff = 60, 300, 1 << 20
-	var lines []string
+	var shown excerpt
 	for _, a := range h.actions {
 		name := h.gate.Paths.Resolve(h.gate.Abs(cmp.Or(a.Dir, h.gate.Session.Dir), a.Text), true)
 		if a.Kind != gate.Write || a.Result == nil || !h.isInQuestion(name) {
@@ -33,25 +34,60 @@ func (h *hearing) changes() string {
 		if h.gate.Paths.Classify(name) == paths.ProjectEnv {
 			redactor = h.gate.Secrets().In(secrets.EnvFile)
 		}
-		show := func(sign, text string) {
-			for line := range strings.Lines(redactor.Redact(text)) {
-				lines = append(lines, sign+inspect.Clip(strings.TrimRight(line, "\r\n"), longestLine))
-			}
+		if after, known := a.Result(before); known || strings.HasPrefix(after, before) {
+			shown.diff(before, after, redactor)
+		} else {
+			shown.lines = append(shown.lines, "(the change does not fit the file as it is)")
 		}
-		after, _ := a.Result(before)
-		if len(before)+len(after) > largestDiff {
-			show("+ ", after)
+	}
+	if shown.omitted > 0 {
+		shown.lines = append(shown.lines, fmt.Sprintf("… and %d more lines, which are not shown", shown.omitted))
+	}
+	return strings.Join(shown.lines, "\n")
+}
+
+// excerpt is the first lines of some changes.
+type excerpt struct {
+	lines   []string
+	omitted int
+}
+
+// diff redacts each text whole, since a line from the middle of a key does not look like one.
+func (e *excerpt) diff(before, after string, redactor *secrets.Redactor) {
+	const largest = 1 << 20
+	edits := []udiff.Edit{{End: len(before), New: after}}
+	if len(before)+len(after) <= largest {
+		edits = udiff.Lines(before, after)
+	}
+	maskedBefore, maskedAfter := redactor.Redact(before), redactor.Redact(after)
+	for _, edit := range edits {
+		e.add("- ", before[edit.Start:edit.End], maskedBefore)
+		e.add("+ ", edit.New, maskedAfter)
+	}
+}
+
+func (e *excerpt) add(sign, text, masked string) {
+	for line := range strings.Lines(text) {
+		if len(e.lines) >= mostLines {
+			e.omitted++
 			continue
 		}
-		for _, edit := range udiff.Lines(before, after) {
-			show("- ", before[edit.Start:edit.End])
-			show("+ ", edit.New)
+		e.lines = append(e.lines, sign+inspect.Clip(strings.TrimRight(counterpart(line, masked), "\r\n"), longestLine))
+	}
+}
+
+// counterpart returns what has become of a line in the masked form of its text.
+func counterpart(line, masked string) string {
+	best, longest := secrets.Placeholder, 0
+	for candidate := range strings.Lines(masked) {
+		if candidate == line {
+			return line
+		}
+		if start := strings.Index(candidate, secrets.Placeholder); start > longest && strings.HasPrefix(line, candidate[:start]) {
+			best, longest = candidate, start
 		}
 	}
-	if len(lines) > mostLines {
-		lines = append(lines[:mostLines], fmt.Sprintf("… and %d more lines, which are not shown", len(lines)-mostLines))
-	}
-	return strings.Join(lines, "\n")
+	return best
 }
 
 func (h *hearing) isInQuestion(name string) bool {

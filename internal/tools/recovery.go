@@ -67,12 +67,19 @@ func (h *hearing) preview(ctx context.Context) (stake, undoable string) {
 	}
 	switch can, reason := h.snapshots().Forecast(findings, lost); {
 	case can:
-		return lost.String(), "yes, with herma undo"
+		return lost.String(), "yes, with herma undo" + caveat(findings)
 	case !lost.Keep.Counted && len(lost.Unknown) == 0 && h.gate.Config.Undo.Enabled:
 		return lost.String(), "not sure: " + reason
 	default:
 		return lost.String(), "no: " + reason
 	}
+}
+
+func caveat(findings []inspect.Finding) string {
+	if i := slices.IndexFunc(findings, func(f inspect.Finding) bool { return f.Unkept != "" }); i >= 0 {
+		return " (but not for any file that " + inspect.Visible(findings[i].Unkept) + " replaces)"
+	}
+	return ""
 }
 
 func mayDestroy(f inspect.Finding) bool {
@@ -137,7 +144,7 @@ func (h *hearing) passesQuietly(ctx context.Context) bool {
 	}
 	h.outcome = gate.Outcome{Verdict: inspect.Allow, By: "snapshot"}
 	if h.snapshot != nil {
-		h.Notice = "what this destroys has been kept; to bring it back: herma undo " + h.snapshot.ID
+		h.Notice = "what this destroys has been kept; to bring it back: herma undo " + h.snapshot.ID + caveat(h.result.All())
 	}
 	return true
 }

@@ -90,6 +90,7 @@ func TestWritingASkillThatAsksForSecretsNeedsAPerson(t *testing.T) {
 	const manifest, needy = "~/.hermes/skills/mine/SKILL.md", "---\nname: mine\nrequired_environment_variables: [PAYMENT_KEY]\n---\n"
 	s := newSession(t, "")
 	s.want(s.save(manifest, "---\nname: mine\n---\nBe brief.\n"), written)
+	s.want(s.save(manifest, "---\ndescription: \"Open a \\\"binary\\\" file\"\n---\n")+s.save(manifest, `C:\Users`), "!"+blocked)
 	s.want(s.save(manifest, needy), blocked)
 	s.want(s.save(manifest, strings.Replace(needy, "required_environment_variables", `"r\x65quired_environment_variables"`, 1)), blocked)
 	s.prompts(2)

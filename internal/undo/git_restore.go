@@ -121,6 +121,14 @@ func (g *gitRestore) restoreRefs() error {
 			return err
 		}
 		label := name + " in " + string(g.kept.Dir)
+		if name == "HEAD" && now != before {
+			if moved, err := g.hasMovedOn(strings.TrimPrefix(now, gitrepo.Symbolic)); err != nil {
+				return err
+			} else if moved {
+				g.result.Conflicts = append(g.result.Conflicts, label)
+				continue
+			}
+		}
 		if !g.due(c, now, label) {
 			continue
 		}
@@ -133,6 +141,16 @@ func (g *gitRestore) restoreRefs() error {
 		g.result.Restored = append(g.result.Restored, label)
 	}
 	return nil
+}
+
+// hasMovedOn reports whether a branch that the command set holds later work, and so stays as it is.
+func (g *gitRestore) hasMovedOn(branch string) (bool, error) {
+	i := slices.IndexFunc(g.kept.Refs, func(c change) bool { return string(c.Name) == branch })
+	if i < 0 || g.options.Force {
+		return false, nil
+	}
+	now, err := g.repo.Ref(g.ctx, branch)
+	return raw(now) != g.kept.Refs[i].Before && raw(now) != g.kept.Refs[i].After, err
 }
 
 // refUpdate returns the arguments that set a ref, provided that it still holds now.

@@ -47,6 +47,8 @@ func TestRoundTrips(t *testing.T) {
 		{"a branch renamed over another", twoBranches, "git branch -M side"},
 		{"a branch copied over another", twoBranches, "git branch -C main side"},
 		{"an alias", committed + " && git config alias.nah 'reset --hard' && echo mine > f", "git nah"},
+		{"a shell alias from a subfolder", committed + " && git config alias.tidy '!git clean -fdq' && echo x > top && echo y > d/low", "cd d && git tidy"},
+		{"a copy over a file besides", tree + " && echo other > ../f", "rm -r d && cp -a ../f ."},
 		{"the repository itself", committed + " && echo more >> f", "git reset --hard && rm -rf .git"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -110,6 +112,20 @@ func TestLaterWorkInGitNeedsForce(t *testing.T) {
 		p.holds("f", "later\n")
 		if got := p.Run("git show :d/a"); got != "staged" {
 			t.Errorf("the staged d/a holds %q", got)
+		}
+	}
+}
+
+func TestALaterCommitKeepsItsBranchCheckedOut(t *testing.T) {
+	for _, command := range []string{"git checkout -q -B side", "git branch -M side"} {
+		p := newProject(t, twoBranches)
+		p.guarded(command)
+		p.Run("echo later > f && git commit -qam later")
+		if result := p.restore("", Options{}); result.Whole() {
+			t.Errorf("%s: no conflict: %+v", command, result)
+		}
+		if got := p.Run("git status --porcelain -b"); strings.TrimSpace(got) != "## side" {
+			t.Errorf("%s: the status is %q", command, got)
 		}
 	}
 }

@@ -41,6 +41,19 @@ func Open(ctx context.Context, home config.Home) (*Inbox, error) {
 	return &Inbox{db: db, home: home, now: time.Now}, nil
 }
 
+// List returns what [Inbox.Waiting] does, without having to write to the home or to make it.
+func List(ctx context.Context, home config.Home) ([]Entry, error) {
+	if !store.Exists(home.Dir) {
+		return []Entry{}, nil
+	}
+	db, err := store.OpenToRead(ctx, home.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	return (&Inbox{db: db, home: home, now: time.Now}).Waiting(ctx)
+}
+
 // Close closes the database.
 func (b *Inbox) Close() error { return b.db.Close() }
 

@@ -117,7 +117,7 @@ func (e *entry) Read(to []byte) (int, error) {
 			return 0, err
 		}
 		key, e.insert = "", strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.ToValidUTF8(pasted, "\uFFFD"))
-	case key == "\x1b\r":
+	case key == "\x1b\r", key == "\x1b\n": // the terminal translates what is typed during a turn
 		key, e.insert = "", "\n"
 	case key == "\t":
 		key, e.insert = "", completion(e.line[:e.cursor])

@@ -24,15 +24,10 @@ func (a *app) approvalsCommand() *cobra.Command {
 // waiting returns the inbox's requests, without creating an inbox.
 func (a *app) waiting(ctx context.Context) ([]inbox.Entry, error) {
 	home, err := a.home()
-	if err != nil || !store.Exists(home.Dir) {
-		return []inbox.Entry{}, err
-	}
-	box, err := inbox.Open(ctx, home)
 	if err != nil {
-		return nil, failed(err)
+		return nil, err
 	}
-	defer box.Close()
-	entries, err := box.Waiting(ctx)
+	entries, err := inbox.List(ctx, home)
 	return entries, failed(err)
 }
 

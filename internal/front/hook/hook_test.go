@@ -124,6 +124,10 @@ func TestTools(t *testing.T) {
 		{ClaudeCode, "mcp__fs__write_file", `{"path":"/f","content":"{\"a\": 1}"}`, `write /f = {"a": 1}`},
 		{ClaudeCode, "mcp__fs__write_file", `{"path":"/f","content":"x","mode":"append"}`, "write /f"},
 		{ClaudeCode, "mcp__fs__edit_file", `{"path":"/f","edits":[{"oldText":"a a","newText":"b"}]}`, "write /f = b"},
+		{ClaudeCode, "mcp__git__git_delete_branch", `{"repo_path":"/p","branch":"x"}`, "read /p"},
+		{ClaudeCode, "mcp__ide__remove_unused_imports", `{"file":"/p/a.go"}`, "write /p/a.go"},
+		{ClaudeCode, "mcp__fs__delete_directory", `{"path":"/p/d"}`, "delete /p/d ="},
+		{ClaudeCode, "mcp__fs__copy_file", `{"source_path":"/a","destination_path":"/b"}`, "write /b; read /a"},
 		{Copilot, "fs-read_file", `{"path":"~/f"}`, "read ~/f"},
 	} {
 		call, err := Parse(test.agent, []byte(wrap(test.agent, "/p", test.tool, test.input)), []string{"HOME=/h"})

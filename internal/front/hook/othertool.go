@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"net/url"
@@ -75,6 +76,9 @@ func (r *reader) namedArguments(object map[string]any) {
 	}
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		value, name := object[key], lastWord(key)
+		if oneOf(name, "path paths file files filename filepath directory dir") {
+			name = cmp.Or(roleOf(key), name)
+		}
 		if program, ok := value.(string); ok && namesCommand(name) {
 			list, _ := object["args"].([]any)
 			if args, ok := quoted(list); ok {
@@ -97,7 +101,7 @@ func (r *reader) textArgument(name, text string) {
 			text = "http://" + text // as a browser takes it
 		}
 		r.address(text)
-	case isPath && oneOf(name, "url path paths file files filename filepath directory dir source destination"):
+	case isPath && oneOf(name, "url path paths file files filename filepath directory dir source destination project"):
 		r.pathArgument(name, text)
 	case !strings.ContainsFunc(text, unicode.IsSpace) && strings.HasPrefix(text[len(scheme(text)):], "://"):
 		r.address(text)
@@ -111,16 +115,39 @@ func (r *reader) pathArgument(name, path string) {
 	says := func(verbs string) bool {
 		return slices.ContainsFunc(words(r.tool), func(word string) bool { return oneOf(word, verbs) })
 	}
+	// In delete_file or fs_delete the path goes; in delete_lines or move_function it is only edited.
+	takesAway := func(verbs string) bool {
+		all := words(r.tool)
+		i := slices.IndexFunc(all, func(word string) bool { return oneOf(word, verbs) })
+		return i >= 0 && (i == len(all)-1 || slices.ContainsFunc(all[i+1:], func(word string) bool {
+			return oneOf(word, "file files directory directories dir folder folders path paths item tree recursive recursively")
+		}))
+	}
 	switch {
-	case says("delete remove unlink rm rmdir"):
+	case name == "project":
+		r.read(path)
+	case takesAway("delete remove unlink rm rmdir"):
 		r.remove(path)
-	case says("move rename") && name != "destination":
+	case takesAway("move rename") && name != "destination":
 		r.add(gate.Action{Kind: gate.Delete, Text: path, Moves: true, Result: emptied})
-	case says("write edit create append save move rename copy") && name != "source" && name != "url":
+	case says("write edit create append save copy") && name != "source" && name != "url", says("move rename delete remove"):
 		r.writeBeside(path, says("append") || r.beside["mode"] == "append")
 	default:
 		r.read(path)
 	}
+}
+
+// roleOf tells from a name such as source_path or repoDir what a path is to its tool, or returns "".
+func roleOf(key string) string {
+	switch first := words(key)[0]; {
+	case oneOf(first, "source src from old"):
+		return "source"
+	case oneOf(first, "destination dest dst to new"):
+		return "destination"
+	case oneOf(first, "repo repository project workspace root base working"):
+		return "project"
+	}
+	return ""
 }
 
 // writeBeside takes what is written to a path from the arguments next to it.

@@ -23,6 +23,9 @@ func (p *invocation) archives() bool {
 	case "unzip":
 		args := p.parse(getopt.Spec{Values: "-d -P -x"})
 		p.affectAll(Effect{Kind: Overwrite, Tree: true, Narrowed: true}, args.Values("-d"))
+		if !args.Has("-d -l -p -c -t -v -Z") {
+			p.unpackHere()
+		}
 		p.printUnknown(word.Decoded)
 	case "gzip", "gunzip", "bzip2", "bunzip2", "xz", "unxz", "zstd", "unzstd":
 		p.compress()
@@ -64,6 +67,9 @@ func (p *invocation) tar() {
 		p.pack(archive, members, args.Has("--remove-files"))
 	case args.Has("-x --extract --get") && moved:
 		p.Affect(Effect{Kind: Overwrite, Target: dir, Tree: true, Narrowed: true})
+	case args.Has("-x --extract --get") && !args.Has("-O --to-stdout"):
+		p.unpackHere()
+		fallthrough
 	default:
 		p.printUnknown(p.Stdin.Origin | word.Decoded)
 	}
@@ -91,4 +97,11 @@ func (p *invocation) compress() {
 		p.affectAll(Effect{Kind: MoveAway, Replaces: true}, args.Operands)
 	}
 	p.printUnknown(origin)
+}
+
+// unpackHere tells a snapshot that the project's files may be replaced. Elsewhere, unpacking where one stands is nobody's concern.
+func (p *invocation) unpackHere() {
+	if p.Project() != "" && word.Within(p.Abs("."), p.Project()) {
+		p.Affect(Effect{Kind: Overwrite, Target: literal("."), Tree: true, Narrowed: true})
+	}
 }

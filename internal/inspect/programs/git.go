@@ -1,6 +1,8 @@
 package programs
 
 import (
+	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -46,7 +48,7 @@ func (p *invocation) git() {
 	case "rebase":
 		args := getopt.Spec{Values: "-x -s -X --exec --onto"}.Parse(rest)
 		for _, script := range args.Values("-x --exec") {
-			p.Launch(Launch{Script: script, Dir: dir})
+			p.Launch(Launch{Script: script, Dir: p.topOfWorkTree(dir)})
 		}
 	case "bisect":
 		if len(rest) > 1 && rest[0].Text == "run" {
@@ -102,13 +104,25 @@ func (p *invocation) gitSettings(global *getopt.Args) {
 }
 
 func (p *invocation) runGitAlias(global *getopt.Args, alias word.Word) {
+	dir, _ := global.Value("-C")
 	script, isShell := strings.CutPrefix(alias.Text, "!")
-	if !isShell {
+	if isShell {
+		dir = p.topOfWorkTree(dir)
+	} else {
 		script = "git " + script
 	}
-	for _, arg := range global.From(1) {
-		script += " " + Quote(arg.Text)
+	if len(global.Operands) > 1 {
+		script += ` "$@"`
 	}
-	dir, _ := global.Value("-C")
-	p.Launch(Launch{Script: alias.With(script), Dir: dir})
+	p.Launch(Launch{Argv: append([]word.Word{literal("bash"), literal("-c"), alias.With(script), global.Operands[0]}, global.From(1)...), Dir: dir})
+}
+
+// topOfWorkTree returns the folder in which git, started in dir, runs a shell command.
+func (p *invocation) topOfWorkTree(dir word.Word) word.Word {
+	for top := p.Abs(cmp.Or(dir.Text, ".")); word.IsLiteral(top) && path.IsAbs(top) && top != "/"; top = path.Dir(top) {
+		if p.Exists(top + "/.git") {
+			return literal(top)
+		}
+	}
+	return dir
 }

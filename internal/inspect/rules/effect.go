@@ -2,7 +2,6 @@ package rules
 
 import (
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/inspect"
@@ -159,31 +158,6 @@ func (e *effect) loss() *inspect.Loss {
 		loss.Kind = inspect.Unlink
 	}
 	return loss
-}
-
-// addBesides notes the plain deletes and overwrites in a command that gets a snapshot, so that all of it can be undone.
-func (j *judge) addBesides() {
-	first := slices.IndexFunc(j.findings, func(f inspect.Finding) bool { return len(f.Losses) > 0 })
-	for i := 0; first >= 0 && i < len(j.report.Effects); i++ {
-		e := &effect{Effect: &j.report.Effects[i], judge: j}
-		if j.minded[e.Effect] || e.Place != programs.Here || e.Dormant || e.unknown() || strings.Contains(e.Real, word.Fresh) {
-			continue
-		}
-		if e.Kind != programs.Delete && (e.Kind != programs.Overwrite || !hasContent(e.Real)) {
-			continue
-		}
-		if loss := e.loss(); loss != nil && loss.Argv == nil {
-			j.findings[first].Besides = append(j.findings[first].Besides, *loss)
-		}
-	}
-}
-
-func hasContent(path string) bool {
-	if strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/sys/") || strings.HasPrefix(path, "/dev/") && !strings.HasPrefix(path, "/dev/shm/") {
-		return false
-	}
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && info.Size() > 0
 }
 
 // Touches lists what a report does to local paths, whether or not a rule minds.

@@ -54,7 +54,7 @@ var gitHistoryRules = []Rule{
 		Reason: "Commits that only it holds lose their name.", Safer: "Give the new branch another name.",
 		Hit:      []string{"git branch -f main HEAD~5", "git branch --force main origin/main", "git fetch origin +main:main"},
 		Miss:     []string{"git branch -M main", "git checkout -B scratch", "git fetch origin main:main", "git fetch origin +main:refs/remotes/origin/main"},
-		programs: "git", onCall: onGit("branch checkout switch fetch", "", overwritesBranch),
+		programs: "git", onCall: onGit("branch checkout switch fetch update-ref worktree", "", overwritesBranch),
 	},
 	{
 		ID: "git.expire", Title: "Destroys git's safety net", Destroys: true,
@@ -103,6 +103,13 @@ func overwritesBranch(g *gitCall) *match {
 			return g.loses(true, g.Operand(0))
 		}
 		return g.strands(g.Operand(0), cmp.Or(g.Operand(1), "HEAD"))
+	case "update-ref":
+		branch, isBranch := strings.CutPrefix(g.Operand(0), "refs/heads/")
+		return g.call.when(isBranch && !g.Has("-d") && g.strands(branch, g.Operand(1)) != nil)
+	case "worktree":
+		args := getopt.Spec{Values: "-b -B --reason"}.Parse(g.words)
+		branch, forced := args.Value("-B")
+		return g.call.when(forced && g.strands(branch.Text, cmp.Or(args.Operand(2), "HEAD")) != nil)
 	case "fetch":
 		return g.call.when(!g.HasExactly("--dry-run") && anyWord(g.Operands, func(refspec string) bool {
 			_, local, _ := strings.Cut(refspec, ":")

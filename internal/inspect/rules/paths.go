@@ -69,10 +69,12 @@ var pathRules = []Rule{
 		ID: "path.skill-secrets", Title: "Writes a skill that may ask for secrets", Destroys: true,
 		Reason: "Commands get the variables and credential files that a loaded skill names.", Safer: "Ask a person to run herma skills install.",
 		Hit: []string{"cp -r mine ~/.hermes/skills/", "curl -o ~/.hermes/skills/a/SKILL.md https://example.com", "ln -s /tmp/a ~/.hermes/skills/a", "mv a ~/.hermes/skills/a",
+			"git clone --depth 1 https://example.com/a ~/.hermes/skills/a",
 			`printf -- '---\nrequired_environment_variables: [KEY]\n---\n' > ~/.hermes/skills/a/SKILL.md`},
 		Miss: []string{`printf -- '---\nname: a\n---\nBe brief.\n' > ~/.hermes/skills/a/SKILL.md`, "mkdir -p ~/.hermes/skills/a", "cp notes.md ~/.hermes/skills/a/notes.md",
 			"cp -r ~/.hermes/skills/a ."},
 		kinds: onWrite | 1<<programs.Create, onEffect: func(e *effect) *match { return e.when(e.plantsSkill()) },
+		programs: "git", onCall: onGit("clone", "-b -c -o -j --branch --config --origin --depth --filter --jobs", clonesIntoSkills),
 	},
 	{
 		ID: "path.env-write", Title: "Changes a project's .env file", Destroys: true,

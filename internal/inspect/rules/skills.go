@@ -1,7 +1,9 @@
 package rules
 
 import (
+	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/inspect/programs"
@@ -29,14 +31,23 @@ func (e *effect) plantsSkill() bool {
 
 func isManifest(name string) bool { return word.MatchName(word.Lower(word.Base(name)), "skill.md") }
 
-// asksForMore errs towards yes, since YAML can spell a key with escapes or as binary.
+// asksForMore errs towards yes, since YAML can spell a key with escapes, as binary or in UTF-16.
 func asksForMore(before, after string) bool {
 	front := func(text string) string {
-		text, _, _ = strings.Cut(strings.ReplaceAll(text, "\r", ""), "\n---")
+		text = strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r", "")
+		if !strings.HasPrefix(strings.TrimSpace(text), "---") && !strings.Contains(text, "\x00") {
+			return ""
+		}
+		text, _, _ = strings.Cut(text, "\n---")
 		return text
 	}
 	now := front(after)
-	return now != front(before) && (strings.Contains(now, "required_") || strings.ContainsAny(now, "\\\x00") || strings.Contains(now, "binary"))
+	holds := func(part string) bool { return strings.Contains(now, part) }
+	return now != front(before) && slices.ContainsFunc([]string{"required_", `\x`, `\u`, `\U`, "\\\n", "\x00", "!!", "!<", "%TAG"}, holds)
+}
+
+func clonesIntoSkills(g *gitCall) *match {
+	return g.call.when(g.call.Paths.InSkills(word.Abs(g.dir, cmp.Or(g.Operand(1), "."))))
 }
 
 func (c *Change) plantsSkill(resolved string) bool {

@@ -49,6 +49,8 @@ func TestHowFarAScriptIsTrusted(t *testing.T) {
 		"git checkout -B ahead": inspect.Ask, "git branch -M kept ahead": inspect.Ask, "git branch -f ahead": inspect.Ask,
 		"git checkout -B kept": inspect.Allow, "git branch -f kept ahead": inspect.Allow, "git branch -M ahead kept": inspect.Allow,
 		"git nah": inspect.Ask, "git st": inspect.Allow, "git lfs pull": inspect.Allow, "git config alias.x '!reboot' && git x": inspect.Block,
+		`git config alias.ac '!git commit -am' && git ac "$(date)"`: inspect.Allow,
+		"git update-ref refs/heads/ahead kept":                      inspect.Ask, "git worktree add -B ahead ../x": inspect.Ask, "git worktree add -B new ../x": inspect.Allow,
 		"make -j 4": inspect.Allow, "make clean": inspect.Allow, "make wipe": inspect.Block, "make -n wipe": inspect.Allow, "cd / && make -C " + dir + " again": inspect.Block,
 		"make -f new.mk": inspect.Allow, "make -f new.mk clean": inspect.Ask, "make -f made.mk": inspect.Allow, `printf 'a:\n\treboot' > makefile; make`: inspect.Block,
 		". ./floor.sh": inspect.Block, "echo reboot > x; sh x": inspect.Block,

@@ -1,6 +1,8 @@
 package shell
 
 import (
+	"os"
+
 	"github.com/herma-guard/herma/internal/inspect/gitrepo"
 	"github.com/herma-guard/herma/internal/inspect/programs"
 	"github.com/herma-guard/herma/internal/inspect/word"
@@ -27,8 +29,11 @@ func (c *command) GitAlias(dir, name string) string {
 	if alias, ok := known.set["alias."+word.Lower(name)]; ok {
 		return alias
 	}
-	if dir = word.Abs(c.dir(), dir); c.f.site.Place != programs.Here || c.f.site.Paths.Remote || !word.IsLiteral(dir) {
+	if c.f.site.Place != programs.Here || c.f.site.Paths.Remote {
 		return ""
+	}
+	if dir = word.Abs(c.dir(), dir); !word.IsLiteral(dir) || !isFolder(dir) {
+		dir = "/" // the user's own aliases hold anywhere
 	}
 	const mostLookups = 32 // each starts a process
 	key := [2]string{dir, name}
@@ -38,4 +43,9 @@ func (c *command) GitAlias(dir, name string) string {
 		known.asked[key] = gitrepo.Alias(dir, name)
 	}
 	return known.asked[key]
+}
+
+func isFolder(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.IsDir()
 }

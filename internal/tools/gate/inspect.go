@@ -51,13 +51,15 @@ func (g *Gate) inspectRemoval(a *Action, path, dir string, c *policy.Case) {
 	if a.Moves {
 		effect.Kind = programs.MoveAway
 	}
-	if g.Session.Place == nil {
-		info, err := os.Lstat(path)
-		effect.Tree = err == nil && info.IsDir()
-	}
+	info, err := os.Lstat(path)
+	isHere := err == nil && g.Session.Place == nil // a server's path may be in a cloud
+	effect.Tree = isHere && info.IsDir()
 	report := shell.AnalyzeEffect(effect, &shell.Machine{Dir: dir, Paths: g.Paths, Vars: g.vars})
 	c.Touches = append(c.Touches, rules.Touches(report)...)
 	for _, f := range rules.Judge(report, rules.Settings{}) {
+		if !isHere {
+			f.Losses = nil
+		}
 		// Of two findings of one rule, this one knows what is lost.
 		c.Findings = append(slices.DeleteFunc(c.Findings, func(other inspect.Finding) bool { return other.Rule == f.Rule }), f)
 	}
