@@ -4,9 +4,11 @@ package gitrepo
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -37,20 +39,33 @@ func IsCommitted(path, content string) bool {
 	return err == nil && string(blob) == content
 }
 
-// Strands reports whether a branch exists at dir, and would lose commits if it were pointed at target.
+// Strands reports whether a branch at dir would lose commits if it were pointed at target. Any doubt is a yes.
 func Strands(dir, branch, target string) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	branch = "refs/heads/" + branch
-	return IsRevision(dir, branch) && Command(ctx, dir, "merge-base", "--is-ancestor", "--end-of-options", branch, target).Run() != nil
+	// Outside a repository git dies with 128, and so will the command, unless it makes a new one first.
+	if err := Command(ctx, dir, "rev-parse", "--quiet", "--verify", "--end-of-options", branch).Run(); saysNo(err, 1, 128) {
+		return false
+	}
+	return Command(ctx, dir, "merge-base", "--is-ancestor", "--end-of-options", branch, target).Run() != nil
 }
 
-// Alias returns what a subcommand stands for in the settings that hold at dir, or "".
-func Alias(dir, name string) string {
+// Alias returns what a subcommand stands for in the settings that hold at dir, or "" if it is no alias.
+func Alias(dir, name string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	value, _ := Command(ctx, dir, "config", "--get", "alias."+name).Output() // it fails for a name that is none
-	return strings.TrimSuffix(string(value), "\n")
+	value, err := Command(ctx, dir, "config", "--get", "alias."+name).Output()
+	if saysNo(err, 1) {
+		return "", nil
+	}
+	return strings.TrimSuffix(string(value), "\n"), err
+}
+
+// saysNo tells an answer, or a machine without git, from a failure to find out.
+func saysNo(err error, statuses ...int) bool {
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	return exited && slices.Contains(statuses, exit.ExitCode()) || errors.Is(err, exec.ErrNotFound)
 }
 
 // IsRevision reports whether name is a branch, a tag or a commit in the repository at dir.

@@ -132,3 +132,15 @@ func TestRulesThatDependOnSettings(t *testing.T) {
 		}
 	}
 }
+
+func TestALongChainOfLaunchersIsRefusedByItsStart(t *testing.T) {
+	for _, link := range []string{"sudo ", "eval ", "ssh host ", "nice -n 5 env A=1 "} {
+		report := shell.Analyze(strings.Repeat(link, 1<<20/len(link))+"ls", testMachine)
+		if findings := Judge(report, Settings{}); len(report.Calls) > 0 || !slices.Equal(ids(findings), []string{"text.over-limit"}) {
+			t.Errorf("%q: %d calls were walked, and it got %v", link, len(report.Calls), ids(findings))
+		}
+	}
+	if findings := check("cat > f <<'E'\n" + strings.Repeat("sudo ", 1<<15) + "\nE"); len(findings) > 0 {
+		t.Errorf("as data it got %v", ids(findings))
+	}
+}

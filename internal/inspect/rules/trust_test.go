@@ -60,3 +60,16 @@ func TestHowFarAScriptIsTrusted(t *testing.T) {
 		}
 	}
 }
+
+func TestAGitThatDoesNotAnswerIsNoAllow(t *testing.T) {
+	dir := paths.Resolve(t.TempDir(), true)
+	if err := os.WriteFile(filepath.Join(dir, "git"), []byte("#!/bin/sh\nexit 3\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", dir)
+	for command, want := range map[string]inspect.Verdict{"git nah": inspect.Ask, "git checkout -B side": inspect.Ask, "git status": inspect.Allow} {
+		if findings := Judge(shell.Analyze(command, machineAt("/home/dev", dir)), Settings{}); inspect.Strictest(findings) != want {
+			t.Errorf("%s: got %v, want %v", command, ids(findings), want)
+		}
+	}
+}

@@ -40,7 +40,10 @@ func (c *command) GitAlias(dir, name string) string {
 	if _, ok := known.asked[key]; !ok && len(known.asked) == mostLookups {
 		c.Unclear("it uses too many unknown git subcommands to look them up")
 	} else if !ok {
-		known.asked[key] = gitrepo.Alias(dir, name)
+		alias, err := gitrepo.Alias(dir, name)
+		if known.asked[key] = alias; err != nil {
+			c.Unclear("git did not say whether its subcommand is an alias")
+		}
 	}
 	return known.asked[key]
 }

@@ -5,6 +5,7 @@ package shell
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/herma-guard/herma/internal/inspect"
 	"github.com/herma-guard/herma/internal/inspect/inline"
@@ -40,6 +41,10 @@ func Analyze(text string, machine *Machine) *Report {
 		w.gap(Site{Span: whole}, OverLimit, fmt.Sprintf("the command has %d bytes, and the limit is 2 MiB", len(text)))
 		return &w.report
 	}
+	if reason := tooDeepAtOnce(text, machine); reason != "" {
+		w.gap(Site{Span: whole}, OverLimit, reason)
+		return &w.report
+	}
 	w.guarded(machine, whole, func(f *frame, st state) {
 		w.runText(f, w.replay(f, st), &source{text: text, outermost: true}, programs.Bash)
 	})
@@ -53,6 +58,21 @@ func Analyze(text string, machine *Machine) *Report {
 		w.analyzePlainForm(plain, machine, whole)
 	}
 	return &w.report
+}
+
+// tooDeepAtOnce reads only the start of a long text. If that is past a limit, as
+// a chain of launchers is, so is the whole, which would take long just to parse.
+func tooDeepAtOnce(text string, machine *Machine) (reason string) {
+	const start = 8 << 10
+	if len(text) <= 2*start {
+		return ""
+	}
+	for _, gap := range Analyze(text[:max(0, strings.LastIndexAny(text[:start], " \t\n"))], machine).Gaps {
+		if gap.Kind == OverLimit && gap.Script == nil {
+			return gap.Reason
+		}
+	}
+	return ""
 }
 
 // AnalyzeCode reads a program in another language, as if it were given to its interpreter.

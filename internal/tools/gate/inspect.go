@@ -3,6 +3,8 @@ package gate
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"net/url"
 	"os"
 	"slices"
@@ -53,7 +55,8 @@ func (g *Gate) inspectRemoval(a *Action, path, dir string, c *policy.Case) {
 	}
 	info, err := os.Lstat(path)
 	isHere := err == nil && g.Session.Place == nil // a server's path may be in a cloud
-	effect.Tree = isHere && info.IsDir()
+	isUnseen := err != nil && !errors.Is(err, fs.ErrNotExist) && g.Session.Place == nil
+	effect.Tree = isHere && info.IsDir() || isUnseen
 	report := shell.AnalyzeEffect(effect, &shell.Machine{Dir: dir, Paths: g.Paths, Vars: g.vars})
 	c.Touches = append(c.Touches, rules.Touches(report)...)
 	for _, f := range rules.Judge(report, rules.Settings{}) {
