@@ -14,6 +14,7 @@ var (
 			k.namespaces = everyUser
 		}
 	}
+	WithRootMappedAlone = func(k *kernel) { k.namespaces = onlyRoot }
 )
 
 // Kernel changes what a probe found.

@@ -28,7 +28,7 @@ func probe(noNetwork bool) kernel {
 	}
 	ways := []namespaces{oneUser}
 	if os.Geteuid() == 0 {
-		ways = []namespaces{mountOnly, everyUser, oneUser}
+		ways = []namespaces{mountOnly, everyUser, onlyRoot}
 	}
 	var err error
 	for _, way := range ways {
@@ -75,6 +75,11 @@ func likelyCause() string {
 // try costs a fork and no program's start: on Unshareflags Go's child changes a
 // mount, and it then fails to run a path that cannot exist.
 func (n namespaces) try(noNetwork bool) error {
+	if n == oneUser {
+		if err := unix.Access("/proc/self/uid_map", unix.W_OK); err != nil {
+			return &os.PathError{Op: "write", Path: "/proc/self/uid_map", Err: err}
+		}
+	}
 	attributes := &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
 	n.enter(attributes, noNetwork)
 	attributes.Cloneflags &^= syscall.CLONE_NEWNS
@@ -99,13 +104,18 @@ func (n namespaces) enter(attributes *syscall.SysProcAttr, noNetwork bool) {
 	}
 	attributes.Cloneflags |= syscall.CLONE_NEWUSER
 	attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN, unix.CAP_SYS_RESOURCE}
-	if n == everyUser {
+	switch n {
+	case everyUser:
 		attributes.UidMappings, attributes.GidMappings = sameIDs("uid_map"), sameIDs("gid_map")
 		attributes.GidMappingsEnableSetgroups = true
-		return
+	case onlyRoot:
+		attributes.UidMappings = []syscall.SysProcIDMap{{Size: 1}}
+		attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
+	default:
+		// Go copies the whole address space for a child in a user namespace, so as to write
+		// its maps meanwhile. This one maps itself, and can start as any other child does.
+		attributes.Cloneflags |= syscall.CLONE_VM | syscall.CLONE_VFORK
 	}
-	attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
-	attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
 }
 
 // sameIDs maps every id that this process knows to itself.

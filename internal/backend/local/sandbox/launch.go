@@ -58,6 +58,9 @@ func (l *Launch) viaSecondStage(cmd *exec.Cmd, plan func() (*view, error)) error
 	}
 	s := l.owner
 	spec := &confine.Spec{Loopback: s.options.NoNetwork, Dir: cmd.Dir, Program: cmd.Path, Args: cmd.Args, Env: cmd.Environ()}
+	if s.kernel.namespaces == oneUser {
+		spec.UserMap, spec.GroupMap = sameID(os.Geteuid()), sameID(os.Getegid())
+	}
 	specEnd, toStage, err := os.Pipe()
 	if err != nil {
 		return err
@@ -84,6 +87,8 @@ func (l *Launch) viaSecondStage(cmd *exec.Cmd, plan func() (*view, error)) error
 	s.kernel.namespaces.enter(cmd.SysProcAttr, s.options.NoNetwork)
 	return nil
 }
+
+func sameID(id int) string { return fmt.Sprintf("%d %[1]d 1", id) }
 
 func (s *Sandbox) addView(spec *confine.Spec, v *view) {
 	if s.kernel.namespaces != noNamespaces {

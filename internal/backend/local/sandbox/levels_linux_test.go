@@ -98,6 +98,28 @@ func TestHermaInsideTheSandbox(t *testing.T) {
 	s.contains(s.fails("$SELF tool herma protect 'echo ran'"), "terminal.sandbox is protect, but this process may not use")
 }
 
+// The kernel gives root the /proc files of a program that its user cannot read.
+func TestUserWhoCannotMapItselfGetsLandlock(t *testing.T) {
+	if os.Geteuid() == 0 {
+		return // TestAsOrdinaryUser runs it
+	}
+	s := newScratch(t, config.SandboxProtect)
+	out := s.outside(`cp $SELF unreadable; chmod 100 unreadable; ./unreadable tool herma "" 'echo ran'`)
+	s.contains(out, "landlock, not protect")
+	s.contains(out, "/proc/self/uid_map")
+	s.contains(out, "\nran\n")
+}
+
+func TestRootMappedAloneIsStillRoot(t *testing.T) {
+	if os.Geteuid() != 0 {
+		return // no other user is mapped this way
+	}
+	sandbox.Pretend(t, sandbox.WithRootMappedAlone)
+	s := newScratch(t, config.SandboxProtect)
+	s.contains(s.works("chmod 0 file; cat file; id -u"), original+"0\n")
+	s.noneWorks("cat .hermes/.env", "echo x >.ssh/id_test")
+}
+
 func TestFailureNamesTheSandbox(t *testing.T) {
 	s := newScratch(t, config.SandboxProtect)
 	s.write("project/script", "echo x >~/.ssh/'my key'")

@@ -44,7 +44,7 @@ func (s *Sandbox) plan(env, approved []string) (*view, error) {
 		p.open(name)
 	}
 	p.guardOwn() // last, so that nothing above opens it
-	if s.kernel.namespaces == oneUser {
+	if s.kernel.namespaces == oneUser || s.kernel.namespaces == onlyRoot {
 		p.copySSHConfig()
 	}
 	return p.view, errors.Join(p.errs...)

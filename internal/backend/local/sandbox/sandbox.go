@@ -62,7 +62,8 @@ const (
 	noNamespaces namespaces = iota
 	mountOnly               // root needs no user namespace, and would lose ports below 1024 in one
 	everyUser               // a user namespace that maps every id
-	oneUser                 // one that maps only this user
+	onlyRoot                // one that maps root alone, from outside: started unmapped, root would lose its capabilities
+	oneUser                 // one in which the second stage maps an ordinary user
 )
 
 // findKernel is replaced by tests, to use less than the machine offers.

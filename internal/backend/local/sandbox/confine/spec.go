@@ -45,6 +45,8 @@ type Grant struct {
 
 // Spec is what the second stage does.
 type Spec struct {
+	UserMap, GroupMap string // for a new user namespace that has no maps yet
+
 	Rules []Rule   // parents first, starting with "/"; none means no mounts at all
 	Pins  []string // cannot be moved or removed; parents first
 
@@ -81,6 +83,8 @@ func Decode(text string) (*Spec, error) {
 
 // visit hands every field to a function that reads or sets it.
 func (s *Spec) visit(field func(*string)) {
+	field(&s.UserMap)
+	field(&s.GroupMap)
 	list(field, &s.Rules, func(r *Rule) { field(&r.Path); number(field, &r.Access) })
 	list(field, &s.Pins, field)
 	number(field, &s.Handled)

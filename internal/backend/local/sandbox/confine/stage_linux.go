@@ -52,6 +52,11 @@ func become(fd int, reply *os.File) error {
 }
 
 func (s *Spec) apply() error {
+	if s.UserMap != "" {
+		if err := s.mapIDs(); err != nil {
+			return err
+		}
+	}
 	if s.Loopback {
 		if err := raiseLoopback(); err != nil {
 			return failed("bring up", "lo", err)
@@ -79,6 +84,16 @@ func (s *Spec) apply() error {
 		}
 	}
 	return os.Chdir(s.Dir)
+}
+
+// mapIDs keeps this order because the kernel takes a group's map only once setgroups is denied.
+func (s *Spec) mapIDs() error {
+	for _, file := range [...]struct{ name, text string }{{"uid_map", s.UserMap}, {"setgroups", "deny"}, {"gid_map", s.GroupMap}} {
+		if err := os.WriteFile("/proc/self/"+file.name, []byte(file.text), 0); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // gainedPrivileges keeps Name from being a way to run anything as a program's owner.
