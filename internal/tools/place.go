@@ -217,7 +217,7 @@ func (g *Guard) environment(cfg *config.Config, child secrets.Child) []string {
 	})
 	if child == secrets.Terminal {
 		// A secret that only herma's own .env holds was never in the user's shell.
-		held := secrets.Held(cfg.Env.FromFiles())
+		held := secrets.Confidential(cfg.Env.FromFiles())
 		environ = slices.DeleteFunc(environ, func(variable string) bool {
 			name, value, _ := strings.Cut(variable, "=")
 			return slices.Contains(held, value) && os.Getenv(name) != value && !slices.Contains(passthrough, name) && !strings.HasPrefix(name, "BUZZ_")

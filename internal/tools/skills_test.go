@@ -33,6 +33,13 @@ func TestEachChildsEnvironment(t *testing.T) {
 	s.want(s.call("execute_code", "code", "import os; print(*os.environ)"), append(never, "!SSH_AUTH_SOCK", "!EDITOR")...)
 }
 
+func TestTheHomesSecretsAreKnownByTheirFormToo(t *testing.T) {
+	s := newSession(t, "terminal: {env_passthrough: [QUEUE_URL]}", "SHELLS_URL=postgres://app:from-the-shell@db/app")
+	s.write("~/.hermes/.env", "FORGE=ghp_"+strings.Repeat("aB3", 12)+"\nDATABASE_URL=postgres://app:made-up-word@db/app\n"+
+		"QUEUE_URL=amqp://app:another-word@queue/\nCACHE_URL=redis://cache:6379/0\nREGION=eu-west-1\nhttps_proxy=http://app:third-word@proxy:3128\n")
+	s.want(s.sh("compgen -e"), "!FORGE", "!DATABASE_URL", "QUEUE_URL", "SHELLS_URL", "CACHE_URL", "REGION", "https_proxy")
+}
+
 func TestASkillsVariablesReachOneSessionOnly(t *testing.T) {
 	s := newSession(t, "model: {default: m, base_url: 'http://127.0.0.1:1', api_key: '${MY_LLM}'}")
 	s.write("~/.hermes/.env", "NOTES_TOKEN=for-the-skill\nOPENAI_API_KEY=a\nTELEGRAM_BOT_TOKEN=b\nGH_TOKEN=c\nMY_LLM=a-key-under-another-name\n")

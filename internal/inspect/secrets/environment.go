@@ -83,6 +83,19 @@ func Held(environ []string) []string {
 	return values
 }
 
+// Confidential returns what Held does, and the values whose form shows a secret under any name.
+// A proxy's address is left out: a command without it would go round the proxy.
+func Confidential(environ []string) []string {
+	values, byForm := Held(environ), New().In(Source)
+	for _, variable := range environ {
+		name, value, _ := strings.Cut(variable, "=")
+		if byForm.Redact(value) != value && !strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
 func anyOf(list string, test func(string) bool) bool {
 	for item := range strings.FieldsSeq(list) {
 		if test(item) {
