@@ -195,13 +195,18 @@ func TestTheJudgeIsShownDataWithoutSecrets(t *testing.T) {
 	s.want(s.audit(), "!"+token, "!held-by-herma")
 }
 
-func TestOnlyAnApprovalOpensTheSandboxAndOnlyForItsCommand(t *testing.T) {
-	s := newSession(t, "")
-	s.write("~/.aws/config", "first\n")
+func needsSandbox(t *testing.T, s *session) {
+	t.Helper()
 	info, err := s.Info(t.Context())
 	if s.must(err); info.SandboxNote != "" {
 		backendtest.Skip(t, info.SandboxNote)
 	}
+}
+
+func TestOnlyAnApprovalOpensTheSandboxAndOnlyForItsCommand(t *testing.T) {
+	s := newSession(t, "")
+	s.write("~/.aws/config", "first\n")
+	needsSandbox(t, s)
 	s.answers(approval.Once)
 	s.want(s.sh("echo approved >> ~/.aws/config"), ran)
 	s.prompts(1)
@@ -226,10 +231,7 @@ func TestOnHostAsksTheSamePersonAlthoughTheBackendIsIsolated(t *testing.T) {
 func TestKeepingAKeyPrivateAsksOnlyWhereTheSandboxWouldStopIt(t *testing.T) {
 	s := newSession(t, "")
 	s.write("~/.ssh/id_test", "key")
-	info, err := s.Info(t.Context())
-	if s.must(err); info.SandboxNote != "" {
-		backendtest.Skip(t, info.SandboxNote)
-	}
+	needsSandbox(t, s)
 	s.answers(approval.Once)
 	s.want(s.sh("chmod 700 ~/.ssh && chmod 400 ~/.ssh/id_test"), ran)
 	s.prompts(1)
