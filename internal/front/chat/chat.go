@@ -54,11 +54,10 @@ func Run(ctx context.Context, options Options) (err error) {
 		return errNoTerminal
 	}
 	defer c.terminal.Close()
-	interrupts := make(chan os.Signal, 1) // Ctrl-C between two steps must not end the process
+	interrupts := make(chan os.Signal, 1) // a Ctrl-C that comes as its work ends must not end the process
 	signal.Notify(interrupts, os.Interrupt)
 	defer signal.Stop(interrupts)
 	c.screen = &screen{out: os.Stdout, style: prompt.StyleOf(os.Stdout), dumb: os.Getenv("TERM") == "dumb", status: status{model: "starting", backend: "…"}}
-	c.setMode(busy)
 	defer c.setMode(cooked)
 	defer c.screen.pause(true)
 	c.options.Guard.Attendance, c.options.Guard.Approver, c.options.Guard.Notices = tools.Attended, approval.Func(c.approve), c.screen
@@ -166,12 +165,17 @@ func (c *chat) converse(ctx context.Context) error {
 	return nil
 }
 
-// interruptibly does work that Ctrl-C ends.
+// interruptibly does work that Ctrl-C ends. The order loses no Ctrl-C: it is a signal
+// only while the work listens for one, and a key again before the bar shows the end.
 func (c *chat) interruptibly(ctx context.Context, work func(context.Context) error) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
+	c.setMode(busy)
 	c.screen.setStatus(func(s *status) { s.busy = true })
 	defer c.screen.setStatus(func(s *status) { s.busy = false })
+	if !c.screen.dumb {
+		defer c.setMode(editing)
+	}
 	return work(ctx)
 }
 

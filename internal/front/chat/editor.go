@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"os/signal"
 	"slices"
 	"strings"
 	"time"
@@ -81,8 +83,6 @@ func (e *editor) read(ctx context.Context) (string, error) {
 	if e.screen.dumb {
 		return in.readCooked()
 	}
-	e.setMode(editing)
-	defer e.setMode(busy)
 	terminal := term.NewTerminal(in, "")
 	terminal.History, terminal.AutoCompleteCallback = &e.history, in.onKey
 	line, err := terminal.ReadLine()
@@ -94,11 +94,20 @@ func (e *editor) read(ctx context.Context) (string, error) {
 
 func (e *editor) echo(line string) { e.screen.say(inputMark, e.screen.style.Bold, line) }
 
+// readCooked leaves the editing to the terminal, which makes a signal of Ctrl-C.
 func (e *entry) readCooked() (string, error) {
+	whole := e.ctx
+	ctx, stop := signal.NotifyContext(whole, os.Interrupt)
+	defer stop()
+	e.ctx = ctx
 	e.setMode(cooked)
-	defer e.setMode(busy)
 	fmt.Fprint(e.screen.out, e.screen.status.bar(e.screen.room(""), e.screen.style), "\n", inputMark)
-	return e.until("\n")
+	line, err := e.until("\n")
+	if errors.Is(err, context.Canceled) && whole.Err() == nil {
+		fmt.Fprintln(e.screen.out)
+		return "", errCancelled
+	}
+	return line, err
 }
 
 // Read hands the library one key.

@@ -143,6 +143,30 @@ func TestChatCtrlC(t *testing.T) {
 	s.exits(0)
 }
 
+func TestChatLosesNoCtrlCOnceItLooksIdle(t *testing.T) {
+	for term, idle := range map[string]string{"xterm": chatIdle, "dumb": "/help\r\n> "} {
+		t.Run(term, func(t *testing.T) {
+			d := newChatDesk(t)
+			cmd := d.command("chat")
+			cmd.Env = append(cmd.Env, "TERM="+term)
+			s := d.open(cmd)
+			s.expect(idle)
+			for range 30 {
+				s.press("/nope\r")
+				if term != "dumb" {
+					s.expect("working")
+				}
+				s.expect(idle)
+				s.press("\x03")
+				s.expect("Ctrl-C again")
+				s.expect(idle)
+			}
+			s.press("\x03")
+			s.exits(0)
+		})
+	}
+}
+
 func TestChatShowsNoEscapeFromAModelOrATool(t *testing.T) {
 	step := modeltest.Run(`printf 'x\033]0;title\007\rherma: forged\n'`)
 	step.Calls = append(step.Calls, modeltest.Call{Name: "read_file", Arguments: `{"path":"\u001b[9A"}`})

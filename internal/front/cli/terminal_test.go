@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -47,8 +48,11 @@ func (d *desk) oldExists() bool {
 	return err == nil
 }
 
+// command is killed if it hangs, so that its test fails by name.
 func (d *desk) command(args ...string) *exec.Cmd {
-	cmd := exec.Command("herma", args...)
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	d.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, "herma", args...)
 	cmd.Dir = d.project
 	cmd.Env = []string{"HOME=" + d.home, "PATH=" + os.Getenv("PATH"), "TERM=xterm", "NO_COLOR=1", "GORACE=atexit_sleep_ms=0"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
@@ -82,6 +86,7 @@ type screen struct {
 	mu       sync.Mutex
 	text     strings.Builder
 	seen     int
+	grew     chan struct{}
 	closed   chan struct{} // all that was written has been read
 }
 
@@ -90,7 +95,7 @@ func (d *desk) open(cmd *exec.Cmd) *screen {
 	if err != nil {
 		d.Fatal(err)
 	}
-	s := &screen{T: d.T, cmd: cmd, terminal: terminal, closed: make(chan struct{})}
+	s := &screen{T: d.T, cmd: cmd, terminal: terminal, grew: make(chan struct{}, 1), closed: make(chan struct{})}
 	d.Cleanup(func() {
 		_ = cmd.Process.Kill()
 		terminal.Close()
@@ -102,6 +107,10 @@ func (d *desk) open(cmd *exec.Cmd) *screen {
 			s.mu.Lock()
 			s.text.Write(buffer[:n])
 			s.mu.Unlock()
+			select {
+			case s.grew <- struct{}{}:
+			default:
+			}
 			if err != nil {
 				return
 			}
@@ -111,9 +120,10 @@ func (d *desk) open(cmd *exec.Cmd) *screen {
 }
 
 // expect waits for text to appear after what was last expected, and returns all up to it.
+// It returns at once, so that the next key finds any gap between a prompt and its readiness.
 func (s *screen) expect(text string) string {
 	s.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
+	for deadline := time.After(time.Minute); ; {
 		s.mu.Lock()
 		fresh := s.text.String()[s.seen:]
 		s.mu.Unlock()
@@ -121,7 +131,9 @@ func (s *screen) expect(text string) string {
 			s.seen += i + len(text)
 			return fresh[:i]
 		}
-		if time.Now().After(deadline) {
+		select {
+		case <-s.grew:
+		case <-deadline:
 			s.Fatalf("%q did not appear in:\n%s", text, fresh)
 		}
 	}
