@@ -28,8 +28,9 @@ func (s *session) start(command string, pty bool) background {
 	return background{s, result.ID}
 }
 
+// do leaves the id out of the result: it is random, and may spell what a test looks for.
 func (b background) do(action, data string) string {
-	return b.call("process", "action", action, "session_id", b.id, "data", data)
+	return strings.ReplaceAll(b.call("process", "action", action, "session_id", b.id, "data", data), b.id, "")
 }
 
 func (b background) prints(part string) {
