@@ -1,4 +1,5 @@
-// Package modal runs commands in a Modal sandbox, through Modal's SDK.
+// Package modal runs commands in a Modal sandbox. Modal's SDK is in a program
+// of its own, herma-modal, and this package holds both ends of the pipe to it.
 package modal
 
 import (
@@ -13,8 +14,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
-
-	sdk "github.com/modal-labs/modal-client/go"
 
 	"github.com/herma-guard/herma/internal/atomicfile"
 	"github.com/herma-guard/herma/internal/backend/remote"
@@ -31,20 +30,31 @@ const (
 type Place struct {
 	cfg     *config.Config
 	options remote.Options
-	dial    func() (service, error)
-	service service
-	box     atomic.Pointer[sandbox]
+	service *client
+	box     atomic.Pointer[string]
 }
 
-// New connects to nothing. Without its variables, the SDK reads ~/.modal.toml.
+// New connects to nothing.
 func New(cfg *config.Config, options remote.Options) (*Place, error) {
-	id, secret := cfg.Env.Get("MODAL_TOKEN_ID"), cfg.Env.Get("MODAL_TOKEN_SECRET")
+	account := accountOf(cfg)
 	_, err := os.Stat(cmp.Or(cfg.Env.Get("MODAL_CONFIG_PATH"), filepath.Join(cfg.Home.User, ".modal.toml")))
-	if (id == "") != (secret == "") || id == "" && err != nil {
+	if (account.TokenID == "") != (account.TokenSecret == "") || account.TokenID == "" && err != nil {
 		return nil, errors.New("the modal backend needs MODAL_TOKEN_ID and MODAL_TOKEN_SECRET: store them with `herma config set`, or run `modal setup`")
 	}
-	params := sdk.ClientParams{TokenID: id, TokenSecret: secret, Environment: cfg.Env.Get("MODAL_ENVIRONMENT")}
-	return &Place{cfg: cfg, options: options, dial: func() (service, error) { return dial(params) }}, nil
+	path, err := besideHerma()
+	if err != nil {
+		return nil, err
+	}
+	return withProgram(cfg, options, path), nil
+}
+
+func withProgram(cfg *config.Config, options remote.Options, path string) *Place {
+	start := func() (*pipe, error) { return startProgram(path) }
+	return &Place{cfg: cfg, options: options, service: &client{account: accountOf(cfg), start: start}}
+}
+
+func accountOf(cfg *config.Config) Account {
+	return Account{TokenID: cfg.Env.Get("MODAL_TOKEN_ID"), TokenSecret: cfg.Env.Get("MODAL_TOKEN_SECRET"), Environment: cfg.Env.Get("MODAL_ENVIRONMENT")}
 }
 
 // Traits implements remote.Place.
@@ -61,21 +71,17 @@ func unreachable(err error) error {
 
 // Check implements remote.Place.
 func (p *Place) Check(ctx context.Context) (string, error) {
-	service, err := p.dial()
-	if err == nil {
-		defer service.close()
-		err = service.check(ctx)
-	}
-	if err != nil {
+	defer p.service.close()
+	if err := p.service.Check(ctx); err != nil {
 		return "", unreachable(err)
 	}
 	return "Modal accepts the token", nil
 }
 
 // Start implements remote.Place.
-func (p *Place) Start(ctx context.Context) (err error) {
+func (p *Place) Start(ctx context.Context) error {
 	if box := p.box.Load(); box != nil {
-		if alive, err := (*box).alive(ctx); err != nil {
+		if alive, err := p.service.Alive(ctx, *box); err != nil {
 			return unreachable(err)
 		} else if alive {
 			return nil
@@ -83,20 +89,15 @@ func (p *Place) Start(ctx context.Context) (err error) {
 		p.box.Store(nil)
 		p.options.Notify("the Modal sandbox has ended, so a new one takes its place; changes since the last snapshot are gone")
 	}
-	if p.service == nil {
-		if p.service, err = p.dial(); err != nil {
-			return unreachable(err)
-		}
-	}
 	snapshot, err := p.lastSnapshot()
 	if err != nil {
 		return err
 	}
 	p.options.Notify("starting a Modal sandbox; Modal takes no disk limit")
-	box, err := p.service.create(ctx, p.cfg.Terminal.Modal.Image, snapshot, p.params())
-	if errors.Is(err, errNoSnapshot) {
+	box, err := p.service.Create(ctx, p.spec(snapshot))
+	if errors.Is(err, ErrNoSnapshot) {
 		p.options.Notify("Modal no longer has the snapshot %s, so the sandbox starts empty", snapshot)
-		box, err = p.service.create(ctx, p.cfg.Terminal.Modal.Image, "", p.params())
+		box, err = p.service.Create(ctx, p.spec(""))
 	}
 	if err != nil {
 		return unreachable(err)
@@ -105,14 +106,12 @@ func (p *Place) Start(ctx context.Context) (err error) {
 	return nil
 }
 
-func (p *Place) params() *sdk.SandboxCreateParams {
+func (p *Place) spec(snapshot string) Spec {
 	terminal := p.cfg.Terminal
-	return &sdk.SandboxCreateParams{
-		CPU: terminal.Container.CPU, CPULimit: terminal.Container.CPU,
-		MemoryMiB: terminal.Container.MemoryMB, MemoryLimitMiB: terminal.Container.MemoryMB,
+	return Spec{
+		Session: p.options.Session, Image: terminal.Modal.Image, Snapshot: snapshot,
+		CPU: terminal.Container.CPU, MemoryMiB: terminal.Container.MemoryMB, BlockNetwork: !terminal.Network,
 		Timeout: longestLife, IdleTimeout: min(terminal.Lifetime+idleMargin, longestLife).Truncate(time.Second),
-		Command: []string{"sleep", "infinity"}, BlockNetwork: !terminal.Network,
-		Tags: map[string]string{"herma.session": p.options.Session},
 	}
 }
 
@@ -138,18 +137,18 @@ func (p *Place) Exec(ctx context.Context, process remote.Process) error {
 	if box == nil {
 		return errors.New("the sandbox has stopped")
 	}
-	streams, err := (*box).exec(ctx, process.Args)
+	streams, err := p.service.Exec(ctx, *box, process.Args)
 	if err != nil {
 		return err
 	}
-	hangUp := func() { _ = errors.Join(streams.stdout.Close(), streams.stderr.Close()) }
+	hangUp := func() { _ = errors.Join(streams.Stdout.Close(), streams.Stderr.Close()) }
 	defer hangUp()
 	defer context.AfterFunc(ctx, hangUp)()
 	go func() {
-		defer streams.stdin.Close()
-		_, _ = io.Copy(streams.stdin, process.Stdin) // a command need not read its input
+		defer streams.Stdin.Close()
+		_, _ = io.Copy(streams.Stdin, process.Stdin) // a command need not read its input
 	}()
-	return remote.CopyOutput(process, streams.stdout, streams.stderr)
+	return remote.CopyOutput(process, streams.Stdout, streams.Stderr)
 }
 
 // Stop implements remote.Place. If the snapshot fails, the sandbox is left to
@@ -159,23 +158,20 @@ func (p *Place) Stop(ctx context.Context) error {
 		if err := p.save(ctx, *box); err != nil {
 			return fmt.Errorf("the files of the Modal sandbox were not saved: %w", err)
 		}
-		if err := (*box).terminate(ctx); err != nil {
+		if err := p.service.Terminate(ctx, *box); err != nil {
 			return fmt.Errorf("the Modal sandbox may run until it has been idle: %w", err)
 		}
 		p.box.Store(nil)
 	}
-	if p.service != nil {
-		p.service.close()
-		p.service = nil
-	}
+	p.service.close()
 	return nil
 }
 
-func (p *Place) save(ctx context.Context, box sandbox) error {
+func (p *Place) save(ctx context.Context, box string) error {
 	if !p.cfg.Terminal.Container.Persistent {
 		return nil
 	}
-	id, err := box.snapshot(ctx)
+	id, err := p.service.Snapshot(ctx, box)
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(p.record()), 0o700)
 	}

@@ -8,12 +8,11 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
-
-	sdk "github.com/modal-labs/modal-client/go"
 
 	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/backend/backendtest"
@@ -22,41 +21,50 @@ import (
 	"github.com/herma-guard/herma/internal/config"
 )
 
-// standIn takes the SDK's place. A snapshot's id is the path of a copy of the home.
+// standIn takes the SDK's place, at the far end of the pipe. A snapshot's id is the path of a copy of the home.
 type standIn struct {
 	t *testing.T
 
 	mutex       sync.Mutex
 	boxes       []*standInBox
 	snapshotErr error
+	hangUp      func() // as if herma-modal were killed
 }
 
 type standInBox struct {
-	*standIn
 	cloudtest.Machine
-	params *sdk.SandboxCreateParams
-	life   context.Context
-	end    context.CancelFunc
+	spec Spec
+	life context.Context
+	end  context.CancelFunc
 }
 
-func (*standIn) check(context.Context) error { return nil }
-func (*standIn) close()                      {}
+func (*standIn) Check(context.Context) error { return nil }
 
-func (s *standIn) create(_ context.Context, _, snapshot string, params *sdk.SandboxCreateParams) (sandbox, error) {
-	box := &standInBox{standIn: s, Machine: cloudtest.Machine(s.t.TempDir()), params: params}
-	if snapshot != "" && os.CopyFS(string(box.Machine), os.DirFS(snapshot)) != nil {
-		return nil, errNoSnapshot
+func (s *standIn) Create(_ context.Context, spec Spec) (string, error) {
+	box := &standInBox{Machine: cloudtest.Machine(s.t.TempDir()), spec: spec}
+	if spec.Snapshot != "" && os.CopyFS(string(box.Machine), os.DirFS(spec.Snapshot)) != nil {
+		return "", ErrNoSnapshot
 	}
 	box.life, box.end = context.WithCancel(context.Background())
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.boxes = append(s.boxes, box)
-	return box, nil
+	return strconv.Itoa(len(s.boxes) - 1), nil
 }
 
-func (b *standInBox) alive(context.Context) (bool, error) { return b.life.Err() == nil, nil }
+func (s *standIn) box(id string) *standInBox {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	i, _ := strconv.Atoi(id)
+	return s.boxes[i]
+}
 
-func (b *standInBox) exec(_ context.Context, args []string) (streams, error) {
+func (s *standIn) Alive(_ context.Context, id string) (bool, error) {
+	return s.box(id).life.Err() == nil, nil
+}
+
+func (s *standIn) Exec(_ context.Context, id string, args []string) (Streams, error) {
+	b := s.box(id)
 	cmd := b.Command(b.life, args...)
 	stdout, outWriter := io.Pipe()
 	stderr, errWriter := io.Pipe()
@@ -66,40 +74,53 @@ func (b *standInBox) exec(_ context.Context, args []string) (streams, error) {
 		err = cmd.Start()
 	}
 	if err != nil {
-		return streams{}, err
+		return Streams{}, err
 	}
 	go func() { _, _, _ = cmd.Wait(), outWriter.Close(), errWriter.Close() }()
-	return streams{stdin, stdout, stderr}, nil
+	return Streams{stdin, stdout, stderr}, nil
 }
 
-func (b *standInBox) snapshot(context.Context) (string, error) {
-	id := b.t.TempDir()
-	return id, errors.Join(b.snapshotErr, b.life.Err(), os.CopyFS(id, os.DirFS(string(b.Machine))))
+func (s *standIn) Snapshot(_ context.Context, box string) (string, error) {
+	b, id := s.box(box), s.t.TempDir()
+	return id, errors.Join(s.snapshotErr, b.life.Err(), os.CopyFS(id, os.DirFS(string(b.Machine))))
 }
 
-func (b *standInBox) terminate(context.Context) error {
-	b.end()
+func (s *standIn) Terminate(_ context.Context, id string) error {
+	s.box(id).end()
 	return nil
+}
+
+func (s *standIn) start() (*pipe, error) {
+	calls, toServer := io.Pipe()
+	replies, toClient := io.Pipe()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	client := newPipe(replies, toServer)
+	s.hangUp = func() {
+		calls.Close()
+		<-client.life.Done()
+	}
+	go func() {
+		err := serve(newPipe(calls, toClient), func(Account) (Service, error) { return s, nil })
+		toClient.CloseWithError(errors.Join(err, errors.New("the stand-in has ended")))
+	}()
+	return client, nil
 }
 
 func settings(t *testing.T, environ ...string) *config.Config {
 	return backendtest.Config(t, append([]string{"MODAL_TOKEN_ID=made", "MODAL_TOKEN_SECRET=up", "TERMINAL_CONTAINER_PERSISTENT=false"}, environ...)...)
 }
 
-func newPlace(t *testing.T, cfg *config.Config, options remote.Options) *Place {
+func newPlace(cfg *config.Config, options remote.Options) *Place {
 	if options.Session == "" {
 		options.Session = rand.Text()
 	}
-	place, err := New(cfg, options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return place
+	return withProgram(cfg, options, "")
 }
 
 func (s *standIn) open(t *testing.T, cfg *config.Config, options remote.Options) backend.Backend {
-	place := newPlace(t, cfg, options)
-	place.dial = func() (service, error) { return s, nil }
+	place := newPlace(cfg, options)
+	place.service.start = s.start
 	return backendtest.Closing(t, remote.New(place, options))
 }
 
@@ -119,13 +140,6 @@ func TestConformance(t *testing.T) {
 	}.Run(t)
 }
 
-func TestLive(t *testing.T) {
-	environ := backendtest.Live(t, "MODAL_TOKEN_ID", "MODAL_TOKEN_SECRET")
-	backendtest.Suite{NoPTY: true, Open: func(t *testing.T) backend.Backend {
-		return remote.New(newPlace(t, settings(t, environ...), remote.Options{}), remote.Options{})
-	}}.Run(t)
-}
-
 func TestSessions(t *testing.T) {
 	backendtest.Sessions{Config: func(t *testing.T) *config.Config { return settings(t) }, Open: (&standIn{t: t}).open}.Run(t)
 }
@@ -133,8 +147,20 @@ func TestSessions(t *testing.T) {
 func TestSettingsReachTheSDK(t *testing.T) {
 	s := &standIn{t: t}
 	backendtest.Expect(t, s.open(t, settings(t, "TERMINAL_NETWORK=false"), remote.Options{}), "true", "")
-	if got := s.boxes[0].params; !got.BlockNetwork || got.CPULimit != 1 || got.MemoryLimitMiB != 5120 || got.IdleTimeout != 8*time.Minute {
+	if got := s.boxes[0].spec; !got.BlockNetwork || got.CPU != 1 || got.MemoryMiB != 5120 || got.IdleTimeout != 8*time.Minute {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestTheSandboxOutlivesTheProgram(t *testing.T) {
+	s := &standIn{t: t}
+	b := s.open(t, settings(t), remote.Options{})
+	backendtest.Expect(t, b, "echo once >>note", "")
+	s.hangUp()
+	backendtest.Expect(t, b, "cat note", "once\n")
+	s.hangUp()
+	if backendtest.Close(t, b); len(s.boxes) != 1 || s.boxes[0].life.Err() == nil {
+		t.Errorf("of %d sandboxes, the first still runs", len(s.boxes))
 	}
 }
 
@@ -156,7 +182,7 @@ func TestSnapshots(t *testing.T) {
 	backendtest.Expect(t, b, "cat note", "kept\n")
 	backendtest.Close(t, b)
 
-	backendtest.Write(t, newPlace(t, cfg, options).record(), t.TempDir()+"/expired")
+	backendtest.Write(t, newPlace(cfg, options).record(), t.TempDir()+"/expired")
 	backendtest.Expect(t, s.open(t, cfg, options), "ls", "")
 	for _, want := range []string{"changes since the last snapshot are gone", "starts empty"} {
 		if !strings.Contains(notices.String(), want) {

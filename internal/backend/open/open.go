@@ -1,5 +1,5 @@
-// Package open makes the backend that the settings name. It links every SDK,
-// so nothing that has to start quickly imports it.
+// Package open makes the backend that the settings name. It links their
+// clients, so nothing that has to start quickly imports it.
 package open
 
 import (

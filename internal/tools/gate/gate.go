@@ -116,7 +116,9 @@ func pathPolicy(cfg *config.Config, session Session) *paths.Policy {
 		if runtime.GOOS != "linux" { // there the kernel has resolved it
 			self = paths.Resolve(self, true)
 		}
-		options.Programs = []string{filepath.Join(filepath.Dir(self), "herma"), filepath.Join(filepath.Dir(self), "herma-hook")}
+		for _, name := range [...]string{"herma", "herma-hook", "herma-modal"} {
+			options.Programs = append(options.Programs, filepath.Join(filepath.Dir(self), name))
+		}
 	}
 	return paths.New(options)
 }

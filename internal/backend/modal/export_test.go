@@ -1,0 +1,4 @@
+package modal
+
+// WithProgram is New for a test, which is not installed beside herma-modal.
+var WithProgram = withProgram
