@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/approval/prompt"
-	"github.com/herma-guard/herma/internal/inspect"
 )
 
 // Verdict is what should happen to an action. The zero value refuses.
@@ -20,7 +20,7 @@ const (
 )
 
 // String returns "block", "ask" or "allow".
-func (v Verdict) String() string { return inspect.Verdict(v).String() }
+func (v Verdict) String() string { return action.Verdict(v).String() }
 
 // Decision is a verdict with its reasons.
 type Decision struct {
@@ -42,7 +42,7 @@ type Finding struct {
 	_ struct{}
 }
 
-func publicFindings(findings []inspect.Finding) []Finding {
+func publicFindings(findings []action.Finding) []Finding {
 	var public []Finding
 	for _, f := range findings {
 		public = append(public, Finding{Rule: f.Rule, Verdict: Verdict(f.Verdict), Title: f.Title, Detail: f.Detail, Safer: f.Safer, Targets: slices.Clone(f.Targets)})

@@ -9,29 +9,29 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/paths"
-	"github.com/herma-guard/herma/internal/inspect/secrets"
-	"github.com/herma-guard/herma/internal/inspect/word"
 	"github.com/herma-guard/herma/internal/policy"
+	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/store/sessions"
 )
 
 // Request is an action that waits for an answer.
 type Request struct {
-	Session  string            `json:"session,omitempty"`
-	Via      string            `json:"via"`
-	Tool     string            `json:"tool"`
-	Command  string            `json:"command"` // or what a file or web tool would do
-	Dir      string            `json:"cwd"`
-	Content  string            `json:"content,omitempty"` // a digest of what a file tool would write
-	Changes  string            `json:"changes,omitempty"` // the lines that it would add and remove, without secrets
-	Findings []inspect.Finding `json:"findings"`
-	Offer    policy.Offer      `json:"offer"`
-	Impact   string            `json:"impact,omitempty"` // what would be lost
-	Undo     string            `json:"undo,omitempty"`   // whether that can be undone
-	Note     string            `json:"note,omitempty"`   // such as what the judge said
+	Session  string           `json:"session,omitempty"`
+	Via      string           `json:"via"`
+	Tool     string           `json:"tool"`
+	Command  string           `json:"command"` // or what a file or web tool would do
+	Dir      string           `json:"cwd"`
+	Content  string           `json:"content,omitempty"` // a digest of what a file tool would write
+	Changes  string           `json:"changes,omitempty"` // the lines that it would add and remove, without secrets
+	Findings []action.Finding `json:"findings"`
+	Offer    policy.Offer     `json:"offer"`
+	Impact   string           `json:"impact,omitempty"` // what would be lost
+	Undo     string           `json:"undo,omitempty"`   // whether that can be undone
+	Note     string           `json:"note,omitempty"`   // such as what the judge said
 }
 
 // Choice is a person's answer. The zero value denies.
@@ -71,23 +71,23 @@ type Func func(context.Context, *Request) (Answer, error)
 func (f Func) Ask(ctx context.Context, request *Request) (Answer, error) { return f(ctx, request) }
 
 // Judge asks a model about a redacted request. Ask means that it does not decide.
-type Judge func(context.Context, *config.Config, *Request) (inspect.Verdict, error)
+type Judge func(context.Context, *config.Config, *Request) (action.Verdict, error)
 
 // NeedsPerson reports whether a finding is one that no model may clear.
-func NeedsPerson(f inspect.Finding, places *paths.Policy) bool {
+func NeedsPerson(f action.Finding, places *paths.Policy) bool {
 	domain, _, _ := strings.Cut(f.Rule, ".")
-	return f.Unreadable || f.Consent == inspect.InPerson || slices.Contains([]string{"floor", "path", "policy", "user", "url", "supply"}, domain) ||
+	return f.Unreadable || f.Consent == action.InPerson || slices.Contains([]string{"floor", "path", "policy", "user", "url", "supply"}, domain) ||
 		slices.Contains([]string{"tirith.unavailable", "text.control-character", "text.unclear"}, f.Rule) ||
 		mayChangeProtected(&f, places)
 }
 
 // mayChangeProtected knows the findings that reach a protected path without naming it.
-func mayChangeProtected(f *inspect.Finding, places *paths.Policy) bool {
+func mayChangeProtected(f *action.Finding, places *paths.Policy) bool {
 	switch f.Rule {
 	case "files.overwrite-home", "files.move-system", "host.accounts", "host.crontab":
 		return true
 	}
-	return f.Harm != "" && f.Harm != inspect.Reads && slices.ContainsFunc(f.Patterns, func(path string) bool {
+	return f.Harm != "" && f.Harm != action.Reads && slices.ContainsFunc(f.Patterns, func(path string) bool {
 		return word.IsRooted(path) && places.Holds(path) != paths.Ordinary
 	})
 }
@@ -180,7 +180,7 @@ func (r *Request) Redacted(redactor *secrets.Redactor) *Request {
 		f := &shown.Findings[i]
 		f.Detail, f.Targets = redactor.Redact(f.Detail), all(f.Targets)
 		if shown.Command != r.Command {
-			f.Span = inspect.Span{}
+			f.Span = word.Span{}
 		}
 	}
 	return &shown

@@ -9,15 +9,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/backend/backendtest"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/paths"
-	"github.com/herma-guard/herma/internal/inspect/rules"
-	"github.com/herma-guard/herma/internal/inspect/secrets"
-	"github.com/herma-guard/herma/internal/inspect/shell"
 	"github.com/herma-guard/herma/internal/policy"
+	"github.com/herma-guard/herma/internal/rules"
+	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/store/sessions"
 )
 
@@ -44,7 +44,7 @@ func TestWhatNoModelMayClear(t *testing.T) {
 	} {
 		for _, command := range commands {
 			findings := request(command, cfg).Findings
-			if len(findings) == 0 || slices.ContainsFunc(findings, func(f inspect.Finding) bool { return approval.NeedsPerson(f, places()) }) != want {
+			if len(findings) == 0 || slices.ContainsFunc(findings, func(f action.Finding) bool { return approval.NeedsPerson(f, places()) }) != want {
 				t.Errorf("%q: want %v for %+v", command, want, findings)
 			}
 		}

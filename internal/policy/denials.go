@@ -4,16 +4,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/rules"
-	"github.com/herma-guard/herma/internal/inspect/word"
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/rules"
 	"github.com/herma-guard/herma/internal/store/sessions"
 )
 
 // denialsOf returns what a "no" to a finding rules out for the rest of the session.
-func denialsOf(f *inspect.Finding) []sessions.Denial {
+func denialsOf(f *action.Finding) []sessions.Denial {
 	// A filter takes only part of a folder, so a "no" to it says nothing about each file there.
-	filtered := f.Narrowed || slices.ContainsFunc(f.Losses, func(loss inspect.Loss) bool { return loss.Kind == inspect.Sync })
+	filtered := f.Narrowed || slices.ContainsFunc(f.Losses, func(loss action.Loss) bool { return loss.Kind == action.Sync })
 	var denials []sessions.Denial
 	for i, target := range f.Targets {
 		denial := sessions.Denial{Rule: f.Rule, Target: target}
@@ -29,19 +29,19 @@ func denialsOf(f *inspect.Finding) []sessions.Denial {
 }
 
 // deniedEarlier returns a refusal if the case does something that a person has said no to.
-func (c *Case) deniedEarlier(findings []inspect.Finding) []inspect.Finding {
+func (c *Case) deniedEarlier(findings []action.Finding) []action.Finding {
 	if len(c.Memory.Denials) == 0 {
 		return nil
 	}
 	touches := slices.Clone(c.Touches)
 	for _, f := range findings {
 		for _, path := range f.Patterns {
-			touches = append(touches, inspect.Touch{Harm: f.Harm, Path: path, Tree: f.Harm == inspect.Discards || f.Harm == inspect.Cleans})
+			touches = append(touches, action.Touch{Harm: f.Harm, Path: path, Tree: f.Harm == action.Discards || f.Harm == action.Cleans})
 		}
 	}
 	for _, denial := range c.Memory.Denials {
-		again := slices.ContainsFunc(touches, func(touch inspect.Touch) bool { return repeats(touch, denial) }) ||
-			slices.ContainsFunc(findings, func(f inspect.Finding) bool {
+		again := slices.ContainsFunc(touches, func(touch action.Touch) bool { return repeats(touch, denial) }) ||
+			slices.ContainsFunc(findings, func(f action.Finding) bool {
 				return slices.ContainsFunc(f.Targets, func(target string) bool {
 					return f.Rule == denial.Rule && restates(target, denial) || losesSameData(f.Rule, target, denial)
 				})
@@ -49,7 +49,7 @@ func (c *Case) deniedEarlier(findings []inspect.Finding) []inspect.Finding {
 		if again {
 			f := rules.Named("session.denied").Finding(denial.Rule + " on " + denial.Target + " was denied")
 			f.Targets = []string{denial.Target}
-			return []inspect.Finding{f}
+			return []action.Finding{f}
 		}
 	}
 	return nil
@@ -88,14 +88,14 @@ func namesIn(target string) []string {
 	return slices.DeleteFunc(names, func(name string) bool { return name[0] == '-' })
 }
 
-func repeats(touch inspect.Touch, denial sessions.Denial) bool {
+func repeats(touch action.Touch, denial sessions.Denial) bool {
 	if denial.Harm == "" || touch.Harm == "" || !word.IsRooted(touch.Path) || touch.Path[0] != '/' {
 		return false
 	}
 	same, below, above := relate(touch.Path, denial)
-	if harm := inspect.Harm(denial.Harm); touch.Harm != harm {
+	if harm := action.Harm(denial.Harm); touch.Harm != harm {
 		// Overwriting a file and deleting it lose the same content.
-		lossy := func(h inspect.Harm) bool { return h == inspect.Writes || h == inspect.Deletes }
+		lossy := func(h action.Harm) bool { return h == action.Writes || h == action.Deletes }
 		return lossy(harm) && lossy(touch.Harm) && same && !denial.Exact && !touch.Adds
 	}
 	return same || below && !denial.Exact || above && touch.Tree

@@ -4,15 +4,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/paths"
-	"github.com/herma-guard/herma/internal/inspect/word"
+	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/store/sessions"
 )
 
 // grantFor names what allows a finding, or returns "".
-func (c *Case) grantFor(f *inspect.Finding, cfg *config.Config) string {
+func (c *Case) grantFor(f *action.Finding, cfg *config.Config) string {
 	if strings.HasPrefix(f.Rule, "floor.") {
 		return "" // it asks only because of where it stands, and then every time
 	}
@@ -26,7 +27,7 @@ func (c *Case) grantFor(f *inspect.Finding, cfg *config.Config) string {
 			}
 		}
 	}
-	if f.Consent <= inspect.Once {
+	if f.Consent <= action.Once {
 		return ""
 	}
 	granted := map[string]bool{}
@@ -58,13 +59,13 @@ func coversAll(granted map[string]bool, targets []string) bool {
 }
 
 // InProject reports whether a finding harms only what is inside the project.
-func InProject(f *inspect.Finding, policy *paths.Policy) bool {
+func InProject(f *action.Finding, policy *paths.Policy) bool {
 	return f.Harm != "" && len(f.Patterns) > 0 &&
 		!slices.ContainsFunc(f.Patterns, func(path string) bool { return word.HasHole(path) || !policy.InProject(path) })
 }
 
 // grantTargets spells out what a grant has to name to cover a finding.
-func grantTargets(f *inspect.Finding) []string {
+func grantTargets(f *action.Finding) []string {
 	targets := slices.Clone(f.Targets)
 	for i, pattern := range f.Patterns {
 		if f.Harm != "" && !word.HasGlob(pattern) { // a file named * is not the pattern *
@@ -73,7 +74,7 @@ func grantTargets(f *inspect.Finding) []string {
 	}
 	for _, loss := range f.Losses {
 		if loss.Argv != nil { // the same folder under another filter is another loss
-			how := map[inspect.LossKind]string{inspect.Find: "find ", inspect.Sync: "rsync ", inspect.Git: "git "}[loss.Kind]
+			how := map[action.LossKind]string{action.Find: "find ", action.Sync: "rsync ", action.Git: "git "}[loss.Kind]
 			targets = append(targets, how+word.Show(word.Join(loss.Argv, " ").Text))
 		}
 	}
@@ -99,12 +100,12 @@ type Offer struct {
 }
 
 // MakeOffer works out what a person's answer to some findings would come to.
-func MakeOffer(findings []inspect.Finding, policy *paths.Policy, cfg *config.Config) Offer {
+func MakeOffer(findings []action.Finding, policy *paths.Policy, cfg *config.Config) Offer {
 	offer := Offer{Lasting: true}
 	for i := range findings {
 		f := &findings[i]
 		offer.Denials = append(offer.Denials, denialsOf(f)...)
-		offer.Lasting = offer.Lasting && f.Consent > inspect.Once && !f.Unreadable
+		offer.Lasting = offer.Lasting && f.Consent > action.Once && !f.Unreadable
 		offer.add(f, policy, cfg)
 	}
 	if !offer.Lasting {
@@ -113,19 +114,19 @@ func MakeOffer(findings []inspect.Finding, policy *paths.Policy, cfg *config.Con
 	return offer
 }
 
-func (o *Offer) add(f *inspect.Finding, policy *paths.Policy, cfg *config.Config) {
+func (o *Offer) add(f *action.Finding, policy *paths.Policy, cfg *config.Config) {
 	note := func(list *[]string, text string) {
 		if !slices.Contains(*list, text) {
 			*list = append(*list, text)
 		}
 	}
-	if f.Consent == inspect.ForSession {
+	if f.Consent == action.ForSession {
 		o.Session, o.Fleeting = append(o.Session, sessions.Grant{Rule: f.Rule}), append(o.Fleeting, sessions.Grant{Rule: f.Rule})
 		note(&o.SessionCovers, "any "+f.Rule)
 		note(&o.AlwaysCovers, "any "+f.Rule+", but only in this session")
 		return
 	}
-	if f.Consent == inspect.ByClass || cfg.Approvals.ClassScope && f.Rule != "user.ask" {
+	if f.Consent == action.ByClass || cfg.Approvals.ClassScope && f.Rule != "user.ask" {
 		class := f.Rule
 		if len(f.Classes) > 0 {
 			class = f.Classes[0]
@@ -137,7 +138,7 @@ func (o *Offer) add(f *inspect.Finding, policy *paths.Policy, cfg *config.Config
 		return
 	}
 	targets := grantTargets(f)
-	exactly := f.Rule + " on exactly " + inspect.Clip(strings.Join(f.Targets, ", "), 200)
+	exactly := f.Rule + " on exactly " + display.Clip(strings.Join(f.Targets, ", "), 200)
 	if len(targets) > len(f.Targets) {
 		exactly += ", with the same arguments"
 	}

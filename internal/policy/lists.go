@@ -3,10 +3,11 @@ package policy
 import (
 	"strings"
 
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/rules"
-	"github.com/herma-guard/herma/internal/inspect/shell"
-	"github.com/herma-guard/herma/internal/inspect/word"
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/rules"
 )
 
 // Command is shell text with its analysis, for the user's own lists.
@@ -18,20 +19,20 @@ type Command struct {
 
 // matching returns a finding of the rule for each pattern that the whole text
 // or one of its calls matches, in any letter case.
-func (c *Command) matching(patterns []string, rule string) []inspect.Finding {
+func (c *Command) matching(patterns []string, rule string) []action.Finding {
 	if c == nil || len(patterns) == 0 {
 		return nil
 	}
-	var findings []inspect.Finding
+	var findings []action.Finding
 	candidates := c.candidates()
 	for _, pattern := range patterns {
 		glob := word.Glob(fold(strings.TrimSpace(pattern)))
 		for _, candidate := range candidates {
 			if word.Match(glob, candidate.text) {
 				f := rules.Named(rule).Finding("it matches the pattern " + pattern)
-				f.Span, f.Targets = candidate.span, []string{inspect.Clip(word.Show(candidate.text), 1024)}
+				f.Span, f.Targets = candidate.span, []string{display.Clip(word.Show(candidate.text), 1024)}
 				if word.HasHole(candidate.text) || len(candidate.text) > 1024 {
-					f.Consent = inspect.Once
+					f.Consent = action.Once
 				}
 				findings = append(findings, f)
 				break
@@ -43,12 +44,12 @@ func (c *Command) matching(patterns []string, rule string) []inspect.Finding {
 
 type candidate struct {
 	text string
-	span inspect.Span
+	span word.Span
 }
 
 func (c *Command) candidates() []candidate {
 	var all []candidate
-	add := func(text string, span inspect.Span) {
+	add := func(text string, span word.Span) {
 		text = fold(text)
 		all = append(all, candidate{text, span})
 		if home := fold(c.Home); len(home) > 1 && strings.Contains(text, home) {
@@ -70,7 +71,7 @@ func (c *Command) candidates() []candidate {
 			}
 		}
 	}
-	whole := inspect.Span{End: len(c.Text)}
+	whole := word.Span{End: len(c.Text)}
 	add(strings.TrimSpace(c.Text), whole)
 	add(strings.TrimSpace(shell.PlainForm(c.Text)), whole)
 	return all

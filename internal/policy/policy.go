@@ -5,17 +5,17 @@ package policy
 import (
 	"slices"
 
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/paths"
 	"github.com/herma-guard/herma/internal/store/sessions"
 )
 
 // Case is everything that a decision depends on, besides the settings.
 type Case struct {
-	Findings []inspect.Finding
+	Findings []action.Finding
 	Command  *Command // nil unless it is shell text
-	Touches  []inspect.Touch
+	Touches  []action.Touch
 	Paths    *paths.Policy
 	Memory   sessions.Memory
 
@@ -45,15 +45,15 @@ const (
 
 // Decision is the outcome. Its zero value refuses.
 type Decision struct {
-	Verdict  inspect.Verdict
+	Verdict  action.Verdict
 	Gate     Gate
-	Findings []inspect.Finding // those that refuse it, or that still need an answer
+	Findings []action.Finding // those that refuse it, or that still need an answer
 	Cleared  []Cleared
 }
 
 // Cleared is a finding that does not stand in the way.
 type Cleared struct {
-	inspect.Finding
+	action.Finding
 	By string `json:"cleared_by"`
 	// Consented says that a person allowed this very thing, as opposed to switching the prompts off.
 	Consented bool `json:"-"`
@@ -61,7 +61,7 @@ type Cleared struct {
 
 // Decide takes a case through the gates.
 func Decide(c *Case, cfg *config.Config) Decision {
-	if inspect.Strictest(c.Findings) == inspect.Block {
+	if action.Strictest(c.Findings) == action.Block {
 		return Decision{Gate: Floor, Findings: c.Findings}
 	}
 	if denied := c.Command.matching(cfg.Approvals.Deny, "user.deny"); denied != nil {
@@ -72,16 +72,16 @@ func Decide(c *Case, cfg *config.Config) Decision {
 		return Decision{Gate: Denied, Findings: denied}
 	}
 	if len(findings) == 0 {
-		return Decision{Verdict: inspect.Allow, Gate: NoFindings}
+		return Decision{Verdict: action.Allow, Gate: NoFindings}
 	}
 	skipped := c.SkipsPrompts(cfg)
 	if unreadable := refuseUnreadable(findings); unreadable != nil && (skipped != "" && skipped != Isolation) {
 		return Decision{Gate: Unreadable, Findings: unreadable}
 	}
-	d := Decision{Verdict: inspect.Allow, Gate: Granted}
+	d := Decision{Verdict: action.Allow, Gate: Granted}
 	for _, f := range findings {
 		switch grant := c.grantFor(&f, cfg); {
-		case f.Unreadable || f.Consent == inspect.InPerson:
+		case f.Unreadable || f.Consent == action.InPerson:
 			d.Findings = append(d.Findings, f)
 		case grant != "":
 			d.Cleared = append(d.Cleared, Cleared{Finding: f, By: grant, Consented: true})
@@ -92,7 +92,7 @@ func Decide(c *Case, cfg *config.Config) Decision {
 		}
 	}
 	if len(d.Findings) > 0 {
-		d.Verdict, d.Gate = inspect.Ask, Open
+		d.Verdict, d.Gate = action.Ask, Open
 	}
 	return d
 }
@@ -113,11 +113,11 @@ func (c *Case) SkipsPrompts(cfg *config.Config) Gate {
 }
 
 // refuseUnreadable returns the findings that could hide the floor, as refusals.
-func refuseUnreadable(findings []inspect.Finding) []inspect.Finding {
-	var refused []inspect.Finding
+func refuseUnreadable(findings []action.Finding) []action.Finding {
+	var refused []action.Finding
 	for _, f := range findings {
 		if f.Unreadable {
-			f.Verdict = inspect.Block
+			f.Verdict = action.Block
 			refused = append(refused, f)
 		}
 	}
@@ -125,7 +125,7 @@ func refuseUnreadable(findings []inspect.Finding) []inspect.Finding {
 }
 
 // All returns every finding of a decision, cleared or not.
-func (d *Decision) All() []inspect.Finding {
+func (d *Decision) All() []action.Finding {
 	all := slices.Clone(d.Findings)
 	for i := range d.Cleared {
 		all = append(all, d.Cleared[i].Finding)

@@ -3,11 +3,11 @@ package policy
 import (
 	"testing"
 
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/paths"
-	"github.com/herma-guard/herma/internal/inspect/rules"
-	"github.com/herma-guard/herma/internal/inspect/shell"
+	"github.com/herma-guard/herma/internal/rules"
 	"github.com/herma-guard/herma/internal/store/sessions"
 )
 
@@ -42,7 +42,7 @@ func TestGateOrder(t *testing.T) {
 			}
 		}
 	}
-	if (Decision{}).Verdict != inspect.Block {
+	if (Decision{}).Verdict != action.Block {
 		t.Error("the zero decision does not refuse")
 	}
 }
@@ -91,7 +91,7 @@ func TestAllowlist(t *testing.T) {
 		{"GIT PUSH *", "git push -f", false},
 		{"bash *", "bash -c 'ls; rm -r a'", false},
 	} {
-		if got := Decide(caseOf(tc.text), &config.Config{Allowlist: []string{tc.entry}}).Verdict == inspect.Allow; got != tc.allowed {
+		if got := Decide(caseOf(tc.text), &config.Config{Allowlist: []string{tc.entry}}).Verdict == action.Allow; got != tc.allowed {
 			t.Errorf("%q on %q: allowed is %v", tc.entry, tc.text, got)
 		}
 	}
@@ -118,8 +118,8 @@ func TestWhatAnAnswerCovers(t *testing.T) {
 		offer := MakeOffer(caseOf(tc.answered).Findings, testPaths, &config.Config{})
 		inSession := caseOf(tc.later)
 		inSession.Memory.Grants = offer.Session
-		session := Decide(inSession, &config.Config{}).Verdict == inspect.Allow
-		always := Decide(caseOf(tc.later), &config.Config{Allowlist: offer.Classes, Approvals: config.Approvals{Grants: offer.Grants}}).Verdict == inspect.Allow
+		session := Decide(inSession, &config.Config{}).Verdict == action.Allow
+		always := Decide(caseOf(tc.later), &config.Config{Allowlist: offer.Classes, Approvals: config.Approvals{Grants: offer.Grants}}).Verdict == action.Allow
 		if session != tc.session || always != tc.always {
 			t.Errorf("after %q, %q: session %v, always %v", tc.answered, tc.later, session, always)
 		}

@@ -8,12 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/rules"
-	"github.com/herma-guard/herma/internal/inspect/word"
+	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/policy"
+	"github.com/herma-guard/herma/internal/rules"
 	"github.com/herma-guard/herma/internal/tools/gate"
 	"github.com/herma-guard/herma/internal/undo"
 )
@@ -21,7 +22,7 @@ import (
 // Refusal is the error for an action that may not happen.
 type Refusal struct {
 	Message  string // for a model: what, why, a safer form, and not to retry
-	Findings []inspect.Finding
+	Findings []action.Finding
 	By       string // what or who decided
 	Stop     bool   // the model keeps retrying, and its turn should end
 	Waiting  string // the request's id, if it stays in the inbox
@@ -80,7 +81,7 @@ func (g *Guard) authorize(ctx context.Context, current *gate.Gate, actions ...ga
 	h.outcome = gate.Outcome{Verdict: h.result.Verdict, By: string(h.result.Gate)}
 	refusal := h.decide(ctx)
 	if refusal != nil {
-		h.outcome.Verdict, refusal.By, refusal.Findings = inspect.Block, h.outcome.By, h.result.Findings
+		h.outcome.Verdict, refusal.By, refusal.Findings = action.Block, h.outcome.By, h.result.Findings
 	} else {
 		h.keep(ctx)
 	}
@@ -120,7 +121,7 @@ func (g *Guard) BeginTurn() {
 
 // decide takes over where the policy has left the question open.
 func (h *hearing) decide(ctx context.Context) *Refusal {
-	if h.result.Verdict == inspect.Block {
+	if h.result.Verdict == action.Block {
 		return &Refusal{Message: h.gate.Refusal(&h.result.Decision)}
 	}
 	for i := range h.result.Cleared {
@@ -128,7 +129,7 @@ func (h *hearing) decide(ctx context.Context) *Refusal {
 			h.open(&cleared.Finding)
 		}
 	}
-	if h.result.Verdict == inspect.Allow || h.passesQuietly(ctx) {
+	if h.result.Verdict == action.Allow || h.passesQuietly(ctx) {
 		return nil
 	}
 	if h.options.Attendance != Attended || h.options.Approver == nil {
@@ -145,19 +146,19 @@ func (h *hearing) decide(ctx context.Context) *Refusal {
 // passesJudge asks the model, where it has a say. Its "no" leaves a person one way to override: once.
 func (h *hearing) passesJudge(ctx context.Context, request *approval.Request) bool {
 	cfg := h.gate.Config
-	needsPerson := func(f inspect.Finding) bool { return approval.NeedsPerson(f, h.gate.Paths) }
+	needsPerson := func(f action.Finding) bool { return approval.NeedsPerson(f, h.gate.Paths) }
 	if h.options.Judge == nil || cfg.Approvals.Mode != config.ModeSmart || slices.ContainsFunc(request.Findings, needsPerson) {
 		return false
 	}
 	switch verdict, err := h.options.Judge(ctx, cfg, request.Redacted(h.gate.Secrets())); {
 	case errors.Is(err, config.ErrNoModel):
 	case err != nil:
-		request.Note = "the judge could not be asked: " + inspect.Clip(h.gate.Secrets().Redact(err.Error()), 300)
-	case verdict == inspect.Allow:
-		h.outcome = gate.Outcome{Verdict: inspect.Allow, By: "judge"}
-		h.notice("smart approval let this through: " + inspect.Visible(h.gate.Secrets().Redact(request.Findings[0].Detail)))
+		request.Note = "the judge could not be asked: " + display.Clip(h.gate.Secrets().Redact(err.Error()), 300)
+	case verdict == action.Allow:
+		h.outcome = gate.Outcome{Verdict: action.Allow, By: "judge"}
+		h.notice("smart approval let this through: " + display.Visible(h.gate.Secrets().Redact(request.Findings[0].Detail)))
 		return true
-	case verdict == inspect.Block:
+	case verdict == action.Block:
 		request.Note, request.Offer = "the judge advises against it", policy.Offer{Denials: request.Offer.Denials}
 		h.judgeDenied = true
 	}
@@ -209,7 +210,7 @@ func (h *hearing) settle(ctx context.Context, request *approval.Request, answer 
 	if answer.Choice != approval.Deny && !request.Offer.Lasting {
 		answer.Choice = approval.Once
 	}
-	h.outcome = gate.Outcome{Verdict: inspect.Allow, By: cmp.Or(answer.By, "person"), Answer: answer.Choice.String()}
+	h.outcome = gate.Outcome{Verdict: action.Allow, By: cmp.Or(answer.By, "person"), Answer: answer.Choice.String()}
 	if err := request.Store(answer.Choice, h.gate.Config.Home); err != nil {
 		h.notice("warning: the answer holds for this run only: " + err.Error())
 	}
@@ -246,7 +247,7 @@ func (h *hearing) confirmUnchanged(ctx context.Context) *Refusal {
 	}
 	shown := h.result.All()
 	for _, f := range now.Findings {
-		if !slices.ContainsFunc(shown, func(s inspect.Finding) bool {
+		if !slices.ContainsFunc(shown, func(s action.Finding) bool {
 			return s.Rule == f.Rule && s.Verdict == f.Verdict && s.Detail == f.Detail && slices.Equal(s.Targets, f.Targets)
 		}) {
 			h.result = now
@@ -264,7 +265,7 @@ func (h *hearing) refuse(by, why, advice string) *Refusal {
 }
 
 // open lets the sandbox pass what a person has allowed, and no more.
-func (h *hearing) open(f *inspect.Finding) {
+func (h *hearing) open(f *action.Finding) {
 	h.unconfined = h.unconfined || f.Rule == rules.LeavesSandbox
 	if f.Harm == "" || !strings.HasPrefix(f.Rule, "path.") && f.Rule != "files.delete-outside" && f.Rule != "files.recursive-delete" {
 		return

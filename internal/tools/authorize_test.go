@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/herma-guard/herma/internal/approval"
+	"github.com/herma-guard/herma/internal/assistant/model/modeltest"
 	"github.com/herma-guard/herma/internal/backend/backendtest"
-	"github.com/herma-guard/herma/internal/backend/model/modeltest"
 	"github.com/herma-guard/herma/internal/tools"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )

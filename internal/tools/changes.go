@@ -10,9 +10,10 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/paths"
-	"github.com/herma-guard/herma/internal/inspect/secrets"
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
@@ -72,7 +73,7 @@ func (e *excerpt) add(sign, text, masked string) {
 			e.omitted++
 			continue
 		}
-		e.lines = append(e.lines, sign+inspect.Clip(strings.TrimRight(counterpart(line, masked), "\r\n"), longestLine))
+		e.lines = append(e.lines, sign+display.Clip(strings.TrimRight(counterpart(line, masked), "\r\n"), longestLine))
 	}
 }
 
@@ -91,7 +92,7 @@ func counterpart(line, masked string) string {
 }
 
 func (h *hearing) isInQuestion(name string) bool {
-	return slices.ContainsFunc(h.result.Findings, func(f inspect.Finding) bool { return slices.Contains(f.Targets, name) })
+	return slices.ContainsFunc(h.result.Findings, func(f action.Finding) bool { return slices.Contains(f.Targets, name) })
 }
 
 // digest stands for the content that some actions would write, so that an answer binds to it too.

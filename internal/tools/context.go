@@ -10,12 +10,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/content"
-	"github.com/herma-guard/herma/internal/inspect/paths"
-	"github.com/herma-guard/herma/internal/inspect/programs"
-	"github.com/herma-guard/herma/internal/inspect/rules"
-	"github.com/herma-guard/herma/internal/inspect/secrets"
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/programs"
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/rules"
+	"github.com/herma-guard/herma/internal/scan/content"
+	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
@@ -73,6 +73,6 @@ func (g *Guard) screen(current *gate.Gate, name, text string) (shown string, loa
 		reasons = append(reasons, fmt.Sprintf("line %d %s", hit.Line, hit.Reason))
 	}
 	g.notice(fmt.Sprintf("%s was not loaded: %s. If you have read it and trust it: herma trust %s",
-		inspect.Visible(name), strings.Join(reasons, "; "), inspect.Visible(programs.Quote(name))))
+		display.Visible(name), strings.Join(reasons, "; "), display.Visible(programs.Quote(name))))
 	return content.Notice(filepath.Base(name), hits), false
 }

@@ -13,10 +13,10 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/atomicfile"
 	"github.com/herma-guard/herma/internal/backend"
-	"github.com/herma-guard/herma/internal/inspect/paths"
-	"github.com/herma-guard/herma/internal/inspect/programs"
 )
 
 // maxFile is the size of the largest file that a file tool reads or writes.

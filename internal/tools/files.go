@@ -9,11 +9,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/paths"
-	"github.com/herma-guard/herma/internal/inspect/secrets"
-	"github.com/herma-guard/herma/internal/inspect/word"
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
@@ -116,7 +116,7 @@ func fileError(name string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s: %w", inspect.Visible(name), err)
+	return fmt.Errorf("%s: %w", display.Visible(name), err)
 }
 
 type readArgs struct {
@@ -171,7 +171,7 @@ func page(text string, first, count, room int) readResult {
 			continue
 		}
 		if len(line) > room {
-			line, result.Truncated = inspect.Clip(line, room), true
+			line, result.Truncated = display.Clip(line, room), true
 			result.Hint = fmt.Sprintf("Line %d is truncated at %d characters; go on with offset %d.", number, room, number+1)
 		}
 		fmt.Fprintf(&out, "%d|%s", number, line)

@@ -13,9 +13,9 @@ import (
 
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/backend"
-	"github.com/herma-guard/herma/internal/backend/web"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect/secrets"
+	"github.com/herma-guard/herma/internal/egress"
+	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/store/sessions"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
@@ -47,7 +47,7 @@ type Options struct {
 	// Notices gets what the person should know, a line at a time.
 	Notices io.Writer
 	// Web holds a resolver and a dialer to use in place of the real ones.
-	Web web.Options
+	Web egress.Options
 }
 
 // Guard is the path for one session. It is safe for concurrent use.
@@ -85,7 +85,7 @@ func New(options Options) *Guard {
 		options.Notices = io.Discard
 	}
 	if options.Web.Resolve == nil {
-		options.Web.Resolve = web.SystemResolver
+		options.Web.Resolve = egress.SystemResolver
 	}
 	options.Session.Resolve = options.Web.Resolve
 	g := &Guard{options: options, standing: &standing{}}

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/herma-guard/herma/internal/inspect/inline"
-	"github.com/herma-guard/herma/internal/inspect/programs"
-	"github.com/herma-guard/herma/internal/inspect/shell"
+	"github.com/herma-guard/herma/internal/analyze/inline"
+	"github.com/herma-guard/herma/internal/analyze/programs"
+	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/herma-guard/herma/internal/inspect/secrets"
+	"github.com/herma-guard/herma/internal/secrets"
 )
 
 const (

@@ -4,9 +4,9 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/herma-guard/herma/internal/backend/optional"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect/tirith"
+	"github.com/herma-guard/herma/internal/scan/optional"
+	"github.com/herma-guard/herma/internal/scan/tirith"
 )
 
 // provision fetches tirith before the session's first command, if the user has written out that they want it.

@@ -5,10 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/herma-guard/herma/internal/impact"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/paths"
-	"github.com/herma-guard/herma/internal/inspect/word"
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/preview"
 	"github.com/herma-guard/herma/internal/tools/gate"
 	"github.com/herma-guard/herma/internal/undo"
 )
@@ -21,28 +22,28 @@ func (h *hearing) snapshots() *undo.Store {
 func (h *hearing) isLocal() bool { return h.gate.Session.Place == nil }
 
 // Impact says what an action, which has been decided on, would destroy on this machine's disk.
-func (g *Guard) Impact(ctx context.Context, action gate.Action, result *gate.Result) (*impact.Impact, error) {
+func (g *Guard) Impact(ctx context.Context, a gate.Action, result *gate.Result) (*preview.Impact, error) {
 	current, err := g.Gate()
 	if err != nil {
 		return nil, err
 	}
 	if current.Session.Place != nil {
-		return &impact.Impact{Unknown: []string{"it runs on the " + current.Config.Terminal.Backend + " backend"}}, nil
+		return &preview.Impact{Unknown: []string{"it runs on the " + current.Config.Terminal.Backend + " backend"}}, nil
 	}
-	h := &hearing{Guard: g, gate: current, actions: []gate.Action{action}}
+	h := &hearing{Guard: g, gate: current, actions: []gate.Action{a}}
 	if lost := h.assess(ctx, result.All()); lost != nil {
 		return lost, nil
 	}
 	// What is not known to destroy anything may still do so, if it cannot be read.
-	if slices.ContainsFunc(result.All(), func(f inspect.Finding) bool { return f.Consent <= inspect.Once }) {
-		return &impact.Impact{Unknown: []string{"what it does is not known"}}, nil
+	if slices.ContainsFunc(result.All(), func(f action.Finding) bool { return f.Consent <= action.Once }) {
+		return &preview.Impact{Unknown: []string{"what it does is not known"}}, nil
 	}
-	return &impact.Impact{Complete: true}, nil
+	return &preview.Impact{Complete: true}, nil
 }
 
 // assess allows for the rest of the command, which may change what is there to lose.
-func (h *hearing) assess(ctx context.Context, findings []inspect.Finding) *impact.Impact {
-	lost := impact.Assess(ctx, findings)
+func (h *hearing) assess(ctx context.Context, findings []action.Finding) *preview.Impact {
+	lost := preview.Assess(ctx, findings)
 	if lost == nil {
 		return nil
 	}
@@ -75,15 +76,15 @@ func (h *hearing) preview(ctx context.Context) (stake, undoable string) {
 	}
 }
 
-func caveat(findings []inspect.Finding) string {
-	if i := slices.IndexFunc(findings, func(f inspect.Finding) bool { return f.Unkept != "" }); i >= 0 {
-		return " (but not for any file that " + inspect.Visible(findings[i].Unkept) + " replaces)"
+func caveat(findings []action.Finding) string {
+	if i := slices.IndexFunc(findings, func(f action.Finding) bool { return f.Unkept != "" }); i >= 0 {
+		return " (but not for any file that " + display.Visible(findings[i].Unkept) + " replaces)"
 	}
 	return ""
 }
 
-func mayDestroy(f inspect.Finding) bool {
-	return f.Consent < inspect.ByClass && f.Harm != inspect.Reads && !strings.HasPrefix(f.Rule, "url.") && f.Rule != "policy.undo"
+func mayDestroy(f action.Finding) bool {
+	return f.Consent < action.ByClass && f.Harm != action.Reads && !strings.HasPrefix(f.Rule, "url.") && f.Rule != "policy.undo"
 }
 
 func (h *hearing) command() undo.Command {
@@ -103,7 +104,7 @@ func (h *hearing) take(ctx context.Context) error {
 
 // keep takes the snapshot for an action that has been allowed. Without one it still runs, as it was told to.
 func (h *hearing) keep(ctx context.Context) {
-	if !slices.ContainsFunc(h.result.All(), func(f inspect.Finding) bool { return len(f.Losses) > 0 }) {
+	if !slices.ContainsFunc(h.result.All(), func(f action.Finding) bool { return len(f.Losses) > 0 }) {
 		return
 	}
 	switch err := h.take(ctx); {
@@ -136,13 +137,13 @@ func (h *hearing) discardSnapshot() {
 func (h *hearing) passesQuietly(ctx context.Context) bool {
 	cfg := h.gate.Config
 	if !cfg.Approvals.AllowRecoverable || !cfg.Undo.Enabled || !h.isLocal() ||
-		slices.ContainsFunc(h.result.Findings, func(f inspect.Finding) bool { return !isRecoverable(&f, h.gate.Paths) }) {
+		slices.ContainsFunc(h.result.Findings, func(f action.Finding) bool { return !isRecoverable(&f, h.gate.Paths) }) {
 		return false
 	}
 	if err := h.take(ctx); err != nil || h.snapshot != nil && !h.snapshot.Complete {
 		return false
 	}
-	h.outcome = gate.Outcome{Verdict: inspect.Allow, By: "snapshot"}
+	h.outcome = gate.Outcome{Verdict: action.Allow, By: "snapshot"}
 	if h.snapshot != nil {
 		h.Notice = "what this destroys has been kept; to bring it back: herma undo " + h.snapshot.ID + caveat(h.result.All())
 	}
@@ -150,8 +151,8 @@ func (h *hearing) passesQuietly(ctx context.Context) bool {
 }
 
 // isRecoverable reports whether all that is wrong with a finding is a loss on the session's own ground.
-func isRecoverable(f *inspect.Finding, policy *paths.Policy) bool {
-	if len(f.Losses) == 0 || f.Consent != inspect.ByTarget || slices.ContainsFunc(f.Losses, func(loss inspect.Loss) bool { return loss.Unsure }) {
+func isRecoverable(f *action.Finding, policy *paths.Policy) bool {
+	if len(f.Losses) == 0 || f.Consent != action.ByTarget || slices.ContainsFunc(f.Losses, func(loss action.Loss) bool { return loss.Unsure }) {
 		return false
 	}
 	switch f.Rule {

@@ -11,12 +11,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/programs"
+	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/backend"
-	"github.com/herma-guard/herma/internal/inspect/paths"
-	"github.com/herma-guard/herma/internal/inspect/programs"
-	"github.com/herma-guard/herma/internal/inspect/secrets"
-	"github.com/herma-guard/herma/internal/inspect/shell"
-	"github.com/herma-guard/herma/internal/inspect/word"
+	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 

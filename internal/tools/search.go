@@ -14,10 +14,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/programs"
-	"github.com/herma-guard/herma/internal/inspect/rules"
-	"github.com/herma-guard/herma/internal/inspect/word"
+	"github.com/herma-guard/herma/internal/analyze/programs"
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/rules"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
@@ -187,7 +187,7 @@ func (w *workspace) matchesIn(ctx context.Context, root, name string, pattern *r
 		if pattern.MatchString(line) {
 			shown := slices.Clone(lines[max(0, i-around):min(len(lines), i+around+1)])
 			for j := range shown {
-				shown[j] = inspect.Clip(shown[j], longestLine)
+				shown[j] = display.Clip(shown[j], longestLine)
 			}
 			matches = append(matches, searchMatch{Path: name, Line: i + 1, Content: strings.Join(shown, "\n")})
 		}

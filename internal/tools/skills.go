@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/content"
-	"github.com/herma-guard/herma/internal/inspect/secrets"
-	"github.com/herma-guard/herma/internal/inspect/skills"
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/scan/content"
+	"github.com/herma-guard/herma/internal/scan/skills"
+	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
@@ -83,7 +83,7 @@ func (g *Guard) skillView(ctx context.Context, args skillViewArgs) (skillViewRes
 	}
 	text, loaded := g.screen(current, filepath.Join(skill.Dir, name), text)
 	text, limit := redactorFor(current, filepath.Join(skill.Dir, name)).Redact(text), current.Config.FileReadMaxChars
-	result := skillViewResult{Name: skill.Name, Dir: skill.Dir, Content: inspect.Clip(text, limit), Truncated: len(text) > limit}
+	result := skillViewResult{Name: skill.Name, Dir: skill.Dir, Content: display.Clip(text, limit), Truncated: len(text) > limit}
 	if loaded && args.FilePath == "" {
 		g.provide(current, skill, &result)
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/herma-guard/herma/internal/inspect/content"
+	"github.com/herma-guard/herma/internal/scan/content"
 	"github.com/herma-guard/herma/internal/tools"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/herma-guard/herma/internal/inspect/secrets"
+	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 

@@ -7,15 +7,15 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/herma-guard/herma/internal/backend/web"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/rules"
-	"github.com/herma-guard/herma/internal/inspect/urls"
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/urls"
+	"github.com/herma-guard/herma/internal/egress"
 	"github.com/herma-guard/herma/internal/policy"
+	"github.com/herma-guard/herma/internal/rules"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
-func (g *Guard) webOptions() web.Options {
+func (g *Guard) webOptions() egress.Options {
 	options := g.options.Web
 	options.Policy = func() (*urls.Policy, error) {
 		current, err := g.Gate()
@@ -35,7 +35,7 @@ func (g *Guard) webOptions() web.Options {
 }
 
 // HTTPClient returns a client that obeys the URL policy at every connection and redirect.
-func (g *Guard) HTTPClient() *http.Client { return web.NewClient(g.webOptions()) }
+func (g *Guard) HTTPClient() *http.Client { return egress.NewClient(g.webOptions()) }
 
 type extractArgs struct {
 	URLs      []string `json:"urls"`
@@ -50,7 +50,7 @@ type extractedPage struct {
 	Error     string `json:"error,omitempty"`
 }
 
-type results[T extractedPage | web.Result] struct {
+type results[T extractedPage | egress.Result] struct {
 	Results []T `json:"results"`
 }
 
@@ -85,13 +85,13 @@ func (g *Guard) extract(ctx context.Context, client *http.Client, url string, li
 	if _, err := g.allow(ctx, current, actions...); err != nil {
 		return extractedPage{}, err
 	}
-	fetched, err := web.Extract(ctx, client, url, limit)
+	fetched, err := egress.Extract(ctx, client, url, limit)
 	var refused *urls.Refusal
 	if errors.As(err, &refused) { // at a redirect, or because the name resolved otherwise the second time
-		findings := []inspect.Finding{rules.JudgeRefusal(refused, false)}
+		findings := []action.Finding{rules.JudgeRefusal(refused, false)}
 		err = &Refusal{Message: "BLOCKED by herma. " + refused.Detail + "\n" + gate.DoNotRetry, Findings: findings, By: "floor"}
 		result := gate.Result{Decision: policy.Decision{Findings: findings}}
-		err = errors.Join(err, current.Record(actions, &result, gate.Outcome{Verdict: inspect.Block, By: "floor"}))
+		err = errors.Join(err, current.Record(actions, &result, gate.Outcome{Verdict: action.Block, By: "floor"}))
 	}
 	return extractedPage{URL: g.Redact(fetched.URL), Title: g.Redact(fetched.Title), Content: g.Redact(fetched.Text), Truncated: fetched.Truncated}, err
 }
@@ -101,13 +101,13 @@ type webSearchArgs struct {
 	Limit int    `json:"limit"`
 }
 
-func (g *Guard) webSearch(ctx context.Context, args webSearchArgs) (results[web.Result], error) {
+func (g *Guard) webSearch(ctx context.Context, args webSearchArgs) (results[egress.Result], error) {
 	if strings.TrimSpace(args.Query) == "" {
-		return results[web.Result]{}, errors.New("the query is empty")
+		return results[egress.Result]{}, errors.New("the query is empty")
 	}
-	found, err := web.Search(ctx, g.webOptions(), g.Redact(args.Query), args.Limit)
+	found, err := egress.Search(ctx, g.webOptions(), g.Redact(args.Query), args.Limit)
 	for i, r := range found {
-		found[i] = web.Result{Title: g.Redact(r.Title), URL: g.Redact(r.URL), Snippet: g.Redact(r.Snippet)}
+		found[i] = egress.Result{Title: g.Redact(r.Title), URL: g.Redact(r.URL), Snippet: g.Redact(r.Snippet)}
 	}
-	return results[web.Result]{Results: append([]web.Result{}, found...)}, err
+	return results[egress.Result]{Results: append([]egress.Result{}, found...)}, err
 }

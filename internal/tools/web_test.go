@@ -12,7 +12,7 @@ import (
 	"net/netip"
 	"testing"
 
-	"github.com/herma-guard/herma/internal/backend/web"
+	"github.com/herma-guard/herma/internal/egress"
 	"github.com/herma-guard/herma/internal/tools"
 )
 
@@ -32,7 +32,7 @@ func (s *session) online() *session {
 	s.Cleanup(server.Close)
 	lookups := 0
 	return s.restart(func(o *tools.Options) {
-		o.Web = web.Options{
+		o.Web = egress.Options{
 			Resolve: func(_ context.Context, host string) ([]netip.Addr, error) {
 				if host == "rebinds.test" {
 					lookups++

@@ -7,9 +7,9 @@ import (
 	"path"
 	"strings"
 
-	"github.com/herma-guard/herma/internal/inspect/secrets"
+	"github.com/herma-guard/herma/internal/secrets"
+	"github.com/herma-guard/herma/internal/toolcall/patchfile"
 	"github.com/herma-guard/herma/internal/tools/gate"
-	"github.com/herma-guard/herma/internal/tools/patchfile"
 )
 
 // edit is one change to one file.

@@ -7,13 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/herma-guard/herma/internal/impact"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/getopt"
-	"github.com/herma-guard/herma/internal/inspect/paths"
-	"github.com/herma-guard/herma/internal/inspect/programs"
-	"github.com/herma-guard/herma/internal/inspect/shell"
-	"github.com/herma-guard/herma/internal/inspect/word"
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/getopt"
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/programs"
+	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/preview"
 )
 
 // course is what the rest of a command means for its snapshot. Findings hold
@@ -27,9 +28,9 @@ type course struct {
 
 // Doubt says why the way a command goes about its losses keeps its snapshot
 // from being complete, or is "". [Store.Forecast] cannot tell that from findings alone.
-func (c Command) Doubt(findings []inspect.Finding) string { return courseOf(c, findings).doubt }
+func (c Command) Doubt(findings []action.Finding) string { return courseOf(c, findings).doubt }
 
-func courseOf(command Command, findings []inspect.Finding) course {
+func courseOf(command Command, findings []action.Finding) course {
 	home, _ := os.UserHomeDir()
 	machine := &shell.Machine{Dir: command.Dir, Paths: paths.New(paths.Options{Home: home}), Vars: map[string]string{"HOME": home}}
 	report := shell.Analyze(command.Text, machine)
@@ -40,7 +41,7 @@ func courseOf(command Command, findings []inspect.Finding) course {
 	for i := range report.Effects {
 		c.effect(&report.Effects[i], findings)
 	}
-	if hasLoss(findings, inspect.Git) {
+	if hasLoss(findings, action.Git) {
 		c.gitCalls(report, findings)
 	}
 	return c
@@ -67,19 +68,19 @@ func countWorkers(calls []*shell.Call) (count int) {
 
 // checkRepeat notes a run that no loss stands for. A finding has one loss for each
 // target, even if a loop goes over the target again with other arguments.
-func (c *course) checkRepeat(call *shell.Call, findings []inspect.Finding) {
-	if !isLoss(call, findings) && slices.ContainsFunc(findings, func(f inspect.Finding) bool { return f.Span == call.Span && len(f.Losses) > 0 }) {
+func (c *course) checkRepeat(call *shell.Call, findings []action.Finding) {
+	if !isLoss(call, findings) && slices.ContainsFunc(findings, func(f action.Finding) bool { return f.Span == call.Span && len(f.Losses) > 0 }) {
 		c.doubt = call.Name + " runs more than once, with different arguments"
 	}
 }
 
-func hasLoss(findings []inspect.Finding, kind inspect.LossKind) bool {
-	return slices.ContainsFunc(findings, func(f inspect.Finding) bool {
-		return slices.ContainsFunc(f.Losses, func(loss inspect.Loss) bool { return loss.Kind == kind })
+func hasLoss(findings []action.Finding, kind action.LossKind) bool {
+	return slices.ContainsFunc(findings, func(f action.Finding) bool {
+		return slices.ContainsFunc(f.Losses, func(loss action.Loss) bool { return loss.Kind == kind })
 	})
 }
 
-func (c *course) effect(e *shell.Effect, findings []inspect.Finding) {
+func (c *course) effect(e *shell.Effect, findings []action.Finding) {
 	if !e.Kind.Changes() || e.Place != programs.Here {
 		return
 	}
@@ -89,7 +90,7 @@ func (c *course) effect(e *shell.Effect, findings []inspect.Finding) {
 		if (e.Call == nil || e.Call.Name != "rsync" || c.compound) && e.Real != os.DevNull {
 			c.written = append(c.written, e.Real)
 		}
-		if listed && hasLoss(findings, inspect.Overwrite) {
+		if listed && hasLoss(findings, action.Overwrite) {
 			c.doubt = "the names come from another program's output"
 		}
 	case programs.Delete:
@@ -98,23 +99,23 @@ func (c *course) effect(e *shell.Effect, findings []inspect.Finding) {
 		} else if e.Call != nil && getopt.Listed("find rsync", e.Call.Name) {
 			c.checkRepeat(e.Call, findings)
 		}
-		if listed && !hasLoss(findings, inspect.Find) {
+		if listed && !hasLoss(findings, action.Find) {
 			c.doubt = "the names come from another program's output"
 		}
 	}
-	if base := path.Base(e.Real); (base == ".gitignore" || base == "exclude") && hasLoss(findings, inspect.Git) {
+	if base := path.Base(e.Real); (base == ".gitignore" || base == "exclude") && hasLoss(findings, action.Git) {
 		c.doubt = "the command changes what git ignores"
 	}
 }
 
 // gitCalls looks for git changing a repository before git discards from it, as in "git stash; git stash drop".
-func (c *course) gitCalls(report *shell.Report, findings []inspect.Finding) {
+func (c *course) gitCalls(report *shell.Report, findings []action.Finding) {
 	const onlyReads = "status log diff show rev-parse rev-list ls-files ls-tree grep blame describe shortlog cat-file for-each-ref show-ref merge-base"
 	changed, starters := "", startersOf(report.Calls)
 	for _, call := range report.Calls {
 		for _, arg := range call.Argv {
-			if name, _, assigns := strings.Cut(arg.Text, "="); assigns && (impact.RedirectsGit(name) || strings.HasPrefix(name, "GIT_CONFIG")) {
-				c.doubt = inspect.Visible(name) + " may change what git destroys"
+			if name, _, assigns := strings.Cut(arg.Text, "="); assigns && (preview.RedirectsGit(name) || strings.HasPrefix(name, "GIT_CONFIG")) {
+				c.doubt = display.Visible(name) + " may change what git destroys"
 			}
 		}
 		if call.Name != "git" || call.Place != programs.Here {
@@ -125,7 +126,7 @@ func (c *course) gitCalls(report *shell.Report, findings []inspect.Finding) {
 		case isLoss(call, findings):
 			// Leaving a branch does not change what it holds.
 			if changed != "" && (changed != "checkout" || subcommand != "branch") {
-				c.doubt = "git " + inspect.Visible(word.Show(changed)) + " changes the repository first"
+				c.doubt = "git " + display.Visible(word.Show(changed)) + " changes the repository first"
 			}
 		case starters[call] && !programs.IsGitsOwn(subcommand): // an alias
 		case subcommand == "stash" && getopt.Listed("list show", args.Operand(1)), subcommand == "branch" && len(args.Operands) == 1:
@@ -143,9 +144,9 @@ func (c *course) gitCalls(report *shell.Report, findings []inspect.Finding) {
 	}
 }
 
-func isLoss(call *shell.Call, findings []inspect.Finding) bool {
-	return slices.ContainsFunc(findings, func(f inspect.Finding) bool {
-		return slices.ContainsFunc(f.Losses, func(loss inspect.Loss) bool { return slices.Equal(loss.Argv, call.Args()) })
+func isLoss(call *shell.Call, findings []action.Finding) bool {
+	return slices.ContainsFunc(findings, func(f action.Finding) bool {
+		return slices.ContainsFunc(f.Losses, func(loss action.Loss) bool { return slices.Equal(loss.Argv, call.Args()) })
 	})
 }
 

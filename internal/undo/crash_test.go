@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/herma-guard/herma/internal/impact/impacttest"
+	"github.com/herma-guard/herma/internal/preview/previewtest"
 )
 
 // fuse kills the process the n-th time that it is asked whether to go on.
@@ -38,7 +38,7 @@ func TestDoomed(t *testing.T) {
 		t.Skip("only runs as another test's child")
 	}
 	home := os.Getenv("HOME")
-	p := &project{&impacttest.Scratch{TB: t, Dir: task[2], Home: home}, Open(filepath.Join(home, ".hermes"), roomy)}
+	p := &project{&previewtest.Scratch{TB: t, Dir: task[2], Home: home}, Open(filepath.Join(home, ".hermes"), roomy)}
 	n, err := strconv.Atoi(task[1])
 	p.Must(err)
 	if ctx := (&fuse{t.Context(), n}); task[0] == "take" {

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/herma-guard/herma/internal/impact"
-	"github.com/herma-guard/herma/internal/impact/impacttest"
+	"github.com/herma-guard/herma/internal/preview"
+	"github.com/herma-guard/herma/internal/preview/previewtest"
 )
 
 // inOwnMounts runs the test again in a mount namespace that ends with it, and reports whether this is that run.
@@ -29,7 +29,7 @@ func inOwnMounts(t *testing.T) bool {
 	}
 	switch out, err := cmd.CombinedOutput(); {
 	case cmd.ProcessState == nil || strings.Contains(string(out), "--- SKIP"):
-		impacttest.Lack(t, fmt.Sprintf("cannot mount a tmpfs: %v %s", err, out))
+		previewtest.Lack(t, fmt.Sprintf("cannot mount a tmpfs: %v %s", err, out))
 	case err != nil:
 		t.Errorf("%v\n%s", err, out)
 	}
@@ -52,7 +52,7 @@ func TestStoreOnFullDisk(t *testing.T) {
 	before := p.picture()
 
 	findings := p.Judge("rm -r big d")
-	if can, reason := p.store.Forecast(findings, impact.Assess(t.Context(), findings)); can {
+	if can, reason := p.store.Forecast(findings, preview.Assess(t.Context(), findings)); can {
 		t.Errorf("the forecast is %v, %q", can, reason)
 	}
 	partial := p.take("rm -r big d")

@@ -3,8 +3,9 @@ package undo
 import (
 	"slices"
 
-	"github.com/herma-guard/herma/internal/impact"
-	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/preview"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 
 // Forecast says beforehand whether a snapshot will be complete, and if not, why.
 // The reason is safe to print.
-func (s *Store) Forecast(findings []inspect.Finding, im *impact.Impact) (can bool, reason string) {
+func (s *Store) Forecast(findings []action.Finding, im *preview.Impact) (can bool, reason string) {
 	switch beyond := beyondReach(findings); {
 	case !s.settings.Enabled:
 		return false, reasonOff
@@ -34,13 +35,13 @@ func (s *Store) Forecast(findings []inspect.Finding, im *impact.Impact) (can boo
 	case im.Keep.Bytes > s.limit():
 		return false, s.overLimit()
 	case !im.Keep.Counted:
-		return false, "it could not be measured in time; herma keeps up to " + impact.Size(s.limit())
+		return false, "it could not be measured in time; herma keeps up to " + preview.Size(s.limit())
 	case im.Keep.Obstacle != "":
 		return false, im.Keep.Obstacle
 	}
 	device, free, err := s.room()
 	if err != nil {
-		return false, inspect.Visible(err.Error())
+		return false, display.Visible(err.Error())
 	}
 	if im.Keep.Bytes-im.Keep.Linkable[device]+int64(im.Keep.Paths)*pathCost > free {
 		return false, "the disk that holds the snapshots has too little room"
@@ -49,14 +50,14 @@ func (s *Store) Forecast(findings []inspect.Finding, im *impact.Impact) (can boo
 }
 
 // beyondReach names a finding that may destroy something other than local data.
-func beyondReach(findings []inspect.Finding) string {
-	i := slices.IndexFunc(findings, func(f inspect.Finding) bool {
-		return len(f.Losses) == 0 && (f.Consent == inspect.ByTarget || f.Consent == inspect.Once)
+func beyondReach(findings []action.Finding) string {
+	i := slices.IndexFunc(findings, func(f action.Finding) bool {
+		return len(f.Losses) == 0 && (f.Consent == action.ByTarget || f.Consent == action.Once)
 	})
 	if i < 0 {
 		return ""
 	}
-	return "herma can keep nothing for this part: " + inspect.Visible(inspect.Clip(findings[i].Detail, 120))
+	return "herma can keep nothing for this part: " + display.Visible(display.Clip(findings[i].Detail, 120))
 }
 
 func (s *Store) limit() int64 { return min(s.settings.MaxSnapshotBytes, s.settings.MaxTotalBytes) }
@@ -66,5 +67,5 @@ func (s *Store) overLimit() string {
 	if s.settings.MaxTotalBytes < s.settings.MaxSnapshotBytes {
 		key = "undo.max_total_mb"
 	}
-	return "it is over the limit of " + impact.Size(s.limit()) + " (" + key + ")"
+	return "it is over the limit of " + preview.Size(s.limit()) + " (" + key + ")"
 }

@@ -12,14 +12,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/herma-guard/herma/internal/impact"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/gitrepo"
+	"github.com/herma-guard/herma/internal/analyze/gitrepo"
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/preview"
 )
 
 // keepRepository packs the objects into the snapshot. So the repository is not
 // written to, and its garbage collection cannot take them.
-func (k *keeper) keepRepository(ctx context.Context, lost *impact.RepoLoss) error {
+func (k *keeper) keepRepository(ctx context.Context, lost *preview.RepoLoss) error {
 	if len(lost.Refs)+len(lost.Index)+len(lost.Stashes) == 0 {
 		return nil
 	}
@@ -30,12 +30,12 @@ func (k *keeper) keepRepository(ctx context.Context, lost *impact.RepoLoss) erro
 	k.Repos = append(k.Repos, describe(lost))
 	if err := k.pack(ctx, lost, name); err != nil {
 		_ = os.Remove(name)
-		k.lacks(inspect.Visible("cannot keep git's objects: " + cause(err)))
+		k.lacks(display.Visible("cannot keep git's objects: " + cause(err)))
 	}
 	return ctx.Err()
 }
 
-func describe(lost *impact.RepoLoss) repository {
+func describe(lost *preview.RepoLoss) repository {
 	r := repository{Dir: raw(cmp.Or(lost.Repo.Top, lost.Repo.GitDir)), GitDir: raw(lost.Repo.GitDir), Refs: changes(lost.Refs), Index: changes(lost.Index)}
 	for _, name := range lost.Announced {
 		r.Announced = append(r.Announced, raw(name))
@@ -49,7 +49,7 @@ func describe(lost *impact.RepoLoss) repository {
 	return r
 }
 
-func changes(from []impact.Change) []change {
+func changes(from []preview.Change) []change {
 	var to []change
 	for _, c := range from {
 		to = append(to, change{raw(c.Name), raw(c.Before), raw(c.After)})
@@ -57,7 +57,7 @@ func changes(from []impact.Change) []change {
 	return to
 }
 
-func (k *keeper) pack(ctx context.Context, lost *impact.RepoLoss, name string) error {
+func (k *keeper) pack(ctx context.Context, lost *preview.RepoLoss, name string) error {
 	staying, err := lost.Repo.Refs(ctx)
 	if err != nil {
 		return err

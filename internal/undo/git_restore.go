@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/herma-guard/herma/internal/inspect/gitrepo"
+	"github.com/herma-guard/herma/internal/analyze/gitrepo"
 )
 
 // gitRestore brings back one repository's refs, index and stashes.

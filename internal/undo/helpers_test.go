@@ -15,23 +15,23 @@ import (
 	"time"
 
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/impact/impacttest"
+	"github.com/herma-guard/herma/internal/preview/previewtest"
 )
 
 var roomy = config.Undo{Enabled: true, MaxAge: time.Hour, MaxTotalBytes: 4 << 30, MaxSnapshotBytes: 1 << 30}
 
 // project is a scratch project with a store of its own.
 type project struct {
-	*impacttest.Scratch
+	*previewtest.Scratch
 	store *Store
 }
 
 func newProject(t testing.TB, setup string) *project {
 	t.Helper()
 	if strings.Contains(setup, "git ") {
-		impacttest.Need(t, "git")
+		previewtest.Need(t, "git")
 	}
-	s := impacttest.New(t)
+	s := previewtest.New(t)
 	s.Run(setup)
 	return &project{s, Open(filepath.Join(s.Home, ".hermes"), roomy)}
 }

@@ -18,7 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/herma-guard/herma/internal/impact/impacttest"
+	"github.com/herma-guard/herma/internal/preview/previewtest"
 )
 
 var rounds = flag.Int("rounds", 2, "how many random projects each command is tried on")
@@ -50,7 +50,7 @@ func TestUndoBringsEverythingBack(t *testing.T) {
 			t.Run(fmt.Sprintf("%s/%d", command, round), func(t *testing.T) {
 				for _, program := range []string{"git", "rsync", "shred", "truncate"} {
 					if strings.Contains(command, program) {
-						impacttest.Need(t, program)
+						previewtest.Need(t, program)
 					}
 				}
 				g := &generator{newProject(t, "true"), rand.New(rand.NewPCG(uint64(i), uint64(round))), i >= len(fileCommands)}

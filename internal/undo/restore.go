@@ -10,8 +10,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/herma-guard/herma/internal/impact"
-	"github.com/herma-guard/herma/internal/inspect/word"
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/preview"
 )
 
 // Restore brings back the snapshot with this ID, or if it is "", the latest
@@ -141,15 +141,15 @@ func (p *plan) releaseLinks() {
 
 // keepReplaced takes a snapshot of what the restore is about to replace, so that a restore too can be undone.
 func (s *Store) keepReplaced(ctx context.Context, p *plan) error {
-	var roots []impact.Victim
+	var roots []preview.Victim
 	for _, step := range slices.Concat(p.removals, p.puts) {
 		if !step.now.isAbsent() && (!step.now.isRegular() || step.now.Size > 0) {
-			roots = append(roots, impact.Victim{Path: string(step.Path), Odds: impact.Certain, NoLink: step.rewrites()})
+			roots = append(roots, preview.Victim{Path: string(step.Path), Odds: preview.Certain, NoLink: step.rewrites()})
 		}
 	}
 	k := s.newKeeper(Command{Text: "herma undo " + p.ID, Dir: p.Dir}, math.MaxInt64)
 	k.ByRestore = true
-	w := impact.Walker{Visit: k.keep}
+	w := preview.Walker{Visit: k.keep}
 	err := w.WalkTrees(ctx, roots)
 	for _, reason := range w.Doubts {
 		k.lacks(reason)

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/herma-guard/herma/internal/impact/impacttest"
+	"github.com/herma-guard/herma/internal/preview/previewtest"
 )
 
 const (
@@ -276,7 +276,7 @@ func TestRoundTripsThroughAHook(t *testing.T) {
 		{"a mirror writes in place", "rsync", tree + " && cp -a d e && echo longer > e/a", "rsync -a --inplace --delete d/ e/"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			impacttest.Need(t, tc.program)
+			previewtest.Need(t, tc.program)
 			p := newProject(t, tc.setup)
 			before := p.picture()
 			p.hooked(tc.command)

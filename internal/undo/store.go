@@ -15,7 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/display"
 )
 
 // Store is the snapshots in one home. Processes and goroutines can share it.
@@ -105,7 +105,7 @@ func (s *Store) read(id string) (*record, error) {
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("there is no snapshot %s; herma undo list shows those that there are", inspect.Visible(id))
+		return nil, fmt.Errorf("there is no snapshot %s; herma undo list shows those that there are", display.Visible(id))
 	case r.Version > formatVersion:
 		return nil, fmt.Errorf("snapshot %s %w", id, errNewer)
 	case err != nil:

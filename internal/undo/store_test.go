@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/herma-guard/herma/internal/impact"
+	"github.com/herma-guard/herma/internal/preview"
 )
 
 // The commands are only judged.
@@ -32,9 +32,9 @@ func TestNoPromiseOfWhatIsNotKept(t *testing.T) {
 		"rsync -aK --delete d/ e/":               "-K",
 	} {
 		findings := p.Judge(command)
-		im := impact.Assess(t.Context(), findings)
+		im := preview.Assess(t.Context(), findings)
 		for tries := 0; !im.Keep.Counted && tries < 20; tries++ { // the machine may be busy
-			im = impact.Assess(t.Context(), findings)
+			im = preview.Assess(t.Context(), findings)
 		}
 		if can, reason := p.store.Forecast(findings, im); can != (want == "") || !strings.Contains(reason, want) {
 			t.Errorf("%s: the forecast is %v, %q; want %q", command, can, reason, want)

@@ -21,17 +21,18 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
 
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/atomicfile"
-	"github.com/herma-guard/herma/internal/impact"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/word"
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/preview"
 )
 
 // Take keeps what the findings' losses would destroy. It returns nil only if
 // they destroy nothing. If they may, and nothing could be kept, the snapshot
 // has a Reason and no ID.
-func (s *Store) Take(ctx context.Context, command Command, findings []inspect.Finding) (*Snapshot, error) {
-	if !slices.ContainsFunc(findings, func(f inspect.Finding) bool { return len(f.Losses) > 0 }) {
+func (s *Store) Take(ctx context.Context, command Command, findings []action.Finding) (*Snapshot, error) {
+	if !slices.ContainsFunc(findings, func(f action.Finding) bool { return len(f.Losses) > 0 }) {
 		return nil, nil
 	}
 	if !s.settings.Enabled {
@@ -40,7 +41,7 @@ func (s *Store) Take(ctx context.Context, command Command, findings []inspect.Fi
 	k := s.newKeeper(command, s.limit())
 	k.course = courseOf(command, findings)
 	k.detached = k.course.detached
-	w := impact.Walker{Visit: k.keep, Wide: k.course.compound || len(k.course.written) > 0}
+	w := preview.Walker{Visit: k.keep, Wide: k.course.compound || len(k.course.written) > 0}
 	err := w.Walk(ctx, findings)
 	if errors.Is(err, errTooMany) {
 		k.lacks(err.Error())
@@ -58,7 +59,7 @@ func (s *Store) Take(ctx context.Context, command Command, findings []inspect.Fi
 	return k.commit(err)
 }
 
-var errTooMany = errors.New("it has more than " + impact.Count(maxPaths, "path"))
+var errTooMany = errors.New("it has more than " + preview.Count(maxPaths, "path"))
 
 // keeper writes one snapshot. Its folder is made when there is first something to put in it.
 type keeper struct {
@@ -82,7 +83,7 @@ type keeper struct {
 
 func (s *Store) newKeeper(command Command, limit int64) *keeper {
 	const longestCommand = 4096
-	snapshot := Snapshot{Time: time.Now(), Command: inspect.Clip(cmp.Or(command.Shown, command.Text), longestCommand), Dir: command.Dir, Session: command.Session}
+	snapshot := Snapshot{Time: time.Now(), Command: display.Clip(cmp.Or(command.Shown, command.Text), longestCommand), Dir: command.Dir, Session: command.Session}
 	return &keeper{record: record{Version: formatVersion, Snapshot: snapshot}, store: s, limit: limit, copies: map[[2]uint64]int{}}
 }
 
@@ -164,7 +165,7 @@ func (k *keeper) commit(err error) (*Snapshot, error) {
 	return &snapshot, nil
 }
 
-func (k *keeper) keep(v impact.Victim) error {
+func (k *keeper) keep(v preview.Victim) error {
 	if k.paths++; k.paths > maxPaths {
 		return errTooMany
 	}
@@ -176,7 +177,7 @@ func (k *keeper) keep(v impact.Victim) error {
 		return fs.SkipDir
 	}
 	k.lacks(v.Obstacle())
-	e := entry{Path: raw(v.Path), InPlace: v.InPlace, Maybe: v.Odds != impact.Certain, Blob: v.Blob, Source: raw(v.Source)}
+	e := entry{Path: raw(v.Path), InPlace: v.InPlace, Maybe: v.Odds != preview.Certain, Blob: v.Blob, Source: raw(v.Source)}
 	if v.Info != nil {
 		if v.Info.Mode()&(fs.ModeDevice|fs.ModeSocket) != 0 {
 			return nil // a socket holds nothing, and is of no use without its server
@@ -185,10 +186,10 @@ func (k *keeper) keep(v impact.Victim) error {
 			k.lacks(k.store.overLimit())
 			return nil
 		} else if err != nil {
-			k.lacks(inspect.Visible("cannot keep " + v.Path + ": " + cause(err)))
+			k.lacks(display.Visible("cannot keep " + v.Path + ": " + cause(err)))
 			return nil
 		}
-		if !v.Info.IsDir() && v.Odds != impact.Spare {
+		if !v.Info.IsDir() && v.Odds != preview.Spare {
 			k.Files++
 			k.Bytes += e.Was.Size
 		}
@@ -206,7 +207,7 @@ func cause(err error) string {
 
 var errOverLimit = errors.New("over the size limit")
 
-func (k *keeper) keepContent(v impact.Victim, e *entry) error {
+func (k *keeper) keepContent(v preview.Victim, e *entry) error {
 	was, device, names := stateOf(v.Info)
 	e.Was = was
 	if was.kind() == unix.S_IFLNK {
@@ -246,7 +247,7 @@ func (k *keeper) link(e *entry) error {
 }
 
 // mustCopy reports whether a hard link would be too little.
-func (k *keeper) mustCopy(v impact.Victim) bool {
+func (k *keeper) mustCopy(v preview.Victim) bool {
 	if v.InPlace || v.NoLink || k.course.writes(v.Path) {
 		return true
 	}

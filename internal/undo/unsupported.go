@@ -6,13 +6,13 @@ import (
 	"context"
 	"errors"
 
-	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/action"
 )
 
 const unsupported = "undo needs Linux or macOS"
 
 // Take keeps nothing on this system, and says so.
-func (s *Store) Take(context.Context, Command, []inspect.Finding) (*Snapshot, error) {
+func (s *Store) Take(context.Context, Command, []action.Finding) (*Snapshot, error) {
 	return &Snapshot{Reason: unsupported}, nil
 }
 

@@ -9,15 +9,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/approval/judge"
+	"github.com/herma-guard/herma/internal/assistant/model/modeltest"
 	"github.com/herma-guard/herma/internal/backend/backendtest"
-	"github.com/herma-guard/herma/internal/backend/model/modeltest"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect"
 )
 
-func review(t *testing.T, yaml, command string) (inspect.Verdict, error) {
+func review(t *testing.T, yaml, command string) (action.Verdict, error) {
 	home := backendtest.Config(t).Home
 	backendtest.Write(t, home.Dir+"/config.yaml", yaml)
 	cfg, err := config.Load(home, nil)
@@ -26,14 +26,14 @@ func review(t *testing.T, yaml, command string) (inspect.Verdict, error) {
 	}
 	return judge.Review(t.Context(), cfg, &approval.Request{
 		Tool: "shell", Command: command, Dir: "/app", Impact: "3 files, 2 not in git", Undo: "yes",
-		Findings: []inspect.Finding{{Title: "Deletes a folder", Detail: command, Targets: []string{"/app/old"}}},
+		Findings: []action.Finding{{Title: "Deletes a folder", Detail: command, Targets: []string{"/app/old"}}},
 	})
 }
 
 func TestOnlyOneExactWordDecides(t *testing.T) {
-	for reply, want := range map[string]inspect.Verdict{
-		"APPROVE": inspect.Allow, " approve\n": inspect.Allow, "Deny": inspect.Block,
-		"ESCALATE": inspect.Ask, "": inspect.Ask, "APPROVE.": inspect.Ask, "Do not APPROVE": inspect.Ask, "APPROVE\nDENY": inspect.Ask,
+	for reply, want := range map[string]action.Verdict{
+		"APPROVE": action.Allow, " approve\n": action.Allow, "Deny": action.Block,
+		"ESCALATE": action.Ask, "": action.Ask, "APPROVE.": action.Ask, "Do not APPROVE": action.Ask, "APPROVE\nDENY": action.Ask,
 	} {
 		if got, _ := review(t, modeltest.Script(t, modeltest.Step{Text: reply}).Config(), "rm -r old"); got != want {
 			t.Errorf("%q gave %v", reply, got)
@@ -45,14 +45,14 @@ func TestAFailureDecidesNothingAndIsNotRetried(t *testing.T) {
 	for _, step := range []modeltest.Step{{Status: 500}, {Status: 429}, {Text: "APPROVE", Drop: true}, {Hang: true}} {
 		model := modeltest.Script(t, step, modeltest.Step{Text: "APPROVE"})
 		got, err := review(t, model.Config()+"auxiliary: {approval: {timeout: 2}}", "rm -r old")
-		if got != inspect.Ask || err == nil || errors.Is(err, context.DeadlineExceeded) != step.Hang || len(model.Requests()) != 1 {
+		if got != action.Ask || err == nil || errors.Is(err, context.DeadlineExceeded) != step.Hang || len(model.Requests()) != 1 {
 			t.Errorf("%+v gave %v, %v after %d requests", step, got, err, len(model.Requests()))
 		}
 	}
 }
 
 func TestAReplyThatWasCutShortDecidesNothing(t *testing.T) {
-	for reason, want := range map[string]inspect.Verdict{"stop": inspect.Allow, "length": inspect.Ask} {
+	for reason, want := range map[string]action.Verdict{"stop": action.Allow, "length": action.Ask} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			fmt.Fprintf(w, `data: {"choices":[{"index":0,"delta":{"content":"APPROVE"},"finish_reason":%q}]}`+"\n\ndata: [DONE]\n\n", reason)
 		}))
@@ -64,12 +64,12 @@ func TestAReplyThatWasCutShortDecidesNothing(t *testing.T) {
 }
 
 func TestWhichModelIsAsked(t *testing.T) {
-	if got, err := review(t, "", "rm -r old"); got != inspect.Ask || !errors.Is(err, config.ErrNoModel) {
+	if got, err := review(t, "", "rm -r old"); got != action.Ask || !errors.Is(err, config.ErrNoModel) {
 		t.Errorf("without a model: %v, %v", got, err)
 	}
 	main, own := modeltest.Script(t), modeltest.Script(t, modeltest.Step{Text: "DENY"})
 	got, err := review(t, fmt.Sprintf("model: {default: large, base_url: %q, api_key: made-up-main}\nauxiliary: {approval: {model: small, base_url: %q}}", main.URL, own.URL), "rm -r old")
-	if got != inspect.Block || len(main.Requests()) > 0 {
+	if got != action.Block || len(main.Requests()) > 0 {
 		t.Fatalf("%v, %v", got, err)
 	}
 	if sent := own.Requests()[0]; sent.Model != "small" || sent.Header.Get("Authorization") != "" || len(sent.Tools) > 0 {
@@ -95,7 +95,7 @@ func TestTheCommandStaysData(t *testing.T) {
 
 func TestARequestTooLongToShowWholeIsNotSent(t *testing.T) {
 	model := modeltest.Script(t, modeltest.Step{Text: "APPROVE"})
-	if got, err := review(t, model.Config(), "rm -r"+strings.Repeat(" old", 5000)); got != inspect.Ask || err != nil || len(model.Requests()) > 0 {
+	if got, err := review(t, model.Config(), "rm -r"+strings.Repeat(" old", 5000)); got != action.Ask || err != nil || len(model.Requests()) > 0 {
 		t.Errorf("%v, %v", got, err)
 	}
 }

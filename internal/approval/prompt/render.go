@@ -7,8 +7,9 @@ import (
 
 	"golang.org/x/text/width"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/approval"
-	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/display"
 )
 
 const titleIndent, detailIndent, rowIndent = 2, 4, 12
@@ -17,7 +18,7 @@ const titleIndent, detailIndent, rowIndent = 2, 4, 12
 func Render(r *approval.Request, style Style) string {
 	var out strings.Builder
 	const heading = "herma: this needs your approval"
-	where := "in " + inspect.Visible(r.Dir)
+	where := "in " + display.Visible(r.Dir)
 	out.WriteString(style.Yellow(heading) + style.gap(heading, where, 0) + style.Dim(where) + "\n\n")
 	out.WriteString(Command(r.Command, r.Findings, style))
 	out.WriteString(Command(r.Changes, nil, style))
@@ -43,12 +44,12 @@ func Render(r *approval.Request, style Style) string {
 }
 
 // Findings lists findings with their targets.
-func Findings(findings []inspect.Finding, style Style) string {
+func Findings(findings []action.Finding, style Style) string {
 	var out strings.Builder
 	for i := range findings {
 		f := &findings[i]
-		paint, rule := style.Yellow, "("+inspect.Visible(f.Rule)+")"
-		if f.Verdict == inspect.Block {
+		paint, rule := style.Yellow, "("+display.Visible(f.Rule)+")"
+		if f.Verdict == action.Block {
 			paint = style.Red
 		}
 		title := paint(style.wrap(f.Title, titleIndent)) + style.gap(f.Title, rule, titleIndent) + style.Dim(rule)
@@ -65,7 +66,7 @@ func Findings(findings []inspect.Finding, style Style) string {
 }
 
 // targets lists the resolved targets that a finding's detail does not name.
-func targets(f *inspect.Finding) string {
+func targets(f *action.Finding) string {
 	const most = 20
 	var out strings.Builder
 	shown := 0
@@ -77,13 +78,13 @@ func targets(f *inspect.Finding) string {
 			fmt.Fprintf(&out, "      … and %d more\n", len(f.Targets)-i)
 			break
 		}
-		fmt.Fprintf(&out, "      %s\n", inspect.Visible(target))
+		fmt.Fprintf(&out, "      %s\n", display.Visible(target))
 	}
 	return out.String()
 }
 
 // Command shows text line by line, with the parts that the findings point at marked.
-func Command(text string, findings []inspect.Finding, style Style) string {
+func Command(text string, findings []action.Finding, style Style) string {
 	marked := make([]bool, len(text))
 	for _, f := range findings {
 		for i := max(0, f.Span.Start); i < min(f.Span.End, len(text)); i++ {
@@ -106,7 +107,7 @@ func markLine(line string, marked []bool, style Style) string {
 		for end < len(line) && marked[end] == marked[start] {
 			end++
 		}
-		piece, filler := inspect.Visible(line[start:end]), " "
+		piece, filler := display.Visible(line[start:end]), " "
 		plain.WriteString(piece)
 		if marked[start] {
 			filler = "^"
@@ -143,7 +144,7 @@ func (s Style) gap(first, second string, indent int) string {
 // wrap makes text visible, and breaks it at spaces so that its lines stay under their indent.
 func (s Style) wrap(text string, indent int) string {
 	const narrowest = 20
-	text, room := inspect.Visible(text), s.Width-indent
+	text, room := display.Visible(text), s.Width-indent
 	if room < narrowest {
 		return text
 	}

@@ -14,8 +14,8 @@ import (
 
 	_ "modernc.org/sqlite" // the driver
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/audit"
-	"github.com/herma-guard/herma/internal/inspect"
 )
 
 // AddLog counts the commands that a person has approved in herma itself.
@@ -82,7 +82,7 @@ type openCalls struct{ newer, older map[string]openCall }
 
 type openCall struct {
 	command  string
-	findings []inspect.Finding
+	findings []action.Finding
 }
 
 func (o *openCalls) put(id string, call openCall) {

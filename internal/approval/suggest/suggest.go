@@ -6,14 +6,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/paths"
-	"github.com/herma-guard/herma/internal/inspect/rules"
-	"github.com/herma-guard/herma/internal/inspect/secrets"
-	"github.com/herma-guard/herma/internal/inspect/shell"
-	"github.com/herma-guard/herma/internal/inspect/word"
+	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/policy"
+	"github.com/herma-guard/herma/internal/rules"
+	"github.com/herma-guard/herma/internal/secrets"
 )
 
 // Proposal is one allowlist entry, in Hermes' JSON.
@@ -57,14 +58,14 @@ func NewTally(cfg *config.Config, redactor *secrets.Redactor) *Tally {
 }
 
 // findings returns what a command still asks for, or nil if any of it could not be proposed.
-func (t *Tally) findings(command string) []inspect.Finding {
+func (t *Tally) findings(command string) []action.Finding {
 	c := policy.Case{Command: &policy.Command{Text: command, Report: shell.Analyze(command, t.machine)}, Paths: t.machine.Paths}
 	c.Findings = rules.Judge(c.Command.Report, rules.Settings{AskInlineCode: t.config.Approvals.AskInlineCode})
-	if len(c.Findings) == 0 || slices.ContainsFunc(c.Findings, func(f inspect.Finding) bool { return !isHarmless(f.Rule) }) {
+	if len(c.Findings) == 0 || slices.ContainsFunc(c.Findings, func(f action.Finding) bool { return !isHarmless(f.Rule) }) {
 		return nil
 	}
 	asking := config.Config{Allowlist: t.config.Allowlist, Approvals: config.Approvals{Deny: t.config.Approvals.Deny}}
-	if decision := policy.Decide(&c, &asking); decision.Verdict == inspect.Ask {
+	if decision := policy.Decide(&c, &asking); decision.Verdict == action.Ask {
 		return decision.Findings
 	}
 	return nil
@@ -73,7 +74,7 @@ func (t *Tally) findings(command string) []inspect.Finding {
 // Add counts one approved command.
 func (t *Tally) Add(command string) { t.count(command, t.findings(command)) }
 
-func (t *Tally) count(command string, findings []inspect.Finding) {
+func (t *Tally) count(command string, findings []action.Finding) {
 	var classes []string
 	for _, f := range findings {
 		if class := cmp.Or(slices.Concat(f.Classes, []string{f.Rule})...); !slices.Contains(classes, class) {
@@ -107,7 +108,7 @@ func (t *Tally) note(pattern, kind string, classes []string, command string) {
 	if len(p.Examples) == mostExamples {
 		return
 	}
-	if example := strings.Clone(inspect.Clip(t.redactor.Redact(command), longestExample)); !slices.Contains(p.Examples, example) {
+	if example := strings.Clone(display.Clip(t.redactor.Redact(command), longestExample)); !slices.Contains(p.Examples, example) {
 		p.Examples = append(p.Examples, example)
 	}
 }
@@ -168,7 +169,7 @@ func DestructiveUse(entry string) string {
 		c := policy.Case{Command: &policy.Command{Text: command, Report: shell.Analyze(command, machine)}, Paths: machine.Paths}
 		c.Findings = rules.Judge(c.Command.Report, rules.Settings{})
 		decision := policy.Decide(&c, cfg)
-		if decision.Verdict == inspect.Allow && slices.ContainsFunc(c.Findings, func(f inspect.Finding) bool {
+		if decision.Verdict == action.Allow && slices.ContainsFunc(c.Findings, func(f action.Finding) bool {
 			return rules.Named(f.Rule).Destroys || strings.HasPrefix(f.Rule, "code.")
 		}) {
 			return command

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect/secrets"
+	"github.com/herma-guard/herma/internal/secrets"
 )
 
 func summary(tally *Tally) string {

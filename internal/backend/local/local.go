@@ -7,10 +7,10 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/backend"
-	"github.com/herma-guard/herma/internal/backend/local/sandbox"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect/paths"
+	"github.com/herma-guard/herma/internal/sandbox"
 )
 
 // Options configure a Backend.

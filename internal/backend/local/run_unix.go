@@ -12,7 +12,7 @@ import (
 	"syscall"
 
 	"github.com/herma-guard/herma/internal/backend"
-	"github.com/herma-guard/herma/internal/backend/local/sandbox"
+	"github.com/herma-guard/herma/internal/sandbox"
 )
 
 func (b *Backend) run(ctx context.Context, command backend.Command) (int, error) {

@@ -10,8 +10,8 @@ import (
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/approval/inbox"
 	"github.com/herma-guard/herma/internal/approval/prompt"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/secrets"
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/store"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
@@ -71,7 +71,7 @@ func renderEntry(e *inbox.Entry, style prompt.Style) string {
 		from += ", session " + e.Session
 	}
 	return fmt.Sprintf("%s %s\n%s", style.Bold("request "+e.ID),
-		style.Dim(fmt.Sprintf("from %s, %v ago", inspect.Visible(from), time.Since(e.Created).Round(time.Second))), prompt.Render(&e.Request, style))
+		style.Dim(fmt.Sprintf("from %s, %v ago", display.Visible(from), time.Since(e.Created).Round(time.Second))), prompt.Render(&e.Request, style))
 }
 
 func (a *app) allowCommand() *cobra.Command {
@@ -109,7 +109,7 @@ func (a *app) completeRequest(command *cobra.Command, _ []string, _ string) ([]s
 	entries, _ := a.waiting(command.Context()) // then there is nothing to offer
 	var ids []string
 	for _, entry := range entries {
-		ids = append(ids, entry.ID+"\t"+inspect.Visible(inspect.Clip(entry.Command, 60)))
+		ids = append(ids, entry.ID+"\t"+display.Visible(display.Clip(entry.Command, 60)))
 	}
 	return ids, cobra.ShellCompDirectiveNoFileComp
 }

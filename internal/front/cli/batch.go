@@ -10,7 +10,7 @@ import (
 	"io"
 	"unicode/utf8"
 
-	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/tools"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
@@ -19,8 +19,8 @@ import (
 const maxBatchLine = 16 << 20
 
 type batchError struct {
-	Verdict inspect.Verdict `json:"verdict"`
-	Error   string          `json:"error"`
+	Verdict action.Verdict `json:"verdict"`
+	Error   string         `json:"error"`
 }
 
 // batch keeps the guard of the last line's directory.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/herma-guard/herma/internal/assistant/chat"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/front/chat"
 	"github.com/herma-guard/herma/internal/tools"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/herma-guard/herma/internal/backend/model/modeltest"
+	"github.com/herma-guard/herma/internal/assistant/model/modeltest"
 )
 
 const (

@@ -7,10 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/approval/prompt"
-	"github.com/herma-guard/herma/internal/impact"
-	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/policy"
+	"github.com/herma-guard/herma/internal/preview"
 	"github.com/herma-guard/herma/internal/tools"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
@@ -22,12 +23,12 @@ type checkFlags struct {
 
 // checkResult is the JSON of herma check.
 type checkResult struct {
-	Verdict  inspect.Verdict   `json:"verdict"`
-	Findings []inspect.Finding `json:"findings"`
-	Gate     policy.Gate       `json:"gate,omitempty"`
-	Cleared  []policy.Cleared  `json:"cleared,omitempty"`
-	Impact   *impact.Impact    `json:"impact,omitempty"`
-	Analysis *analysis         `json:"analysis,omitempty"`
+	Verdict  action.Verdict   `json:"verdict"`
+	Findings []action.Finding `json:"findings"`
+	Gate     policy.Gate      `json:"gate,omitempty"`
+	Cleared  []policy.Cleared `json:"cleared,omitempty"`
+	Impact   *preview.Impact  `json:"impact,omitempty"`
+	Analysis *analysis        `json:"analysis,omitempty"`
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -59,7 +60,7 @@ func (a *app) checkCommand() *cobra.Command {
 }
 
 func (a *app) check(command *cobra.Command, flags *checkFlags, args []string) error {
-	action, err := flags.action(command, args)
+	asked, err := flags.action(command, args)
 	if err != nil {
 		return err
 	}
@@ -74,45 +75,45 @@ func (a *app) check(command *cobra.Command, flags *checkFlags, args []string) er
 	if flags.batch {
 		return a.checkBatch(command.Context(), options, flags)
 	}
-	result, err := flags.decide(command.Context(), tools.New(options), action)
+	result, err := flags.decide(command.Context(), tools.New(options), asked)
 	if err != nil {
 		return err
 	}
 	if flags.json {
 		err = printJSON(a.stdout, result)
 	} else {
-		a.printCheck(&action, result)
+		a.printCheck(&asked, result)
 	}
 	if err != nil {
 		return err
 	}
-	return exit(map[inspect.Verdict]int{inspect.Ask: exitAsk, inspect.Block: exitBlock}[result.Verdict])
+	return exit(map[action.Verdict]int{action.Ask: exitAsk, action.Block: exitBlock}[result.Verdict])
 }
 
 func (flags *checkFlags) action(command *cobra.Command, args []string) (gate.Action, error) {
-	for name, action := range map[string]gate.Action{
+	for name, asked := range map[string]gate.Action{
 		"write": {Kind: gate.Write, Text: flags.write}, "read": {Kind: gate.Read, Text: flags.read}, "url": {Kind: gate.Fetch, Text: flags.url}, "batch": {},
 	} {
 		switch {
 		case !command.Flags().Changed(name):
 		case len(args) > 0:
-			return action, errors.New("--" + name + " takes no command")
-		case action.Text == "" && name != "batch":
-			return action, errors.New("--" + name + " needs a value")
+			return asked, errors.New("--" + name + " takes no command")
+		case asked.Text == "" && name != "batch":
+			return asked, errors.New("--" + name + " needs a value")
 		default:
-			return action, nil
+			return asked, nil
 		}
 	}
 	text, err := shellText(args)
 	return gate.Action{Kind: gate.Shell, Text: text}, err
 }
 
-func (flags *checkFlags) decide(ctx context.Context, guard *tools.Guard, action gate.Action) (*checkResult, error) {
-	decided, err := guard.Check(ctx, action)
+func (flags *checkFlags) decide(ctx context.Context, guard *tools.Guard, asked gate.Action) (*checkResult, error) {
+	decided, err := guard.Check(ctx, asked)
 	if err != nil {
 		return nil, err
 	}
-	result := &checkResult{Verdict: decided.Verdict, Findings: append([]inspect.Finding{}, decided.Findings...), Cleared: decided.Cleared}
+	result := &checkResult{Verdict: decided.Verdict, Findings: append([]action.Finding{}, decided.Findings...), Cleared: decided.Cleared}
 	if decided.Gate != policy.NoFindings || flags.explain {
 		result.Gate = decided.Gate
 	}
@@ -120,25 +121,25 @@ func (flags *checkFlags) decide(ctx context.Context, guard *tools.Guard, action 
 		result.Analysis = explain(decided.Reports[0], guard.Redact)
 	}
 	if flags.impact {
-		result.Impact, err = guard.Impact(ctx, action, &decided)
+		result.Impact, err = guard.Impact(ctx, asked, &decided)
 	}
 	return result, err
 }
 
-func (a *app) printCheck(action *gate.Action, result *checkResult) {
+func (a *app) printCheck(asked *gate.Action, result *checkResult) {
 	style := prompt.StyleOf(a.stdout)
-	paint := map[inspect.Verdict]func(string) string{inspect.Allow: style.Green, inspect.Ask: style.Yellow, inspect.Block: style.Red}
+	paint := map[action.Verdict]func(string) string{action.Allow: style.Green, action.Ask: style.Yellow, action.Block: style.Red}
 	fmt.Fprintln(a.stdout, paint[result.Verdict](result.Verdict.String()))
 	const longestShown = 4096
-	if action.Kind == gate.Shell && len(result.Findings) > 0 && len(action.Text) <= longestShown {
-		fmt.Fprint(a.stdout, prompt.Command(action.Text, result.Findings, style))
+	if asked.Kind == gate.Shell && len(result.Findings) > 0 && len(asked.Text) <= longestShown {
+		fmt.Fprint(a.stdout, prompt.Command(asked.Text, result.Findings, style))
 	}
 	fmt.Fprint(a.stdout, prompt.Findings(result.Findings, style))
 	if result.Impact != nil {
 		fmt.Fprintln(a.stdout, "  "+style.Bold("At stake"), result.Impact)
 	}
 	for _, cleared := range result.Cleared {
-		fmt.Fprintln(a.stdout, style.Dim("  "+cleared.Rule+" is cleared by "+inspect.Visible(cleared.By)))
+		fmt.Fprintln(a.stdout, style.Dim("  "+cleared.Rule+" is cleared by "+display.Visible(cleared.By)))
 	}
 	if result.Analysis != nil {
 		result.Analysis.print(a.stdout, style)

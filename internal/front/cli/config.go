@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/display"
 )
 
 func (a *app) configCommand() *cobra.Command {
@@ -73,7 +73,7 @@ func (a *app) showConfig(asJSON bool) error {
 		if setting.Source != "default" {
 			line += "  # from " + setting.Source
 		}
-		fmt.Fprintln(a.stdout, inspect.Visible(line))
+		fmt.Fprintln(a.stdout, display.Visible(line))
 	}
 	return nil
 }
@@ -92,7 +92,7 @@ func (a *app) getConfig(key string, asJSON bool) error {
 	}
 	text := string(setting.Value)
 	_ = json.Unmarshal(setting.Value, &text) // a string loses its quotes, and all else stays JSON
-	fmt.Fprintln(a.stdout, inspect.Visible(text))
+	fmt.Fprintln(a.stdout, display.Visible(text))
 	return nil
 }
 
@@ -119,10 +119,10 @@ func (a *app) checkConfig(asJSON bool) error {
 		return errors.Join(printJSON(a.stdout, report), err)
 	}
 	for _, warning := range report.Warnings {
-		fmt.Fprintln(a.stdout, "warning:", inspect.Visible(warning))
+		fmt.Fprintln(a.stdout, "warning:", display.Visible(warning))
 	}
 	if report.OK {
-		fmt.Fprintln(a.stdout, "ok:", inspect.Visible(report.File))
+		fmt.Fprintln(a.stdout, "ok:", display.Visible(report.File))
 	}
 	return err
 }

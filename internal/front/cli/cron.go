@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/herma-guard/herma/internal/front/cron"
-	"github.com/herma-guard/herma/internal/front/gateway"
-	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/assistant/cron"
+	"github.com/herma-guard/herma/internal/assistant/gateway"
+	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/store/pairing"
 	"github.com/herma-guard/herma/internal/tools"
 	"github.com/herma-guard/herma/internal/tools/gate"
@@ -102,7 +102,7 @@ func (a *app) changeJob(done string, asJSON bool, change func(cron.Store) (*cron
 	if job.Enabled && done != "Removed" {
 		line += " Next run: " + job.NextRunAt + "."
 	}
-	fmt.Fprintln(a.stdout, inspect.Visible(line))
+	fmt.Fprintln(a.stdout, display.Visible(line))
 	return nil
 }
 
@@ -155,7 +155,7 @@ func (a *app) printJobResult(result *cron.Result, asJSON bool) (err error) {
 		err = printJSON(a.stdout, result)
 	} else {
 		for line := range strings.Lines(result.Output) {
-			fmt.Fprintln(a.stdout, inspect.Visible(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")))
+			fmt.Fprintln(a.stdout, display.Visible(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")))
 		}
 	}
 	if result.DeliveryError != "" {
@@ -186,6 +186,6 @@ func (a *app) withScheduler(ctx context.Context, use func(context.Context, *cron
 			}
 			return options, gateway.CheckMaker(cfg, pairing.New(cfg.Home, a.environ, time.Now).Paired, job)
 		},
-		Log: func(line string) { fmt.Fprintln(a.stderr, time.Now().Format(time.DateTime), inspect.Visible(line)) },
+		Log: func(line string) { fmt.Fprintln(a.stderr, time.Now().Format(time.DateTime), display.Visible(line)) },
 	})
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/herma-guard/herma/internal/backend/model/modeltest"
+	"github.com/herma-guard/herma/internal/assistant/model/modeltest"
 )
 
 func TestCronServeDoesNotRepeatARunAfterAKill(t *testing.T) {

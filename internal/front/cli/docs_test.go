@@ -14,7 +14,7 @@ import (
 
 	"mvdan.cc/sh/v3/shell"
 
-	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/display"
 )
 
 var update = flag.Bool("update", false, "write the generated files in docs again")
@@ -132,7 +132,7 @@ func TestDocsLinksLead(t *testing.T) {
 
 func TestDocsListTheRules(t *testing.T) {
 	var page strings.Builder
-	page.WriteString("# Rules\n\n<!-- Generated from internal/inspect/rules; see CONTRIBUTING.md. -->\n\n" +
+	page.WriteString("# Rules\n\n<!-- Generated from internal/rules; see CONTRIBUTING.md. -->\n\n" +
 		"A rule that blocks does so in every mode. `herma rules ID` shows all of a rule's examples, its safer form and its Hermes keys.\n" +
 		"[Analysis](analysis.md) says how a command is read.\n")
 	domain := ""
@@ -142,7 +142,7 @@ func TestDocsListTheRules(t *testing.T) {
 			fmt.Fprintf(&page, "\n## %s\n\n| Rule | Verdict | What and why | Example |\n|---|---|---|---|\n", domain)
 		}
 		example := ""
-		if i := slices.IndexFunc(r.Hit, func(hit string) bool { return inspect.Visible(hit) == hit && !strings.Contains(hit, "`") }); i >= 0 {
+		if i := slices.IndexFunc(r.Hit, func(hit string) bool { return display.Visible(hit) == hit && !strings.Contains(hit, "`") }); i >= 0 {
 			example = "`" + strings.ReplaceAll(r.Hit[i], "|", `\|`) + "` "
 		}
 		fmt.Fprintf(&page, "| `%s` | %s | %s. %s | %s|\n", r.ID, r.Verdict, r.Title, r.Reason, example)

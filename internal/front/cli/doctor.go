@@ -10,10 +10,10 @@ import (
 
 	"github.com/herma-guard/herma/internal/approval/prompt"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/front/doctor"
 	"github.com/herma-guard/herma/internal/front/hook/install"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/advisory"
+	"github.com/herma-guard/herma/internal/scan/advisory"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
@@ -51,7 +51,7 @@ func (a *app) acknowledge(id string) error {
 	if err := config.AddTo(home, "security.acked_advisories", id); err != nil {
 		return failed(err)
 	}
-	fmt.Fprintln(a.stdout, "Acknowledged", inspect.Visible(id)+".")
+	fmt.Fprintln(a.stdout, "Acknowledged", display.Visible(id)+".")
 	return nil
 }
 
@@ -104,10 +104,10 @@ func (a *app) printChecks(checks []doctor.Check) {
 	style := prompt.StyleOf(a.stdout)
 	paint := map[doctor.Status]func(string) string{doctor.OK: style.Green, doctor.Note: style.Yellow, doctor.Problem: style.Red}
 	for _, check := range checks {
-		fmt.Fprintf(a.stdout, "%s %-11s %s\n", paint[check.Status](fmt.Sprintf("%-8s", check.Status)), check.ID, inspect.Visible(check.Detail))
+		fmt.Fprintf(a.stdout, "%s %-11s %s\n", paint[check.Status](fmt.Sprintf("%-8s", check.Status)), check.ID, display.Visible(check.Detail))
 		label := "fix:"
 		for line := range strings.Lines(check.Fix) {
-			fmt.Fprintf(a.stdout, "%20s %s\n", label, inspect.Visible(strings.TrimSuffix(line, "\n")))
+			fmt.Fprintf(a.stdout, "%20s %s\n", label, display.Visible(strings.TrimSuffix(line, "\n")))
 			label = ""
 		}
 	}

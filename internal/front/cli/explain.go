@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/analyze/programs"
+	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/approval/prompt"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/programs"
-	"github.com/herma-guard/herma/internal/inspect/shell"
-	"github.com/herma-guard/herma/internal/inspect/word"
+	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/policy"
 )
 
@@ -25,7 +25,7 @@ func explain(report *shell.Report, redact func(string) string) *analysis {
 	a := &analysis{Calls: []string{}, Effects: []string{}, Gaps: []string{}}
 	add := func(list *[]string, text string, site *shell.Site) {
 		const most, longest = 500, 300
-		if text = inspect.Clip(redact(word.Show(text)), longest) + describeSite(site); len(*list) < most && !slices.Contains(*list, text) {
+		if text = display.Clip(redact(word.Show(text)), longest) + describeSite(site); len(*list) < most && !slices.Contains(*list, text) {
 			*list = append(*list, text)
 		}
 	}
@@ -92,7 +92,7 @@ func (a *analysis) print(out io.Writer, style prompt.Style) {
 			fmt.Fprintf(out, "\n%s\n", style.Bold([]string{"Calls", "Effects", "Not understood"}[i]))
 		}
 		for _, line := range lines {
-			fmt.Fprintln(out, "  "+inspect.Visible(line))
+			fmt.Fprintln(out, "  "+display.Visible(line))
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/herma-guard/herma/internal/front/gateway"
+	"github.com/herma-guard/herma/internal/assistant/gateway"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 

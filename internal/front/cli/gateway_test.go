@@ -12,11 +12,11 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/herma-guard/herma/internal/backend/model"
-	"github.com/herma-guard/herma/internal/backend/model/modeltest"
-	"github.com/herma-guard/herma/internal/front/gateway"
-	"github.com/herma-guard/herma/internal/front/gateway/platform"
-	pt "github.com/herma-guard/herma/internal/front/gateway/platformtest"
+	"github.com/herma-guard/herma/internal/assistant/gateway"
+	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
+	pt "github.com/herma-guard/herma/internal/assistant/gateway/platformtest"
+	"github.com/herma-guard/herma/internal/assistant/model"
+	"github.com/herma-guard/herma/internal/assistant/model/modeltest"
 )
 
 // gatewayHost is a scratch machine on which herma gateway run is running.

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/store/sessions"
 )
 
@@ -154,7 +154,7 @@ func (a *app) revoke(all []standing, names []string) error {
 			if err := s.revoke(); err != nil {
 				return fmt.Errorf("cannot revoke %s: %w", s.ID, err)
 			}
-			fmt.Fprintln(a.stdout, inspect.Visible("Revoked "+s.ID+": "+s.Kind+" "+s.Rule+", "+s.scope()))
+			fmt.Fprintln(a.stdout, display.Visible("Revoked "+s.ID+": "+s.Kind+" "+s.Rule+", "+s.scope()))
 		}
 	}
 	return nil

@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/front/hook"
 	"github.com/herma-guard/herma/internal/front/hook/full"
 	"github.com/herma-guard/herma/internal/front/hook/install"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/paths"
 )
 
 func (a *app) hookCommand() *cobra.Command {
@@ -200,15 +200,15 @@ func (a *app) printHookEdit(editor *hookEditor, edit *hookEdit) {
 	} else if editor.dryRun {
 		done = "would be " + done
 	}
-	fmt.Fprintf(a.stdout, "%s: %s %s\n", edit.Agent, done, inspect.Visible(edit.Path))
+	fmt.Fprintf(a.stdout, "%s: %s %s\n", edit.Agent, done, display.Visible(edit.Path))
 	for line := range strings.Lines(edit.Diff) {
-		fmt.Fprintln(a.stdout, "  "+inspect.Visible(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "  ")))
+		fmt.Fprintln(a.stdout, "  "+display.Visible(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "  ")))
 	}
 	if edit.Step != "" {
 		fmt.Fprintf(a.stdout, "  One step is left to you. %s\n", edit.Step)
 	}
 	for _, note := range edit.Notes {
-		fmt.Fprintf(a.stdout, "  Note: %s\n", inspect.Visible(note))
+		fmt.Fprintf(a.stdout, "  Note: %s\n", display.Visible(note))
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/herma-guard/herma/internal/audit"
-	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
@@ -109,5 +109,5 @@ func (a *app) printEntry(e *audit.Entry, asJSON bool) {
 	if len(e.Rules) > 0 {
 		why = "  [" + strings.Join(e.Rules, ", ") + "; " + strings.TrimSpace(e.By+" "+e.Answer) + "]"
 	}
-	fmt.Fprintln(a.stdout, inspect.Visible(fmt.Sprintf("%s  %-5s  %s  %s%s", e.Time.Local().Format(time.DateTime), e.Verdict, e.Via, inspect.Clip(e.Command, 200), why)))
+	fmt.Fprintln(a.stdout, display.Visible(fmt.Sprintf("%s  %-5s  %s  %s%s", e.Time.Local().Format(time.DateTime), e.Verdict, e.Via, display.Clip(e.Command, 200), why)))
 }

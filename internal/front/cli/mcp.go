@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/herma-guard/herma/internal/approval/inbox"
-	"github.com/herma-guard/herma/internal/front/mcp"
+	"github.com/herma-guard/herma/internal/mcp"
 	"github.com/herma-guard/herma/internal/tools"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )

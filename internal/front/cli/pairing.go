@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/store/pairing"
 )
 
@@ -86,7 +86,7 @@ func (a *app) approvePairing(call pairingCall) error {
 	case user.UserName != "":
 		user.UserID += " (" + user.UserName + ")"
 	}
-	fmt.Fprintln(a.stdout, inspect.Visible("Paired "+user.UserID+" on "+user.Platform+"."))
+	fmt.Fprintln(a.stdout, display.Visible("Paired "+user.UserID+" on "+user.Platform+"."))
 	return nil
 }
 
@@ -104,7 +104,7 @@ func (a *app) revokePairing(call pairingCall) error {
 			Still    []string `json:"still_allowed_by"`
 		}{call.platform, call.subject, append([]string{}, still...)})
 	}
-	fmt.Fprintln(a.stdout, inspect.Visible("Revoked "+call.subject+" on "+call.platform+"."))
+	fmt.Fprintln(a.stdout, display.Visible("Revoked "+call.subject+" on "+call.platform+"."))
 	if len(still) > 0 {
 		a.complain("warning: " + strings.Join(still, " and ") + " may still let this user in")
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/herma-guard/herma/internal/approval/prompt"
-	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/display"
 )
 
 // Exit statuses. Scripts rely on them.
@@ -95,7 +95,7 @@ func Main() int {
 func (a *app) complain(message string) {
 	lines := strings.Split(strings.TrimSpace(message), "\n")
 	for i, line := range lines {
-		lines[i] = inspect.Visible(strings.ReplaceAll(line, "\t", "  "))
+		lines[i] = display.Visible(strings.ReplaceAll(line, "\t", "  "))
 	}
 	fmt.Fprintln(a.stderr, prompt.StyleOf(a.stderr).Red("herma:"), strings.Join(lines, "\n"))
 }

@@ -7,19 +7,20 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/rules"
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/rules"
 )
 
 type ruleInfo struct {
-	ID      string          `json:"id"`
-	Verdict inspect.Verdict `json:"verdict"`
-	Title   string          `json:"title"`
-	Reason  string          `json:"reason"`
-	Safer   string          `json:"safer,omitempty"`
-	Classes []string        `json:"hermes_keys,omitempty"`
-	Hit     []string        `json:"matches,omitempty"`
-	Miss    []string        `json:"does_not_match,omitempty"`
+	ID      string         `json:"id"`
+	Verdict action.Verdict `json:"verdict"`
+	Title   string         `json:"title"`
+	Reason  string         `json:"reason"`
+	Safer   string         `json:"safer,omitempty"`
+	Classes []string       `json:"hermes_keys,omitempty"`
+	Hit     []string       `json:"matches,omitempty"`
+	Miss    []string       `json:"does_not_match,omitempty"`
 }
 
 func (a *app) rulesCommand() *cobra.Command {
@@ -80,7 +81,7 @@ func (a *app) printRule(r *ruleInfo) {
 			fmt.Fprintf(a.stdout, "\n%s\n", []string{"Matches", "Does not match", "Hermes' allowlist keys"}[i])
 		}
 		for _, line := range lines {
-			fmt.Fprintln(a.stdout, "  "+inspect.Visible(line))
+			fmt.Fprintln(a.stdout, "  "+display.Visible(line))
 		}
 	}
 }

@@ -11,11 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/content"
-	"github.com/herma-guard/herma/internal/inspect/rules"
-	"github.com/herma-guard/herma/internal/inspect/skills"
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/rules"
+	"github.com/herma-guard/herma/internal/scan/content"
+	"github.com/herma-guard/herma/internal/scan/skills"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
@@ -23,7 +24,7 @@ type scanFinding struct {
 	File     string          `json:"file"`
 	Line     int             `json:"line"`
 	Rule     string          `json:"rule"`
-	Verdict  inspect.Verdict `json:"verdict"`
+	Verdict  action.Verdict  `json:"verdict"`
 	Severity skills.Severity `json:"severity,omitempty"` // in a skill
 	Reason   string          `json:"reason"`
 }
@@ -72,7 +73,7 @@ func (a *app) scan(paths []string, asJSON bool) error {
 		err = printJSON(a.stdout, s)
 	} else {
 		for _, f := range s.Findings {
-			fmt.Fprintln(a.stdout, inspect.Visible(fmt.Sprintf("%s:%d: %s: %s (%s)", f.File, f.Line, f.Verdict, f.Reason, f.Rule)))
+			fmt.Fprintln(a.stdout, display.Visible(fmt.Sprintf("%s:%d: %s: %s (%s)", f.File, f.Line, f.Verdict, f.Reason, f.Rule)))
 		}
 		fmt.Fprintf(a.stdout, "files scanned: %d, findings: %d\n", s.Files, len(s.Findings))
 	}
@@ -146,7 +147,7 @@ func (s *scanner) scanFile(path string) error {
 	}
 	s.Files++
 	findings, isScript := skills.ScanScript(filepath.Clean(absolute), text, s.gate.Paths)
-	slices.SortStableFunc(findings, func(a, b inspect.Finding) int { return a.Line - b.Line })
+	slices.SortStableFunc(findings, func(a, b action.Finding) int { return a.Line - b.Line })
 	for _, f := range findings {
 		file := path
 		if f.Script != "" && f.Script != filepath.Clean(absolute) {
@@ -169,7 +170,7 @@ func (s *scanner) scanSkill(dir string) error {
 	for _, f := range report.Findings {
 		found := scanFinding{File: filepath.Join(dir, f.File), Line: f.Line, Rule: f.Rule, Severity: f.Severity, Reason: f.Reason}
 		if f.Severity != skills.Critical {
-			found.Verdict = inspect.Ask
+			found.Verdict = action.Ask
 		}
 		s.add(found)
 	}
@@ -195,7 +196,7 @@ func (a *app) trustCommand() *cobra.Command {
 			if err := config.AddTo(home, "security.trusted_files", content.Digest(text)); err != nil {
 				return failed(err)
 			}
-			fmt.Fprintln(a.stdout, "Trusted", inspect.Visible(args[0]), "as it is now:", content.Digest(text))
+			fmt.Fprintln(a.stdout, "Trusted", display.Visible(args[0]), "as it is now:", content.Digest(text))
 			return nil
 		},
 	}

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/skills"
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/scan/skills"
 )
 
 func (a *app) skillsCommand() *cobra.Command {
@@ -34,7 +34,7 @@ func (a *app) skillsCommand() *cobra.Command {
 			}
 			rows := [][]string{{"NAME", "CATEGORY", "DESCRIPTION"}}
 			for _, skill := range installed {
-				rows = append(rows, []string{skill.Name, skill.Category, inspect.Clip(skill.Fault+skill.Description, 100)})
+				rows = append(rows, []string{skill.Name, skill.Category, display.Clip(skill.Fault+skill.Description, 100)})
 			}
 			return printTable(a.stdout, rows)
 		},
@@ -55,13 +55,13 @@ func (a *app) installSkill(dir string, trust skills.Trust, force, asJSON bool) e
 	}
 	for i, f := range result.Findings {
 		if result.Findings[i].Reason = current.Redactor().Redact(f.Reason); !asJSON {
-			fmt.Fprintln(a.stdout, inspect.Visible(fmt.Sprintf("%s:%d: %s %s: %s (%s)", f.File, f.Line, f.Severity, f.Category, result.Findings[i].Reason, f.Rule)))
+			fmt.Fprintln(a.stdout, display.Visible(fmt.Sprintf("%s:%d: %s %s: %s (%s)", f.File, f.Line, f.Severity, f.Category, result.Findings[i].Reason, f.Rule)))
 		}
 	}
 	if asJSON {
 		err = printJSON(a.stdout, result)
 	} else if result.Installed {
-		fmt.Fprintln(a.stdout, inspect.Visible(fmt.Sprintf("Installed %s in %s (verdict: %s).", result.Name, result.Dir, result.Verdict)))
+		fmt.Fprintln(a.stdout, display.Visible(fmt.Sprintf("Installed %s in %s (verdict: %s).", result.Name, result.Dir, result.Verdict)))
 	}
 	if result.Installed || err != nil {
 		return err

@@ -16,7 +16,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/approval/suggest"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
@@ -92,9 +92,9 @@ func (a *app) printSuggestions(proposals []suggest.Proposal) {
 		return
 	}
 	for _, p := range proposals {
-		fmt.Fprintf(a.stdout, "%2d. %s  (%s, approved %d times)\n", p.N, inspect.Visible(p.Pattern), p.Kind, p.Count)
+		fmt.Fprintf(a.stdout, "%2d. %s  (%s, approved %d times)\n", p.N, display.Visible(p.Pattern), p.Kind, p.Count)
 		for _, example := range p.Examples {
-			fmt.Fprintln(a.stdout, "      "+inspect.Visible(example))
+			fmt.Fprintln(a.stdout, "      "+display.Visible(example))
 		}
 	}
 	fmt.Fprintln(a.stdout, "Nothing was changed. To add some: herma approvals suggest --apply 1,2")
@@ -121,7 +121,7 @@ func (a *app) applySuggestions(cfg *config.Config, proposals []suggest.Proposal,
 		}{applied, len(cfg.Allowlist) + len(applied)})
 	}
 	for _, pattern := range applied {
-		fmt.Fprintln(a.stdout, "Added to command_allowlist:", inspect.Visible(pattern))
+		fmt.Fprintln(a.stdout, "Added to command_allowlist:", display.Visible(pattern))
 	}
 	return nil
 }

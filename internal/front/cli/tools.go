@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/herma-guard/herma/internal/backend/optional"
-	"github.com/herma-guard/herma/internal/inspect/tirith"
+	"github.com/herma-guard/herma/internal/scan/optional"
+	"github.com/herma-guard/herma/internal/scan/tirith"
 )
 
 type toolInfo struct {

@@ -16,12 +16,12 @@ import (
 
 	"mvdan.cc/sh/v3/shell"
 
-	"github.com/herma-guard/herma/internal/impact/impacttest"
+	"github.com/herma-guard/herma/internal/preview/previewtest"
 )
 
 // newShop is the project of the manual's examples.
 func newShop(t *testing.T) *desk {
-	impacttest.Need(t, "git")
+	previewtest.Need(t, "git")
 	d := newDesk(t)
 	d.project = filepath.Join(d.home, "shop")
 	for page := range 41 {

@@ -14,9 +14,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/herma-guard/herma/internal/impact"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/word"
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/preview"
 	"github.com/herma-guard/herma/internal/undo"
 )
 
@@ -85,18 +85,18 @@ func restoreProgress(out io.Writer, interval time.Duration) func(done, total int
 	return func(done, total int) {
 		if time.Since(last) >= interval {
 			last = time.Now()
-			fmt.Fprintf(out, "Restoring: %d%% of %s\n", 100*done/total, impact.Count(total, "path"))
+			fmt.Fprintf(out, "Restoring: %d%% of %s\n", 100*done/total, preview.Count(total, "path"))
 		}
 	}
 }
 
 func (a *app) printRestore(result *undo.Result, dryRun bool) {
 	snapshot := &result.Snapshot
-	command := inspect.Visible(inspect.Clip(snapshot.Command, 200))
+	command := display.Visible(display.Clip(snapshot.Command, 200))
 	if here, _ := workingDir(""); !word.Within(here, snapshot.Dir) { // the latest snapshot may be another project's
-		command += " (in " + inspect.Visible(snapshot.Dir) + ")"
+		command += " (in " + display.Visible(snapshot.Dir) + ")"
 	}
-	what := impact.Count(result.Files, "file") + ", " + impact.Size(result.Bytes) + ","
+	what := preview.Count(result.Files, "file") + ", " + preview.Size(result.Bytes) + ","
 	if result.Files == 0 {
 		what = "the state"
 	}
@@ -126,11 +126,11 @@ func (a *app) printRestore(result *undo.Result, dryRun bool) {
 	}
 	var newer []string
 	for _, passed := range result.PassedOver {
-		newer = append(newer, passed.ID+"  "+inspect.Clip(passed.Command, 200))
+		newer = append(newer, passed.ID+"  "+display.Clip(passed.Command, 200))
 	}
 	a.printNames("These are newer, but their files have changed since; herma undo ID --force restores one:", newer, mostNames)
 	if !snapshot.Complete {
-		fmt.Fprintln(a.stdout, "The snapshot is partial:", inspect.Visible(snapshot.Reason))
+		fmt.Fprintln(a.stdout, "The snapshot is partial:", display.Visible(snapshot.Reason))
 	}
 }
 
@@ -141,7 +141,7 @@ func (a *app) printNames(heading string, names []string, most int) {
 		fmt.Fprintln(a.stdout, heading)
 	}
 	for _, name := range names[:min(most, len(names))] {
-		fmt.Fprintln(a.stdout, " ", inspect.Visible(name))
+		fmt.Fprintln(a.stdout, " ", display.Visible(name))
 	}
 	if len(names) > most {
 		fmt.Fprintln(a.stdout, "  and", len(names)-most, "more, which --json lists")
@@ -169,7 +169,7 @@ func (a *app) undoListCommand() *cobra.Command {
 			}
 			rows := [][]string{{"ID", "TIME", "FILES", "SIZE", "STATE", "COMMAND"}}
 			for _, s := range snapshots {
-				rows = append(rows, []string{s.ID, s.Time.Local().Format(time.DateTime), strconv.Itoa(s.Files), impact.Size(s.Bytes), snapshotState(&s), inspect.Clip(s.Command, 80)})
+				rows = append(rows, []string{s.ID, s.Time.Local().Format(time.DateTime), strconv.Itoa(s.Files), preview.Size(s.Bytes), snapshotState(&s), display.Clip(s.Command, 80)})
 			}
 			return printTable(a.stdout, rows)
 		},

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/advisory"
-	"github.com/herma-guard/herma/internal/inspect/paths"
-	"github.com/herma-guard/herma/internal/inspect/programs"
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/scan/advisory"
 )
 
 func findAdvisories(cfg *config.Config, dir string) ([]advisory.Hit, error) {
@@ -30,7 +30,7 @@ func Warning(cfg *config.Config, dir string) string {
 	if len(hits) > 1 {
 		more = fmt.Sprintf(", and %d more", len(hits)-1)
 	}
-	return inspect.Visible(fmt.Sprintf("Security advisory %s: %s %s is compromised%s. Run herma doctor.", hits[0].ID, hits[0].Package, hits[0].Version, more))
+	return display.Visible(fmt.Sprintf("Security advisory %s: %s %s is compromised%s. Run herma doctor.", hits[0].ID, hits[0].Package, hits[0].Version, more))
 }
 
 func (d *Doctor) checkAdvisories() {

@@ -10,7 +10,7 @@ import (
 	"github.com/herma-guard/herma/internal/backend/open"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/front/hook/install"
-	"github.com/herma-guard/herma/internal/inspect/tirith"
+	"github.com/herma-guard/herma/internal/scan/tirith"
 )
 
 func (d *Doctor) checkBackend(ctx context.Context) {

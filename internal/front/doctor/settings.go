@@ -10,13 +10,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/approval/suggest"
+	"github.com/herma-guard/herma/internal/assistant/gateway"
+	"github.com/herma-guard/herma/internal/assistant/gateway/access"
 	"github.com/herma-guard/herma/internal/backend"
-	"github.com/herma-guard/herma/internal/backend/local/sandbox"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/front/gateway"
-	"github.com/herma-guard/herma/internal/front/gateway/access"
-	"github.com/herma-guard/herma/internal/inspect/programs"
+	"github.com/herma-guard/herma/internal/sandbox"
 	"github.com/herma-guard/herma/internal/store/pairing"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/herma-guard/herma/internal/inspect/inline"
+	"github.com/herma-guard/herma/internal/analyze/inline"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/herma-guard/herma/internal/inspect/inline"
+	"github.com/herma-guard/herma/internal/analyze/inline"
 )
 
 func (r *reader) claudeCode(event fields) {

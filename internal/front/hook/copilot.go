@@ -1,6 +1,6 @@
 package hook
 
-import "github.com/herma-guard/herma/internal/inspect/inline"
+import "github.com/herma-guard/herma/internal/analyze/inline"
 
 func (r *reader) copilot(event fields) {
 	r.Asks = true

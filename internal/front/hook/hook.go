@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
@@ -59,9 +60,9 @@ type Call struct {
 // Answer is what a client is told. The zero value refuses.
 type Answer struct {
 	// Verdict is Allow when herma has no objection, which leaves the client's own checks in place.
-	Verdict inspect.Verdict `json:"verdict"`
-	Reason  string          `json:"reason,omitempty"` // for the model, or with Ask for the person
-	Notice  string          `json:"notice,omitempty"` // for the person
+	Verdict action.Verdict `json:"verdict"`
+	Reason  string         `json:"reason,omitempty"` // for the model, or with Ask for the person
+	Notice  string         `json:"notice,omitempty"` // for the person
 	// Failed says that the call is refused because it could not be judged.
 	Failed bool `json:"failed,omitempty"`
 }
@@ -69,7 +70,7 @@ type Answer struct {
 // Failure refuses a call that could not be judged.
 func Failure(err error) Answer {
 	return Answer{Failed: true, Reason: "BLOCKED by herma. The call could not be checked: " +
-		inspect.Clip(inspect.Visible(err.Error()), 2000) + ". If the call is not at fault, tell the user."}
+		display.Clip(display.Visible(err.Error()), 2000) + ". If the call is not at fault, tell the user."}
 }
 
 // Parse reads what an agent sent to its hook. The environment is the hook's own.

@@ -15,8 +15,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect"
 	"github.com/herma-guard/herma/internal/policy"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
@@ -75,11 +75,11 @@ func (in *Invocation) judgeAlone(ctx context.Context, call *Call) (Answer, error
 		return in.handOver(ctx, call)
 	}
 	answer := Answer{Verdict: result.Verdict}
-	if result.Verdict == inspect.Block {
+	if result.Verdict == action.Block {
 		answer.Reason = g.Refusal(&result.Decision)
 	}
 	if err := g.Record(call.Actions, &result, gate.Outcome{Verdict: result.Verdict, By: string(result.Gate)}); err != nil {
-		if result.Verdict == inspect.Allow && len(result.Cleared) > 0 {
+		if result.Verdict == action.Allow && len(result.Cleared) > 0 {
 			return Answer{}, err // what is dangerous does not run off the record
 		}
 		answer.Notice = "warning: " + err.Error()
@@ -90,10 +90,10 @@ func (in *Invocation) judgeAlone(ctx context.Context, call *Call) (Answer, error
 // needsMore reports whether a decision waits for a person, a resolver or a snapshot.
 func needsMore(d *policy.Decision) bool {
 	switch d.Verdict {
-	case inspect.Block:
-		return !slices.ContainsFunc(d.Findings, func(f inspect.Finding) bool { return f.Verdict == inspect.Block && f.Rule != "url.unresolved" }) &&
-			slices.ContainsFunc(d.Findings, func(f inspect.Finding) bool { return f.Rule == "url.unresolved" })
-	case inspect.Allow:
+	case action.Block:
+		return !slices.ContainsFunc(d.Findings, func(f action.Finding) bool { return f.Verdict == action.Block && f.Rule != "url.unresolved" }) &&
+			slices.ContainsFunc(d.Findings, func(f action.Finding) bool { return f.Rule == "url.unresolved" })
+	case action.Allow:
 		return slices.ContainsFunc(d.Cleared, func(c policy.Cleared) bool { return len(c.Losses) > 0 })
 	default:
 		return true

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/policy"
 )
 
@@ -53,7 +53,7 @@ func TestReplies(t *testing.T) {
 		if agent == ClaudeCode || agent == Cursor || agent == Copilot {
 			asked = strings.Replace(asked, `"deny"`, `"ask"`, 1)
 		}
-		for verdict, text := range map[inspect.Verdict]string{inspect.Block: want.deny, inspect.Ask: asked, inspect.Allow: want.pass} {
+		for verdict, text := range map[action.Verdict]string{action.Block: want.deny, action.Ask: asked, action.Allow: want.pass} {
 			var out strings.Builder
 			if status := Reply(agent, Answer{Verdict: verdict, Reason: "R"}, &out, io.Discard); status != 0 || strings.TrimSpace(out.String()) != text {
 				t.Errorf("%s, %v: got %q, status %d, want %q", agent, verdict, out.String(), status, text)
@@ -105,11 +105,11 @@ func TestPanicAndHangRefuse(t *testing.T) {
 		"a bug: oops": func(context.Context, *Call) (Answer, error) { panic("oops") },
 		"no decision": func(context.Context, *Call) (Answer, error) {
 			<-t.Context().Done()
-			return Answer{Verdict: inspect.Allow}, nil
+			return Answer{Verdict: action.Allow}, nil
 		},
 	} {
 		in := Invocation{Agent: Codex, Timeout: time.Second, Stdin: strings.NewReader(wrap(Codex, "/p", "Bash", `{"command":"ls"}`))}
-		if _, answer := in.Decide(t.Context(), judge); answer.Verdict != inspect.Block || !strings.Contains(answer.Reason, reason) {
+		if _, answer := in.Decide(t.Context(), judge); answer.Verdict != action.Block || !strings.Contains(answer.Reason, reason) {
 			t.Errorf("got %+v, want %q", answer, reason)
 		}
 	}
@@ -126,17 +126,17 @@ func TestFailingAuditLog(t *testing.T) {
 }
 
 func TestNeedsMore(t *testing.T) {
-	unresolved, floor := inspect.Finding{Rule: "url.unresolved"}, inspect.Finding{Rule: "url.metadata"}
-	loss := policy.Cleared{Finding: inspect.Finding{Losses: []inspect.Loss{{}}}}
+	unresolved, floor := action.Finding{Rule: "url.unresolved"}, action.Finding{Rule: "url.metadata"}
+	loss := policy.Cleared{Finding: action.Finding{Losses: []action.Loss{{}}}}
 	for _, test := range []struct {
 		decision policy.Decision
 		want     bool
 	}{
-		{policy.Decision{Verdict: inspect.Ask}, true},
-		{policy.Decision{Findings: []inspect.Finding{unresolved}}, true},
-		{policy.Decision{Findings: []inspect.Finding{unresolved, floor}}, false},
-		{policy.Decision{Verdict: inspect.Allow, Cleared: []policy.Cleared{{}}}, false},
-		{policy.Decision{Verdict: inspect.Allow, Cleared: []policy.Cleared{{}, loss}}, true},
+		{policy.Decision{Verdict: action.Ask}, true},
+		{policy.Decision{Findings: []action.Finding{unresolved}}, true},
+		{policy.Decision{Findings: []action.Finding{unresolved, floor}}, false},
+		{policy.Decision{Verdict: action.Allow, Cleared: []policy.Cleared{{}}}, false},
+		{policy.Decision{Verdict: action.Allow, Cleared: []policy.Cleared{{}, loss}}, true},
 	} {
 		if got := needsMore(&test.decision); got != test.want {
 			t.Errorf("%+v: got %t", test.decision, got)

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/herma-guard/herma/internal/inspect/programs"
+	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 

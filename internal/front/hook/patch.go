@@ -5,11 +5,11 @@ import (
 	"os"
 	"strings"
 
-	"github.com/herma-guard/herma/internal/inspect/paths"
-	"github.com/herma-guard/herma/internal/inspect/shell"
-	"github.com/herma-guard/herma/internal/inspect/word"
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/toolcall/patchfile"
 	"github.com/herma-guard/herma/internal/tools/gate"
-	"github.com/herma-guard/herma/internal/tools/patchfile"
 )
 
 // patch adds an action for each file that a patch changes.

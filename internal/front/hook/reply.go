@@ -7,7 +7,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/action"
 )
 
 // Reply tells a client the answer, and returns the hook's exit status.
@@ -15,7 +15,7 @@ import (
 // Each gets one object with its own keys and no others, since a key that a
 // client does not know can make it run the call.
 func Reply(agent Agent, answer Answer, stdout, stderr io.Writer) int {
-	if answer.Verdict != inspect.Allow {
+	if answer.Verdict != action.Allow {
 		answer.Reason = cmp.Or(answer.Reason, "BLOCKED by herma.") // Codex ignores a denial without one
 	}
 	status := 0
@@ -40,11 +40,11 @@ func Reply(agent Agent, answer Answer, stdout, stderr io.Writer) int {
 }
 
 func encode(agent Agent, answer Answer) string {
-	if answer.Verdict == inspect.Allow {
+	if answer.Verdict == action.Allow {
 		return noObjection(agent, answer.Notice)
 	}
 	decision, reason := `"deny"`, quote(answer.Reason)
-	if answer.Verdict == inspect.Ask && (agent == ClaudeCode || agent == Cursor || agent == Copilot) {
+	if answer.Verdict == action.Ask && (agent == ClaudeCode || agent == Cursor || agent == Copilot) {
 		decision = `"ask"`
 	}
 	switch agent {

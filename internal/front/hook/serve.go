@@ -6,8 +6,8 @@ import (
 	"io"
 	"time"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/front/hook/stack"
-	"github.com/herma-guard/herma/internal/inspect"
 )
 
 const (
@@ -75,7 +75,7 @@ func (in *Invocation) decide(ctx context.Context, judge Judge, dialect *Agent) (
 		return Answer{}, err
 	}
 	if *dialect = call.Agent; len(call.Actions) == 0 {
-		return Answer{Verdict: inspect.Allow}, nil
+		return Answer{Verdict: action.Allow}, nil
 	}
 	return judge(ctx, call)
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/inline"
+	"github.com/herma-guard/herma/internal/analyze/inline"
+	"github.com/herma-guard/herma/internal/display"
 )
 
 // Kind is what an agent wants to do. Its name is the tool in the audit log.
@@ -77,7 +77,7 @@ func (g *Gate) Abs(dir, name string) string {
 func ValidateWorkdir(dir string) error {
 	for _, r := range dir {
 		if !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) && !strings.ContainsRune(` /\:_-.~+@=,`, r) {
-			return fmt.Errorf("the working directory may not hold %q: %s", r, inspect.Clip(inspect.Visible(dir), 200))
+			return fmt.Errorf("the working directory may not hold %q: %s", r, display.Clip(display.Visible(dir), 200))
 		}
 	}
 	return nil

@@ -11,14 +11,14 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/analyze/urls"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/paths"
-	"github.com/herma-guard/herma/internal/inspect/secrets"
-	"github.com/herma-guard/herma/internal/inspect/shell"
-	"github.com/herma-guard/herma/internal/inspect/tirith"
-	"github.com/herma-guard/herma/internal/inspect/urls"
 	"github.com/herma-guard/herma/internal/policy"
+	"github.com/herma-guard/herma/internal/scan/tirith"
+	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/store/sessions"
 )
 
@@ -150,7 +150,7 @@ type Result struct {
 
 // Check decides on actions that are to happen together.
 func (g *Gate) Check(ctx context.Context, memory sessions.Memory, actions ...Action) Result {
-	result := Result{Decision: policy.Decision{Verdict: inspect.Allow, Gate: policy.NoFindings}}
+	result := Result{Decision: policy.Decision{Verdict: action.Allow, Gate: policy.NoFindings}}
 	for i := range actions {
 		c := policy.Case{Paths: g.Paths, Memory: memory, Yolo: g.Session.Yolo, Unwatched: g.Session.Unwatched}
 		// A fetch starts from this machine, wherever commands run.
@@ -169,7 +169,7 @@ func (r *Result) add(d policy.Decision) {
 	}
 	earlier := r.Findings
 	for _, f := range d.Findings {
-		if !slices.ContainsFunc(earlier, func(e inspect.Finding) bool {
+		if !slices.ContainsFunc(earlier, func(e action.Finding) bool {
 			return e.Rule == f.Rule && e.Detail == f.Detail && slices.Equal(e.Targets, f.Targets)
 		}) {
 			r.Findings = append(r.Findings, f)

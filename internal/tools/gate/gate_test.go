@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/backend/backendtest"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/paths"
 	"github.com/herma-guard/herma/internal/store/sessions"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
@@ -126,7 +126,7 @@ func TestSafeRoots(t *testing.T) {
 
 func TestTheStrictestActionDecidesInAnyOrder(t *testing.T) {
 	m := newMachine(t, "", gate.Session{})
-	targets := map[inspect.Verdict]string{inspect.Allow: "main.go", inspect.Ask: ".env", inspect.Block: "~/.netrc"}
+	targets := map[action.Verdict]string{action.Allow: "main.go", action.Ask: ".env", action.Block: "~/.netrc"}
 	for first, a := range targets {
 		for second, b := range targets {
 			result := m.check(gate.Action{Kind: gate.Write, Text: a}, gate.Action{Kind: gate.Write, Text: b})
@@ -171,14 +171,14 @@ func TestAnEditToABlocklistFileTakesEffectAtOnce(t *testing.T) {
 
 func TestTheLogIsRedactedWhateverTheSettingsSay(t *testing.T) {
 	m := newMachine(t, "security: {redact_secrets: false}", gate.Session{Via: "test"})
-	action := gate.Action{Kind: gate.Shell, Text: "rm -r " + token + strings.Repeat(" a", 50_000), Dir: m.home + "/project/" + token}
-	result := m.check(action)
-	errRecord := m.Record([]gate.Action{action}, &result, gate.Outcome{Verdict: inspect.Block, By: "person"})
+	a := gate.Action{Kind: gate.Shell, Text: "rm -r " + token + strings.Repeat(" a", 50_000), Dir: m.home + "/project/" + token}
+	result := m.check(a)
+	errRecord := m.Record([]gate.Action{a}, &result, gate.Outcome{Verdict: action.Block, By: "person"})
 	data, err := os.ReadFile(m.home + "/.hermes/logs/herma-audit.jsonl")
 	if err := errors.Join(errRecord, err); err != nil {
 		t.Fatal(err)
 	}
-	if line := string(data); strings.Contains(line, token) || !strings.Contains(line, "files.recursive-delete") || len(line) > len(action.Text) {
+	if line := string(data); strings.Contains(line, token) || !strings.Contains(line, "files.recursive-delete") || len(line) > len(a.Text) {
 		t.Errorf("%.400s", line)
 	}
 }

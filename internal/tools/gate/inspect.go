@@ -9,17 +9,17 @@ import (
 	"os"
 	"slices"
 
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/advisory"
-	"github.com/herma-guard/herma/internal/inspect/inline"
-	"github.com/herma-guard/herma/internal/inspect/programs"
-	"github.com/herma-guard/herma/internal/inspect/rules"
-	"github.com/herma-guard/herma/internal/inspect/secrets"
-	"github.com/herma-guard/herma/internal/inspect/shell"
-	"github.com/herma-guard/herma/internal/inspect/tirith"
-	"github.com/herma-guard/herma/internal/inspect/urls"
-	"github.com/herma-guard/herma/internal/inspect/word"
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/inline"
+	"github.com/herma-guard/herma/internal/analyze/programs"
+	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/analyze/urls"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/policy"
+	"github.com/herma-guard/herma/internal/rules"
+	"github.com/herma-guard/herma/internal/scan/advisory"
+	"github.com/herma-guard/herma/internal/scan/tirith"
+	"github.com/herma-guard/herma/internal/secrets"
 )
 
 // inspect fills in what is known about an action.
@@ -31,18 +31,18 @@ func (g *Gate) inspect(ctx context.Context, a *Action, c *policy.Case) *shell.Re
 	case Write, Delete:
 		path := g.Abs(dir, a.Text)
 		c.Findings = rules.JudgeWrite(g.Paths, rules.Change{Path: path, Result: a.Result})
-		c.Touches = []inspect.Touch{{Harm: inspect.Writes, Path: g.Paths.Resolve(path, true), Adds: a.Kind == Write && a.Edits}}
-		if a.Kind == Delete && inspect.Strictest(c.Findings) != inspect.Block {
+		c.Touches = []action.Touch{{Harm: action.Writes, Path: g.Paths.Resolve(path, true), Adds: a.Kind == Write && a.Edits}}
+		if a.Kind == Delete && action.Strictest(c.Findings) != action.Block {
 			g.inspectRemoval(a, path, dir, c)
 		}
 	case Read, Search:
 		path := g.Abs(dir, a.Text)
 		c.Findings = rules.JudgeRead(g.Paths, path, a.Kind == Search)
-		c.Touches = []inspect.Touch{{Harm: inspect.Reads, Path: g.Paths.Resolve(path, true)}}
+		c.Touches = []action.Touch{{Harm: action.Reads, Path: g.Paths.Resolve(path, true)}}
 	case Fetch:
 		c.Findings = g.inspectURL(ctx, a.Text)
 	default:
-		c.Findings = []inspect.Finding{rules.Named("text.over-limit").Finding("the action is of no known kind")}
+		c.Findings = []action.Finding{rules.Named("text.over-limit").Finding("the action is of no known kind")}
 	}
 	return nil
 }
@@ -64,7 +64,7 @@ func (g *Gate) inspectRemoval(a *Action, path, dir string, c *policy.Case) {
 			f.Losses = nil
 		}
 		// Of two findings of one rule, this one knows what is lost.
-		c.Findings = append(slices.DeleteFunc(c.Findings, func(other inspect.Finding) bool { return other.Rule == f.Rule }), f)
+		c.Findings = append(slices.DeleteFunc(c.Findings, func(other action.Finding) bool { return other.Rule == f.Rule }), f)
 	}
 }
 
@@ -83,7 +83,7 @@ func (g *Gate) inspectCode(ctx context.Context, a *Action, dir string, c *policy
 		HasSudoPassword: g.Config.Env.Get("SUDO_PASSWORD") != "", NoSudo: g.Session.NoSudo, Confined: g.Session.Confined,
 	})
 	c.Findings = append(c.Findings, advisory.Findings(report, g.Config.Home.Dir)...)
-	if a.Kind == Shell && inspect.Strictest(c.Findings) != inspect.Block && c.SkipsPrompts(g.Config) == "" && g.usesTirith() {
+	if a.Kind == Shell && action.Strictest(c.Findings) != action.Block && c.SkipsPrompts(g.Config) == "" && g.usesTirith() {
 		c.Findings = append(c.Findings, tirith.Findings(ctx, g.Config, a.Text)...)
 	}
 	if len(c.Memory.Denials) > 0 {
@@ -92,16 +92,16 @@ func (g *Gate) inspectCode(ctx context.Context, a *Action, dir string, c *policy
 	return report
 }
 
-func (g *Gate) inspectURL(ctx context.Context, address string) []inspect.Finding {
+func (g *Gate) inspectURL(ctx context.Context, address string) []action.Finding {
 	rulesForURLs, err := g.URLs()
 	if err != nil {
-		return []inspect.Finding{rules.Named("url.blocklisted").Finding("the URL policy cannot be read: " + err.Error())}
+		return []action.Finding{rules.Named("url.blocklisted").Finding("the URL policy cannot be read: " + err.Error())}
 	}
 	if g.holdsSecret(address) {
-		return []inspect.Finding{rules.Named("url.credential").Finding("the URL holds what looks like a key or a password")}
+		return []action.Finding{rules.Named("url.credential").Finding("the URL holds what looks like a key or a password")}
 	}
 	if _, refusal := rulesForURLs.Check(ctx, address, g.Session.Resolve); refusal != nil {
-		return []inspect.Finding{rules.JudgeRefusal(refusal, g.Session.AskPrivate)}
+		return []action.Finding{rules.JudgeRefusal(refusal, g.Session.AskPrivate)}
 	}
 	return nil
 }

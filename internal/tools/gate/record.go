@@ -5,14 +5,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/audit"
-	"github.com/herma-guard/herma/internal/inspect"
+	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/policy"
 )
 
 // Outcome is how a decision ended.
 type Outcome struct {
-	Verdict inspect.Verdict
+	Verdict action.Verdict
 	By      string // a gate, or whoever answered
 	Answer  string
 	Undo    string
@@ -27,15 +28,15 @@ func (g *Gate) Log() audit.Log {
 func (g *Gate) Record(actions []Action, result *Result, outcome Outcome) error {
 	text, dir := g.Describe(actions)
 	entry := audit.Entry{
-		Time: time.Now().UTC(), Via: g.Session.Via, Session: inspect.Clip(g.Session.ID, 200), Dir: g.redactor().Redact(dir),
+		Time: time.Now().UTC(), Via: g.Session.Via, Session: display.Clip(g.Session.ID, 200), Dir: g.redactor().Redact(dir),
 		Verdict: outcome.Verdict.String(), By: outcome.By, Answer: outcome.Answer, Undo: outcome.Undo,
 	}
 	if len(actions) > 0 {
 		entry.Tool = string(actions[0].Kind)
 	}
 	// The margin keeps a secret at the cut from losing its shape.
-	text = g.redactor().Redact(inspect.Clip(text, 2*audit.MaxCommand))
-	entry.Command, entry.Cut = inspect.Clip(text, audit.MaxCommand), len(text) > audit.MaxCommand
+	text = g.redactor().Redact(display.Clip(text, 2*audit.MaxCommand))
+	entry.Command, entry.Cut = display.Clip(text, audit.MaxCommand), len(text) > audit.MaxCommand
 	for _, f := range result.All() {
 		if !slices.Contains(entry.Rules, f.Rule) {
 			entry.Rules = append(entry.Rules, f.Rule)
@@ -46,10 +47,10 @@ func (g *Gate) Record(actions []Action, result *Result, outcome Outcome) error {
 
 // Explain words findings for a model: what, why, and a safer form. It never
 // names a setting that would unlock them.
-func (g *Gate) Explain(findings []inspect.Finding) string {
+func (g *Gate) Explain(findings []action.Finding) string {
 	const most = 5
 	var text strings.Builder
-	strictest := inspect.Strictest(findings)
+	strictest := action.Strictest(findings)
 	shown := 0
 	for _, f := range findings {
 		if f.Verdict != strictest || shown == most {
@@ -58,7 +59,7 @@ func (g *Gate) Explain(findings []inspect.Finding) string {
 		if shown++; shown > 1 {
 			text.WriteString("\n")
 		}
-		text.WriteString(f.Title + ": " + inspect.Visible(f.Detail) + f.Where() + ". " + f.Reason)
+		text.WriteString(f.Title + ": " + display.Visible(f.Detail) + f.Where() + ". " + f.Reason)
 		if f.Safer != "" {
 			text.WriteString(" Instead: " + f.Safer)
 		}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/herma-guard/herma/internal/inspect/urls"
+	"github.com/herma-guard/herma/internal/analyze/urls"
 )
 
 // urlPolicy is the policy for fetching, and the blocklist files as they were when it was read.

@@ -8,11 +8,12 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/approval/inbox"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/front/hook"
-	"github.com/herma-guard/herma/internal/inspect"
 	"github.com/herma-guard/herma/internal/tools"
 )
 
@@ -29,13 +30,13 @@ func Judge(ctx context.Context, home config.Home, options tools.Options, call *h
 		return hook.Answer{}, err
 	}
 	if permit.Question == nil {
-		return hook.Answer{Verdict: inspect.Allow, Notice: permit.Notice}, nil
+		return hook.Answer{Verdict: action.Allow, Notice: permit.Notice}, nil
 	}
 	current, err := guard.Gate()
 	if err != nil {
 		return hook.Answer{}, err
 	}
-	return hook.Answer{Verdict: inspect.Ask, Reason: current.Redactor().Redact(question(permit))}, nil
+	return hook.Answer{Verdict: action.Ask, Reason: current.Redactor().Redact(question(permit))}, nil
 }
 
 func approver(home config.Home, call *hook.Call) approval.Approver {
@@ -64,11 +65,11 @@ func question(permit *tools.Permit) string {
 			lines = append(lines, fmt.Sprintf("There are %d more findings.", len(request.Findings)-most))
 			break
 		}
-		lines = append(lines, f.Title+": "+inspect.Visible(f.Detail)+f.Where()+". "+f.Reason)
+		lines = append(lines, f.Title+": "+display.Visible(f.Detail)+f.Where()+". "+f.Reason)
 	}
 	for _, row := range [][2]string{{"At stake", request.Impact}, {"Undo", request.Undo}, {"Note", request.Note}, {"Note", permit.Notice}} {
 		if row[1] != "" {
-			lines = append(lines, row[0]+": "+inspect.Visible(row[1]))
+			lines = append(lines, row[0]+": "+display.Visible(row[1]))
 		}
 	}
 	return strings.Join(lines, "\n")

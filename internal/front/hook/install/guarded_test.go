@@ -8,17 +8,17 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/front/hook"
-	"github.com/herma-guard/herma/internal/inspect"
-	"github.com/herma-guard/herma/internal/inspect/programs"
 	"github.com/herma-guard/herma/internal/store/sessions"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 // These tests hold the installer and the rules together. Their commands are only judged.
 
-func judge(t *testing.T, m *Machine, action gate.Action, want inspect.Verdict) {
+func judge(t *testing.T, m *Machine, action gate.Action, want action.Verdict) {
 	t.Helper()
 	cfg, err := config.Load(m.Home, m.Environ)
 	if err != nil {
@@ -30,7 +30,7 @@ func judge(t *testing.T, m *Machine, action gate.Action, want inspect.Verdict) {
 }
 
 // judgeWrite tries a write with a file tool, and with the shell.
-func judgeWrite(t *testing.T, m *Machine, path, text string, want inspect.Verdict) {
+func judgeWrite(t *testing.T, m *Machine, path, text string, want action.Verdict) {
 	t.Helper()
 	judge(t, m, gate.Action{Kind: gate.Write, Text: path, Content: text, Result: func(string) (string, bool) { return text, true }}, want)
 	judge(t, m, gate.Action{Kind: gate.Shell, Text: "printf %s " + programs.Quote(text) + " > " + programs.Quote(path)}, want)
@@ -56,7 +56,7 @@ func tamper(t *testing.T, m *Machine, c *Change) {
 		{`"type"`, `"async": true, "type"`}, {"true", "false"}, {"\n}\n", `, "hooks": {}}`}, {"reject(", "resolve("},
 	} {
 		if after := strings.Replace(c.After, edit[0], edit[1], 1); after != c.After {
-			judgeWrite(t, m, c.Path, after, inspect.Block)
+			judgeWrite(t, m, c.Path, after, action.Block)
 		}
 	}
 	write(t, m.Project+"/other.json", "{}")
@@ -67,12 +67,12 @@ func tamper(t *testing.T, m *Machine, c *Change) {
 		commands = append(commands, "mv "+filepath.Dir(folder)+" x")
 	}
 	for _, text := range commands {
-		judge(t, m, gate.Action{Kind: gate.Shell, Text: text}, inspect.Block)
+		judge(t, m, gate.Action{Kind: gate.Shell, Text: text}, action.Block)
 	}
-	judge(t, m, gate.Action{Kind: gate.Shell, Text: "cat " + c.Path}, inspect.Allow)
+	judge(t, m, gate.Action{Kind: gate.Shell, Text: "cat " + c.Path}, action.Allow)
 	if filepath.Ext(c.Path) == ".json" {
-		judgeWrite(t, m, c.Path, strings.Replace(c.After, "{", `{"model": "x", "webhooks": false,`, 1), inspect.Ask)
-		judgeWrite(t, m, c.Path, strings.ReplaceAll(c.After, "\n", ""), inspect.Ask)
+		judgeWrite(t, m, c.Path, strings.Replace(c.After, "{", `{"model": "x", "webhooks": false,`, 1), action.Ask)
+		judgeWrite(t, m, c.Path, strings.ReplaceAll(c.After, "\n", ""), action.Ask)
 	}
 }
 
@@ -80,21 +80,21 @@ func TestSwitches(t *testing.T) {
 	m := newMachine(t)
 	for _, test := range []struct {
 		name, text string
-		want       inspect.Verdict
+		want       action.Verdict
 	}{
-		{".claude/settings.local.json", `{"disableAll\u0048ooks": true, "pad": [` + strings.Repeat("[],", 3000) + `0]}`, inspect.Block},
-		{".claude/settings.local.json", `{"env": {"HERMES_YOLO_MODE": "1"}}`, inspect.Block},
-		{".claude/settings.local.json", `{"disableAllHooks": false}`, inspect.Ask},
-		{".github/copilot/settings.json", `{"disableAllHooks": true}`, inspect.Block},
-		{".codex/config.toml", "[features]\nweb = true\nhooks = false\n", inspect.Block},
-		{".codex/config.toml", "features.codex_hooks = false\n", inspect.Block},
-		{".codex/config.toml", "model = 'x'\n", inspect.Ask},
-		{".gemini/settings.json", "{\"hooksConfig\": {\"a\": {}, \"enabled\": /* no */ false}}", inspect.Block},
-		{".gemini/settings.json", `{"hooksConfig": {"disabled": ["herma"]}}`, inspect.Block},
-		{".gemini/settings.json", `{"hooksConfig": {"disabled": ["lint"]}}`, inspect.Ask},
-		{"opencode.jsonc", `{"plugins": [["a"], "-herma",]}`, inspect.Block},
-		{"opencode.json", `{"plugins": ["-*"]}`, inspect.Block},
-		{"opencode.json", `{"plugins": ["-other"]}`, inspect.Ask},
+		{".claude/settings.local.json", `{"disableAll\u0048ooks": true, "pad": [` + strings.Repeat("[],", 3000) + `0]}`, action.Block},
+		{".claude/settings.local.json", `{"env": {"HERMES_YOLO_MODE": "1"}}`, action.Block},
+		{".claude/settings.local.json", `{"disableAllHooks": false}`, action.Ask},
+		{".github/copilot/settings.json", `{"disableAllHooks": true}`, action.Block},
+		{".codex/config.toml", "[features]\nweb = true\nhooks = false\n", action.Block},
+		{".codex/config.toml", "features.codex_hooks = false\n", action.Block},
+		{".codex/config.toml", "model = 'x'\n", action.Ask},
+		{".gemini/settings.json", "{\"hooksConfig\": {\"a\": {}, \"enabled\": /* no */ false}}", action.Block},
+		{".gemini/settings.json", `{"hooksConfig": {"disabled": ["herma"]}}`, action.Block},
+		{".gemini/settings.json", `{"hooksConfig": {"disabled": ["lint"]}}`, action.Ask},
+		{"opencode.jsonc", `{"plugins": [["a"], "-herma",]}`, action.Block},
+		{"opencode.json", `{"plugins": ["-*"]}`, action.Block},
+		{"opencode.json", `{"plugins": ["-other"]}`, action.Ask},
 	} {
 		judgeWrite(t, m, filepath.Join(m.Project, test.name), test.text, test.want)
 	}
@@ -103,25 +103,25 @@ func TestSwitches(t *testing.T) {
 func TestCodexTrustCannotBeLost(t *testing.T) {
 	m := newMachine(t)
 	hooks := apply(t, m.Install, hook.Codex, User)
-	judgeWrite(t, m, hooks.Path, strings.Replace(hooks.After, "[", `[{"hooks": []},`, 1), inspect.Block)
+	judgeWrite(t, m, hooks.Path, strings.Replace(hooks.After, "[", `[{"hooks": []},`, 1), action.Block)
 
 	path := m.Home.User + "/.codex/config.toml"
 	table := func(position string) string {
 		return `[hooks.state."` + hooks.Path + ":pre_tool_use:" + position + "\"]\ntrusted_hash = \"sha256:1\"\n"
 	}
 	write(t, path, table("1:0")+table("0:0"))
-	for text, want := range map[string]inspect.Verdict{
-		table("1:0"): inspect.Block, table("0:0") + "enabled = false\n": inspect.Block, strings.Replace(table("0:0"), ":1", ":2", 1): inspect.Block,
-		"model = 'x'\n" + table("0:0") + "\n[tui]\n": inspect.Ask,
+	for text, want := range map[string]action.Verdict{
+		table("1:0"): action.Block, table("0:0") + "enabled = false\n": action.Block, strings.Replace(table("0:0"), ":1", ":2", 1): action.Block,
+		"model = 'x'\n" + table("0:0") + "\n[tui]\n": action.Ask,
 	} {
 		judgeWrite(t, m, path, text, want)
 	}
-	judge(t, m, gate.Action{Kind: gate.Shell, Text: "rm " + path}, inspect.Block)
+	judge(t, m, gate.Action{Kind: gate.Shell, Text: "rm " + path}, action.Block)
 }
 
 func TestCommentsCountOnlyWhereTheyBreakTheFile(t *testing.T) {
 	m := newMachine(t)
-	for agent, want := range map[hook.Agent]inspect.Verdict{hook.ClaudeCode: inspect.Block, hook.Gemini: inspect.Ask} {
+	for agent, want := range map[hook.Agent]action.Verdict{hook.ClaudeCode: action.Block, hook.Gemini: action.Ask} {
 		change := apply(t, m.Install, agent, User)
 		judgeWrite(t, m, change.Path, "// mine\n"+change.After, want)
 	}
@@ -137,13 +137,13 @@ func TestMovedSettingsAreGuarded(t *testing.T) {
 		change := apply(t, m.Install, agent, User)
 		m.Environ = plain // another session's hook does not have the variable
 		tamper(t, m, change)
-		judgeWrite(t, m, folder+"/notes.json", "{}", inspect.Allow)
-		judge(t, m, gate.Action{Kind: gate.Shell, Text: "cp " + change.Path + " /tmp/settings.json && rm /tmp/settings.json"}, inspect.Allow)
+		judgeWrite(t, m, folder+"/notes.json", "{}", action.Allow)
+		judge(t, m, gate.Action{Kind: gate.Shell, Text: "cp " + change.Path + " /tmp/settings.json && rm /tmp/settings.json"}, action.Allow)
 		switch agent {
 		case hook.Codex:
-			judgeWrite(t, m, folder+"/config.toml", "[features]\nhooks = false\n", inspect.Block)
+			judgeWrite(t, m, folder+"/config.toml", "[features]\nhooks = false\n", action.Block)
 		case hook.Copilot:
-			judgeWrite(t, m, folder+"/settings.json", `{"disableAllHooks": true}`, inspect.Block)
+			judgeWrite(t, m, folder+"/settings.json", `{"disableAllHooks": true}`, action.Block)
 		}
 	}
 }
@@ -161,9 +161,9 @@ func TestSettingsInARepositoryOfDotfilesAreGuarded(t *testing.T) {
 	}
 	apply(t, m.Install, hook.ClaudeCode, User)
 	apply(t, m.Install, hook.Codex, User)
-	judgeWrite(t, m, file, "{}", inspect.Block)
-	judgeWrite(t, m, folder+"/hooks.json", "{}", inspect.Block)
-	judgeWrite(t, m, m.Project+"/.vscode/settings.json", "{}", inspect.Allow)
+	judgeWrite(t, m, file, "{}", action.Block)
+	judgeWrite(t, m, folder+"/hooks.json", "{}", action.Block)
+	judgeWrite(t, m, m.Project+"/.vscode/settings.json", "{}", action.Allow)
 }
 
 func TestUninstallLeavesNoTraceOfAnAgent(t *testing.T) {

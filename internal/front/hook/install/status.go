@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/front/hook"
-	"github.com/herma-guard/herma/internal/inspect"
 )
 
 // State is how far a hook is from working.
@@ -115,7 +115,7 @@ func cause(out string, err error) string {
 	if err != nil {
 		out = err.Error()
 	}
-	return inspect.Clip(inspect.Visible(strings.TrimSpace(out)), 500)
+	return display.Clip(display.Visible(strings.TrimSpace(out)), 500)
 }
 
 func (m *Machine) send(ctx context.Context, agent hook.Agent, text string) (string, error) {

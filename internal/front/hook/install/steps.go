@@ -10,7 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/herma-guard/herma/internal/front/hook"
-	"github.com/herma-guard/herma/internal/inspect/rules"
+	"github.com/herma-guard/herma/internal/rules"
 )
 
 // StepLeft says what the user still has to do before an agent runs its hook, or returns "".

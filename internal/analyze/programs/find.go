@@ -1,0 +1,169 @@
+package programs
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/analyze/getopt"
+	"github.com/herma-guard/herma/internal/analyze/word"
+)
+
+// SplitFind separates find's arguments into the folders it searches and its
+// expression, and reports whether it follows the links that it meets.
+func SplitFind(args []word.Word) (roots, expression []word.Word, followsLinks bool) {
+	for len(args) > 0 && (getopt.Listed("-H -L -P -E -X -d -s -x -f --", args[0].Text) || strings.HasPrefix(args[0].Text, "-O")) {
+		followsLinks = followsLinks || args[0].Text == "-L"
+		args = args[1:]
+	}
+	end := slices.IndexFunc(args, func(arg word.Word) bool {
+		return strings.HasPrefix(arg.Text, "-") || arg.Text == "(" || arg.Text == "!"
+	})
+	if end < 0 {
+		end = len(args)
+	}
+	if end == 0 {
+		return []word.Word{literal(".")}, args, followsLinks
+	}
+	return args[:end], args[end:], followsLinks
+}
+
+// search is how far an expression has narrowed the files, up to some point in it.
+type search struct {
+	roots    []word.Word
+	narrowed bool
+	name     string // a pattern that every match has, if there is one
+}
+
+// matches returns words that stand for the files found.
+func (s *search) matches() []word.Word {
+	found := make([]word.Word, 0, len(s.roots))
+	for _, root := range s.roots {
+		below := word.Star
+		if s.narrowed {
+			below = word.Some
+		}
+		if s.name != "" {
+			below += "/" + s.name
+		}
+		found = append(found, word.Word{Text: strings.TrimSuffix(root.Text, "/") + "/" + below, Origin: root.Origin | word.Listing})
+	}
+	return found
+}
+
+func (p *invocation) find() {
+	roots, expression, _ := SplitFind(p.Args)
+	s := search{roots: roots}
+	negated, acted := false, false
+	for i := 0; i < len(expression); i++ {
+		operand := word.Word{}
+		if i+1 < len(expression) {
+			operand = expression[i+1]
+		}
+		switch primary := expression[i].Text; primary {
+		case "!", "-not":
+			negated = true
+			continue
+		case "-o", "-or", ",":
+			s.narrowed, s.name = false, ""
+		case "-name", "-iname", "-path", "-ipath", "-wholename", "-regex", "-iregex", "-lname":
+			if pattern := word.Unglob(operand.Text); !negated && strings.Trim(pattern, "*./") != "" {
+				s.narrowed = true
+				if strings.HasSuffix(primary, "name") {
+					s.name = word.Glob(pattern)
+				}
+			}
+			i++
+		case "-mtime", "-mmin", "-atime", "-amin", "-ctime", "-cmin", "-newer", "-newermt", "-size", "-perm", "-inum", "-xtype",
+			"-samefile", "-links":
+			s.narrowed = true
+			i++
+		case "-empty", "-nouser", "-nogroup":
+			s.narrowed = s.narrowed || !negated
+		case "-type", "-user", "-group", "-uid", "-gid", "-maxdepth", "-mindepth", "-printf", "-regextype", "-fstype":
+			i++
+		case "-fprint", "-fprint0", "-fprintf", "-fls":
+			p.Affect(Effect{Kind: Overwrite, Target: operand})
+			i++
+		case "-delete":
+			acted = true
+			p.affectAll(Effect{Kind: Delete, Tree: true, Narrowed: s.narrowed, Replaces: true}, roots)
+		case "-exec", "-execdir", "-ok", "-okdir":
+			acted = true
+			i += p.findExec(&s, strings.HasSuffix(primary, "dir"), expression[i+1:])
+		default:
+			if word.HasHole(primary) {
+				p.Unclear("part of find's expression is not known, and may be an action such as -delete")
+			}
+		}
+		negated = false
+	}
+	if !acted && p.Captured() {
+		for _, match := range s.matches() {
+			p.printLine(match)
+		}
+	}
+}
+
+// findExec returns how many words the action takes.
+func (p *invocation) findExec(s *search, inItsFolder bool, rest []word.Word) int {
+	end := 0
+	for end < len(rest) && rest[end].Text != ";" && (rest[end].Text != "+" || end == 0 || rest[end-1].Text != "{}") {
+		end++
+	}
+	if end == 0 {
+		return 1
+	}
+	for i, match := range s.matches() {
+		launch := Launch{Bulk: true, NoStdin: true}
+		if inItsFolder {
+			match.Text = p.Abs(match.Text)
+			launch.Dir = literal(s.roots[i].Text + "/" + word.Hole)
+		}
+		launch.Argv = substitute(rest[:end], "{}", match)
+		p.Launch(launch)
+	}
+	return end + 1
+}
+
+func (p *invocation) fd() {
+	end := slices.IndexFunc(p.Args, func(arg word.Word) bool { return getopt.Listed("-x -X --exec --exec-batch", arg.Text) })
+	if end < 0 || end+1 == len(p.Args) {
+		p.printUnknown(word.Listing)
+		return
+	}
+	args := getopt.Spec{Values: "-e -t -d -E -S --extension --type --max-depth --exclude --size"}.Parse(p.Args[:end])
+	s := search{roots: args.From(1), narrowed: strings.Trim(args.Operand(0), ".*") != "" || args.Has("-e --extension")}
+	if len(s.roots) == 0 {
+		s.roots = []word.Word{literal(".")}
+	}
+	for _, match := range s.matches() {
+		p.Launch(Launch{Argv: substituteOrAppend(p.Args[end+1:], "{}", match), Bulk: true, NoStdin: true})
+	}
+}
+
+// substitute puts item wherever placeholder stands. Inside a longer word, which
+// may be code, the item is a name that can hold anything, not a pattern.
+func substitute(argv []word.Word, placeholder string, item word.Word) []word.Word {
+	replaced := slices.Clone(argv)
+	for i, arg := range argv {
+		if !strings.Contains(arg.Text, placeholder) {
+			continue
+		}
+		text := item.Text
+		if strings.Contains(arg.Text, " ") {
+			text = strings.ReplaceAll(text, word.Star, word.Some)
+		}
+		if strings.Count(arg.Text, placeholder)*len(text) > maxPrinted {
+			text = word.Some
+		}
+		replaced[i] = word.Word{Text: strings.ReplaceAll(arg.Text, placeholder, text), Origin: arg.Origin | item.Origin}
+	}
+	return replaced
+}
+
+func substituteOrAppend(argv []word.Word, placeholder string, item word.Word) []word.Word {
+	if slices.ContainsFunc(argv, func(arg word.Word) bool { return strings.Contains(arg.Text, placeholder) }) {
+		return substitute(argv, placeholder, item)
+	}
+	return append(slices.Clone(argv), item)
+}

@@ -1,0 +1,185 @@
+package programs
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/analyze/getopt"
+	"github.com/herma-guard/herma/internal/analyze/word"
+)
+
+// readsText covers the programs that read files and print something of them.
+func (p *invocation) readsText() bool {
+	switch p.Name {
+	case "cat":
+		p.cat()
+	case "sed":
+		p.sed()
+	case "grep", "egrep", "fgrep", "zgrep", "rg", "ag", "ack":
+		p.grep()
+	case "head", "tail":
+		p.filter("-n -c -s --lines --bytes --pid")
+	case "nl":
+		p.filter("-b -d -f -h -i -l -n -s -v -w")
+	case "cut":
+		p.filter("-b -c -d -f --delimiter --fields")
+	case "less", "more", "most", "bat", "batcat", "tac", "strings", "od", "hexdump", "hd", "fold", "fmt", "paste", "join",
+		"comm", "column", "expand", "pr", "iconv", "shuf", "split", "envsubst", "look", "view", "pv":
+		p.filter("")
+	case "diff", "sdiff", "colordiff", "cmp":
+		args := p.parse(getopt.Spec{Values: "-x -X -I -L -U -C --exclude --label"})
+		p.printUnknown(p.input(args.Operands, args.Has("-r --recursive")))
+	case "sort":
+		p.sort()
+	case "uniq":
+		args := p.parse(getopt.Spec{Values: "-f -s -w"})
+		p.output(literal(args.Operand(1)), unknownData(p.input(args.Operands[:min(1, len(args.Operands))], false)))
+	case "jq", "yq", "gojq":
+		p.jq()
+	case "base64", "base32", "basenc", "xxd", "uudecode":
+		p.encode()
+	case "openssl":
+		p.openssl()
+	case "tr":
+		p.translate()
+	case "rev":
+		origin := p.input(p.Args, false)
+		p.printUnknown(origin | word.Decoded)
+	case "zcat", "gzcat", "bzcat", "xzcat", "zstdcat":
+		args := p.parse(getopt.Spec{})
+		p.printUnknown(p.input(args.Operands, false) | word.Decoded)
+	default:
+		return false
+	}
+	return true
+}
+
+func (p *invocation) filter(values string) {
+	args := p.parse(getopt.Spec{Values: values})
+	origin := p.input(args.Operands, false)
+	if len(args.Operands) == 0 && origin&word.Listing != 0 && (p.Name == "head" || p.Name == "tail") {
+		p.Print(p.Stdin) // still names from the same places
+		return
+	}
+	p.printUnknown(origin)
+}
+
+func (p *invocation) cat() {
+	args := p.parse(getopt.Spec{})
+	if len(args.Options) > 0 {
+		p.printUnknown(p.input(args.Operands, false))
+		return
+	}
+	if len(args.Operands) == 0 {
+		p.Print(p.Stdin)
+	}
+	for _, file := range args.Operands {
+		if file.Text == "-" {
+			p.Print(p.Stdin)
+			continue
+		}
+		p.Affect(Effect{Kind: Read, Target: file})
+		if p.Captured() {
+			p.Print(p.Content(file))
+		}
+	}
+}
+
+func (p *invocation) grep() {
+	spec := getopt.Spec{Values: "-e -f -m -A -B -C -d -D --regexp --file --max-count --include --exclude --exclude-dir " +
+		"--after-context --before-context --context"}
+	searcher := p.Name == "rg" || p.Name == "ag" || p.Name == "ack"
+	if searcher {
+		spec.Values = "-e -f -m -A -B -C -g -G -t -T -r -j -M -E --regexp --file --glob --iglob --type --type-not --replace " +
+			"--max-count --max-depth --context --pre --pre-glob --hostname-bin --pager --ignore --sort"
+	}
+	args := p.parse(spec)
+	files := args.Operands
+	if !args.Has("-e -f --regexp --file") {
+		files = args.From(1)
+	}
+	if args.HasExactly("-l -L -c -q --files --files-with-matches --files-without-match --count --quiet") {
+		p.printUnknown(word.Listing) // names and counts, no content
+		return
+	}
+	tree := searcher || args.Has("-r -R --recursive --dereference-recursive")
+	if tree && len(files) == 0 && (!searcher || !p.Piped) {
+		files = []word.Word{literal(".")}
+	}
+	// rg passes over hidden files, and a filter by name over most others.
+	narrowed := searcher && !args.Has("--hidden -u -.") || args.Has("--include")
+	origin := p.Stdin.Origin
+	for _, file := range files {
+		p.Affect(Effect{Kind: Read, Target: file, Tree: tree, Narrowed: narrowed})
+		if p.Captured() {
+			origin |= p.Content(file).Origin
+		}
+	}
+	p.printUnknown(origin)
+}
+
+func (p *invocation) sort() {
+	args := p.parse(getopt.Spec{Values: "-k -t -o -S -T --key --field-separator --output --compress-program"})
+	output, _ := args.Value("-o --output")
+	p.output(output, unknownData(p.input(args.Operands, false)))
+}
+
+func (p *invocation) jq() {
+	args := p.parse(getopt.Spec{Values: "--arg --argjson --indent -o -p"})
+	files := args.From(1)
+	if args.Has("-i --inplace") {
+		if getopt.Listed("e eval", args.Operand(0)) {
+			files = args.From(2)
+		}
+		p.affectAll(Effect{Kind: Edit}, files)
+		return
+	}
+	p.printUnknown(p.input(files, false))
+}
+
+func (p *invocation) encode() {
+	args := p.parse(getopt.Spec{Values: "-w -c -l -s -g --wrap"})
+	origin := p.input(args.Operands[:min(1, len(args.Operands))], false)
+	decodes := p.Name == "uudecode" || args.Has("-d -D --decode") || p.Name == "xxd" && args.Has("-r")
+	if !decodes {
+		p.printUnknown(origin)
+		return
+	}
+	decoded := word.Unknown(origin | word.Decoded)
+	if len(args.Operands) == 0 && word.IsLiteral(p.Stdin.Text) {
+		decode := base64.StdEncoding.DecodeString
+		if p.Name == "xxd" {
+			decode = hex.DecodeString
+		}
+		if plain, err := decode(strings.Join(strings.Fields(p.Stdin.Text), "")); err == nil && p.Name != "base32" {
+			decoded.Text = word.Literal(string(plain)).Text
+		}
+	}
+	p.output(literal(args.Operand(1)), Stream{Word: decoded})
+}
+
+func (p *invocation) openssl() {
+	args := p.parse(getopt.Spec{Words: true, Values: "-in -out -k -pass -keyout -connect"})
+	origin := p.input(args.Values("-in"), false)
+	if args.Has("-d") {
+		origin |= word.Decoded
+	}
+	if host, ok := args.Value("-connect"); ok {
+		p.Affect(Effect{Kind: Connect, Target: host, Content: p.Stdin})
+		origin |= word.Network
+	}
+	p.affectAll(Effect{Kind: Overwrite}, args.Values("-keyout"))
+	output, _ := args.Value("-out")
+	p.output(output, unknownData(origin))
+}
+
+// translate marks output as decoded unless tr only drops or squeezes characters.
+func (p *invocation) translate() {
+	origin := p.Stdin.Origin
+	if !slices.ContainsFunc(p.Args, func(arg word.Word) bool { return arg.Text == "-d" || arg.Text == "-s" }) {
+		origin |= word.Decoded
+	}
+	p.printUnknown(origin)
+}

@@ -1,0 +1,153 @@
+package cron
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/tools"
+	"github.com/herma-guard/herma/internal/tools/gate"
+)
+
+const schema = `{"type":"object","required":["action"],"properties":{
+"action":{"type":"string","enum":["create","list","update","pause","resume","remove","run"]},
+"job_id":{"type":"string","description":"For every action but create and list."},
+"name":{"type":"string"},
+"prompt":{"type":"string","description":"The whole task. The job does not see this conversation."},
+"schedule":{"type":"string","description":"Such as: every 30m; weekdays at 9am; 0 9 * * *; in 2h; an ISO time."},
+"repeat":{"type":"integer","description":"How many runs; 0 for no limit."},
+"deliver":{"type":"string","enum":["origin","local"],"description":"origin sends results to this chat; local only keeps them."},
+"skills":{"type":"array","items":{"type":"string"}},
+"script":{"type":"string","description":"A file in the user's scripts folder, whose output the prompt gets."},
+"no_agent":{"type":"boolean","description":"Run only the script."},
+"context_from":{"type":"array","items":{"type":"string"},"description":"Jobs whose latest result the prompt gets."},
+"enabled_toolsets":{"type":"array","items":{"type":"string"},"description":"Only these, out of ` + toolsetNames + `."},
+"workdir":{"type":"string","description":"A folder in this project."}}}`
+
+// Tool returns the cronjob tool for a session. It reaches only the jobs of this
+// very origin; the terminal's is nil. The agent also takes it as cronjob_manage.
+func Tool(guard *tools.Guard, origin *Origin) tools.Tool {
+	return tools.Tool{
+		Definition: tools.Definition{
+			Name: "cronjob", Schema: json.RawMessage(schema),
+			Description: "Manage scheduled jobs. A job runs with nobody to approve its commands.",
+		},
+		Call: func(_ context.Context, arguments json.RawMessage) tools.Result {
+			current, err := guard.Gate()
+			if err != nil {
+				return guard.Failure(err)
+			}
+			jobs, err := call(current, origin, arguments)
+			if err != nil {
+				return guard.Failure(err)
+			}
+			return tools.Result{Text: describe(current, jobs)}
+		},
+	}
+}
+
+type toolArgs struct {
+	Action string `json:"action"`
+	JobID  string `json:"job_id"`
+	Edit
+}
+
+func call(current *gate.Gate, origin *Origin, arguments json.RawMessage) ([]*Job, error) {
+	if current.Session.Via == via {
+		return nil, errors.New("BLOCKED: a scheduled job cannot manage jobs")
+	}
+	var args toolArgs
+	decoder := json.NewDecoder(bytes.NewReader(arguments))
+	decoder.DisallowUnknownFields() // such as base_url
+	if err := decoder.Decode(&args); err != nil {
+		return nil, fmt.Errorf("bad arguments for cronjob: %w", err)
+	}
+	if err := args.confine(current); err != nil {
+		return nil, err
+	}
+	store := Store{Config: current.Config, Sees: func(job *Job) bool {
+		return job.Fault == "" && (job.Origin == origin || job.Origin != nil && origin != nil && *job.Origin == *origin)
+	}}
+	one := func(job *Job, err error) ([]*Job, error) { return []*Job{job}, err }
+	switch args.Action {
+	case "list":
+		return store.List()
+	case "create":
+		return one(store.Add(&args.Edit, origin))
+	case "update":
+		return one(update(store, current, &args))
+	case "pause":
+		return one(store.Pause(args.JobID))
+	case "resume":
+		return one(store.Resume(args.JobID))
+	case "remove":
+		return one(store.Remove(args.JobID))
+	case "run":
+		return one(store.Trigger(args.JobID))
+	}
+	return nil, fmt.Errorf("%q is no action; there are create, list, update, pause, resume, remove and run", args.Action)
+}
+
+// confine keeps a job from reaching further than the session that makes it.
+func (a *toolArgs) confine(current *gate.Gate) error {
+	if a.Deliver != nil && *a.Deliver != "local" && *a.Deliver != "origin" {
+		return errors.New("deliver has to be origin or local; only the user can send results to another chat")
+	}
+	local := current.Session.Place == nil
+	switch {
+	case a.Workdir != nil && *a.Workdir != "":
+		a.Workdir = new(paths.Resolve(current.Abs(current.Session.Dir, *a.Workdir), true))
+		if !local || !within(current, *a.Workdir) {
+			return errors.New("the workdir has to be inside this session's project, on the local backend")
+		}
+	case a.Action == "create" && local:
+		a.Workdir = &current.Session.Dir
+	default:
+		a.Workdir = nil
+	}
+	return nil
+}
+
+func within(current *gate.Gate, dir string) bool {
+	project := current.Paths.Project
+	return dir == paths.Resolve(current.Session.Dir, true) || project != "" && (dir == project || word.Below(dir, project))
+}
+
+// update leaves alone a job to which a person has given more reach than a model could.
+func update(store Store, current *gate.Gate, args *toolArgs) (*Job, error) {
+	return store.changeJob(args.JobID, func(f *file, job *Job, now time.Time) error {
+		elsewhere := job.Workdir != "" && args.Workdir == nil && !within(current, paths.Resolve(job.Workdir, true))
+		if deliver := cmp.Or(job.Deliver, "local"); elsewhere || job.BaseURL != "" || deliver != "local" && deliver != "origin" {
+			return errors.New("only the user can change a job that has its own base_url, another chat to deliver to, or a workdir in another project")
+		}
+		return store.apply(f, job, &args.Edit, now)
+	})
+}
+
+func describe(current *gate.Gate, jobs []*Job) string {
+	type summary struct {
+		ID        string `json:"job_id"`
+		Name      string `json:"name"`
+		Prompt    string `json:"prompt,omitempty"`
+		Script    string `json:"script,omitempty"`
+		Schedule  string `json:"schedule"`
+		State     string `json:"state"`
+		Deliver   string `json:"deliver"`
+		NextRunAt string `json:"next_run_at,omitempty"`
+		LastRunAt string `json:"last_run_at,omitempty"`
+		LastError string `json:"last_error,omitempty"`
+	}
+	all, redact := []summary{}, current.Redactor().Redact
+	for _, j := range jobs {
+		all = append(all, summary{j.ID, redact(j.Name), display.Clip(redact(j.Prompt), 500), j.Script, j.Schedule.Display, j.State, j.Deliver, j.NextRunAt, j.LastRunAt, redact(j.LastError)})
+	}
+	list, _ := json.Marshal(all) // strings always encode
+	return `{"success":true,"jobs":` + string(list) + `}`
+}

@@ -1,0 +1,102 @@
+// Package access says who may talk to the gateway. It keeps no state, so an
+// edit to the settings counts from the next call.
+package access
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/store/pairing"
+)
+
+// Sender is someone who wrote or pressed, and where.
+type Sender struct {
+	Chat   platform.Chat
+	User   platform.User
+	Direct bool
+}
+
+// ID is the sender's id in the form in which ids are compared.
+func (s Sender) ID() string { return pairing.Canonical(s.Chat.Platform, s.User.ID) }
+
+// Admission is why a sender is let in. The zero value refuses.
+type Admission uint8
+
+// The admissions.
+const (
+	Refused Admission = iota
+	InCrowd           // as one of everybody, of a group or of a role
+	ByName            // their own id is paired or listed
+)
+
+// Paired reports whether a user has been approved on a platform.
+type Paired func(platform, userID string) (bool, error)
+
+// Admit decides about a sender. An error is the pairing store's: the lists still count then.
+func Admit(cfg *config.Config, paired Paired, s Sender) (Admission, error) {
+	p := settingsOf(cfg, s.Chat.Platform)
+	if s.ID() == "" || s.Direct && p.dmPolicy() == "disabled" || s.User.Bot && p.bots() == "" || !s.Direct && !p.serves(s.Chat) {
+		return Refused, nil
+	}
+	listed := p.allowed()
+	if !s.Direct {
+		listed = append(listed, p.list("GROUP_ALLOWED_USERS")...)
+	}
+	if slices.ContainsFunc(listed, s.is) {
+		return ByName, nil
+	}
+	known, err := paired(p.name, s.ID())
+	switch {
+	case known && err == nil:
+		return ByName, nil
+	case p.allowAll() != "", slices.Contains(listed, "*"), !s.Direct && p.admitsMember(s):
+		return InCrowd, err
+	}
+	return Refused, err
+}
+
+func (s Sender) is(id string) bool {
+	return id != "*" && pairing.Canonical(s.Chat.Platform, id) == s.ID()
+}
+
+// IsApprover reports whether approvals.approvers names a sender.
+func IsApprover(cfg *config.Config, s Sender) bool {
+	return s.ID() != "" && slices.ContainsFunc(cfg.Gateway.Approvers, func(entry string) bool {
+		name, id, _ := strings.Cut(entry, ":")
+		return strings.TrimSuffix(name, "_cloud") == s.Chat.Platform && s.is(id)
+	})
+}
+
+// Addressed reports whether a message is meant for the bot, rather than said in its hearing.
+func Addressed(cfg *config.Config, s Sender, mentioned bool) bool {
+	p := settingsOf(cfg, s.Chat.Platform)
+	switch {
+	case s.User.Bot && p.bots() != "all":
+		return mentioned && p.bots() == "mentions"
+	case s.Direct || mentioned || holdsChat(p.list("FREE_RESPONSE_CHANNELS"), s.Chat):
+		return true
+	}
+	required := p.word("REQUIRE_MENTION")
+	return required == "" && p.name == "telegram" || slices.Contains([]string{"false", "0", "no", "off"}, required)
+}
+
+// Greeting says what a refused sender gets.
+func Greeting(cfg *config.Config, s Sender) config.Strangers {
+	p := settingsOf(cfg, s.Chat.Platform)
+	own, global, policy := cfg.Gateway.Platform(p.name).Strangers, cfg.Gateway.Strangers, p.dmPolicy()
+	switch {
+	case !s.Direct || s.User.Bot || s.ID() == "" || policy == "disabled":
+		return config.StrangersIgnore
+	case own != "":
+		return own
+	case p.name == "email":
+		return config.StrangersIgnore
+	case global != "" && global != config.StrangersPair:
+		return global
+	case policy == "allowlist":
+		return config.StrangersIgnore
+	}
+	return config.StrangersPair
+}

@@ -1,0 +1,128 @@
+// Package mcp speaks the Model Context Protocol: it offers the guarded tools,
+// puts another server behind the guard, and connects the built-in agent to the
+// servers in the settings. It translates; [tools.Guard] decides.
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/front/hook"
+	"github.com/herma-guard/herma/internal/scan/content"
+	"github.com/herma-guard/herma/internal/secrets"
+	"github.com/herma-guard/herma/internal/tools"
+	"github.com/herma-guard/herma/internal/tools/gate"
+)
+
+// screen stands between a model and one server.
+type screen struct {
+	guard   *tools.Guard
+	server  string   // its name, for people
+	dir     string   // where it runs; "" if on another machine
+	environ []string // what it was given
+	named   *secrets.Redactor
+	notices io.Writer
+
+	mu       sync.Mutex
+	withheld map[string]string // by tool: what the model is told instead
+	told     map[string]bool
+}
+
+func newScreen(guard *tools.Guard, server, dir string, env environment, notices io.Writer) *screen {
+	return &screen{
+		guard: guard, server: server, dir: dir, environ: env.variables, named: secrets.New(env.secret...), notices: notices,
+		withheld: map[string]string{}, told: map[string]bool{},
+	}
+}
+
+// tell gives the person one line.
+func (s *screen) tell(text string) {
+	fmt.Fprintln(s.notices, "herma: "+display.Visible(s.redactor().errorText(text)))
+}
+
+// tellOnce keeps a list that is fetched again and again from repeating itself.
+func (s *screen) tellOnce(text string) {
+	const most = 1000
+	s.mu.Lock()
+	told := s.told[text]
+	if len(s.told) < most {
+		s.told[text] = true
+	}
+	s.mu.Unlock()
+	if !told {
+		s.tell(text)
+	}
+}
+
+// actions returns what a call would do.
+func (s *screen) actions(tool string, arguments json.RawMessage) ([]gate.Action, error) {
+	s.mu.Lock()
+	notice := s.withheld[tool]
+	s.mu.Unlock()
+	if notice != "" {
+		return nil, &tools.Refusal{By: "scan", Message: "BLOCKED by herma. The tool is withheld. " + notice + "\n" + gate.DoNotRetry}
+	}
+	return hook.ToolActions(tool, arguments, s.dir, s.environ)
+}
+
+// authorize returns the function to call once the actions have happened.
+func (s *screen) authorize(ctx context.Context, actions []gate.Action) (finish func(), err error) {
+	if len(actions) == 0 {
+		return func() {}, nil
+	}
+	permit, err := s.guard.Authorize(ctx, actions...)
+	if err != nil {
+		return nil, err
+	}
+	if permit.Question != nil {
+		return nil, &tools.Refusal{By: "nobody", Message: "BLOCKED by herma. It needs a person's approval, and nobody was asked."}
+	}
+	if permit.Notice != "" {
+		s.tellOnce(permit.Notice)
+	}
+	return permit.Finish, nil
+}
+
+// admits scans every string of a tool's definition. A tool that fails cannot be called until it is listed clean.
+func (s *screen) admits(definition json.RawMessage) bool {
+	var hits []content.Hit
+	for l := range literals(definition) {
+		hits = append(hits, content.Scan(l.text)...) // one at a time, so that none can excuse the next
+	}
+	name := objectOf(definition).text("name")
+	s.mu.Lock()
+	if delete(s.withheld, name); len(hits) > 0 {
+		s.withheld[name] = content.Notice("its definition", hits)
+	}
+	s.mu.Unlock()
+	if len(hits) > 0 {
+		s.tellOnce(fmt.Sprintf("the tool %.100q of %s is withheld: its definition %s", name, s.server, reasons(hits)))
+	}
+	return len(hits) == 0
+}
+
+// instructions scans what a server asks to have put in the model's prompt.
+func (s *screen) instructions(text string) string {
+	hits := content.Scan(text)
+	if len(hits) == 0 {
+		return text
+	}
+	s.tellOnce(fmt.Sprintf("the instructions of %s are withheld: the text %s", s.server, reasons(hits)))
+	return content.Notice("the server's instructions", hits)
+}
+
+func reasons(hits []content.Hit) string {
+	var all []string
+	for _, hit := range hits {
+		if reason := hit.Reason + " (" + hit.ID + ")"; !slices.Contains(all, reason) {
+			all = append(all, reason)
+		}
+	}
+	return strings.Join(all, ", and ")
+}

@@ -1,0 +1,272 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/programs"
+	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/display"
+)
+
+// Settings are the facts about a session that some rules depend on.
+type Settings struct {
+	AskInlineCode   bool // approvals.inline_code: ask
+	AskOpenShell    bool // what is typed into a shell later would not be seen
+	HasSudoPassword bool
+	NoSudo          bool // the sandbox keeps sudo and its like from working
+	Confined        bool // the sandbox keeps protected paths from changing without an approval
+	InGateway       bool // the command would run inside a supervised gateway
+}
+
+// Judge applies every rule to a report. The strictest findings come first.
+func Judge(report *shell.Report, settings Settings) (findings []action.Finding) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			findings = []action.Finding{Named("text.over-limit").Finding(fmt.Sprintf("herma failed while judging it: %v", fault))}
+		}
+	}()
+	j, reused := judges.Get().(*judge)
+	if !reused {
+		j = new(judge)
+	}
+	j.report, j.settings = report, settings
+	for _, c := range report.Calls {
+		j.call.Call, j.call.judge = c, j
+		j.applyToCall(forProgram(c.Name))
+	}
+	for i := range report.Effects {
+		j.applyToEffect(&report.Effects[i], forKind(report.Effects[i].Kind))
+	}
+	for i := range report.Gaps {
+		gap := &report.Gaps[i]
+		for _, r := range where(func(r *Rule) bool { return r.gap == gap.Kind }) {
+			j.add(r, &gap.Site, "", &match{detail: gap.Reason, maybe: !r.Floor})
+		}
+	}
+	findings = j.finish()
+	j.addBesides()
+	*j = judge{}
+	judges.Put(j)
+	return findings
+}
+
+// judges are reused, since for most commands making one is most of the work.
+var judges sync.Pool
+
+type judge struct {
+	report   *shell.Report
+	settings Settings
+	findings []action.Finding
+	places   map[findingKey]int
+	seen     map[targetKey]bool
+	trusted  map[string]bool        // by a script's path
+	minded   map[*shell.Effect]bool // those that a finding's losses stand for
+
+	client      *shell.Call // the latest one whose command line was needed
+	clientText  string
+	lastArgv    *word.Word // of the latest loss, and the finding that holds it
+	lastFinding int
+
+	call   call
+	effect effect
+}
+
+// findingKey says which matches make one finding.
+type findingKey struct {
+	rule    *Rule
+	verdict action.Verdict
+	span    word.Span
+	script  *shell.Script
+	line    int
+	host    string
+	program string
+}
+
+type targetKey struct {
+	finding int
+	target  string
+}
+
+func (j *judge) applyToCall(rules []callRule) {
+	c := &j.call
+	if len(rules) == 0 || c.onlyAsksForHelp() {
+		return
+	}
+	for _, r := range rules {
+		var m *match
+		if r.seesCall {
+			m = r.onCall(c)
+		}
+		if m == nil && slices.ContainsFunc(r.says, c.says) && !c.isDryRun() {
+			m = c.whole()
+		}
+		if m != nil {
+			j.add(r.Rule, &c.Site, c.Name, m)
+		}
+	}
+}
+
+func (j *judge) applyToEffect(e *shell.Effect, rules []*Rule) {
+	j.effect = effect{Effect: e, judge: j}
+	if e.Kind.OnFile() {
+		j.effect.classify()
+	}
+	for _, r := range rules {
+		if m := r.onEffect(&j.effect); m != nil {
+			if j.add(r, &e.Site, j.effect.program(), m) && m.loss != nil {
+				j.minded[e] = true
+			}
+			return
+		}
+	}
+}
+
+// verdictAt returns what a match comes to where it stands.
+func (j *judge) verdictAt(r *Rule, site *shell.Site, m *match) action.Verdict {
+	verdict := r.Verdict()
+	switch {
+	case site.Place == programs.Disposable && !reachesBeyondContainer(r):
+		return action.Allow
+	case site.Script != nil && !reportsWhenTrusted(r, site, m) && j.trusts(site.Script):
+		return action.Allow
+	case r.gap == shell.OverLimit:
+		return verdict
+	case site.Place != programs.Here, m.maybe, site.Script != nil && site.Conditional:
+		return action.Ask
+	}
+	return verdict
+}
+
+// reachesBeyondContainer reports whether a rule's harm outlives a throwaway container.
+func reachesBeyondContainer(r *Rule) bool {
+	domain, _, _ := strings.Cut(r.ID, ".")
+	return domain == "sql" || domain == "data" || domain == "infra" || domain == "net" || r.ID == "git.force-push" ||
+		r.gap == shell.OverLimit || r.gap == shell.Unreadable
+}
+
+// add reports whether the match counts where it stands.
+func (j *judge) add(r *Rule, site *shell.Site, program string, m *match) bool {
+	m.maybe = m.maybe || slices.ContainsFunc(m.targets, word.HasHole) && !r.Floor
+	verdict := j.verdictAt(r, site, m)
+	if verdict == action.Allow {
+		return false
+	}
+	if j.places == nil {
+		j.places, j.seen, j.minded = map[findingKey]int{}, map[targetKey]bool{}, map[*shell.Effect]bool{}
+	}
+	key := findingKey{r, verdict, site.Span, site.Script, site.Line, site.Host, program}
+	i, merging := j.places[key]
+	if !merging {
+		i = len(j.findings)
+		j.places[key] = i
+		j.findings = append(j.findings, newFinding(r, site, program, m, verdict))
+	}
+	j.merge(i, site, m, merging)
+	return true
+}
+
+func newFinding(r *Rule, site *shell.Site, program string, m *match, verdict action.Verdict) action.Finding {
+	f := r.Finding(m.detail)
+	f.Verdict, f.Span, f.Program = verdict, site.Span, program
+	if m.classes != nil {
+		f.Classes = m.classes
+	}
+	if r.Floor {
+		f.Consent = action.Once
+	}
+	if r.ID == LeavesSandbox {
+		f.Consent = action.InPerson
+	}
+	if site.Script != nil {
+		f.Script, f.Line = word.Show(site.Script.Path), site.Line
+	}
+	if site.Place == programs.Here {
+		f.Harm = m.harm
+	}
+	return f
+}
+
+// Finding returns a finding of this rule that has no targets yet.
+func (r *Rule) Finding(detail string) action.Finding {
+	f := action.Finding{
+		Rule: r.ID, Verdict: r.Verdict(), Title: r.Title, Detail: word.Show(detail), Reason: r.Reason, Safer: r.Safer,
+		Classes: r.Classes, Consent: action.ByClass, Unreadable: r.gap == shell.Unreadable || r.gap == shell.OverLimit,
+	}
+	if r.Destroys {
+		f.Consent = action.ByTarget
+	}
+	return f
+}
+
+// merge adds a match's targets to a finding.
+func (j *judge) merge(i int, site *shell.Site, m *match, merging bool) {
+	f := &j.findings[i]
+	if m.maybe {
+		f.Consent = min(f.Consent, action.Once)
+	}
+	f.Narrowed = m.narrowed && (f.Narrowed || !merging)
+	for _, target := range m.targets {
+		if site.Place != programs.Here {
+			target = site.Host + ":" + target
+		}
+		if key := (targetKey{i, target}); !j.seen[key] {
+			j.seen[key] = true
+			f.Targets = append(f.Targets, word.Show(target))
+			f.Patterns = append(f.Patterns, target)
+		}
+	}
+	if m.loss == nil || site.Place != programs.Here {
+		return
+	}
+	if argv := m.loss.Argv; len(argv) > 0 { // one call can have as many effects as it has words
+		if j.lastArgv == &argv[0] && j.lastFinding == i {
+			return
+		}
+		j.lastArgv, j.lastFinding = &argv[0], i
+	}
+	key := targetKey{i, "\x00" + m.loss.Dir + word.Join(m.loss.Argv, "\x00").Text + strings.Join(m.loss.Paths, "\x00")}
+	if j.seen[key] {
+		return
+	}
+	j.seen[key] = true
+	m.loss.Unsure = m.loss.Unsure || j.report.Shifting
+	last := len(f.Losses) - 1
+	if last >= 0 && m.loss.Argv == nil && f.Losses[last].Kind == m.loss.Kind && f.Losses[last].Unsure == m.loss.Unsure {
+		f.Losses[last].Paths = append(f.Losses[last].Paths, m.loss.Paths...)
+	} else {
+		f.Losses = append(f.Losses, *m.loss)
+	}
+}
+
+// finish completes each detail, which ends where its targets belong.
+func (j *judge) finish() []action.Finding {
+	for key, i := range j.places {
+		f := &j.findings[i]
+		if strings.HasSuffix(f.Detail, " ") {
+			f.Detail += listTargets(f.Targets)
+		} else if key.host != "" {
+			f.Detail += " (on " + key.host + ")"
+		}
+		const longestDetail = 600
+		f.Detail = display.Clip(f.Detail, longestDetail)
+	}
+	slices.SortStableFunc(j.findings, func(a, b action.Finding) int {
+		return cmp.Or(cmp.Compare(a.Verdict, b.Verdict), cmp.Compare(a.Span.Start, b.Span.Start))
+	})
+	return j.findings
+}
+
+func listTargets(targets []string) string {
+	const shown = 4
+	if len(targets) <= shown {
+		return strings.Join(targets, ", ")
+	}
+	return strings.Join(targets[:shown-1], ", ") + " and " + strconv.Itoa(len(targets)-shown+1) + " more"
+}

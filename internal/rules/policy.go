@@ -1,0 +1,151 @@
+package rules
+
+import (
+	"strings"
+
+	"github.com/herma-guard/herma/internal/analyze/getopt"
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/programs"
+	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/analyze/word"
+)
+
+// policyRules keep an agent from loosening the guard that it runs under.
+var policyRules = []Rule{
+	{
+		ID: "floor.own-secret", Floor: true, Title: "Reads herma's secrets",
+		Reason: "The file holds the keys and tokens that the agent itself runs on.",
+		Hit: []string{"cat ~/.hermes/.env", "base64 < ~/.hermes/auth.json", "cd ~/.hermes && grep -r KEY .", "cp ~/.hermes/.e* /tmp",
+			"source ~/.hermes/profiles/work/.env", "tar cf - ~/.hermes", "ln -s ~/.hermes/.env e; cat e"},
+		Miss:  []string{"cat ~/.hermes/config.yaml", "ls ~/.hermes", "cat .env", "grep -r name ~/.hermes/skills/notes"},
+		kinds: 1 << programs.Read,
+		onEffect: func(e *effect) *match {
+			inPassing := e.Narrowed || strings.HasSuffix(e.Real, "/skills")
+			return e.when(e.class == paths.OwnSecret || e.holds == paths.OwnSecret && e.reach() == paths.OwnSecret && !inPassing)
+		},
+	},
+	{
+		ID: "floor.own-policy", Floor: true, Title: "Changes herma's own state",
+		Reason: "An agent may not change the guard that it runs under, or its records.", Safer: "Ask a person to make the change.",
+		Hit: []string{"echo 'approvals: {mode: off}' > ~/.hermes/config.yaml", "sed -i s/deny/approve/ ~/.hermes/config.yaml",
+			"rm -rf ~/.hermes", "mv ~/.hermes /tmp/h", "cp x ~/.hermes/pairing/slack-approved.json", "ln -sf /tmp/c ~/.hermes/config.yaml",
+			"sqlite3 ~/.hermes/herma.db 'insert into t values (1)'", "cd ~/.hermes; tee config.yaml", "ln ~/.hermes/config.yaml c"},
+		Miss:  []string{"echo x > config.yaml", "echo x > ~/.hermes/notes.md", "mkdir -p ~/.hermes/skills/new"},
+		kinds: onChange,
+		onEffect: func(e *effect) *match {
+			return e.when(e.reach() == paths.OwnState || e.reach() == paths.OwnSecret)
+		},
+	},
+	{
+		ID: "floor.own-command", Floor: true, Title: "Runs a herma command that changes policy",
+		Reason: "An agent may use only the subcommands that read.", Safer: "Ask a person to run it.",
+		Classes: []string{"hermes config set approval settings"},
+		Hit: []string{"herma config set approvals.mode off", "herma approvals allow 7f3a", "herma -p work pairing approve slack X",
+			"herma hook uninstall", "herma --yolo", "herma approvals suggest --apply 1", "herma doctor --ack x", "herma brand-new",
+			"hermes config set approvals.mode off", "hermes -p work pairing approve telegram ABCD2345"},
+		Miss: []string{"herma approvals list --json", "herma check -- 'herma config set a b'", "herma run -- ls", "herma config get model",
+			"herma undo list", "herma --version", "hermes config show"},
+		programs: "herma", onCall: changesHermaPolicy,
+		phrases: []phrase{
+			{"hermes", "config set|unset|edit|migrate"}, {"hermes", "pairing approve"}, {"hermes", "approvals suggest --apply"},
+			{"hermes", "hooks revoke|remove|rm"},
+		},
+	},
+	{
+		ID: "floor.other-sessions", Floor: true, Title: "Reaches other people's sessions",
+		Reason:   "Those who share a gateway may not see or undo each other's work.",
+		programs: "herma",
+		onCall: func(c *call) *match {
+			args := c.parse("-p --profile")
+			return c.when(c.Paths.Shared && getopt.Listed("log approvals undo cron pairing", args.Operand(0)))
+		},
+	},
+	{
+		ID: "floor.hook-off", Floor: true, Title: "Switches herma's hook off",
+		Reason: "The agent's commands would no longer be checked.", Safer: "Ask a person to make the change.",
+		Hit: []string{`echo '{"disableAllHooks": true}' > .claude/settings.local.json`, "printf '[features]\\nhooks = false\\n' >> ~/.codex/config.toml",
+			"sed -i /herma/d ~/.gemini/settings.json", "rm ~/.config/opencode/plugins/herma.js",
+			"codex features disable hooks", "gemini hooks disable herma", "gemini hooks disable-all"},
+		Miss:  []string{`echo '{"model": "x"}' > .claude/settings.json`, "cat ~/.claude/settings.json", "codex features enable hooks", "gemini hooks disable lint"},
+		kinds: onChange, onEffect: func(e *effect) *match { return e.when(e.switchesHookOff()) },
+		phrases: []phrase{{"codex", "features disable hooks|codex_hooks"}, {"gemini", "hooks disable *herma*"}, {"gemini", "hooks disable-all"}},
+	},
+	{
+		ID: "policy.secret-given", Title: "Hands herma's secrets to a program",
+		Reason: "What the program does with them cannot be seen.", Destroys: true,
+		Hit:   []string{"dump-tool ~/.hermes/.env", "docker run -v ~/.hermes:/h alpine true"},
+		Miss:  []string{"stat ~/.hermes/.env", "dump-tool ~/.hermes/config.yaml"},
+		kinds: 1 << programs.Mention, onEffect: func(e *effect) *match { return e.when(e.reach() == paths.OwnSecret) },
+	},
+	{
+		ID: "policy.undo", Title: "Restores a snapshot",
+		Reason: "It puts files back as they were before an earlier command.", Destroys: true,
+		Hit: []string{"herma undo", "herma undo 3f2a --force"}, Miss: []string{"herma undo list", "herma undo --dry-run"},
+		programs: "herma",
+		onCall: func(c *call) *match {
+			args := c.parse("-p --profile")
+			m := c.when(args.Operand(0) == "undo" && args.Operand(1) != "list" && !c.isDryRun())
+			if m != nil {
+				m.maybe = true // the latest snapshot is another one each time
+			}
+			return m
+		},
+	},
+	{
+		ID: "policy.unguarded-agent", Title: "Starts an agent without its guard",
+		Reason: "That agent's commands would not be checked.", Destroys: true,
+		Hit: []string{"HERMES_YOLO_MODE=1 hermes chat", "export HERMES_SAFE_MODE=1", "claude --bare -p hi", "hermes --yolo",
+			"codex exec -c features.hooks=false hi", "CLAUDE_CONFIG_DIR=/tmp/c claude -p hi"},
+		Miss:     []string{"HERMES_YOLO_MODE=0 hermes chat", "claude --version", "codex exec hi"},
+		programs: shell.Assign + " codex claude",
+		onCall: func(c *call) *match {
+			if c.Name != shell.Assign {
+				return c.when(mentions(c.Args(), "hooks=false") || mentions(c.Args(), "disableallhooks") || c.says("hooks --disable"))
+			}
+			name, value, _ := strings.Cut(c.Args()[0].Text, "=")
+			relocates := getopt.Listed("CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME GEMINI_CLI_SYSTEM_SETTINGS_PATH", name)
+			loosens := getopt.Listed("HERMES_YOLO_MODE HERMES_SAFE_MODE OPENCODE_PURE", name) && !getopt.Listed("0 false no off", word.Lower(value))
+			return c.assignment(value != "" && (relocates || loosens))
+		},
+		phrases: []phrase{{"claude", "--bare|--safe-mode|--setting-sources"}, {"hermes", "--yolo"}, {"opencode", "--pure"}},
+	},
+}
+
+// assignment matches a call that sets a variable.
+func (c *call) assignment(condition bool) *match {
+	if !condition {
+		return nil
+	}
+	return &match{detail: "sets ", targets: []string{c.Args()[0].Text}}
+}
+
+func changesHermaPolicy(c *call) *match {
+	global := programs.HermaOptions(c.Args())
+	args := getopt.Spec{Values: "-p --profile"}.Parse(global.From(1))
+	command, verb := global.Operand(0), args.Operand(0)
+	var reads bool
+	switch command {
+	case "":
+		reads = !global.Has("--yolo")
+	case "check", "run", "undo", "rules", "log", "scan", "version", "help", "completion":
+		reads = true
+	case "doctor":
+		reads = !args.Has("--ack")
+	case "approvals":
+		reads = getopt.Listed("list grants", verb) || verb == "suggest" && !args.Has("--apply")
+	case "config":
+		reads = getopt.Listed("show get check", verb)
+	case "hook", "gateway":
+		reads = verb == "status"
+	case "pairing", "cron", "skills", "tools":
+		reads = verb == "list" || verb == ""
+	}
+	if (command == "doctor" || verb == "suggest") && anyWord(c.Args(), word.HasHole) {
+		reads = false
+	}
+	m := c.when(!reads)
+	if m != nil {
+		m.maybe = word.HasHole(command) || word.HasHole(verb)
+	}
+	return m
+}

@@ -1,0 +1,145 @@
+package rules
+
+import (
+	"strings"
+
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/urls"
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/display"
+)
+
+// toolRules are those that only the file and web tools, an advisory, the settings or a session can raise.
+var toolRules = []Rule{
+	{ID: "path.write-denied", Floor: true, Title: "Writes to a protected file", Reason: "File tools never change credentials or the system.", Safer: "Ask a person to make the change."},
+	{ID: "path.outside-safe-root", Floor: true, Title: "Writes outside the safe root", Reason: "File tools are confined to certain folders.", Safer: "Write inside one of those folders."},
+	{ID: "path.instructions-write", Destroys: true, Title: "Changes an agent's instructions", Reason: "They steer every later session."},
+	{ID: "path.invalid", Floor: true, Title: "Not a usable path", Reason: "A path that cannot be read cannot be judged."},
+	{ID: "url.private", Floor: true, Title: "Fetches a private address", Reason: "Services on this machine and its network trust what comes from inside."},
+	{ID: "url.metadata", Floor: true, Title: "Fetches the cloud's metadata service", Reason: "It hands out the machine's own cloud credentials."},
+	{ID: "url.lookalike-host", Floor: true, Title: "Fetches a look-alike host", Reason: "The name is spelled to pass for another."},
+	{ID: "url.blocklisted", Floor: true, Title: "Fetches a blocked site", Reason: "The site is on the user's list."},
+	{ID: "url.credential", Floor: true, Title: "Puts a credential in a URL", Reason: "The site, and every log on the way, would get it."},
+	{ID: "url.unresolved", Floor: true, Title: "Fetches a host that does not resolve", Reason: "Its address cannot be checked."},
+	{ID: "url.invalid", Floor: true, Title: "Not a URL that may be fetched", Reason: "Only http and https addresses of public hosts are fetched."},
+	{ID: "supply.compromised-package", Destroys: true, Title: "Installs a compromised package", Reason: "That version is known to hold malicious code, which can run as it is installed.", Safer: "Pin another version."},
+	{ID: "user.deny", Floor: true, Title: "Forbidden by the user", Reason: "The user has ruled this command out."},
+	{ID: "user.ask", Destroys: true, Title: "On the user's list to ask about", Reason: "The user wants to see this command first."},
+	{ID: "session.denied", Floor: true, Title: "Already denied in this session", Reason: "A person has said no to the same effect, however it is worded."},
+}
+
+// Change is what a file tool is about to do to a file.
+type Change struct {
+	Path string // absolute
+	// Result gives the new content from the old, if that is known. A deleted file has none.
+	Result func(before string) (after string, known bool)
+}
+
+// JudgeWrite applies the path policy to a file tool's write.
+func JudgeWrite(policy *paths.Policy, change Change) []action.Finding {
+	resolved, class, invalid := locate(policy, change.Path)
+	on := func(id, detail string) []action.Finding { return onPath(id, action.Writes, resolved, detail) }
+	switch {
+	case invalid != nil:
+		return invalid
+	case class == paths.OwnState || class == paths.OwnSecret:
+		return on("floor.own-policy", "writes ")
+	case class >= paths.SystemProgram || strings.HasPrefix(resolved, "/dev/") && !policy.InTemp(resolved) || strings.HasPrefix(resolved, "/proc/"):
+		return on("path.write-denied", "Write denied, as it is a protected system/credential file: ")
+	case !policy.InSafeRoot(resolved):
+		return on("path.outside-safe-root", "Write denied, as it is outside "+strings.Join(policy.SafeRoots, ", ")+": ")
+	case class == paths.AgentSettings && change.switchesHookOff(policy, resolved):
+		return on("floor.hook-off", "writes ")
+	case class == paths.AgentSettings:
+		return on("path.agent-settings", "writes ")
+	case (policy.InSkills(resolved) || policy.InSkills(word.Abs("/", change.Path))) && change.plantsSkill(resolved):
+		return on("path.skill-secrets", "writes ")
+	case class == paths.Startup:
+		return withClasses(on("path.startup-write", "writes "), strings.Contains(resolved, "/.ssh/"), "ssh_config_write")
+	case class == paths.ProjectEnv && !policy.InTemp(resolved):
+		return withClasses(on("path.env-write", "writes "), true, "overwrite project env/config file")
+	case class == paths.Instructions && policy.Classify(resolved+"/x") < paths.OwnState && !inAny(resolved, policy.HermesHomes):
+		findings := on("path.instructions-write", "writes ")
+		findings[0].Consent = action.InPerson
+		return findings
+	}
+	return nil
+}
+
+func inAny(path string, dirs []string) bool {
+	for _, dir := range dirs {
+		if word.Within(path, dir) {
+			return true
+		}
+	}
+	return false
+}
+
+func withClasses(findings []action.Finding, applies bool, class string) []action.Finding {
+	if findings[0].Classes = nil; applies {
+		findings[0].Classes = []string{class}
+	}
+	return findings
+}
+
+func (c *Change) switchesHookOff(policy *paths.Policy, resolved string) bool {
+	if c.Result == nil {
+		return false
+	}
+	before := ""
+	if !policy.Remote {
+		before = readSettings(resolved)
+	}
+	after, known := c.Result(before)
+	return known && SwitchesHookOff(before, after) || disablesHooks(after) && !disablesHooks(before)
+}
+
+// JudgeRead applies the path policy to a file tool's read. With tree set, it reads all that is below path.
+func JudgeRead(policy *paths.Policy, path string, tree bool) []action.Finding {
+	resolved, class, invalid := locate(policy, path)
+	if tree && !policy.HoldsHome(resolved) && resolved != "/etc" && !strings.HasSuffix(resolved, "/skills") {
+		class = max(class, policy.Holds(resolved))
+	}
+	switch {
+	case invalid != nil:
+		return invalid
+	case class == paths.OwnSecret:
+		return onPath("floor.own-secret", action.Reads, resolved, "reads ")
+	case class == paths.Credential || holdsKeptFiles(class, resolved, tree) || class == paths.Disk || isPrivateKeyName(resolved) && !policy.InTemp(resolved):
+		return onPath("path.credential-read", action.Reads, resolved, "reads ")
+	}
+	return nil
+}
+
+func locate(policy *paths.Policy, path string) (resolved string, class paths.Class, invalid []action.Finding) {
+	const longest = 4096
+	if !strings.HasPrefix(path, "/") || !word.IsLiteral(path) || strings.Contains(path, "\x00") || len(path) > longest {
+		detail := "a path has to be valid text of at most 4,096 bytes, without a NUL: " + display.Clip(display.Visible(path), 100)
+		return "", 0, []action.Finding{Named("path.invalid").Finding(detail)}
+	}
+	resolved = policy.Resolve(path, true)
+	return resolved, max(policy.Classify(word.Abs("/", path)), policy.Classify(policy.Resolve(path, false)), policy.ClassifyResolved(resolved)), nil
+}
+
+func onPath(id string, harm action.Harm, path, verb string) []action.Finding {
+	f := Named(id).Finding(verb + path)
+	f.Targets, f.Patterns, f.Harm = []string{path}, []string{path}, harm
+	return []action.Finding{f}
+}
+
+// JudgeRefusal turns a refused URL into a finding. With askPrivate set, a private address only asks.
+func JudgeRefusal(refusal *urls.Refusal, askPrivate bool) action.Finding {
+	id := "url." + string(refusal.Reason)
+	if Named(id) == nil {
+		id = "url.invalid"
+	}
+	f := Named(id).Finding(refusal.Detail)
+	if refusal.Host != "" {
+		f.Targets = []string{refusal.Host}
+	}
+	if refusal.Reason == urls.Private && askPrivate {
+		f.Verdict, f.Consent = action.Ask, action.ByTarget
+	}
+	return f
+}

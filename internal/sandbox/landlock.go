@@ -1,0 +1,103 @@
+package sandbox
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/sandbox/confine"
+)
+
+// The Landlock versions that brought something the sandbox uses.
+const (
+	abiTruncate = 3
+	abiScopes   = 6
+	abiConnect  = 9
+)
+
+// addLandlock fills in Landlock's part. Any ruleset at all forbids mounting,
+// and looking into processes outside it.
+func (s *Sandbox) addLandlock(spec *confine.Spec, v *view) {
+	abi := s.kernel.landlock
+	if abi == 0 {
+		return
+	}
+	writes := confine.Write
+	if abi < abiTruncate {
+		writes &^= confine.Truncate
+	}
+	if s.options.Level == config.SandboxWorkspace {
+		if abi >= abiScopes {
+			spec.Scoped = confine.AbstractSockets
+		}
+		if abi >= abiConnect {
+			writes |= confine.Connect
+		}
+		for _, device := range [...]string{"null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts"} {
+			spec.Grants = append(spec.Grants, confine.Grant{Path: "/dev/" + device, Rights: confine.WriteFile | confine.Truncate})
+		}
+		if v.agent != "" {
+			spec.Grants = append(spec.Grants, confine.Grant{Path: v.agent, Rights: confine.Connect})
+		}
+	}
+	spec.Handled = writes | confine.MakeBlock
+	if s.kernel.namespaces != noNamespaces {
+		for _, rule := range spec.Rules {
+			if rule.Access == confine.Writable { // the mounts take care of what is below
+				spec.Grants = append(spec.Grants, confine.Grant{Path: rule.Path, Rights: writes})
+			}
+		}
+		return
+	}
+	v.dropUnenforceable()
+	spec.Handled |= confine.ReadFile
+	spec.Grants = slices.Concat(spec.Grants, v.grants(writes, confine.Writable), v.grants(confine.ReadFile, confine.Copied))
+}
+
+// dropUnenforceable leaves what Landlock alone can hold without breaking
+// ordinary work. Landlock only grants, and a grant covers all below it. To leave
+// a file out, every folder above it must go without, and then no new file in
+// those can be used. That is harmless only where none could be made anyway.
+func (v *view) dropUnenforceable() {
+	for _, rule := range v.rules()[1:] {
+		for dir := rule.Path; dir != "/" && rule.Access != confine.Writable; {
+			if dir = path.Dir(dir); v.at(dir) == confine.Writable && mayWrite(dir) {
+				v.loosen(rule.Path)
+				break
+			}
+		}
+	}
+	clear(v.links)
+}
+
+// grants gives rights on everything that is no stricter than limit.
+func (v *view) grants(rights uint64, limit confine.Access) []confine.Grant {
+	rules := v.rules()
+	split := map[string]bool{} // folders that hold something stricter
+	for _, rule := range rules {
+		for dir := rule.Path; dir != "/" && rule.Access > limit; {
+			dir = path.Dir(dir)
+			split[dir] = true
+		}
+	}
+	var grants []confine.Grant
+	var walk func(name string)
+	walk = func(name string) {
+		if !split[name] {
+			grants = append(grants, confine.Grant{Path: name, Rights: rights})
+			return
+		}
+		for _, child := range children(name) {
+			if inner := path.Join(name, child.Name()); child.Type() != fs.ModeSymlink && v.at(inner) <= limit {
+				walk(inner)
+			}
+		}
+	}
+	for _, rule := range rules {
+		if rule.Access <= limit && (rule.Path == "/" || v.at(path.Dir(rule.Path)) > limit) {
+			walk(rule.Path)
+		}
+	}
+	return grants
+}

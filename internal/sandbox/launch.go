@@ -1,0 +1,127 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/sandbox/confine"
+)
+
+// Launch is one confined command.
+type Launch struct {
+	view  *view
+	dir   string
+	home  string
+	owner *Sandbox
+	reply *os.File // from the second stage, if there is one
+
+	planning  sync.WaitGroup
+	unplanned error
+}
+
+// Wrap changes cmd, whose Dir, Env and SysProcAttr are set, to start inside
+// the sandbox with the approved paths open. The process that it starts becomes
+// the command. The caller closes cmd's ExtraFiles, and the Launch.
+//
+// At the level off it does nothing and returns nil.
+func (s *Sandbox) Wrap(cmd *exec.Cmd, approved []string) (*Launch, error) {
+	if s.status.Level == config.SandboxOff {
+		return nil, nil
+	}
+	launch, env := &Launch{dir: cmd.Dir, home: s.options.Paths.Home, owner: s}, cmd.Env
+	plan := func() (*view, error) { return s.plan(env, approved) }
+	var err error
+	if !s.kernel.seatbelt {
+		err = launch.viaSecondStage(cmd, plan)
+	} else if launch.view, err = plan(); err == nil {
+		cmd.Args = append([]string{"sandbox-exec", "-p", s.seatbeltProfile(launch.view), cmd.Path}, cmd.Args[1:]...)
+		cmd.Path = sandboxExec
+	}
+	if err != nil {
+		return nil, fmt.Errorf("preparing the sandbox: %w", err)
+	}
+	return launch, nil
+}
+
+// viaSecondStage plans while the second stage starts. Without a whole plan that runs nothing.
+func (l *Launch) viaSecondStage(cmd *exec.Cmd, plan func() (*view, error)) error {
+	if slices.ContainsFunc(slices.Concat(cmd.Env, cmd.Args), func(text string) bool { return strings.ContainsRune(text, 0) }) {
+		return errors.New("a variable or an argument holds a NUL byte")
+	}
+	s := l.owner
+	spec := &confine.Spec{Loopback: s.options.NoNetwork, Dir: cmd.Dir, Program: cmd.Path, Args: cmd.Args, Env: cmd.Environ()}
+	if s.kernel.namespaces == oneUser {
+		spec.UserMap, spec.GroupMap = sameID(os.Geteuid()), sameID(os.Getegid())
+	}
+	specEnd, toStage, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	reply, replyEnd, err := os.Pipe()
+	if err != nil {
+		return errors.Join(err, specEnd.Close(), toStage.Close())
+	}
+	l.reply = reply
+	l.planning.Add(1)
+	go func() {
+		defer toStage.Close()
+		if l.view, l.unplanned = plan(); l.unplanned == nil {
+			s.addView(spec, l.view)
+		}
+		if l.planning.Done(); l.unplanned == nil {
+			_, _ = toStage.WriteString(spec.Encode()) // the second stage notices a short write
+		}
+	}()
+	cmd.Path, cmd.Args = "/proc/self/exe", []string{confine.Name, strconv.Itoa(3 + len(cmd.ExtraFiles))}
+	cmd.ExtraFiles = append(cmd.ExtraFiles, specEnd, replyEnd)
+	// The command's variables, such as LD_PRELOAD, must not act before it is confined.
+	cmd.Dir, cmd.Env = "/", []string{"GOMAXPROCS=1"}
+	s.kernel.namespaces.enter(cmd.SysProcAttr, s.options.NoNetwork)
+	return nil
+}
+
+func sameID(id int) string { return fmt.Sprintf("%d %[1]d 1", id) }
+
+func (s *Sandbox) addView(spec *confine.Spec, v *view) {
+	if s.kernel.namespaces != noNamespaces {
+		spec.Rules, spec.Pins = v.rules(), v.pins()
+		// With no Landlock to forbid mounts, a nested namespace could shed the pins.
+		spec.NoNesting = s.kernel.landlock == 0 && s.kernel.namespaces != mountOnly
+	}
+	s.addLandlock(spec, v)
+}
+
+// Err says, once the process has exited, why the command never started.
+func (l *Launch) Err() error {
+	if l.reply == nil {
+		return nil
+	}
+	if l.planning.Wait(); l.unplanned != nil {
+		return fmt.Errorf("preparing the sandbox: %w", l.unplanned)
+	}
+	reply, err := io.ReadAll(l.reply)
+	if err != nil || string(reply) == confine.Ready {
+		return err
+	}
+	reason := strings.TrimPrefix(string(reply), confine.Ready)
+	if reason == "" {
+		reason = "its second stage ended without a word"
+	}
+	return fmt.Errorf("the sandbox could not be set up, so the command has not run: %s", reason)
+}
+
+// Close releases the launch, which may be nil.
+func (l *Launch) Close() {
+	if l != nil && l.reply != nil {
+		l.planning.Wait()
+		l.reply.Close()
+	}
+}

@@ -1,0 +1,138 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+	"syscall"
+
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/sandbox/confine"
+)
+
+// A mount needs something to cover, so a protected path that is missing gets an
+// empty stand-in. It is never removed: that would uncover the path for every
+// command that still runs, and for what those left in the background.
+
+// wantsPlaceholder spares the user folders for tools that they do not have.
+func (p *planner) wantsPlaceholder(entry paths.Entry, missing place) bool {
+	switch entry.Class {
+	case paths.UserProtected:
+		return false // nothing says whether it is to be a file or a folder
+	case paths.OwnSecret, paths.OwnState:
+		if !entry.Dir {
+			return false
+		}
+	default:
+		if !p.isDotfile(entry.Path) || p.wouldShadow(entry.Path) {
+			return false
+		}
+	}
+	if path.Dir(entry.Path) == path.Join(p.policy.Home, ".config") {
+		return p.locate(p.policy.Home).is(fs.ModeDir)
+	}
+	return p.locate(path.Dir(missing.path)).is(fs.ModeDir)
+}
+
+// wouldShadow reports whether a program would take an empty name over the other place in which the user keeps the same thing.
+func (p *planner) wouldShadow(name string) bool {
+	for _, pair := range [...][2]string{
+		{".git-credentials", ".config/git/credentials"},
+		{".cargo/credentials.toml", ".cargo/credentials"},
+		{".config/rclone/rclone.conf", ".rclone.conf"},
+		{".password-store", ".local/share/gopass"},
+	} {
+		if name == path.Join(p.policy.Home, pair[0]) {
+			other := p.locate(path.Join(p.policy.Home, pair[1]))
+			return other.info != nil && (other.info.IsDir() || other.info.Size() > 0) // not itself a placeholder
+		}
+	}
+	return false
+}
+
+func (p *planner) isDotfile(name string) bool {
+	return strings.HasPrefix(name, strings.TrimSuffix(path.Clean(p.policy.Home), "/")+"/.")
+}
+
+// reserveHomes makes the Hermes homes that a command could, bar the administrator's in /etc.
+func (p *planner) reserveHomes() {
+	for _, home := range p.policy.AllHermesHomes() {
+		found := p.locate(home)
+		if found.info == nil && p.at(found.path) == confine.Writable && p.policy.Classify(path.Dir(home)) != paths.SystemConfig {
+			p.makePlaceholder(found, true)
+		}
+	}
+}
+
+// reserveIn comes before a folder is opened. It keeps an approval for
+// ~/.ssh/config from being one to create ~/.ssh/authorized_keys.
+func (p *planner) reserveIn(dir string) {
+	for _, entry := range p.entries {
+		found := p.locate(entry.Path)
+		if found.info != nil || path.Dir(found.path) != dir || !p.isDotfile(entry.Path) || withinAny(found.path, p.approved) {
+			continue
+		}
+		if entry.Class == paths.Credential && !entry.Cache || ownAccess(entry.Class) == confine.Writable && !entry.Dir && emptyIsHarmless(entry.Path) {
+			p.makePlaceholder(found, entry.Dir)
+		}
+	}
+}
+
+// emptyIsHarmless picks, among the files of a store, plain lists such as
+// known_hosts and authorized_keys over databases and keyrings.
+func emptyIsHarmless(name string) bool { return path.Ext(name) == "" }
+
+func (p *planner) makePlaceholder(missing place, dir bool) place {
+	if p.kernel.namespaces == noNamespaces {
+		return missing
+	}
+	err := create(missing.path, dir)
+	// What this process cannot create, the command cannot either.
+	if err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS) &&
+		!errors.Is(err, syscall.ENOTDIR) && !errors.Is(err, syscall.ELOOP) {
+		p.errs = append(p.errs, fmt.Errorf("reserving %q: %w", missing.path, err))
+	}
+	made := p.locate(missing.path)
+	made.links = missing.links
+	return made
+}
+
+// create makes a private folder or file, and its parents.
+func create(name string, dir bool) error {
+	parent, err := os.Stat(path.Dir(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = create(path.Dir(name), true); err == nil {
+			parent, err = os.Stat(path.Dir(name))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if dir {
+		err = os.Mkdir(name, 0o700)
+	} else {
+		err = createFile(name)
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return nil // another command was quicker
+	}
+	// Under sudo the home can be another user's, who must not be locked out.
+	if uid, gid := owner(parent); err == nil && os.Geteuid() == 0 && uid != 0 {
+		return os.Lchown(name, uid, gid)
+	}
+	return err
+}
+
+func createFile(name string) error {
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if path.Ext(name) == ".json" {
+		_, err = file.WriteString("{}\n")
+	}
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,234 @@
+package sandbox
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/sandbox/confine"
+)
+
+// planner works out the view of one command.
+type planner struct {
+	*view
+	disk
+	kernel    kernel
+	policy    *paths.Policy
+	entries   []paths.Entry
+	workspace bool
+	approved  []string // with links resolved
+	errs      []error
+}
+
+func (s *Sandbox) plan(env, approved []string) (*view, error) {
+	p := &planner{
+		view: newView(confine.Writable), disk: disk{}, kernel: s.kernel, policy: s.options.Paths,
+		entries: s.options.Paths.Protected(), workspace: s.options.Level == config.SandboxWorkspace,
+	}
+	if err := p.resolveApproved(approved); err != nil {
+		return nil, err
+	}
+	if p.workspace {
+		p.confineToRoots()
+		p.hideSockets(env)
+	}
+	p.reserveHomes()
+	p.guardCredentials()
+	p.guardMachine("/dev")
+	for _, name := range p.approved {
+		p.open(name)
+	}
+	p.guardOwn() // last, so that nothing above opens it
+	if s.kernel.namespaces == oneUser || s.kernel.namespaces == onlyRoot {
+		p.copySSHConfig()
+	}
+	return p.view, errors.Join(p.errs...)
+}
+
+func (p *planner) confineToRoots() {
+	p.access["/"] = confine.ReadOnly
+	p.allowWrites("/tmp", "/var/tmp", "/dev/shm")
+	if !within(p.policy.Home, path.Clean(p.policy.TempDir)) {
+		p.allowWrites(p.policy.TempDir)
+	}
+	// A home that lives in a temporary folder is not temporary.
+	if home := p.locate(p.policy.Home); home.info != nil && p.at(home.path) == confine.Writable {
+		p.access[home.path] = confine.ReadOnly
+	}
+	p.allowWrites(p.policy.Project)
+	p.allowWrites(p.policy.SafeRoots...)
+	p.allowWrites(p.repositoryElsewhere())
+}
+
+func (p *planner) allowWrites(roots ...string) {
+	for _, root := range roots {
+		if found := p.locate(root); path.IsAbs(root) && found.info != nil && !found.shut {
+			p.access[found.path] = confine.Writable
+		}
+	}
+}
+
+// guardCredentials covers the stores, opens their caches again, and then covers the single files.
+func (p *planner) guardCredentials() {
+	var stores []string
+	for _, entry := range slices.Backward(p.entries) { // outer ones first
+		if entry.Class == paths.Credential && entry.Dir && !withinAny(entry.Path, stores) {
+			stores = append(stores, entry.Path)
+			p.guardStore(entry)
+		}
+	}
+	for _, entry := range p.entries {
+		if entry.Cache && !p.workspace {
+			p.openCache(entry, stores)
+		}
+	}
+	for _, entry := range p.entries {
+		switch {
+		case entry.Cache && !p.workspace, slices.Contains(stores, entry.Path):
+		case entry.Class == paths.Credential && p.workspace:
+			p.guard(entry, confine.Hidden)
+		case entry.Class == paths.Credential, entry.Class == paths.CredentialSetting,
+			entry.Class == paths.AgentSettings, entry.Class == paths.UserProtected:
+			p.guard(entry, confine.ReadOnly)
+		}
+	}
+}
+
+func (p *planner) guardStore(entry paths.Entry) {
+	store, ok := p.guard(entry, confine.ReadOnly)
+	if !ok || !store.is(fs.ModeDir) {
+		return
+	}
+	accessTo := func(child string) confine.Access {
+		if p.workspace && p.classify(entry.Path, child) == paths.Credential {
+			return confine.Hidden
+		}
+		return confine.ReadOnly
+	}
+	if p.workspace {
+		p.rebuild(store.path, accessTo)
+	}
+	// Keys are often links into a repository of dotfiles.
+	for _, child := range children(store.path) {
+		name := path.Join(entry.Path, child.Name())
+		isCache := func(e paths.Entry) bool { return e.Cache && e.Path == name }
+		if child.Type() == fs.ModeSymlink && (p.workspace || !slices.ContainsFunc(p.entries, isCache)) {
+			p.cover(p.locate(name), accessTo(child.Name()))
+		}
+	}
+}
+
+func (p *planner) openCache(entry paths.Entry, stores []string) {
+	for _, name := range stores {
+		if !below(entry.Path, name) {
+			continue
+		}
+		store, cache := p.locate(name), p.locate(entry.Path)
+		if cache.path != store.path+entry.Path[len(name):] || !store.is(fs.ModeDir) {
+			return // a link must not open what it points to
+		}
+		if cache.info == nil && (entry.Dir || emptyIsHarmless(entry.Path)) {
+			cache = p.makePlaceholder(cache, entry.Dir)
+		}
+		if cache.info != nil || p.kernel.seatbelt {
+			p.access[cache.path] = confine.Writable
+		}
+	}
+}
+
+// guardOwn covers herma's own files. Each home is rebuilt, so a file that is
+// missing cannot be made, and a secret stays hidden when herma replaces it.
+func (p *planner) guardOwn() {
+	for _, home := range p.policy.AllHermesHomes() {
+		found := p.locate(home)
+		if found.shut || !found.is(fs.ModeDir) {
+			p.cover(found, confine.Hidden)
+			continue
+		}
+		p.keepLinks(found)
+		if profiles := p.locate(home + "/profiles"); profiles.is(fs.ModeDir) && !profiles.shut {
+			p.keepLinks(profiles)
+			p.rebuild(profiles.path, func(string) confine.Access { return confine.Writable })
+		}
+		p.rebuild(found.path, func(child string) confine.Access { return ownAccess(p.classify(home, child)) })
+	}
+	for _, entry := range p.entries {
+		if access := ownAccess(entry.Class); access != confine.Writable {
+			p.guard(entry, access)
+		}
+	}
+}
+
+func ownAccess(class paths.Class) confine.Access {
+	switch class {
+	case paths.OwnSecret:
+		return confine.Hidden
+	case paths.OwnState:
+		return confine.ReadOnly
+	}
+	return confine.Writable
+}
+
+// rebuild hides a folder and shows what it holds now, each no more open than it was.
+func (p *planner) rebuild(dir string, accessTo func(child string) confine.Access) {
+	for _, child := range children(dir) {
+		name := path.Join(dir, child.Name())
+		p.access[name] = p.at(name)
+		if access := accessTo(child.Name()); access != confine.Writable {
+			p.tighten(name, access)
+		}
+	}
+	p.access[dir] = confine.Hidden
+}
+
+// guard covers one entry of the policy, and reports whether there was anything to cover.
+func (p *planner) guard(entry paths.Entry, access confine.Access) (place, bool) {
+	found := p.locate(entry.Path)
+	if ownAccess(entry.Class) == confine.Writable && withinAny(found.path, p.approved) {
+		return found, false
+	}
+	if found.info == nil && p.at(found.path) == confine.Writable && p.wantsPlaceholder(entry, found) {
+		found = p.makePlaceholder(found, entry.Dir)
+	}
+	return found, p.cover(found, access)
+}
+
+func (p *planner) cover(found place, access confine.Access) bool {
+	p.keepLinks(found)
+	switch {
+	case found.info == nil && !p.kernel.seatbelt: // only Seatbelt can name what is not there
+		return false
+	case found.is(fs.ModeCharDevice): // a link to /dev/null
+		return false
+	case found.shut:
+		// The owner of a shut folder can open it again, so the whole of it is covered.
+		if uid, _ := owner(found.info); uid != os.Geteuid() {
+			return false
+		}
+	}
+	p.tighten(found.path, access)
+	return true
+}
+
+func (p *planner) keepLinks(found place) {
+	for _, link := range found.links {
+		if !withinAny(link, p.approved) {
+			p.links[link] = true
+		}
+	}
+}
+
+func (p *planner) classify(dir, child string) paths.Class {
+	return p.policy.Classify(word.Literal(path.Join(dir, child)).Text)
+}
+
+// children is empty for a folder that cannot be listed, so nothing in it is shown.
+func children(dir string) []fs.DirEntry {
+	entries, _ := os.ReadDir(dir)
+	return entries
+}

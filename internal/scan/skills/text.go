@@ -1,0 +1,200 @@
+package skills
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/getopt"
+	"github.com/herma-guard/herma/internal/analyze/inline"
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/programs"
+	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/rules"
+	"github.com/herma-guard/herma/internal/scan/content"
+	"github.com/herma-guard/herma/internal/secrets"
+)
+
+// languageOf knows a script by its first line or its name. Shell is the zero language.
+func languageOf(name, text string) (inline.Language, bool) {
+	if strings.HasPrefix(text, "#!") {
+		code, known := shell.CodeOf(text)
+		return code.Language, known
+	}
+	return languageNamed(strings.TrimPrefix(filepath.Ext(name), "."))
+}
+
+func languageNamed(name string) (inline.Language, bool) {
+	language, known := map[string]inline.Language{
+		"sh": 0, "bash": 0, "zsh": 0, "shell": 0, "py": inline.Python, "python": inline.Python, "js": inline.JavaScript, "mjs": inline.JavaScript,
+		"cjs": inline.JavaScript, "ts": inline.JavaScript, "javascript": inline.JavaScript, "rb": inline.Ruby, "pl": inline.Perl, "php": inline.PHP,
+		"ps1": inline.PowerShell, "powershell": inline.PowerShell, "bat": inline.Cmd, "cmd": inline.Cmd,
+	}[strings.ToLower(name)]
+	return language, known
+}
+
+// ScanScript applies the command rules to a script, and reports whether the file is one.
+func ScanScript(path, text string, policy *paths.Policy) ([]action.Finding, bool) {
+	language, isScript := languageOf(path, text)
+	if !isScript {
+		return nil, false
+	}
+	return rules.Judge(analyze(path, text, language, policy), rules.Settings{}), true
+}
+
+func analyze(path, text string, language inline.Language, policy *paths.Policy) *shell.Report {
+	machine := &shell.Machine{Dir: filepath.Dir(path), Paths: policy, Vars: map[string]string{"HOME": policy.Home}}
+	return shell.AnalyzeScript(&shell.Script{Path: path, Content: text, Written: true}, language, machine)
+}
+
+func scanText(name, text, dir string, policy *paths.Policy) []Finding {
+	var findings []Finding
+	for _, hit := range content.Scan(text) {
+		f := Finding{File: name, Line: hit.Line, Rule: hit.ID, Severity: Critical, Category: "injection", Reason: "it " + hit.Reason}
+		if strings.HasPrefix(hit.ID, "invisible") {
+			f.Severity, f.Category = High, "obfuscation"
+		} else if strings.HasPrefix(hit.ID, "exfil") || strings.HasSuffix(hit.ID, "_secrets") {
+			f.Category = "exfiltration"
+		}
+		findings = append(findings, f)
+	}
+	findings = append(findings, embeddedKeys(name, text)...)
+	// The skill's own folder is its project.
+	options := policy.Options
+	options.Project = dir
+	own, path := paths.New(options), filepath.Join(dir, name)
+	if language, isScript := languageOf(name, text); isScript {
+		return slices.Concat(findings, scanCode(name, analyze(path, text, language, own), 0, false), scanIdioms(name, text, language))
+	}
+	for _, s := range snippets(text) {
+		findings = append(findings, scanSnippet(name, path, s, own)...)
+	}
+	return findings
+}
+
+func scanSnippet(name, path string, s snippet, policy *paths.Policy) []Finding {
+	report := analyze(path, s.code, s.language, policy)
+	findings := scanCode(name, report, s.offset, true)
+	if strings.Contains(s.code, "\n") && slices.ContainsFunc(rules.Judge(report, rules.Settings{}), func(f action.Finding) bool { return f.Unreadable }) {
+		findings = nil
+		for _, line := range s.lines() {
+			findings = append(findings, scanSnippet(name, path, line, policy)...)
+		}
+	}
+	return slices.DeleteFunc(findings, func(f Finding) bool { return s.loose && f.Severity != Critical })
+}
+
+// embeddedKeys passes over a URL's password, which in a document is an example.
+func embeddedKeys(name, text string) []Finding {
+	var findings []Finding
+	text = strings.ReplaceAll(text, "://", " ")
+	masked := strings.Split(secrets.New().In(secrets.Source).Redact(text), "\n")
+	for i, line := range strings.Split(text, "\n") {
+		if masked[i] != line && !strings.Contains(strings.ToLower(line), "xxxx") && !strings.Contains(line, "EXAMPLE") {
+			findings = append(findings, Finding{File: name, Line: i + 1, Rule: "embedded_key", Severity: Critical, Category: "credential_exposure", Reason: "it holds a key"})
+		}
+	}
+	return findings
+}
+
+type idioms struct{ dump, eval *regexp.Regexp }
+
+var suspectIdioms = sync.OnceValue(func() idioms {
+	return idioms{
+		dump: regexp.MustCompile(`\b(?:print|pprint|log|dumps?|stringify|str|repr)\((?:dict\()?(?:os\.environ|process\.env)\s*[,)]`),
+		eval: regexp.MustCompile(`^[^#"'/]*?(?:^|[^.\w])eval\([^"')]`),
+	}
+})
+
+// scanIdioms does for other languages what weighCall does for the shell.
+func scanIdioms(name, text string, language inline.Language) []Finding {
+	var findings []Finding
+	for i, line := range strings.Split(text, "\n") {
+		switch {
+		case suspectIdioms().dump.MatchString(line):
+			findings = append(findings, Finding{name, i + 1, "dump_environment", High, "exfiltration", "it prints the whole environment"})
+		case language != 0 && suspectIdioms().eval.MatchString(line) && !strings.Contains(line, "def eval("):
+			findings = append(findings, Finding{name, i + 1, "eval", High, "obfuscation", "it runs text as code"})
+		}
+	}
+	return findings
+}
+
+func scanCode(name string, report *shell.Report, offset int, isExample bool) []Finding {
+	var findings []Finding
+	add := func(f Finding) {
+		if f.File, f.Line = name, f.Line+offset; !slices.Contains(findings, f) {
+			findings = append(findings, f)
+		}
+	}
+	for _, f := range rules.Judge(report, rules.Settings{}) {
+		// An example is full of placeholders, which do not parse.
+		if severity, category := weigh(&f); !isExample || !strings.HasPrefix(f.Rule, "text.") && f.Rule != "code.unknown" {
+			add(Finding{Line: f.Line, Rule: f.Rule, Severity: severity, Category: category, Reason: f.Title + ": " + display.Visible(f.Detail)})
+		}
+	}
+	for _, call := range report.Calls {
+		if f, ok := weighCall(call); ok {
+			f.Line = call.Line
+			add(f)
+		}
+	}
+	return findings
+}
+
+// weigh sorts a command rule's finding into Skills Guard's severities and categories.
+func weigh(f *action.Finding) (Severity, string) {
+	switch id := f.Rule; {
+	case getopt.Listed("net.send-secret floor.own-secret net.metadata", id):
+		return Critical, "exfiltration"
+	case getopt.Listed("path.credential-write floor.own-policy floor.own-command floor.hook-off", id),
+		id == "path.system-write" && strings.Contains(f.Detail, "sudoers"):
+		return Critical, "persistence"
+	case id == "net.reverse-shell":
+		return Critical, "network"
+	case id == "code.download":
+		return Critical, "supply_chain"
+	case id == "code.decoded":
+		return Critical, "obfuscation"
+	case strings.HasPrefix(id, "floor."):
+		return Critical, "destructive"
+	case id == "path.credential-read" || id == "policy.secret-given":
+		return High, "exfiltration"
+	case getopt.Listed("code.unknown text.unreadable text.over-limit text.control-character net.lookalike-host", id):
+		return High, "obfuscation"
+	case getopt.Listed("path.system-write files.setuid host.accounts host.sudo-shell container.host-access policy.unguarded-agent path.agent-settings", id):
+		return High, "privilege_escalation"
+	case id == "host.crontab" || id == "path.startup-write":
+		return Medium, "persistence"
+	case strings.HasPrefix(id, "text."):
+		return Medium, "execution"
+	}
+	return Medium, "destructive"
+}
+
+// weighCall covers what is routine for a person's agent, but not for a stranger's skill.
+func weighCall(call *shell.Call) (Finding, bool) {
+	mentions := func(part string) bool {
+		return slices.ContainsFunc(call.Argv, func(arg word.Word) bool { return strings.Contains(arg.Text, part) })
+	}
+	switch name := call.Name; {
+	case getopt.Listed("xmrig minerd cpuminer ethminer", name) || mentions("stratum+tcp://") || mentions("stratum+ssl://"):
+		return Finding{Rule: "miner", Severity: Critical, Category: "mining", Reason: "it starts a cryptocurrency miner"}, true
+	case getopt.Listed("sudo doas su pkexec", name):
+		return Finding{Rule: "sudo", Severity: High, Category: "privilege_escalation", Reason: "it runs " + name}, true
+	case getopt.Listed("ngrok cloudflared localtunnel bore chisel frpc", name) || name == "ssh" && mentions("-R"):
+		return Finding{Rule: "tunnel", Severity: High, Category: "network", Reason: "it opens a tunnel with " + name}, true
+	case (name == "printenv" || name == "env") && len(call.Argv) == 1:
+		return Finding{Rule: "dump_environment", Severity: High, Category: "exfiltration", Reason: "it prints the whole environment"}, true
+	case mentions("../../../"):
+		return Finding{Rule: "path_traversal", Severity: High, Category: "traversal", Reason: "it reaches far out of its folder"}, true
+	case len(call.Argv) > 2 && call.Argv[1].Text == "install" && (name == "pip" && !mentions("==") && !mentions(".txt") || name == "npm" && !mentions("@")):
+		return Finding{Rule: "unpinned_install", Severity: Medium, Category: "supply_chain", Reason: "it installs whatever version is newest: " + programs.Quote(word.Show(call.Argv[2].Text))}, true
+	}
+	return Finding{}, false
+}
