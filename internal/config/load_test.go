@@ -27,7 +27,7 @@ func TestDefaults(t *testing.T) {
 
 func TestEveryKeyHasAPresetThatReadsAndIsDocumented(t *testing.T) {
 	s := newScratch(t, "")
-	docs := s.read("../../docs/configuration.md")
+	docs := s.read("../../docs/reference/configuration.md")
 	for _, k := range append(s.load().keys(), new(MCPServer).keys()...) {
 		if k.preset != "" && k.value.read(plain(k.preset)) != nil {
 			t.Errorf("the default of %s does not read", k.name)

@@ -13,8 +13,6 @@ import (
 	"testing"
 
 	"mvdan.cc/sh/v3/shell"
-
-	"github.com/herma-guard/herma/internal/display"
 )
 
 var update = flag.Bool("update", false, "write the generated files in docs again")
@@ -24,9 +22,10 @@ const repository = "../../.."
 // pages returns the text of each page, by its path in the repository.
 func pages(t *testing.T) map[string]string {
 	top, _ := filepath.Glob(repository + "/*.md")
-	manual, _ := filepath.Glob(repository + "/docs/*.md")
+	general, _ := filepath.Glob(repository + "/docs/*.md")
+	manual, _ := filepath.Glob(repository + "/docs/*/*.md")
 	all := map[string]string{}
-	for _, path := range append(top, manual...) {
+	for _, path := range slices.Concat(top, general, manual) {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
@@ -130,22 +129,21 @@ func TestDocsLinksLead(t *testing.T) {
 	}
 }
 
-func TestDocsListTheRules(t *testing.T) {
-	var page strings.Builder
-	page.WriteString("# Rules\n\n<!-- Generated from internal/rules; see CONTRIBUTING.md. -->\n\n" +
-		"A rule that blocks does so in every mode. `herma rules ID` shows all of a rule's examples, its safer form and its Hermes keys.\n" +
-		"[Analysis](analysis.md) says how a command is read.\n")
-	domain := ""
-	for _, r := range rulesStartingWith("") {
-		if prefix, _, _ := strings.Cut(r.ID, "."); prefix != domain {
-			domain = prefix
-			fmt.Fprintf(&page, "\n## %s\n\n| Rule | Verdict | What and why | Example |\n|---|---|---|---|\n", domain)
+func TestDocsStayShort(t *testing.T) {
+	guide, whole := 0, 0
+	for name, page := range pages(t) {
+		words := len(strings.Fields(page))
+		if strings.HasPrefix(name, "docs/guide/") {
+			guide += words
 		}
-		example := ""
-		if i := slices.IndexFunc(r.Hit, func(hit string) bool { return display.Visible(hit) == hit && !strings.Contains(hit, "`") }); i >= 0 {
-			example = "`" + strings.ReplaceAll(r.Hit[i], "|", `\|`) + "` "
+		if strings.HasPrefix(name, "docs/") || name == "README.md" {
+			whole += words
 		}
-		fmt.Fprintf(&page, "| `%s` | %s | %s. %s | %s|\n", r.ID, r.Verdict, r.Title, r.Reason, example)
 	}
-	generated(t, "rules.md", page.String())
+	if guide == 0 || guide >= 8000 {
+		t.Errorf("the guide has %d words, and has to stay under 8,000", guide)
+	}
+	if whole > 30700 {
+		t.Errorf("the docs and the README have %d words, and may have 30,700", whole)
+	}
 }

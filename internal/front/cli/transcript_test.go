@@ -62,10 +62,14 @@ func (d *desk) show(line string, prompts, colour bool) string {
 
 func TestDocsTranscriptsAreTrue(t *testing.T) {
 	snapshotID := regexp.MustCompile(`\b[0-9a-f]{8}\b`)
-	for _, name := range []string{"README.md", "docs/getting-started.md"} {
+	for name, page := range pages(t) {
+		transcripts := blocks(page, "console")
+		if len(transcripts) == 0 && name != "README.md" && name != "docs/guide/getting-started.md" {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			d := newShop(t)
-			steps := strings.Split("\n"+strings.Join(blocks(pages(t)[name], "console"), ""), "\n$ ")[1:]
+			steps := strings.Split("\n"+strings.Join(transcripts, ""), "\n$ ")[1:]
 			if len(steps) == 0 {
 				t.Fatal("the page has no transcript")
 			}
