@@ -94,7 +94,7 @@ func loadEnv(all files, environ []string) (Env, []warning, error) {
 
 // apply adds a file's variables: over those already set, or only into the gaps.
 func (e *Env) apply(f file, override bool) ([]warning, error) {
-	text, _, err := f.text()
+	text, err := f.text()
 	if err != nil {
 		return nil, err
 	}

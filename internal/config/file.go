@@ -7,7 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"syscall"
+
+	"github.com/herma-guard/herma/internal/textfile"
 )
 
 const maxFileBytes = 1 << 20
@@ -16,6 +19,18 @@ const maxFileBytes = 1 << 20
 type file struct {
 	path string
 	data []byte
+}
+
+func (f file) text() (string, error) {
+	if len(f.data) > maxFileBytes {
+		return "", &Error{File: f.path, Cause: "it is larger than 1 MiB"}
+	}
+	text, err := textfile.Decode(f.data)
+	if err != nil {
+		before, _, _ := strings.Cut(text, "\x00")
+		return "", position{f.path, 1 + countLines(before)}.errorf("%v", err)
+	}
+	return text, nil
 }
 
 // The files that make up a configuration.

@@ -70,7 +70,7 @@ func (h Home) withActiveProfile() (Home, error) {
 	if err != nil {
 		return Home{}, err
 	}
-	text, _, err := active.text()
+	text, err := active.text()
 	if err != nil {
 		return Home{}, err
 	}

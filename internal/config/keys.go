@@ -52,7 +52,7 @@ func section(name string) string {
 }
 
 // keys is the one table of settings, bound to c's fields. It drives loading,
-// defaults, Settings, the cache and the warnings about misspelt keys.
+// defaults, Settings and the warnings about misspelt keys.
 func (c *Config) keys() []key {
 	a, s, t := &c.Approvals, &c.Security, &c.Terminal
 	return []key{

@@ -17,10 +17,8 @@ func Load(home Home, environ []string) (*Config, error) {
 	return config, err
 }
 
-// treeReader returns the settings of the user's and the managed config.yaml.
-type treeReader func(files, []key) (*node, error)
-
-func parseConfigs(all files, _ []key) (*node, error) {
+// parseConfigs returns the settings of the user's and the managed config.yaml.
+func parseConfigs(all files) (*node, error) {
 	user, err := parseConfig(all[userConfig])
 	if err != nil {
 		return nil, err
@@ -41,7 +39,7 @@ type decoder struct {
 
 // decode returns the settings, with all that there is to warn of.
 func decode(home Home, environ []string, all files) (*Config, []warning, error) {
-	d, err := decodeKeys(home, environ, all, parseConfigs)
+	d, err := decodeKeys(home, environ, all)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -53,18 +51,17 @@ func decode(home Home, environ []string, all files) (*Config, []warning, error) 
 	return d.Config, d.warnings, nil
 }
 
-func decodeKeys(home Home, environ []string, all files, read treeReader) (*decoder, error) {
+func decodeKeys(home Home, environ []string, all files) (*decoder, error) {
 	c := &Config{Home: home, ManagedDir: managedDir(environ), files: all, sources: map[string]string{}}
 	d := &decoder{Config: c, budget: maxExpandedBytes}
 	var err error
 	if c.Env, d.warnings, err = loadEnv(all, environ); err != nil {
 		return nil, err
 	}
-	keys := c.keys()
-	if d.tree, err = read(all, keys); err != nil {
+	if d.tree, err = parseConfigs(all); err != nil {
 		return nil, err
 	}
-	for _, k := range keys {
+	for _, k := range c.keys() {
 		k.setDefault()
 		if err := d.read(k); err != nil && k.traits&lenient == 0 {
 			return nil, err

@@ -1,13 +1,15 @@
 package config
 
 import (
-	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 )
 
 func TestDefaults(t *testing.T) {
@@ -64,9 +66,13 @@ func TestEncodingsReadAlikeAndSurviveASave(t *testing.T) {
 	s := sample(t)
 	want := s.load().Settings()
 	config, env := s.read(s.home.ConfigFile()), s.read(s.home.EnvFile())
-	for _, enc := range []encoding{{bom: true}, {true, binary.LittleEndian}, {true, binary.BigEndian}, {false, binary.LittleEndian}} {
+	for _, enc := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM)} {
 		for _, newline := range []string{"\n", "\r\n", "\r"} {
-			stored := func(text string) string { return string(enc.encode(strings.ReplaceAll(text, "\n", newline))) }
+			stored := func(text string) string {
+				data, err := enc.NewEncoder().String(strings.ReplaceAll(text, "\n", newline))
+				s.must(err)
+				return data
+			}
 			s.write(s.home.ConfigFile(), stored(config))
 			s.write(s.home.EnvFile(), stored(env))
 			same(t, "settings", s.load().Settings(), want)
@@ -168,7 +174,7 @@ func TestBrokenConfigIsRefused(t *testing.T) {
 		{"a: 1\n# caf\xe9\n", 2, "not UTF-8"},
 		{"a: 1\nb: \x00\n", 2, "NUL"},
 		{"a: 1\nb: \x1b\n", 2, "control characters"},
-		{"\xff\xfea\x00:", 0, "UTF-16"},
+		{"a\x00:\x00 \x001\x00", 1, "UTF-16 without a byte order mark"},
 		{"a: &a [*a]", 1, "refers to itself"},
 		{"{" + bomb + "}", 1, "aliases"},
 		{"a: " + strings.Repeat("[", 200_000), 1, "depth"},

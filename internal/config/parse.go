@@ -19,7 +19,7 @@ const (
 
 // parseConfig reads a config.yaml into a mapping.
 func parseConfig(f file) (*node, error) {
-	text, _, err := f.text()
+	text, err := f.text()
 	if err != nil {
 		return nil, err
 	}

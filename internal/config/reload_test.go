@@ -63,33 +63,33 @@ func TestSourceSeesAFileSwappedForOneAsOld(t *testing.T) {
 
 func TestLoadCachedAgreesWithLoad(t *testing.T) {
 	s := sample(t)
+	s.write(s.home.ConfigFile(), s.read(s.home.ConfigFile())+"speech: {api_key: written-out-key}\n")
 	check := func(when string) {
 		t.Helper()
 		for range 2 {
 			cached, err := LoadCached(s.home, s.environ)
 			s.must(err)
 			loaded := s.load()
-			loaded.Warnings = nil
-			same(t, when, cached, loaded)
+			same(t, when, []any{cached.Settings(), cached.Secrets()}, []any{loaded.Settings(), loaded.Secrets()})
 		}
 	}
 	s.load()
-	if _, err := os.Stat(s.home.CacheFile()); err == nil {
+	if _, err := os.Stat(s.home.extractFile()); err == nil {
 		t.Fatal("Load wrote the cache")
 	}
 	check("at first")
-	written, err := os.Stat(s.home.CacheFile())
+	written, err := os.Stat(s.home.extractFile())
 	s.must(err)
 	s.must(SetEnv(s.home, "IMAGE", "other"))
 	check("after a variable changed")
-	now, err := os.Stat(s.home.CacheFile())
+	now, err := os.Stat(s.home.extractFile())
 	s.must(err)
 	same(t, "the cache was used", os.SameFile(written, now), true)
 
-	good := s.read(s.home.CacheFile())
+	good := s.read(s.home.extractFile())
 	same(t, "the cache holds a variable's value", strings.Contains(good, "made-up"), false)
-	for _, damaged := range []string{"", good[:len(good)/2], strings.Replace(good, "--force", "--farce", 1)} {
-		s.write(s.home.CacheFile(), damaged)
+	for _, damaged := range []string{"", good[:len(good)/2], good[1:]} {
+		s.write(s.home.extractFile(), damaged)
 		check("with a damaged cache")
 	}
 	s.must(Set(s.home, "approvals.timeout", "121"))
@@ -97,13 +97,16 @@ func TestLoadCachedAgreesWithLoad(t *testing.T) {
 	s.write(filepath.Join(s.managed, configName), "approvals: {timeout: soon}\nsecurty: {a: 1}\nbrowser: {allow_private_urls: 1}")
 	check("with managed settings and warnings")
 
-	s.must(os.RemoveAll(filepath.Dir(s.home.CacheFile())))
-	s.write(filepath.Dir(s.home.CacheFile()), "a file in the way")
+	s.must(os.RemoveAll(filepath.Dir(s.home.extractFile())))
+	s.write(filepath.Dir(s.home.extractFile()), "a file in the way")
 	check("with no room for a cache")
 
-	s.write(s.home.ConfigFile(), "approvals: {deny: 1}")
-	_, err = LoadCached(s.home, s.environ)
-	wantError(t, err, s.home.ConfigFile(), 1, "expected a list")
+	s.must(os.Remove(filepath.Dir(s.home.extractFile())))
+	s.write(s.home.ConfigFile(), strings.Repeat("#\n", largestUncached)+"approvals: {deny: 1}")
+	for range 2 {
+		_, err = LoadCached(s.home, s.environ)
+		wantError(t, err, s.home.ConfigFile(), largestUncached+1, "expected a list")
+	}
 }
 
 func BenchmarkLoad(b *testing.B) {

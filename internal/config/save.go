@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/atomicfile"
+	"github.com/herma-guard/herma/internal/textfile"
 )
 
 // Set stores a value, read as YAML, under a dotted key of config.yaml. A key
@@ -169,12 +170,14 @@ func covers(outer, name string) bool { return strings.HasPrefix(name+".", outer+
 // update changes the text of one of the home's files, keeping its encoding.
 func update(home Home, which int, change func(text string) (string, error)) error {
 	return updateBytes(home, filePaths(home, nil)[which], func(f file) ([]byte, error) {
-		text, enc, err := f.text()
+		text, err := f.text()
 		if err != nil {
 			return nil, err
 		}
-		changed, err := change(text)
-		return enc.encode(changed), err
+		if text, err = change(text); err != nil {
+			return nil, err
+		}
+		return textfile.EncodeLike(f.data, text)
 	})
 }
 

@@ -32,7 +32,7 @@ func (c *Config) Settings() []Setting {
 // Get returns one setting, a whole section, a key that only Hermes uses, or a
 // variable of the .env files. A section's Source may be "mixed".
 func (c *Config) Get(name string) (Setting, bool) {
-	written, _ := parseConfigs(c.files, nil) // They parsed when c was loaded.
+	written, _ := parseConfigs(c.files) // They parsed when c was loaded.
 	budget := maxExpandedBytes
 	if expanded, err := written.expanded(c.Env, &budget); err == nil {
 		written = expanded

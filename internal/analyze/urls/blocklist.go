@@ -8,6 +8,8 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/herma-guard/herma/internal/textfile"
 )
 
 const maxBlocklistFile = 64 << 20
@@ -101,14 +103,17 @@ func (l *blocklist) addFile(name string) error {
 	if !info.Mode().IsRegular() || info.Size() > maxBlocklistFile {
 		return fmt.Errorf("not a regular file of at most %d MiB", maxBlocklistFile>>20)
 	}
-	file, err := os.Open(name)
+	data, err := os.ReadFile(name)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	lines := bufio.NewScanner(file)
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return err
+	}
+	lines := bufio.NewScanner(strings.NewReader(text))
 	for number := 1; lines.Scan(); number++ {
-		if err := l.add(strings.TrimPrefix(lines.Text(), "\ufeff"), name); err != nil {
+		if err := l.add(strings.TrimPrefix(lines.Text(), "\ufeff"), name); err != nil { // joined lists keep their marks
 			return fmt.Errorf("line %d: %w", number, err)
 		}
 	}

@@ -9,10 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/herma-guard/herma/internal/atomicfile"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/textfile"
 )
 
 // Store is the jobs of one home.
@@ -54,7 +56,8 @@ func (s Store) read() (*file, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF")))
+	text, _ := textfile.Decode(data) // what is not text is not JSON either
+	data = []byte(strings.TrimSpace(text))
 	var content struct {
 		Jobs []json.RawMessage `json:"jobs"`
 	}

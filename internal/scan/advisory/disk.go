@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/herma-guard/herma/internal/textfile"
 )
 
 // Hit is a compromised package that was found.
@@ -139,7 +141,7 @@ func (c Catalogue) nodeModules(dir string) []Package {
 	return packages
 }
 
-// readText drops a BOM, and reads the UTF-16 that PowerShell's pip freeze > file gives.
+// readText also reads the UTF-16 that PowerShell's pip freeze > file gives.
 func readText(path string) (string, error) {
 	const largest = 64 << 20
 	if info, err := os.Stat(path); err != nil {
@@ -148,9 +150,8 @@ func readText(path string) (string, error) {
 		return "", errors.New("it is not a regular file of at most 64 MiB")
 	}
 	data, err := os.ReadFile(path)
-	text := string(data)
-	if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
-		text = strings.ReplaceAll(text[2:], "\x00", "") // names and versions are ASCII
+	if err != nil {
+		return "", err
 	}
-	return strings.TrimPrefix(text, "\uFEFF"), err
+	return textfile.Decode(data)
 }

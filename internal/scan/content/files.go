@@ -1,7 +1,6 @@
 package content
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -12,24 +11,19 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
+	"github.com/herma-guard/herma/internal/textfile"
 )
 
 // Decode returns a file's text as it reads in an editor: UTF-8 or UTF-16, without a BOM, with LF line ends.
 func Decode(data []byte) (string, error) {
-	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
-		var err error
-		if data, err = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(data); err != nil {
-			return "", err
-		}
-	}
+	text, err := textfile.Decode(data)
 	switch {
-	case bytes.IndexByte(data, 0) >= 0:
+	case err != nil:
 		return "", errors.New("it is a binary file")
-	case !utf8.Valid(data):
+	case !utf8.ValidString(text):
 		return "", errors.New("it is not valid UTF-8")
 	}
-	return strings.ReplaceAll(strings.TrimPrefix(string(data), "\uFEFF"), "\r\n", "\n"), nil
+	return strings.ReplaceAll(text, "\r\n", "\n"), nil
 }
 
 // Digest is what a person trusts an exact text by.
