@@ -13,8 +13,8 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/approval"
-	"github.com/herma-guard/herma/internal/backend/backendtest"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/config/configtest"
 	"github.com/herma-guard/herma/internal/policy"
 	"github.com/herma-guard/herma/internal/rules"
 	"github.com/herma-guard/herma/internal/secrets"
@@ -33,7 +33,7 @@ func request(command string, cfg *config.Config) *approval.Request {
 }
 
 func TestWhatNoModelMayClear(t *testing.T) {
-	cfg := backendtest.Config(t)
+	cfg := configtest.Load(t, "")
 	for want, commands := range map[bool][]string{
 		true: {
 			"echo 'open", "echo \x1b[2K", "sudo apt-get update", "echo x >> ~/.bashrc", "cat ~/.aws/credentials", "cp a /etc/hosts", "cp a .env", "herma undo",
@@ -56,7 +56,7 @@ func TestWhereEachAnswerIsKept(t *testing.T) {
 	for choice, want := range map[approval.Choice]kept{
 		approval.Deny: {denials: 1}, approval.Once: {}, approval.Session: {grants: 1}, approval.Always: {standing: 1}, 9: {},
 	} {
-		cfg := backendtest.Config(t)
+		cfg := configtest.Load(t, "")
 		for range 2 {
 			if err := request("rm -r old", cfg).Store(choice, cfg.Home); err != nil {
 				t.Fatal(err)
@@ -75,7 +75,7 @@ func TestWhereEachAnswerIsKept(t *testing.T) {
 
 func TestARedactedRequestHoldsNoSecretAndLeavesTheOriginal(t *testing.T) {
 	const secret = "held-by-herma"
-	r := request("rm -r "+secret, backendtest.Config(t))
+	r := request("rm -r "+secret, configtest.Load(t, ""))
 	r.Dir, r.Impact, r.Undo, r.Note = secret, secret, secret, secret
 	before, _ := json.Marshal(r)
 	shown, _ := json.Marshal(r.Redacted(secrets.New(secret)))

@@ -6,23 +6,23 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // Isolated reports whether commands run behind a boundary that keeps them from
 // changing the host. It reads only the settings, and what it does not
 // understand is not isolated.
-func Isolated(cfg *config.Config) bool {
+func Isolated(cfg *setting.Backend) bool {
 	switch cfg.Terminal.Backend {
-	case config.BackendSingularity, config.BackendModal, config.BackendDaytona, config.BackendVercel:
+	case setting.BackendSingularity, setting.BackendModal, setting.BackendDaytona, setting.BackendVercel:
 		return true
-	case config.BackendDocker:
+	case setting.BackendDocker:
 		return dockerIsolated(cfg.Terminal.Docker, cfg.Home)
 	}
 	return false
 }
 
-func dockerIsolated(docker config.Docker, home config.Home) bool {
+func dockerIsolated(docker setting.Docker, home setting.Home) bool {
 	flags, err := ParseDockerArgs(docker.ExtraArgs)
 	if err != nil || docker.MountCwd {
 		return false
@@ -33,7 +33,7 @@ func dockerIsolated(docker config.Docker, home config.Home) bool {
 	return !slices.ContainsFunc(flags, func(flag DockerFlag) bool { return !keepsBoundary(flag, home) })
 }
 
-func keepsBoundary(flag DockerFlag, home config.Home) bool {
+func keepsBoundary(flag DockerFlag, home setting.Home) bool {
 	switch flag.Name {
 	case "add-host", "cap-drop", "cpus", "cpuset-cpus", "dns", "dns-search", "entrypoint", "env", "gpus", "group-add",
 		"hostname", "init", "label", "memory", "memory-swap", "pids-limit", "platform", "publish", "read-only", "rm",
@@ -68,7 +68,7 @@ func isNetworkName(value string) bool {
 
 // Harmless reports whether a mount keeps the boundary. Some read-only ones do
 // not: a command can still use a socket or a device, or read herma's secrets.
-func (v Volume) Harmless(home config.Home) bool {
+func (v Volume) Harmless(home setting.Home) bool {
 	if !v.OnHost() {
 		return true
 	}

@@ -4,13 +4,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
-func dockerConfig(docker config.Docker) *config.Config {
-	return &config.Config{
-		Home:     config.Home{User: "/home/me", Root: "/home/me/.hermes", Dir: "/home/me/.hermes"},
-		Terminal: config.Terminal{Backend: config.BackendDocker, Docker: docker},
+func dockerConfig(docker setting.Docker) *setting.Backend {
+	return &setting.Backend{
+		Home:     setting.Home{User: "/home/me", Root: "/home/me/.hermes", Dir: "/home/me/.hermes"},
+		Terminal: setting.Terminal{Backend: setting.BackendDocker, Docker: docker},
 	}
 }
 
@@ -19,11 +19,11 @@ func TestIsolatedByBackend(t *testing.T) {
 		"local": false, "ssh": false, "": false, "other": false,
 		"docker": true, "singularity": true, "modal": true, "daytona": true, "vercel_sandbox": true,
 	} {
-		if got := Isolated(&config.Config{Terminal: config.Terminal{Backend: name}}); got != want {
+		if got := Isolated(&setting.Backend{Terminal: setting.Terminal{Backend: name}}); got != want {
 			t.Errorf("%q: %v", name, got)
 		}
 	}
-	if Isolated(dockerConfig(config.Docker{MountCwd: true})) {
+	if Isolated(dockerConfig(setting.Docker{MountCwd: true})) {
 		t.Error("isolated with the working directory mounted")
 	}
 }
@@ -38,7 +38,7 @@ func TestIsolatedByVolume(t *testing.T) {
 		},
 	} {
 		for _, volume := range volumes {
-			if got := Isolated(dockerConfig(config.Docker{Volumes: []string{volume}})); got != want {
+			if got := Isolated(dockerConfig(setting.Docker{Volumes: []string{volume}})); got != want {
 				t.Errorf("%q: %v", volume, got)
 			}
 		}
@@ -61,7 +61,7 @@ func TestIsolatedByArguments(t *testing.T) {
 		},
 	} {
 		for _, line := range lines {
-			if got := Isolated(dockerConfig(config.Docker{ExtraArgs: strings.Fields(line)})); got != want {
+			if got := Isolated(dockerConfig(setting.Docker{ExtraArgs: strings.Fields(line)})); got != want {
 				t.Errorf("%q: %v", line, got)
 			}
 		}

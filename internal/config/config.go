@@ -5,7 +5,11 @@
 // cannot be read, loading fails. Saves change only the bytes they have to.
 package config
 
-import "time"
+import (
+	"time"
+
+	"github.com/herma-guard/herma/internal/setting"
+)
 
 // Config is every setting in effect. It is shared: treat it as read-only.
 type Config struct {
@@ -18,7 +22,8 @@ type Config struct {
 	Allowlist []string // command_allowlist
 	Yolo      bool     // HERMES_YOLO_MODE
 	Security  Security
-	Terminal  Terminal
+	Terminal  setting.Terminal
+	Tirith    setting.Tirith
 	Agent     Agent
 	Supply    SupplyChain
 	Undo      Undo
@@ -123,11 +128,9 @@ type MCPServer struct {
 type SupplyChain struct {
 	AckedAdvisories []string
 	LazyInstalls    bool
+}
 
-	TirithEnabled  bool
-	TirithPath     string
-	TirithTimeout  time.Duration
-	TirithFailOpen bool
-	// TirithRequested says that tirith_enabled: true is written out, and TirithPathSet that tirith_path is.
-	TirithRequested, TirithPathSet bool
+// Backend returns what a place where commands run is told.
+func (c *Config) Backend() *setting.Backend {
+	return &setting.Backend{Terminal: c.Terminal, Home: setting.Home(c.Home), Env: c.Env}
 }

@@ -4,20 +4,22 @@ import (
 	"cmp"
 	"errors"
 	"strings"
+
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // Gateway holds the gateway's settings from config.yaml. Tokens and allowlists
 // are variables, which it reads from [Env].
 type Gateway struct {
-	Strangers             Strangers // unauthorized_dm_behavior
+	Strangers             setting.Strangers // unauthorized_dm_behavior
 	GroupSessionsPerUser  bool
 	ThreadSessionsPerUser bool
 	Approvers             []string // approvals.approvers, each platform:user_id
 	HealthAddress         string   // "" for none
 
-	platforms map[string]Platform
+	platforms *node
 	// short holds NAME.unauthorized_dm_behavior, written at the top level.
-	short struct{ telegram, discord, slack, whatsapp, email Strangers }
+	short struct{ telegram, discord, slack, whatsapp, email setting.Strangers }
 }
 
 // approver needs the platform, since the same id can be someone else's on another.
@@ -28,60 +30,18 @@ func approver(s string) (string, error) {
 	return s, nil
 }
 
-// Strangers says what a private message from an unknown user gets. "" is unset.
-type Strangers string
-
-// The values of unauthorized_dm_behavior.
-const (
-	StrangersPair    Strangers = "pair"
-	StrangersIgnore  Strangers = "ignore"
-	StrangersDecline Strangers = "decline"
-)
-
-// Platform is one entry of platforms.
-type Platform struct {
-	Fault     error // a value could not be read, so the platform must not start
-	Enabled   bool  // enabled: true
-	Disabled  bool  // enabled: false
-	Token     string
-	Strangers Strangers
-	DMPolicy  string
-	AllowFrom []string
-
-	RequireAuthenticatedSender bool
-	AuthservID                 string
-
-	Host         string
-	Port         int // 0 if unset
-	Key          string
-	Secret       string
-	RateLimit    int
-	MaxBodyBytes int
-	Routes       map[string]Route
-
-	written *node
-}
-
-// Route is one webhook's address under /webhooks/.
-type Route struct {
-	Enabled      bool
-	Secret       string
-	Events       []string
-	Prompt       string
-	Deliver      string
-	DeliverExtra map[string]string `json:"deliver_extra"`
-	DeliverOnly  bool              `json:"deliver_only"`
-}
-
 // Platform returns a platform's settings, which are the defaults if it has none.
-func (g *Gateway) Platform(name string) Platform {
-	p, ok := g.platforms[name]
-	if !ok && name == "whatsapp" {
-		p, ok = g.platforms["whatsapp_cloud"]
+func (c *Config) Platform(name string) setting.Platform {
+	g := &c.Gateway
+	written := g.platforms.child(name)
+	if written == nil && name == "whatsapp" {
+		written = g.platforms.child("whatsapp_cloud")
 	}
-	if !ok {
-		_ = readKeys(mapping(), p.keys())
+	p, fault := readPlatform(written)
+	if fault != nil {
+		p.Fault = fault
 	}
+	p.Env, p.Subscriptions = c.Env, c.Home.subscriptions
 	switch name {
 	case "telegram":
 		p.Strangers = cmp.Or(p.Strangers, g.short.telegram)
@@ -97,8 +57,13 @@ func (g *Gateway) Platform(name string) Platform {
 	return p
 }
 
-// keys is the table for one entry of platforms.
-func (p *Platform) keys() []key {
+// Access returns the settings that say who may use the gateway.
+func (c *Config) Access() *setting.Access {
+	return &setting.Access{Strangers: c.Gateway.Strangers, Approvers: c.Gateway.Approvers, Platform: c.Platform, Env: c.Env}
+}
+
+// platformKeys is the table for one entry of platforms.
+func platformKeys(p *setting.Platform) []key {
 	return []key{
 		{name: "enabled", value: enabledValue{p}},
 		{name: "token", value: text{&p.Token, nil}},
@@ -117,8 +82,8 @@ func (p *Platform) keys() []key {
 	}
 }
 
-// keys is the table for one webhook route.
-func (r *Route) keys() []key {
+// routeKeys is the table for one webhook route.
+func routeKeys(r *setting.Route) []key {
 	return []key{
 		{name: "enabled", preset: "true", value: flag{&r.Enabled}},
 		{name: "secret", value: text{&r.Secret, secret}},

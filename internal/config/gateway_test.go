@@ -3,6 +3,8 @@ package config
 import (
 	"strings"
 	"testing"
+
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 func TestPlatforms(t *testing.T) {
@@ -20,15 +22,15 @@ platforms:
     extra: {port: 9000, routes: {ci: {secret: hunter2hunter2, events: [push]}}}
 `).load()
 	g := &c.Gateway
-	same(t, "strangers", []Strangers{g.Strangers, g.Platform("whatsapp").Strangers, g.Platform("slack").Strangers, g.Platform("email").Strangers},
-		[]Strangers{"", StrangersIgnore, StrangersIgnore, StrangersPair})
-	same(t, "allow_from", g.Platform("telegram").AllowFrom, []string{"1", "2"})
-	same(t, "off", []bool{g.Platform("telegram").Disabled, g.Platform("discord").Disabled}, []bool{true, false})
-	hook := g.Platform("webhook")
+	same(t, "strangers", []setting.Strangers{g.Strangers, c.Platform("whatsapp").Strangers, c.Platform("slack").Strangers, c.Platform("email").Strangers},
+		[]setting.Strangers{"", setting.StrangersIgnore, setting.StrangersIgnore, setting.StrangersPair})
+	same(t, "allow_from", c.Platform("telegram").AllowFrom, []string{"1", "2"})
+	same(t, "off", []bool{c.Platform("telegram").Disabled, c.Platform("discord").Disabled}, []bool{true, false})
+	hook := c.Platform("webhook")
 	same(t, "webhook", []any{hook.Fault, hook.Enabled, hook.Port, hook.RateLimit}, []any{nil, true, 9000, 30})
-	same(t, "route", hook.Routes["ci"], Route{Enabled: true, Secret: "hunter2hunter2", Events: []string{"push"}, Deliver: "log"})
-	wantError(t, g.Platform("email").Fault, c.Home.ConfigFile(), 7, "true or false")
-	wantError(t, g.Platform("api_server").Fault, c.Home.ConfigFile(), 9, "not set")
+	same(t, "route", hook.Routes["ci"], setting.Route{Enabled: true, Secret: "hunter2hunter2", Events: []string{"push"}, Deliver: "log"})
+	wantError(t, c.Platform("email").Fault, c.Home.ConfigFile(), 7, "true or false")
+	wantError(t, c.Platform("api_server").Fault, c.Home.ConfigFile(), 9, "not set")
 	same(t, "warnings", len(c.Warnings), 2)
 	if shown, _ := c.Get("platforms"); strings.Contains(string(shown.Value), "hunter2") {
 		t.Errorf("the secret is shown: %s", shown.Value)

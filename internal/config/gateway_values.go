@@ -5,21 +5,24 @@ import (
 	"encoding/json"
 	"errors"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // strangersValue takes a wrong value for the quietest choice.
-type strangersValue struct{ field *Strangers }
+type strangersValue struct{ field *setting.Strangers }
 
 func (v strangersValue) read(n *node) *Error {
-	*v.field = StrangersIgnore
-	return oneOf(v.field, StrangersPair, StrangersIgnore, StrangersDecline).read(n)
+	*v.field = setting.StrangersIgnore
+	return oneOf(v.field, setting.StrangersPair, setting.StrangersIgnore, setting.StrangersDecline).read(n)
 }
 
 func (v strangersValue) show() *node { return quoted(string(*v.field)) }
 
-type enabledValue struct{ platform *Platform }
+type enabledValue struct{ platform *setting.Platform }
 
 func (v enabledValue) read(n *node) *Error {
 	err := flag{&v.platform.Enabled}.read(n)
@@ -64,29 +67,36 @@ func readKeys(n *node, keys []key) (first *Error) {
 }
 
 // platformsValue keeps each fault with its platform, so that the others run.
-type platformsValue struct{ field *map[string]Platform }
+type platformsValue struct{ field **node }
 
 func (v platformsValue) read(n *node) (first *Error) {
 	if !n.isMap() {
 		return n.errorf("expected a mapping of platforms to their settings, found %s", n.describe())
 	}
-	*v.field = make(map[string]Platform, len(n.children))
+	*v.field = n
 	for _, entry := range n.children {
-		p, flat := Platform{written: entry}, entry
-		if extra := entry.child("extra"); extra.isMap() {
-			flat = extra.overlay(entry)
-		}
-		if err := readKeys(flat, p.keys()); err != nil && hasAdapter(entry.key) {
-			err = err.about(entry.key)
-			p.Fault, first = err, cmp.Or(first, err)
-		}
-		(*v.field)[entry.key] = p
+		_, fault := readPlatform(entry)
+		first = cmp.Or(first, fault)
 	}
 	return first
 }
 
 func (v platformsValue) show() *node {
-	return mappingOf(*v.field, func(p Platform) *node { return p.written })
+	entries := slices.Clone(cmp.Or(*v.field, mapping()).children)
+	slices.SortFunc(entries, func(a, b *node) int { return cmp.Compare(a.key, b.key) })
+	return mapping(entries...)
+}
+
+// readPlatform gives the defaults for a nil entry.
+func readPlatform(entry *node) (p setting.Platform, fault *Error) {
+	flat := entry
+	if extra := entry.child("extra"); extra.isMap() {
+		flat = extra.overlay(entry)
+	}
+	if err := readKeys(flat, platformKeys(&p)); err != nil && hasAdapter(entry.key) {
+		fault = err.about(entry.key)
+	}
+	return p, fault
 }
 
 func hasAdapter(name string) bool {
@@ -97,16 +107,16 @@ func hasAdapter(name string) bool {
 	return false
 }
 
-type routesValue struct{ field *map[string]Route }
+type routesValue struct{ field *map[string]setting.Route }
 
 func (v routesValue) read(n *node) *Error {
 	if !n.isMap() {
 		return n.errorf("expected a mapping of names to routes, found %s", n.describe())
 	}
-	routes := make(map[string]Route, len(n.children))
+	routes := make(map[string]setting.Route, len(n.children))
 	for _, entry := range n.children {
-		var route Route
-		if err := readKeys(entry, route.keys()); err != nil {
+		var route setting.Route
+		if err := readKeys(entry, routeKeys(&route)); err != nil {
 			return err.about(entry.key)
 		}
 		routes[entry.key] = route
@@ -116,15 +126,15 @@ func (v routesValue) read(n *node) *Error {
 }
 
 func (v routesValue) show() *node {
-	return mappingOf(*v.field, func(route Route) *node {
-		return mapping(listOf(route.keys(), func(k key) *node { return k.value.show().named(k.name) }).children...)
+	return mappingOf(*v.field, func(route setting.Route) *node {
+		return mapping(listOf(routeKeys(&route), func(k key) *node { return k.value.show().named(k.name) }).children...)
 	})
 }
 
-// Subscriptions reads the webhook routes in the home's
+// subscriptions reads the webhook routes in the home's
 // webhook_subscriptions.json, which need not exist.
-func Subscriptions(home Home) (map[string]Route, error) {
-	f, err := readFile(filepath.Join(home.Dir, "webhook_subscriptions.json"))
+func (h Home) subscriptions() (map[string]setting.Route, error) {
+	f, err := readFile(filepath.Join(h.Dir, "webhook_subscriptions.json"))
 	if err != nil {
 		return nil, err
 	}
@@ -135,9 +145,9 @@ func Subscriptions(home Home) (map[string]Route, error) {
 	if err := json.Unmarshal(f.data, &written); err != nil {
 		return nil, &Error{File: f.path, Cause: err.Error()}
 	}
-	routes := make(map[string]Route, len(written))
+	routes := make(map[string]setting.Route, len(written))
 	for name, entry := range written {
-		route := Route{Enabled: true, Deliver: "log"}
+		route := setting.Route{Enabled: true, Deliver: "log"}
 		if err := json.Unmarshal(entry, &route); err != nil {
 			return nil, &Error{File: f.path, Cause: name + ": " + err.Error()}
 		}

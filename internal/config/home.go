@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/atomicfile"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 const (
@@ -19,13 +20,8 @@ const (
 	envName        = ".env"
 )
 
-// Home is where Hermes keeps its files. The paths are absolute.
-type Home struct {
-	Dir     string // the active home: the root, or one profile's folder
-	Root    string // the default profile's home, which holds the others
-	User    string // the user's own home folder
-	Profile string // "default" for the root
-}
+// Home is where Hermes keeps its files.
+type Home setting.Home
 
 // Locate finds the active home, which need not exist. A profile that is not
 // "" wins over HERMES_HOME and the active_profile file.

@@ -3,6 +3,8 @@ package config
 import (
 	"strings"
 	"time"
+
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 const (
@@ -82,13 +84,13 @@ func (c *Config) keys() []key {
 		{"security.trusted_files", "", "", texts{&s.TrustedFiles, pattern}, lenient},
 		{"HERMES_WRITE_SAFE_ROOT", "HERMES_WRITE_SAFE_ROOT", "", pathList{texts{&s.WriteSafeRoots, c.Home.absolute}}, 0},
 
-		{"terminal.backend", "TERMINAL_ENV", BackendLocal, oneOf(&t.Backend,
-			BackendLocal, BackendDocker, BackendSSH, BackendSingularity, BackendModal, BackendDaytona, BackendVercel), 0},
+		{"terminal.backend", "TERMINAL_ENV", setting.BackendLocal, oneOf(&t.Backend,
+			setting.BackendLocal, setting.BackendDocker, setting.BackendSSH, setting.BackendSingularity, setting.BackendModal, setting.BackendDaytona, setting.BackendVercel), 0},
 		{"terminal.cwd", "TERMINAL_CWD", "", text{&t.Cwd, workingDir}, 0},
 		{"terminal.timeout", "TERMINAL_TIMEOUT", "180", seconds(&t.Timeout), lenient},
 		{"terminal.max_foreground_timeout", "TERMINAL_MAX_FOREGROUND_TIMEOUT", "600", seconds(&t.MaxForegroundTimeout), lenient},
 		{"terminal.lifetime_seconds", "TERMINAL_LIFETIME_SECONDS", "300", seconds(&t.Lifetime), lenient},
-		{"terminal.sandbox", "TERMINAL_SANDBOX", "protect", oneOf(&t.Sandbox, SandboxProtect, SandboxWorkspace, SandboxOff), 0},
+		{"terminal.sandbox", "TERMINAL_SANDBOX", "protect", oneOf(&t.Sandbox, setting.SandboxProtect, setting.SandboxWorkspace, setting.SandboxOff), 0},
 		{"terminal.network", "TERMINAL_NETWORK", "true", flag{&t.Network}, 0},
 		{"terminal.sandbox_dir", "TERMINAL_SANDBOX_DIR", "sandboxes", text{&t.SandboxDir, c.Home.within}, 0},
 		{"terminal.env_passthrough", "", "", texts{&t.EnvPassthrough, pattern}, 0},
@@ -134,10 +136,10 @@ func (c *Config) keys() []key {
 
 		{"security.acked_advisories", "", "", texts{&c.Supply.AckedAdvisories, pattern}, lenient},
 		{"security.allow_lazy_installs", "", "true", flag{&c.Supply.LazyInstalls}, 0},
-		{"security.tirith_enabled", "TIRITH_ENABLED", "true", flag{&c.Supply.TirithEnabled}, variableWins},
-		{"security.tirith_path", "TIRITH_BIN", "tirith", text{&c.Supply.TirithPath, nil}, variableWins},
-		{"security.tirith_timeout", "TIRITH_TIMEOUT", "5", seconds(&c.Supply.TirithTimeout), lenient | variableWins},
-		{"security.tirith_fail_open", "TIRITH_FAIL_OPEN", "true", flag{&c.Supply.TirithFailOpen}, variableWins},
+		{"security.tirith_enabled", "TIRITH_ENABLED", "true", flag{&c.Tirith.Enabled}, variableWins},
+		{"security.tirith_path", "TIRITH_BIN", "tirith", text{&c.Tirith.Path, nil}, variableWins},
+		{"security.tirith_timeout", "TIRITH_TIMEOUT", "5", seconds(&c.Tirith.Timeout), lenient | variableWins},
+		{"security.tirith_fail_open", "TIRITH_FAIL_OPEN", "true", flag{&c.Tirith.FailOpen}, variableWins},
 
 		{"undo.enabled", "", "true", flag{&c.Undo.Enabled}, 0},
 		{"undo.max_age_days", "", "7", amount[time.Duration]{&c.Undo.MaxAge, day, 0.001, 100_000}, 0},

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // Load reads the home's files, which need not exist, and writes nothing.
@@ -72,9 +74,10 @@ func decodeKeys(home Home, environ []string, all files) (*decoder, error) {
 	if mode := d.tree.at(modeKey); mode != nil && mode.isNull() {
 		c.Approvals.Mode, c.sources[modeKey] = ModeManual, mode.file // as in Hermes
 	}
+	c.Tirith.Home, c.Tirith.Env = setting.Home(home), c.Env
 	c.Terminal.SandboxExplicit = c.sources["terminal.sandbox"] != ""
-	c.Supply.TirithRequested = c.Supply.TirithEnabled && c.sources["security.tirith_enabled"] != ""
-	c.Supply.TirithPathSet = c.Supply.TirithPath != "tirith" && c.Supply.TirithPath != ""
+	c.Tirith.Requested = c.Tirith.Enabled && c.sources["security.tirith_enabled"] != ""
+	c.Tirith.PathSet = c.Tirith.Path != "tirith" && c.Tirith.Path != ""
 	c.Terminal.SSH.PortExplicit = c.sources["terminal.ssh_port"] != ""
 	c.secrets = appendSecrets(nil, d.tree)
 	return d, nil

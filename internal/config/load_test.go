@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 func TestDefaults(t *testing.T) {
@@ -20,7 +22,7 @@ func TestDefaults(t *testing.T) {
 	same(t, "undo", c.Undo, Undo{true, 7 * day, 5120 << 20, 1024 << 20})
 	same(t, "audit", c.Audit, Audit{10 << 20, 5})
 	same(t, "terminal", []any{c.Terminal.Backend, c.Terminal.Sandbox, c.Terminal.SandboxExplicit, c.Terminal.Network, c.Terminal.SandboxDir},
-		[]any{"local", SandboxProtect, false, true, filepath.Join(s.home.Dir, "sandboxes")})
+		[]any{"local", setting.SandboxProtect, false, true, filepath.Join(s.home.Dir, "sandboxes")})
 	same(t, "warnings", c.Warnings, nil)
 	if _, err := os.Stat(s.home.Dir); err == nil {
 		t.Error("loading created the home")
@@ -53,7 +55,7 @@ func TestSample(t *testing.T) {
 		ProtectedPaths:   []string{filepath.Join(s.home.User, "notes")},
 		WriteSafeRoots:   []string{filepath.Join(s.home.User, "work")},
 	})
-	same(t, "container", c.Terminal.Container, Container{1.5, 2048, 51200, true})
+	same(t, "container", c.Terminal.Container, setting.Container{CPU: 1.5, MemoryMB: 2048, DiskMB: 51200, Persistent: true})
 	same(t, "terminal", []string{c.Terminal.Cwd, c.Terminal.Docker.Image, c.Terminal.Docker.Env["DEBUG"], c.Terminal.SSH.Host},
 		[]string{"", "debian:13", "1", "build.example"})
 	same(t, "search", c.Web.SearchBackend, "searxng")

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // Agent holds the settings of the built-in agent and of the judge.
@@ -22,18 +24,6 @@ type Agent struct {
 
 	model, judge, providers *node
 	provider, baseURL       string // the older, top-level spellings
-}
-
-// Endpoint is a model behind an OpenAI-compatible API.
-type Endpoint struct {
-	Model         string
-	BaseURL       string
-	APIKey        string
-	Headers       map[string]string
-	ContextLength int
-	MaxTokens     int
-	Timeout       time.Duration
-	Extra         map[string]json.RawMessage // added to each request's body
 }
 
 // ErrNoModel says that no model is configured, and how to set one.
@@ -111,34 +101,34 @@ func (c *Config) keyOf(provider string) string {
 }
 
 // Model returns the main model.
-func (c *Config) Model() (Endpoint, error) {
+func (c *Config) Model() (setting.Endpoint, error) {
 	section := c.Agent.model
 	name := section.field("default", "model", "name")
 	if section.isScalar() {
 		name = strings.TrimSpace(section.text)
 	}
 	if name == "" {
-		return Endpoint{}, ErrNoModel
+		return setting.Endpoint{}, ErrNoModel
 	}
-	e := Endpoint{Model: name, BaseURL: cmp.Or(section.field("base_url", "api_base"), c.Agent.baseURL), APIKey: section.field("api_key")}
+	e := setting.Endpoint{Model: name, BaseURL: cmp.Or(section.field("base_url", "api_base"), c.Agent.baseURL), APIKey: section.field("api_key")}
 	e.ContextLength, e.MaxTokens = section.whole("context_length"), section.whole("max_tokens")
-	e.addHeaders(section.child("default_headers"))
+	addHeaders(&e, section.child("default_headers"))
 	return e, c.locate(&e, cmp.Or(section.field("provider"), c.Agent.provider))
 }
 
 // Judge returns the model for smart approval: auxiliary.approval, with the main model filling its gaps.
-func (c *Config) Judge() (Endpoint, error) {
+func (c *Config) Judge() (setting.Endpoint, error) {
 	section := c.Agent.judge
 	e, err := c.Model()
 	provider := strings.ToLower(section.field("provider"))
 	if section.field("base_url") != "" || provider != "" && provider != "auto" && provider != "main" {
-		e = Endpoint{Model: e.Model, BaseURL: section.field("base_url"), APIKey: section.field("api_key")}
+		e = setting.Endpoint{Model: e.Model, BaseURL: section.field("base_url"), APIKey: section.field("api_key")}
 		err = c.locate(&e, provider)
 	} else if errors.Is(err, ErrNoModel) && section.field("model") != "" {
 		err = c.locate(&e, "")
 	}
 	if e.Model = cmp.Or(section.field("model"), e.Model); e.Model == "" {
-		return Endpoint{}, ErrNoModel
+		return setting.Endpoint{}, ErrNoModel
 	}
 	e.Timeout, e.Extra = 30*time.Second, map[string]json.RawMessage{}
 	if timeout := section.child("timeout"); timeout.isScalar() {
@@ -158,12 +148,12 @@ func (c *Config) Judge() (Endpoint, error) {
 }
 
 // locate fills in an endpoint's address and key. A provider's key goes only to an address that was set for it.
-func (c *Config) locate(e *Endpoint, provider string) error {
+func (c *Config) locate(e *setting.Endpoint, provider string) error {
 	provider = strings.TrimPrefix(strings.ToLower(provider), "custom:")
 	if named := c.Agent.providers.child(provider); named.isMap() {
 		e.BaseURL = cmp.Or(named.field("base_url", "api", "url"), e.BaseURL)
 		e.APIKey = cmp.Or(e.APIKey, named.field("api_key"), c.Env.Get(named.field("key_env")))
-		e.addHeaders(named.child("extra_headers"))
+		addHeaders(e, named.child("extra_headers"))
 	}
 	if provider == "" || provider == "auto" || provider == "custom" {
 		e.BaseURL = cmp.Or(e.BaseURL, c.Env.Get("OPENAI_BASE_URL"))
@@ -201,7 +191,7 @@ func (c *Config) guessProvider(baseURL string) string {
 	return ""
 }
 
-func (e *Endpoint) addHeaders(headers *node) {
+func addHeaders(e *setting.Endpoint, headers *node) {
 	if !headers.isMap() {
 		return
 	}

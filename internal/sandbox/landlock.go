@@ -5,8 +5,8 @@ import (
 	"path"
 	"slices"
 
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // The Landlock versions that brought something the sandbox uses.
@@ -27,7 +27,7 @@ func (s *Sandbox) addLandlock(spec *confine.Spec, v *view) {
 	if abi < abiTruncate {
 		writes &^= confine.Truncate
 	}
-	if s.options.Level == config.SandboxWorkspace {
+	if s.options.Level == setting.SandboxWorkspace {
 		if abi >= abiScopes {
 			spec.Scoped = confine.AbstractSockets
 		}

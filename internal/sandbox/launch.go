@@ -11,8 +11,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // Launch is one confined command.
@@ -33,7 +33,7 @@ type Launch struct {
 //
 // At the level off it does nothing and returns nil.
 func (s *Sandbox) Wrap(cmd *exec.Cmd, approved []string) (*Launch, error) {
-	if s.status.Level == config.SandboxOff {
+	if s.status.Level == setting.SandboxOff {
 		return nil, nil
 	}
 	launch, env := &Launch{dir: cmd.Dir, home: s.options.Paths.Home, owner: s}, cmd.Env

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/herma-guard/herma/internal/backend"
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/sandbox"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 func (s *scratch) listen(network, address string) string {
@@ -22,7 +22,7 @@ func (s *scratch) listen(network, address string) string {
 }
 
 func TestWorkspace(t *testing.T) {
-	onEachKernel(t, config.SandboxWorkspace, func(s *scratch) {
+	onEachKernel(t, setting.SandboxWorkspace, func(s *scratch) {
 		s.write("safe/x", original)
 		s.write("project-old/x", original)
 		s.paths.SafeRoots = s.inHome([]string{"safe", "missing", ".aws"})
@@ -35,12 +35,12 @@ func TestWorkspace(t *testing.T) {
 }
 
 func TestSockets(t *testing.T) {
-	s := newScratch(t, config.SandboxProtect)
+	s := newScratch(t, setting.SandboxProtect)
 	dial := "$SELF tool dial unix " + s.listen("unix", s.home+"/../docker.sock")
 	abstract := "$SELF tool dial unix " + s.listen("unix", "@"+s.home)
 	s.env = append(s.env, "DOCKER_HOST=unix://"+s.home+"/../docker.sock")
 	s.works(dial + "; " + abstract)
-	s.options.Sandbox = config.SandboxWorkspace
+	s.options.Sandbox = setting.SandboxWorkspace
 	s.works(dial, "../docker.sock")
 	if confine.LandlockABI() >= 6 {
 		s.fails(abstract)
@@ -48,7 +48,7 @@ func TestSockets(t *testing.T) {
 }
 
 func TestNetwork(t *testing.T) {
-	for _, level := range []config.Sandbox{config.SandboxProtect, config.SandboxWorkspace} {
+	for _, level := range []setting.Sandbox{setting.SandboxProtect, setting.SandboxWorkspace} {
 		s := newScratch(t, level)
 		dial := "$SELF tool dial tcp " + s.listen("tcp", "127.0.0.1:0")
 		s.works(dial)
@@ -60,9 +60,9 @@ func TestNetwork(t *testing.T) {
 }
 
 func TestOffAndUnconfined(t *testing.T) {
-	s := newScratch(t, config.SandboxOff)
+	s := newScratch(t, setting.SandboxOff)
 	s.contains(s.works("cat ~/.hermes/.env; test ! -e ~/.pgpass"), secret)
-	s.options.Sandbox = config.SandboxWorkspace
+	s.options.Sandbox = setting.SandboxWorkspace
 	s.contains(s.outside("cat ~/.hermes/.env"), secret)
 	s.contains(s.works("grep NoNewPrivs /proc/self/status"), "1")
 }
@@ -91,7 +91,7 @@ func TestWeakerLevelIsNamed(t *testing.T) {
 
 // Inside a sandbox the kernel really does refuse mounts.
 func TestHermaInsideTheSandbox(t *testing.T) {
-	s := newScratch(t, config.SandboxProtect)
+	s := newScratch(t, setting.SandboxProtect)
 	out := s.works(`$SELF tool herma "" 'echo ran; cat ~/.hermes/.env'`)
 	s.contains(out, "landlock, not protect")
 	s.contains(out, "ran\ncat:")
@@ -103,7 +103,7 @@ func TestUserWhoCannotMapItselfGetsLandlock(t *testing.T) {
 	if os.Geteuid() == 0 {
 		return // TestAsOrdinaryUser runs it
 	}
-	s := newScratch(t, config.SandboxProtect)
+	s := newScratch(t, setting.SandboxProtect)
 	out := s.outside(`cp $SELF unreadable; chmod 100 unreadable; ./unreadable tool herma "" 'echo ran'`)
 	s.contains(out, "landlock, not protect")
 	s.contains(out, "/proc/self/uid_map")
@@ -115,13 +115,13 @@ func TestRootMappedAloneIsStillRoot(t *testing.T) {
 		return // no other user is mapped this way
 	}
 	sandbox.Pretend(t, sandbox.WithRootMappedAlone)
-	s := newScratch(t, config.SandboxProtect)
+	s := newScratch(t, setting.SandboxProtect)
 	s.contains(s.works("chmod 0 file; cat file; id -u"), original+"0\n")
 	s.noneWorks("cat .hermes/.env", "echo x >.ssh/id_test")
 }
 
 func TestFailureNamesTheSandbox(t *testing.T) {
-	s := newScratch(t, config.SandboxProtect)
+	s := newScratch(t, setting.SandboxProtect)
 	s.write("project/script", "echo x >~/.ssh/'my key'")
 	for text, want := range map[string]string{
 		"bash script":                 `was the cause: "` + s.home + `/.ssh/my key" cannot be changed`,
@@ -143,7 +143,7 @@ func TestFailureNamesTheSandbox(t *testing.T) {
 
 // As under `herma run`, where the streams are files and herma ends first.
 func TestErrorsThatGoToAFile(t *testing.T) {
-	s := newScratch(t, config.SandboxProtect)
+	s := newScratch(t, setting.SandboxProtect)
 	run := func(text string) string {
 		cmd := exec.Command("/proc/self/exe", "tool", "herma", "", text)
 		cmd.Dir, cmd.Env = s.options.Dir, append([]string{"HOME=" + s.home}, s.env...)

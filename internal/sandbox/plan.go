@@ -9,8 +9,8 @@ import (
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // planner works out the view of one command.
@@ -28,7 +28,7 @@ type planner struct {
 func (s *Sandbox) plan(env, approved []string) (*view, error) {
 	p := &planner{
 		view: newView(confine.Writable), disk: disk{}, kernel: s.kernel, policy: s.options.Paths,
-		entries: s.options.Paths.Protected(), workspace: s.options.Level == config.SandboxWorkspace,
+		entries: s.options.Paths.Protected(), workspace: s.options.Level == setting.SandboxWorkspace,
 	}
 	if err := p.resolveApproved(approved); err != nil {
 		return nil, err

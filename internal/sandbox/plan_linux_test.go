@@ -10,8 +10,8 @@ import (
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/backend/backendtest"
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // The view is made by hand, since a scratch home is always in a writable folder.
@@ -23,7 +23,7 @@ func TestLandlockAloneGuardsWhatItCan(t *testing.T) {
 	v := newView(confine.ReadOnly)
 	v.access[home+"/store"], v.access[home+"/store/key.pub"] = confine.Hidden, confine.ReadOnly
 	v.access[home+"/project"], v.access[home+"/project/inner"] = confine.Writable, confine.Hidden
-	s := &Sandbox{options: Options{Level: config.SandboxWorkspace}, kernel: kernel{landlock: confine.LandlockABI()}}
+	s := &Sandbox{options: Options{Level: setting.SandboxWorkspace}, kernel: kernel{landlock: confine.LandlockABI()}}
 	cmd := &exec.Cmd{Path: "/bin/sh", Dir: home, SysProcAttr: &syscall.SysProcAttr{}, Args: []string{
 		"sh", "-c", "cat plain store/key store/key.pub; echo x >plain; echo x >store/new; echo new >project/new; cat project/new plain store/new",
 	}}

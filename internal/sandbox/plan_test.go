@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // homeWith returns a scratch home that holds some files, each with its name as its text.
@@ -35,8 +35,8 @@ func TestSeatbeltProfile(t *testing.T) {
 	home := homeWith(t, ".hermes/.env", ".hermes/config.yaml", ".hermes/skills/a", ".ssh/key", ".config/x", `pro"ject\/a`)
 	policy := paths.New(paths.Options{Home: home, Project: home + `/pro"ject\`})
 	// Later rules win, so the order counts.
-	for level, wants := range map[config.Sandbox][]string{
-		config.SandboxProtect: {
+	for level, wants := range map[setting.Sandbox][]string{
+		setting.SandboxProtect: {
 			`(deny file-read-data file-write* network-outbound (subpath "~/.hermes"))`,
 			`(allow file-read-data network-outbound (subpath "~/.hermes/config.yaml"))`,
 			`(deny file-write* (subpath "~/.hermes/config.yaml"))`,
@@ -46,7 +46,7 @@ func TestSeatbeltProfile(t *testing.T) {
 			`(allow file-write* (subpath "~/.ssh/known_hosts"))`,
 			`(deny file-write-unlink (literal "~/.config"))`,
 		},
-		config.SandboxWorkspace: {
+		setting.SandboxWorkspace: {
 			`(deny file-write* (subpath "/"))`,
 			`(deny file-read-data file-write* network-outbound (subpath "~/.ssh"))`,
 			`(allow file-write* (subpath "~/pro\"ject\\"))`,
@@ -54,7 +54,7 @@ func TestSeatbeltProfile(t *testing.T) {
 		},
 	} {
 		s := &Sandbox{
-			options: Options{Level: level, NoNetwork: level == config.SandboxWorkspace, Paths: policy},
+			options: Options{Level: level, NoNetwork: level == setting.SandboxWorkspace, Paths: policy},
 			kernel:  kernel{seatbelt: true}, status: Status{Level: level},
 		}
 		cmd := &exec.Cmd{Path: "/bin/bash", Args: []string{"bash", "-c", "true"}}
@@ -89,7 +89,7 @@ func TestHardLinked(t *testing.T) {
 }
 
 func TestBadOptions(t *testing.T) {
-	for _, options := range []Options{{Level: Landlock, Paths: paths.New(paths.Options{})}, {Level: config.SandboxProtect}} {
+	for _, options := range []Options{{Level: Landlock, Paths: paths.New(paths.Options{})}, {Level: setting.SandboxProtect}} {
 		if _, err := New(options); err == nil {
 			t.Errorf("%+v was accepted", options)
 		}

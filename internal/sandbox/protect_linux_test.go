@@ -10,13 +10,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/herma-guard/herma/internal/backend"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // atBothLevels runs a test with the home writable, the hard case for workspace.
 func atBothLevels(t *testing.T, test func(*scratch)) {
-	onEachKernel(t, config.SandboxProtect, test)
-	s := newScratch(t, config.SandboxWorkspace)
+	onEachKernel(t, setting.SandboxProtect, test)
+	s := newScratch(t, setting.SandboxWorkspace)
 	s.paths.SafeRoots = []string{s.home}
 	test(s)
 }
@@ -71,7 +71,7 @@ func TestMissingFilesCannotBeMade(t *testing.T) {
 }
 
 func TestEmptyHome(t *testing.T) {
-	s := newScratch(t, config.SandboxProtect)
+	s := newScratch(t, setting.SandboxProtect)
 	s.options.Dir = filepath.Dir(s.home)
 	must(t, os.RemoveAll(s.home))
 	s.noneWorks("mkdir -p .hermes && : >.hermes/config.yaml", "rmdir .hermes", "mkdir -p .ssh && : >.ssh/authorized_keys", "mv .config other")
@@ -146,7 +146,7 @@ type writerFunc func([]byte)
 func (f writerFunc) Write(data []byte) (int, error) { f(data); return len(data), nil }
 
 func TestSecretWrittenWhileTheCommandRuns(t *testing.T) {
-	s := newScratch(t, config.SandboxProtect)
+	s := newScratch(t, setting.SandboxProtect)
 	var out string
 	status, _, err := s.try(backend.Command{
 		Text: "echo; until [ -e go ]; do sleep 0.01; done; cat ~/.hermes/.env ~/.hermes/.op.env; echo x >~/.hermes/config.yaml",
@@ -162,7 +162,7 @@ func TestSecretWrittenWhileTheCommandRuns(t *testing.T) {
 }
 
 func TestApprovalOpensOnePathForOneCommand(t *testing.T) {
-	for _, level := range []config.Sandbox{config.SandboxProtect, config.SandboxWorkspace} {
+	for _, level := range []setting.Sandbox{setting.SandboxProtect, setting.SandboxWorkspace} {
 		s := newScratch(t, level)
 		s.works("echo 'Host a' >~/.ssh/config; sed -i s/a/b/ ~/.ssh/config", ".ssh/config")
 		s.contains(s.read(".ssh/config"), "Host b")
@@ -183,7 +183,7 @@ func TestApprovalOpensOnePathForOneCommand(t *testing.T) {
 }
 
 func TestApprovalLeavesOtherKeysHidden(t *testing.T) {
-	s := newScratch(t, config.SandboxWorkspace)
+	s := newScratch(t, setting.SandboxWorkspace)
 	s.write(".aws/sso/cache/token", secret)
 	s.write(".aws/sso/cache/other", secret)
 	s.fails("grep . ~/.ssh/id_test", ".ssh/config")
@@ -192,20 +192,20 @@ func TestApprovalLeavesOtherKeysHidden(t *testing.T) {
 }
 
 func TestApprovalInTheHomeCreatesNoStore(t *testing.T) {
-	s := newScratch(t, config.SandboxWorkspace)
+	s := newScratch(t, setting.SandboxWorkspace)
 	s.outside("cd; rm -r .hermes .ssh")
 	s.fails("cd; mkdir -p .ssh .hermes; : >.ssh/authorized_keys || : >.hermes/config.yaml || echo x >.pgpass", ".bashrc")
 }
 
 func TestCommandCannotTypeIntoItsTerminal(t *testing.T) {
-	s := newScratch(t, config.SandboxProtect)
+	s := newScratch(t, setting.SandboxProtect)
 	_, out, err := s.try(backend.Command{Text: "stty size; $SELF tool type", PTY: true})
 	must(t, err)
 	s.contains(out, "24 80\r\noperation not permitted")
 }
 
 func TestFolderAsInputIsRefused(t *testing.T) {
-	s := newScratch(t, config.SandboxProtect)
+	s := newScratch(t, setting.SandboxProtect)
 	home, err := os.Open(s.home)
 	must(t, err)
 	defer home.Close()
@@ -217,7 +217,7 @@ func TestFolderAsInputIsRefused(t *testing.T) {
 }
 
 func TestTheRecordsOfASharedHomeAreHidden(t *testing.T) {
-	s := newScratch(t, config.SandboxProtect)
+	s := newScratch(t, setting.SandboxProtect)
 	const read = "grep -rqs . ~/.hermes/logs ~/.hermes/run ~/.hermes/snapshots ~/.hermes/herma.db"
 	s.works(read)
 	s.paths.Shared = true

@@ -12,21 +12,21 @@ import (
 	"os"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // Landlock is the level in force where the kernel gives no namespaces. It is
 // weaker than protect, and cannot be asked for.
-const Landlock config.Sandbox = "landlock"
+const Landlock setting.Sandbox = "landlock"
 
 // ErrUnavailable says that this machine cannot give what the user chose.
 var ErrUnavailable = errors.New("the sandbox is not available")
 
 // Options configure a Sandbox.
 type Options struct {
-	Level     config.Sandbox // "" means protect
-	Explicit  bool           // the user chose Level, so a weaker one is an error
-	NoNetwork bool           // cut the network; being unable to is an error
+	Level     setting.Sandbox // "" means protect
+	Explicit  bool            // the user chose Level, so a weaker one is an error
+	NoNetwork bool            // cut the network; being unable to is an error
 	// Paths says what is protected. Its Project, SafeRoots and TempDir are
 	// where the workspace level may write.
 	Paths *paths.Policy
@@ -34,7 +34,7 @@ type Options struct {
 
 // Status is what is really in force.
 type Status struct {
-	Level     config.Sandbox
+	Level     setting.Sandbox
 	Mechanism string // for people to read
 	Note      string // why Level is weaker than asked, or ""
 	NoSudo    bool   // sudo, su, doas and other set-user-ID programs cannot work inside
@@ -71,15 +71,15 @@ var findKernel = probe
 
 // New finds out what the machine offers. It changes nothing on disk.
 func New(options Options) (*Sandbox, error) {
-	options.Level = cmp.Or(options.Level, config.SandboxProtect)
+	options.Level = cmp.Or(options.Level, setting.SandboxProtect)
 	s := &Sandbox{options: options, status: Status{Level: options.Level}}
 	switch options.Level {
-	case config.SandboxOff:
+	case setting.SandboxOff:
 		if options.NoNetwork {
 			s.status.Note = "the sandbox is off, so the network is not cut"
 		}
 		return s, nil
-	case config.SandboxProtect, config.SandboxWorkspace:
+	case setting.SandboxProtect, setting.SandboxWorkspace:
 	default:
 		return nil, fmt.Errorf("%q is not a sandbox level: use protect, workspace or off", options.Level)
 	}
@@ -98,7 +98,7 @@ func New(options Options) (*Sandbox, error) {
 	return s, nil
 }
 
-func (k kernel) status(asked config.Sandbox) Status {
+func (k kernel) status(asked setting.Sandbox) Status {
 	status := Status{Level: asked, NoSudo: os.Geteuid() != 0}
 	switch {
 	case k.seatbelt:
@@ -111,7 +111,7 @@ func (k kernel) status(asked config.Sandbox) Status {
 		status.Level, status.Mechanism = Landlock, fmt.Sprintf("Landlock ABI %d", k.landlock)
 		status.Note = fmt.Sprintf("the sandbox level is landlock, not %s, and does not guard files in folders that a command can write: %s", asked, k.lack)
 	default:
-		return Status{Level: config.SandboxOff, Note: fmt.Sprintf("the sandbox level is off, not %s: %s", asked, k.lack)}
+		return Status{Level: setting.SandboxOff, Note: fmt.Sprintf("the sandbox level is off, not %s: %s", asked, k.lack)}
 	}
 	return status
 }

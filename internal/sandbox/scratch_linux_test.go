@@ -15,9 +15,9 @@ import (
 	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/backend/backendtest"
 	"github.com/herma-guard/herma/internal/backend/local"
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/sandbox"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 const (
@@ -40,7 +40,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func herma(level config.Sandbox, text string) error {
+func herma(level setting.Sandbox, text string) error {
 	dir, _ := os.Getwd()
 	b, err := local.New(local.Options{Home: os.Getenv("HOME"), Dir: dir, Sandbox: level, SandboxExplicit: level != ""})
 	if err != nil {
@@ -107,7 +107,7 @@ type scratch struct {
 	env     []string
 }
 
-func newScratch(t *testing.T, level config.Sandbox) *scratch {
+func newScratch(t *testing.T, level setting.Sandbox) *scratch {
 	home := scratchDir(t) + "/home"
 	self, err := os.Executable()
 	must(t, err)
@@ -119,7 +119,7 @@ func newScratch(t *testing.T, level config.Sandbox) *scratch {
 	}
 	box, err := sandbox.New(sandbox.Options{Paths: paths.New(s.paths)})
 	must(t, err)
-	if confine.LandlockABI() < 2 || box.Status().Level != config.SandboxProtect && !strings.Contains(box.Status().Note, "no namespaces here") {
+	if confine.LandlockABI() < 2 || box.Status().Level != setting.SandboxProtect && !strings.Contains(box.Status().Note, "no namespaces here") {
 		backendtest.Skip(t, "this machine lacks Landlock or namespaces: "+box.Status().Note)
 	}
 	for _, name := range []string{
@@ -228,7 +228,7 @@ func need(t *testing.T, programs ...string) {
 }
 
 // onEachKernel runs a test on each way to the full sandbox.
-func onEachKernel(t *testing.T, level config.Sandbox, test func(*scratch)) {
+func onEachKernel(t *testing.T, level setting.Sandbox, test func(*scratch)) {
 	kernels := map[string]sandbox.Kernel{"as it is": sandbox.AsItIs, "no Landlock": sandbox.WithoutLandlock, "old Landlock": sandbox.WithOldLandlock}
 	if os.Geteuid() == 0 {
 		kernels["user namespace"] = sandbox.InUserNamespace

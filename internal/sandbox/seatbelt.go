@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 const (
@@ -50,7 +50,7 @@ func (s *Sandbox) seatbeltProfile(v *view) string {
 		add("deny file-write-unlink", "literal", pin)
 	}
 	profile.WriteString(seatbeltDisks)
-	if s.options.Level == config.SandboxWorkspace {
+	if s.options.Level == setting.SandboxWorkspace {
 		profile.WriteString(seatbeltDevices + seatbeltLaunchers)
 	}
 	if s.options.NoNetwork {

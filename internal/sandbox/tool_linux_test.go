@@ -9,14 +9,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // tool makes the system calls that a shell cannot.
 func tool(name string, args []string) error {
 	switch name {
 	case "herma":
-		return herma(config.Sandbox(args[0]), args[1])
+		return herma(setting.Sandbox(args[0]), args[1])
 	case "rename": // mv would hide EXDEV by copying
 		return os.Rename(args[0], args[1])
 	case "dial":

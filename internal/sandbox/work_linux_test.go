@@ -13,14 +13,14 @@ import (
 
 	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/backend/backendtest"
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/sandbox"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 const homeWork = `cd; echo a >new; sed -i s/a/b/ new .bashrc; mkdir -p dir/sub; $SELF tool rename new dir/sub/new; cat dir/sub/new; rm -r dir`
 
 func TestOrdinaryWork(t *testing.T) {
-	onEachKernel(t, config.SandboxProtect, func(s *scratch) {
+	onEachKernel(t, setting.SandboxProtect, func(s *scratch) {
 		s.works(homeWork)
 		s.works(`cd; cat .ssh/id_test .aws/credentials; echo host >>.ssh/known_hosts
 			for d in .kube/cache .docker/buildx .config/gcloud/logs .aws/cli/cache .hermes/skills .hermes/profiles/work/skills; do mkdir $d/new; done`)
@@ -37,7 +37,7 @@ func TestOrdinaryWork(t *testing.T) {
 // The local backend's own tests run the suite at the level protect.
 func TestConformanceInWorkspace(t *testing.T) {
 	backendtest.Suite{Open: func(t *testing.T) backend.Backend {
-		b, err := newScratch(t, config.SandboxWorkspace).open()
+		b, err := newScratch(t, setting.SandboxWorkspace).open()
 		must(t, err)
 		return b
 	}}.Run(t)
@@ -47,9 +47,9 @@ const commit = "git init -q; git add .; git -c user.name=A -c user.email=a@examp
 
 func TestGitCommit(t *testing.T) {
 	need(t, "git")
-	s := newScratch(t, config.SandboxProtect)
+	s := newScratch(t, setting.SandboxProtect)
 	s.contains(s.works("git config --global core.abbrev 9; "+commit+"git log --oneline"), "first")
-	s = newScratch(t, config.SandboxWorkspace)
+	s = newScratch(t, setting.SandboxWorkspace)
 	s.contains(s.works(commit+"git log --oneline"), "first")
 }
 
@@ -57,9 +57,9 @@ func TestGitCommitWhereTheRepositoryIsElsewhere(t *testing.T) {
 	need(t, "git")
 	const another = "echo x >>file; git -c user.name=A -c user.email=a@example.com commit -qam second"
 	for _, project := range []string{"linked", "outer/module"} {
-		s := newScratch(t, config.SandboxProtect)
+		s := newScratch(t, setting.SandboxProtect)
 		s.works(commit + "git worktree add -q ../linked; git init -q ../outer; git -C ../outer -c protocol.file.allow=always submodule add -q ~/project module")
-		s.options.Sandbox, s.options.Dir, s.paths.Project = config.SandboxWorkspace, s.home+"/"+project, s.home+"/"+project
+		s.options.Sandbox, s.options.Dir, s.paths.Project = setting.SandboxWorkspace, s.home+"/"+project, s.home+"/"+project
 		s.works(another)
 		s.fails("echo x >~/project/file")
 		// A pointer that a command has written opens nothing.
@@ -70,7 +70,7 @@ func TestGitCommitWhereTheRepositoryIsElsewhere(t *testing.T) {
 
 func TestGoBuild(t *testing.T) {
 	need(t, "go")
-	s := newScratch(t, config.SandboxProtect)
+	s := newScratch(t, setting.SandboxProtect)
 	s.write("project/go.mod", "module hello\n")
 	s.write("project/main.go", `package main; func main() { println("built") }`)
 	s.env = append(s.env, "GOPROXY=off", "GOTOOLCHAIN=local")
@@ -79,7 +79,7 @@ func TestGoBuild(t *testing.T) {
 
 func TestNpmInstall(t *testing.T) {
 	need(t, "npm", "tar")
-	s := newScratch(t, config.SandboxProtect)
+	s := newScratch(t, setting.SandboxProtect)
 	s.write("package/package.json", `{"name":"dep","version":"1.0.0"}`)
 	s.write("package/index.js", `console.log("installed")`)
 	s.write("project/package.json", "{}")
@@ -127,7 +127,7 @@ func privateMounts() *syscall.SysProcAttr {
 
 func TestGitOverSSH(t *testing.T) {
 	need(t, "git", "ssh", "/usr/sbin/sshd")
-	s := newScratch(t, config.SandboxProtect)
+	s := newScratch(t, setting.SandboxProtect)
 	s.write(".ssh/config", fmt.Sprintf("Host server\nHostName 127.0.0.1\nPort %d\nIdentityFile %[2]s/.ssh/id_ed25519\nIdentitiesOnly yes\n"+
 		"UserKnownHostsFile %[2]s/.ssh/known_hosts\nStrictHostKeyChecking accept-new\nBatchMode yes\n", s.startSSHD(), s.home))
 	s.env = append(s.env, "GIT_SSH_COMMAND=ssh -F "+s.home+"/.ssh/config") // ssh ignores HOME
@@ -140,7 +140,7 @@ func TestGitOverSSH(t *testing.T) {
 
 func TestSSHAcceptsRootsConfiguration(t *testing.T) {
 	need(t, "ssh")
-	s := newScratch(t, config.SandboxProtect)
+	s := newScratch(t, setting.SandboxProtect)
 	included := os.Getenv("ROOTS_SSH_CONFIG") // from TestAsOrdinaryUser
 	if included == "" {
 		included = s.home + "/included"
@@ -152,14 +152,14 @@ func TestSSHAcceptsRootsConfiguration(t *testing.T) {
 
 func TestLandlockAloneBreaksNothing(t *testing.T) {
 	sandbox.Pretend(t, sandbox.WithoutNamespaces)
-	s := newScratch(t, config.SandboxProtect)
+	s := newScratch(t, setting.SandboxProtect)
 	s.works(homeWork)
 	s.noneWorks(fmt.Sprintf("head -c1 /proc/%d/environ", os.Getpid()), "test -e .pgpass")
 }
 
 func TestPlaceholdersDoNotTakeOverFromTheUsersFiles(t *testing.T) {
 	need(t, "git")
-	s := newScratch(t, config.SandboxProtect)
+	s := newScratch(t, setting.SandboxProtect)
 	s.outside(`rm -f ~/.git-credentials; mkdir -p ~/.config/git ~/.config/rclone ~/.cargo
 		for name in .config/git/credentials .rclone.conf .cargo/credentials; do echo https://ada:old@a.invalid > ~/$name; done`)
 	s.works("true")

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/analyze/word"
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/secrets"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // draft is files as they will be.
@@ -56,7 +56,7 @@ func (d *draft) confine(name string) error {
 		return errSwapped
 	}
 	inRoots := word.Below(name, policy.Project) || policy.InProject(name) || policy.InTemp(name) || len(policy.SafeRoots) > 0
-	if d.gate.Config.Terminal.Sandbox == config.SandboxWorkspace && !policy.Remote && !inRoots {
+	if d.gate.Config.Terminal.Sandbox == setting.SandboxWorkspace && !policy.Remote && !inRoots {
 		return errors.New("the workspace sandbox allows writes only inside the project and the temporary folders")
 	}
 	return nil

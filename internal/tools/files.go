@@ -11,9 +11,9 @@ import (
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/secrets"
+	"github.com/herma-guard/herma/internal/setting"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
@@ -29,7 +29,7 @@ func (g *Guard) workspace(ctx context.Context) (*workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	if current.Config.Terminal.Backend == config.BackendLocal {
+	if current.Config.Terminal.Backend == setting.BackendLocal {
 		return &workspace{Guard: g, disk: localDisk{}, gate: current}, nil
 	}
 	p, current, err := g.connect(ctx)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/approval/judge"
+	"github.com/herma-guard/herma/internal/assistant/model"
 	"github.com/herma-guard/herma/internal/backend/backendtest"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/tools"
@@ -50,7 +51,7 @@ func newSession(t *testing.T, yaml string, environ ...string) *session {
 	home, err := config.Locate(environ, "")
 	s.must(err)
 	s.options = tools.Options{
-		Config: config.NewSource(home, environ).Current, Session: gate.Session{Via: "test", Dir: s.dir}, Judge: judge.Review, Notices: s.notices,
+		Config: config.NewSource(home, environ).Current, Session: gate.Session{Via: "test", Dir: s.dir}, Judge: judge.With(model.Answer), Notices: s.notices,
 		Approver: approval.Func(func(ctx context.Context, request *approval.Request) (approval.Answer, error) {
 			s.asked = append(s.asked, request)
 			return s.answer(ctx)

@@ -20,6 +20,7 @@ import (
 	"github.com/herma-guard/herma/internal/backend/local"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/secrets"
+	"github.com/herma-guard/herma/internal/setting"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
@@ -50,7 +51,7 @@ func (p *place) serves(cfg *config.Config) bool {
 func StartDir(cfg *config.Config, launched string) (string, error) {
 	dir := cfg.Terminal.Cwd
 	switch {
-	case dir == "" || cfg.Terminal.Backend != config.BackendLocal:
+	case dir == "" || cfg.Terminal.Backend != setting.BackendLocal:
 		return launched, nil
 	case dir == "~" || strings.HasPrefix(dir, "~/"):
 		dir = cfg.Home.User + dir[1:]
@@ -67,13 +68,13 @@ func StartDir(cfg *config.Config, launched string) (string, error) {
 // describePlace tells the gate where commands run, as far as that is known without connecting. It needs the lock.
 func (g *Guard) describePlace(cfg *config.Config, session *gate.Session) {
 	open := g.place.serves(cfg)
-	if cfg.Terminal.Backend == config.BackendLocal {
+	if cfg.Terminal.Backend == setting.BackendLocal {
 		session.NoSudo = open && g.place.info.NoSudo
-		session.Confined = open && (g.place.info.Sandbox == string(config.SandboxProtect) || g.place.info.Sandbox == string(config.SandboxWorkspace))
+		session.Confined = open && (g.place.info.Sandbox == string(setting.SandboxProtect) || g.place.info.Sandbox == string(setting.SandboxWorkspace))
 		return
 	}
-	session.Place = &gate.Place{Home: "/root", Isolated: backend.Isolated(cfg)}
-	if user := cfg.Terminal.SSH.User; cfg.Terminal.Backend == config.BackendSSH && user != "root" {
+	session.Place = &gate.Place{Home: "/root", Isolated: backend.Isolated(cfg.Backend())}
+	if user := cfg.Terminal.SSH.User; cfg.Terminal.Backend == setting.BackendSSH && user != "root" {
 		session.Place.Home = "/home/" + cmp.Or(user, "user")
 	}
 	if open {
@@ -131,7 +132,7 @@ func (g *Guard) Info(ctx context.Context) (backend.Info, error) {
 
 func (g *Guard) openBackend(current *gate.Gate) (backend.Backend, error) {
 	cfg, t := current.Config, &current.Config.Terminal
-	if t.Backend == config.BackendLocal {
+	if t.Backend == setting.BackendLocal {
 		return local.New(local.Options{
 			Home: cfg.Home.User, Dir: g.options.Session.Dir, Paths: current.Paths,
 			Sandbox: t.Sandbox, SandboxExplicit: t.SandboxExplicit, NoNetwork: !t.Network,
@@ -205,10 +206,10 @@ func (g *Guard) environment(cfg *config.Config, child secrets.Child) []string {
 	g.mu.Lock()
 	passthrough := slices.Concat(cfg.Terminal.EnvPassthrough, g.skillEnv)
 	g.mu.Unlock()
-	if cfg.Terminal.Backend != config.BackendLocal {
+	if cfg.Terminal.Backend != setting.BackendLocal {
 		child = secrets.Container
 	}
-	if cfg.Terminal.Backend == config.BackendDocker {
+	if cfg.Terminal.Backend == setting.BackendDocker {
 		passthrough = append(passthrough, cfg.Terminal.Docker.ForwardEnv...)
 	}
 	environ := slices.DeleteFunc(cfg.Env.All(), func(variable string) bool {

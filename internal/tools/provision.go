@@ -11,11 +11,11 @@ import (
 
 // provision fetches tirith before the session's first command, if the user has written out that they want it.
 func (g *Guard) provision(ctx context.Context, cfg *config.Config) {
-	if !cfg.Supply.TirithRequested || cfg.Supply.TirithPathSet || g.options.Hooked { // a client would give up on a download
+	if !cfg.Tirith.Requested || cfg.Tirith.PathSet || g.options.Hooked { // a client would give up on a download
 		return
 	}
 	g.provisioned.Do(func() {
-		if _, err := tirith.Locate(cfg); err == nil {
+		if _, err := tirith.Locate(&cfg.Tirith); err == nil {
 			return
 		}
 		if err := optional.Tirith.InstallOnFirstUse(ctx, cfg.Home.Dir, cfg.Supply.LazyInstalls, http.DefaultClient); err != nil {

@@ -19,7 +19,7 @@ func remoteSession(t *testing.T, environ ...string) *session {
 	return newSession(t, "terminal: {env_passthrough: [PASSED], container_persistent: false}", environ...).restart(func(o *tools.Options) {
 		o.Session.ID = tools.NewSessionID("test")
 		o.OpenRemote = func(cfg *config.Config, options tools.RemoteOptions) (backend.Backend, error) {
-			return open.Backend(cfg, open.Options{Session: options.Task, Dir: options.Dir, Notices: options.Notices})
+			return open.Backend(cfg.Backend(), open.Options{Session: options.Task, Dir: options.Dir, Notices: options.Notices})
 		}
 	})
 }

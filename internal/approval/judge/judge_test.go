@@ -12,19 +12,14 @@ import (
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/approval/judge"
+	"github.com/herma-guard/herma/internal/assistant/model"
 	"github.com/herma-guard/herma/internal/assistant/model/modeltest"
-	"github.com/herma-guard/herma/internal/backend/backendtest"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/config/configtest"
 )
 
 func review(t *testing.T, yaml, command string) (action.Verdict, error) {
-	home := backendtest.Config(t).Home
-	backendtest.Write(t, home.Dir+"/config.yaml", yaml)
-	cfg, err := config.Load(home, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return judge.Review(t.Context(), cfg, &approval.Request{
+	return judge.With(model.Answer)(t.Context(), configtest.Load(t, yaml), &approval.Request{
 		Tool: "shell", Command: command, Dir: "/app", Impact: "3 files, 2 not in git", Undo: "yes",
 		Findings: []action.Finding{{Title: "Deletes a folder", Detail: command, Targets: []string{"/app/old"}}},
 	})

@@ -18,6 +18,7 @@ import (
 	"github.com/herma-guard/herma/internal/approval/prompt"
 	"github.com/herma-guard/herma/internal/assistant/model"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 	"github.com/herma-guard/herma/internal/tools"
 )
 
@@ -121,7 +122,7 @@ func (c *chat) refresh(ctx context.Context) {
 	}
 	endpoint, _ := cfg.Model() // as above
 	now := status{model: endpoint.Model, backend: cfg.Terminal.Backend, yolo: c.guard.Yolo() || cfg.Yolo || cfg.Approvals.Mode == config.ModeOff}
-	if cfg.Terminal.Backend == config.BackendLocal {
+	if cfg.Terminal.Backend == setting.BackendLocal {
 		now.sandbox = "unavailable"
 		if info, err := c.guard.Info(ctx); err == nil {
 			now.sandbox = info.Sandbox

@@ -14,6 +14,7 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/loop"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/mcp"
+	"github.com/herma-guard/herma/internal/setting"
 	"github.com/herma-guard/herma/internal/tools"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
@@ -72,7 +73,7 @@ func (r *session) script(ctx context.Context) (string, error) {
 		return "", err
 	}
 	text := interpreter(path) + " " + programs.Quote(path)
-	if r.store.Config.Terminal.Backend != config.BackendLocal { // the file is not there
+	if r.store.Config.Terminal.Backend != setting.BackendLocal { // the file is not there
 		code, err := os.ReadFile(path)
 		if err != nil {
 			return "", err
@@ -154,10 +155,10 @@ func (r *session) prompt(ctx context.Context, scriptOutput string) (string, erro
 }
 
 // endpoint applies a job's own model. The configured key never goes to another address.
-func (j *Job) endpoint(cfg *config.Config) (config.Endpoint, error) {
+func (j *Job) endpoint(cfg *config.Config) (setting.Endpoint, error) {
 	e, err := cfg.Model()
 	if address := strings.TrimRight(j.BaseURL, "/"); address != "" && address != e.BaseURL {
-		if e, err = (config.Endpoint{Model: e.Model, BaseURL: address}), nil; e.Model == "" && j.Model == "" {
+		if e, err = (setting.Endpoint{Model: e.Model, BaseURL: address}), nil; e.Model == "" && j.Model == "" {
 			err = config.ErrNoModel
 		}
 	} else if provider := strings.ToLower(j.Provider); err == nil && address == "" && !usesProvider(cfg, &e, provider) {
@@ -167,7 +168,7 @@ func (j *Job) endpoint(cfg *config.Config) (config.Endpoint, error) {
 	return e, err
 }
 
-func usesProvider(cfg *config.Config, e *config.Endpoint, provider string) bool {
+func usesProvider(cfg *config.Config, e *setting.Endpoint, provider string) bool {
 	setting, _ := cfg.Get("model.provider")
 	return provider == "" || provider == "auto" || strings.EqualFold(string(setting.Value), `"`+provider+`"`) || strings.Contains(e.BaseURL, provider+".")
 }

@@ -13,6 +13,7 @@ import (
 	pt "github.com/herma-guard/herma/internal/assistant/gateway/platformtest"
 	"github.com/herma-guard/herma/internal/assistant/model/modeltest"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/config/configtest"
 	"github.com/herma-guard/herma/internal/store/pairing"
 )
 
@@ -132,7 +133,7 @@ func TestSurvey(t *testing.T) {
 		{"approvals: {notify: 'slack:C1'}", "", "", "names slack, which is not configured"},
 		{"approvals: {notify: telegram}", token + " GATEWAY_ALLOWED_USERS=1", "telegram", "TELEGRAM_HOME_CHANNEL is not set"},
 	} {
-		platforms, warnings := Survey(pt.Config(t, c.yaml, strings.Fields(c.environ)...))
+		platforms, warnings := Survey(configtest.Load(t, c.yaml, strings.Fields(c.environ)...))
 		if strings.Join(platforms, " ") != c.platforms || len(warnings) != min(1, len(c.warning)) || !strings.Contains(strings.Join(warnings, ""), c.warning) {
 			t.Errorf("%+v: got %q and %q", c, platforms, warnings)
 		}

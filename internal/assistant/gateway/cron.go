@@ -60,9 +60,9 @@ func admitsOrigin(cfg *config.Config, paired access.Paired, o *cron.Origin) (boo
 	sender := access.Sender{
 		Chat: platform.Chat{Platform: o.Platform, ID: string(o.ChatID), Thread: string(o.ThreadID)}, User: platform.User{ID: string(o.UserID)},
 	}
-	inGroup, groupErr := access.Admit(cfg, paired, sender)
+	inGroup, groupErr := access.Admit(cfg.Access(), paired, sender)
 	sender.Direct = true
-	inPrivate, err := access.Admit(cfg, paired, sender)
+	inPrivate, err := access.Admit(cfg.Access(), paired, sender)
 	return inGroup != access.Refused || inPrivate != access.Refused, cmp.Or(err, groupErr)
 }
 

@@ -37,13 +37,13 @@ func configure(cfg *config.Config, options platform.Options, forward webhook.For
 			}
 		}
 	}
-	add(telegram.Name)(telegram.New(cfg, options))
-	add(discord.Name)(discord.New(cfg, options))
-	add(slack.Name)(slack.New(cfg, options))
-	add(whatsapp.Name)(whatsapp.New(cfg, options))
-	add(email.Name)(email.New(cfg, options))
-	add(webhook.Name)(webhook.New(cfg, options, forward))
-	add(apiserver.Name)(apiserver.New(cfg, options))
+	add(telegram.Name)(telegram.New(cfg.Platform(telegram.Name), options))
+	add(discord.Name)(discord.New(cfg.Platform(discord.Name), options))
+	add(slack.Name)(slack.New(cfg.Platform(slack.Name), options))
+	add(whatsapp.Name)(whatsapp.New(cfg.Platform(whatsapp.Name), options))
+	add(email.Name)(email.New(cfg.Platform(email.Name), options))
+	add(webhook.Name)(webhook.New(cfg.Platform(webhook.Name), options, forward))
+	add(apiserver.Name)(apiserver.New(cfg.Platform(apiserver.Name), options))
 	return all
 }
 
@@ -63,10 +63,10 @@ func Survey(cfg *config.Config) (platforms, warnings []string) {
 			chats = append(chats, p.name)
 		}
 	}
-	warnings = append(warnings, access.Warnings(cfg, chats)...)
+	warnings = append(warnings, access.Warnings(cfg.Access(), chats)...)
 	if slices.Contains(chats, email.Name) {
 		vars := platform.Variables{Env: cfg.Env}
-		if vars.Flag("EMAIL_TRUST_FROM_HEADER", !cfg.Gateway.Platform(email.Name).RequireAuthenticatedSender) {
+		if vars.Flag("EMAIL_TRUST_FROM_HEADER", !cfg.Platform(email.Name).RequireAuthenticatedSender) {
 			warnings = append(warnings, "Email senders are not authenticated: anyone can write as an allowed address.")
 		}
 	}

@@ -47,7 +47,7 @@ func (g *gateway) Message(m platform.Message) {
 		return
 	}
 	cfg := g.config()
-	a.addressed = access.Addressed(cfg, a.sender, m.Mentioned)
+	a.addressed = access.Addressed(cfg.Access(), a.sender, m.Mentioned)
 	if name, _ := desk.Command(m.Text); !a.addressed && name == "" {
 		return
 	}
@@ -69,8 +69,8 @@ func (g *gateway) Press(p platform.Press) {
 }
 
 func (g *gateway) admit(cfg *config.Config, a *arrival) (bool, error) {
-	admission, err := access.Admit(cfg, g.pairing.Paired, a.sender)
-	a.approver = access.IsApprover(cfg, a.sender)
+	admission, err := access.Admit(cfg.Access(), g.pairing.Paired, a.sender)
+	a.approver = access.IsApprover(cfg.Access(), a.sender)
 	a.operator = a.sender.Direct && (a.approver || len(cfg.Gateway.Approvers) == 0 && admission == access.ByName)
 	return admission != access.Refused, err
 }
@@ -79,7 +79,7 @@ func (g *gateway) stillAdmitted(a *arrival) bool {
 	if a.vouched {
 		return true
 	}
-	admission, _ := access.Admit(g.config(), g.pairing.Paired, a.sender) // their next message logs an error
+	admission, _ := access.Admit(g.config().Access(), g.pairing.Paired, a.sender) // their next message logs an error
 	return admission != access.Refused
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/setting"
 	"github.com/herma-guard/herma/internal/store/pairing"
 )
 
@@ -25,7 +26,7 @@ const (
 // stranger is someone to greet. What they wrote is not kept.
 type stranger struct {
 	access.Sender
-	greeting config.Strangers
+	greeting setting.Strangers
 }
 
 // refusals keeps strangers from filling the log, or using up the bot's messages.
@@ -69,7 +70,7 @@ func (g *gateway) logSuppressed() {
 
 // turnAway leaves the greeting to another goroutine, since pairing may have to wait for a lock.
 func (g *gateway) turnAway(cfg *config.Config, s access.Sender) {
-	if greeting := access.Greeting(cfg, s); greeting != config.StrangersIgnore {
+	if greeting := access.Greeting(cfg.Access(), s); greeting != setting.StrangersIgnore {
 		select {
 		case g.strangers <- stranger{s, greeting}:
 		default: // In a flood there are no codes left to give anyway.
@@ -84,7 +85,7 @@ func (g *gateway) greetStrangers(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case s := <-g.strangers:
-			if s.greeting == config.StrangersPair {
+			if s.greeting == setting.StrangersPair {
 				g.offerCode(ctx, s.Sender)
 			} else if g.refusals.declines.Tokens() >= 1 && g.refusals.declined.First(s.Chat.Platform+":"+s.ID()) && g.refusals.declines.Allow() {
 				g.remark(s.Chat, "This assistant is private, and cannot help you.")

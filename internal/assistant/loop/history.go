@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/assistant/model"
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/setting"
 	"github.com/herma-guard/herma/internal/store/conversations"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
@@ -123,7 +123,7 @@ func (a *Agent) Undo() (string, error) {
 }
 
 // roomFor returns how many bytes of text fit a model, with a quarter left for its reply.
-func roomFor(endpoint *config.Endpoint) int {
+func roomFor(endpoint *setting.Endpoint) int {
 	const usualTokens, bytesPerToken = 128_000, 3
 	return cmp.Or(endpoint.ContextLength, usualTokens) * 3 / 4 * bytesPerToken
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/model"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/setting"
 	"github.com/herma-guard/herma/internal/tools"
 )
 
@@ -35,7 +36,7 @@ type Options struct {
 	// Earlier is what was said before, for a conversation that the client keeps.
 	Earlier []model.Message
 	// Model, if set, chooses the model in place of the settings.
-	Model func(*config.Config) (config.Endpoint, error)
+	Model func(*config.Config) (setting.Endpoint, error)
 	// Only, if it is not nil, names all the tools that may be called.
 	Only []string
 }
@@ -85,7 +86,7 @@ type turn struct {
 	*Agent
 	events   Events
 	config   *config.Config
-	endpoint config.Endpoint
+	endpoint setting.Endpoint
 	tools    []tools.Tool
 	writes   writeLog
 	outcome  Outcome

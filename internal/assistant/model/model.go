@@ -17,7 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // The roles of a message.
@@ -58,11 +58,11 @@ type Tool struct {
 type Request struct {
 	Messages []Message
 	Tools    []Tool
-	// Exact asks for temperature 0, with no retries, as a judge needs.
-	Exact bool
 	// OnText gets the reply as it comes. OnRetry says that what came so far is void.
 	OnText  func(string)
 	OnRetry func(cause error, wait time.Duration)
+
+	exact bool
 }
 
 // Reply is a whole answer.
@@ -91,7 +91,7 @@ type transient struct {
 func (t transient) Unwrap() error { return t.error }
 
 // Complete returns the model's reply. It tries again after a rate limit, a server's error or a dropped stream.
-func Complete(ctx context.Context, endpoint *config.Endpoint, request *Request) (Reply, error) {
+func Complete(ctx context.Context, endpoint *setting.Endpoint, request *Request) (Reply, error) {
 	body, err := encode(endpoint, request)
 	if err != nil {
 		return Reply{}, err
@@ -102,7 +102,7 @@ func Complete(ctx context.Context, endpoint *config.Endpoint, request *Request) 
 		if ctx.Err() != nil {
 			return Reply{}, ctx.Err()
 		}
-		if !errors.As(err, &passing) || attempt == maxAttempts || request.Exact || passing.wait > longestWait {
+		if !errors.As(err, &passing) || attempt == maxAttempts || request.exact || passing.wait > longestWait {
 			return reply, err
 		}
 		wait := max(passing.wait, 250*time.Millisecond<<(attempt-1))
@@ -117,7 +117,16 @@ func Complete(ctx context.Context, endpoint *config.Endpoint, request *Request) 
 	}
 }
 
-func encode(endpoint *config.Endpoint, request *Request) ([]byte, error) {
+// Answer asks one question at temperature 0, with no retries, as a judge needs. It returns "" for an answer that was cut short.
+func Answer(ctx context.Context, endpoint *setting.Endpoint, system, question string) (string, error) {
+	reply, err := Complete(ctx, endpoint, &Request{exact: true, Messages: []Message{{Role: System, Content: system}, {Role: User, Content: question}}})
+	if reply.Cut {
+		return "", err
+	}
+	return reply.Content, err
+}
+
+func encode(endpoint *setting.Endpoint, request *Request) ([]byte, error) {
 	type offered struct {
 		Type     string `json:"type"`
 		Function Tool   `json:"function"`
@@ -133,7 +142,7 @@ func encode(endpoint *config.Endpoint, request *Request) ([]byte, error) {
 		}
 		fields["tools"], errs[2] = json.Marshal(tools)
 	}
-	if request.Exact {
+	if request.exact {
 		fields["temperature"] = json.RawMessage("0")
 	}
 	if endpoint.MaxTokens > 0 {
@@ -148,7 +157,7 @@ func encode(endpoint *config.Endpoint, request *Request) ([]byte, error) {
 	return body, errors.Join(append(errs[:], err)...)
 }
 
-func send(ctx context.Context, endpoint *config.Endpoint, body []byte, onText func(string)) (Reply, error) {
+func send(ctx context.Context, endpoint *setting.Endpoint, body []byte, onText func(string)) (Reply, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	idle := time.AfterFunc(idleTimeout, func() { cancel(errors.New("the server went silent")) })

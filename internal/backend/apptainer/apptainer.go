@@ -17,14 +17,14 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/herma-guard/herma/internal/backend/remote"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 const home = "/root"
 
 // Place is one session's instance.
 type Place struct {
-	cfg     *config.Config
+	cfg     *setting.Backend
 	options remote.Options
 	name    string
 	lease   *remote.Lease
@@ -102,7 +102,7 @@ type program struct {
 	env  []string
 }
 
-func findProgram(cfg *config.Config) (*program, error) {
+func findProgram(cfg *setting.Backend) (*program, error) {
 	if runtime.GOOS != "linux" {
 		return nil, errors.New("the singularity backend works only on Linux: choose another terminal.backend")
 	}

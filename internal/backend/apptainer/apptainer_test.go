@@ -14,7 +14,7 @@ import (
 	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/backend/backendtest"
 	"github.com/herma-guard/herma/internal/backend/remote"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 var scratch string
@@ -37,18 +37,18 @@ var buildImage = sync.OnceValues(func() ([]byte, error) {
 	return build.CombinedOutput()
 })
 
-func settings(t *testing.T, environ ...string) *config.Config {
+func settings(t *testing.T, environ ...string) *setting.Backend {
 	backendtest.Need(t, "HERMA_TEST_APPTAINER")
 	if out, err := buildImage(); err != nil {
 		t.Fatal(err, string(out))
 	}
-	return backendtest.Config(t, append([]string{
+	return backendtest.Settings(t, append([]string{
 		"TERMINAL_SINGULARITY_IMAGE=" + scratch + "/image", "APPTAINER_CONFIGDIR=" + scratch + "/config",
 		"APPTAINER_CACHEDIR=" + scratch + "/cache", "TERMINAL_CONTAINER_PERSISTENT=false", "TERMINAL_NETWORK=false",
 	}, environ...)...)
 }
 
-func open(t *testing.T, cfg *config.Config, options remote.Options) (*Place, backend.Backend) {
+func open(t *testing.T, cfg *setting.Backend, options remote.Options) (*Place, backend.Backend) {
 	if options.Session == "" {
 		options.Session = rand.Text()
 	}
@@ -90,8 +90,8 @@ func TestConformance(t *testing.T) {
 func TestSessions(t *testing.T) {
 	t.Parallel()
 	backendtest.Sessions{
-		Config: func(t *testing.T) *config.Config { return settings(t) },
-		Open: func(t *testing.T, cfg *config.Config, options remote.Options) backend.Backend {
+		Config: func(t *testing.T) *setting.Backend { return settings(t) },
+		Open: func(t *testing.T, cfg *setting.Backend, options remote.Options) backend.Backend {
 			_, b := open(t, cfg, options)
 			return b
 		},

@@ -14,11 +14,11 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/backend/remote"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // New checks the settings, and starts nothing.
-func New(cfg *config.Config, options remote.Options) (*Place, error) {
+func New(cfg *setting.Backend, options remote.Options) (*Place, error) {
 	p := &Place{cfg: cfg, options: options, name: options.Name(rand.Text())}
 	// Either character would end the path in --bind, and begin another mount.
 	if strings.ContainsAny(p.scratch()+p.kept(), ",:") {
@@ -147,7 +147,7 @@ func kernelFilesReadOnly() []string {
 	return args
 }
 
-func limits(container config.Container) []string {
+func limits(container setting.Container) []string {
 	args := []string{"--pids-limit", "256"}
 	if container.CPU > 0 {
 		args = append(args, "--cpus", strconv.FormatFloat(container.CPU, 'f', -1, 64))

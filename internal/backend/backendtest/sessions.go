@@ -7,13 +7,13 @@ import (
 
 	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/backend/remote"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // Sessions checks what containers and cloud sandboxes add to the Suite.
 type Sessions struct {
-	Config func(t *testing.T) *config.Config
-	Open   func(t *testing.T, cfg *config.Config, options remote.Options) backend.Backend
+	Config func(t *testing.T) *setting.Backend
+	Open   func(t *testing.T, cfg *setting.Backend, options remote.Options) backend.Backend
 	// ReadOnly says that commands cannot change the credential files.
 	ReadOnly bool
 }

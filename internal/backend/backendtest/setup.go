@@ -9,7 +9,8 @@ import (
 	"time"
 
 	"github.com/herma-guard/herma/internal/backend"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/config/configtest"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // Need returns a variable that `.ci/backends up` sets, or skips the test.
@@ -34,19 +35,10 @@ func Live(t testing.TB, names ...string) (environ []string) {
 	return environ
 }
 
-// Config loads the settings of a new scratch home from these variables alone.
-func Config(t testing.TB, environ ...string) *config.Config {
+// Settings loads those of a new scratch home from these variables alone.
+func Settings(t testing.TB, environ ...string) *setting.Backend {
 	t.Helper()
-	environ = append([]string{"HOME=" + t.TempDir(), "HERMES_MANAGED_DIR=" + t.TempDir(), "PATH=" + os.Getenv("PATH")}, environ...)
-	home, err := config.Locate(environ, "")
-	if err != nil {
-		t.Fatal(err)
-	}
-	cfg, err := config.Load(home, environ)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return cfg
+	return configtest.Load(t, "", environ...).Backend()
 }
 
 // Closing closes a backend when the test ends.

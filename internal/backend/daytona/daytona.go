@@ -16,7 +16,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/backend/cloud"
 	"github.com/herma-guard/herma/internal/backend/remote"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 const (
@@ -28,7 +28,7 @@ const (
 
 // Place is one session's sandbox.
 type Place struct {
-	cfg     *config.Config
+	cfg     *setting.Backend
 	options remote.Options
 	api     cloud.API
 	base    string
@@ -62,7 +62,7 @@ type creation struct {
 }
 
 // New checks the settings, and connects to nothing.
-func New(cfg *config.Config, options remote.Options) (*Place, error) {
+func New(cfg *setting.Backend, options remote.Options) (*Place, error) {
 	p := &Place{
 		cfg: cfg, options: options, stopPings: func() {},
 		api:  cloud.API{Service: "Daytona", Token: cfg.Env.Get("DAYTONA_API_KEY"), Setting: "DAYTONA_API_KEY"},

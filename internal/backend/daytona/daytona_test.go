@@ -11,14 +11,14 @@ import (
 	"github.com/herma-guard/herma/internal/backend/backendtest"
 	"github.com/herma-guard/herma/internal/backend/cloud/cloudtest"
 	"github.com/herma-guard/herma/internal/backend/remote"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
-func (s *server) settings(t *testing.T, environ ...string) *config.Config {
-	return backendtest.Config(t, append([]string{"DAYTONA_API_KEY=" + key, "DAYTONA_API_URL=" + s.url + "/api", "TERMINAL_CONTAINER_PERSISTENT=false"}, environ...)...)
+func (s *server) settings(t *testing.T, environ ...string) *setting.Backend {
+	return backendtest.Settings(t, append([]string{"DAYTONA_API_KEY=" + key, "DAYTONA_API_URL=" + s.url + "/api", "TERMINAL_CONTAINER_PERSISTENT=false"}, environ...)...)
 }
 
-func open(t *testing.T, cfg *config.Config, options remote.Options) backend.Backend {
+func open(t *testing.T, cfg *setting.Backend, options remote.Options) backend.Backend {
 	if options.Session == "" {
 		options.Session = rand.Text()
 	}
@@ -48,13 +48,13 @@ func TestConformance(t *testing.T) {
 func TestLive(t *testing.T) {
 	environ := append(backendtest.Live(t, "DAYTONA_API_KEY"), "TERMINAL_CONTAINER_PERSISTENT=false")
 	backendtest.Suite{NoPTY: true, Open: func(t *testing.T) backend.Backend {
-		return open(t, backendtest.Config(t, environ...), remote.Options{})
+		return open(t, backendtest.Settings(t, environ...), remote.Options{})
 	}}.Run(t)
 }
 
 func TestSessions(t *testing.T) {
 	t.Parallel()
-	backendtest.Sessions{Config: func(t *testing.T) *config.Config { return newServer(t).settings(t) }, Open: open}.Run(t)
+	backendtest.Sessions{Config: func(t *testing.T) *setting.Backend { return newServer(t).settings(t) }, Open: open}.Run(t)
 }
 
 func TestNeverTwice(t *testing.T) {

@@ -18,12 +18,12 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/herma-guard/herma/internal/backend/remote"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // Place is one session's container.
 type Place struct {
-	cfg     *config.Config
+	cfg     *setting.Backend
 	options remote.Options
 	dir     string // the session's folder on the host
 	owner   string // "" if later processes share the container, else a name of this Place alone
@@ -37,7 +37,7 @@ type running struct {
 }
 
 // New checks the settings, and connects to nothing.
-func New(cfg *config.Config, options remote.Options) (*Place, error) {
+func New(cfg *setting.Backend, options remote.Options) (*Place, error) {
 	p := &Place{cfg: cfg, options: options, dir: filepath.Join(cfg.Terminal.SandboxDir, "docker", options.Session)}
 	if !cfg.Terminal.Container.Persistent || !cfg.Terminal.Docker.PersistAcrossProcesses {
 		p.owner = rand.Text()

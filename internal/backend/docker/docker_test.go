@@ -18,11 +18,11 @@ import (
 	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/backend/backendtest"
 	"github.com/herma-guard/herma/internal/backend/remote"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
-func settings(t *testing.T, environ ...string) *config.Config {
-	return backendtest.Config(t, append([]string{
+func settings(t *testing.T, environ ...string) *setting.Backend {
+	return backendtest.Settings(t, append([]string{
 		"DOCKER_HOST=" + backendtest.Need(t, "HERMA_TEST_DOCKER_HOST"), "TERMINAL_ENV=docker",
 		"TERMINAL_DOCKER_IMAGE=" + backendtest.Need(t, "HERMA_TEST_DOCKER_IMAGE"), "TERMINAL_CONTAINER_PERSISTENT=false",
 	}, environ...)...)
@@ -45,7 +45,7 @@ func containers(t *testing.T, engine *client.Client, session string) []container
 	return found.Items
 }
 
-func open(t *testing.T, cfg *config.Config, options remote.Options) backend.Backend {
+func open(t *testing.T, cfg *setting.Backend, options remote.Options) backend.Backend {
 	if options.Session == "" {
 		options.Session = rand.Text()
 	}
@@ -94,7 +94,7 @@ func TestConformance(t *testing.T) {
 }
 
 func TestSessions(t *testing.T) {
-	backendtest.Sessions{Config: func(t *testing.T) *config.Config { return settings(t) }, Open: open, ReadOnly: true}.Run(t)
+	backendtest.Sessions{Config: func(t *testing.T) *setting.Backend { return settings(t) }, Open: open, ReadOnly: true}.Run(t)
 }
 
 const capabilities = `awk '/^CapBnd/ { print $2 }' /proc/self/status; `
@@ -184,7 +184,7 @@ func TestDisguisedHostMountsAreRefused(t *testing.T) {
 	engine, volume, link := engineOf(t), rand.Text(), filepath.Join(t.TempDir(), "link")
 	_, err := engine.VolumeCreate(t.Context(), client.VolumeCreateOptions{Name: volume, DriverOpts: map[string]string{"type": "none", "o": "bind", "device": t.TempDir()}})
 	cfg := settings(t)
-	if err := errors.Join(err, cfg.Home.Ensure(), os.Symlink(cfg.Home.Dir, link)); err != nil {
+	if err := errors.Join(err, os.MkdirAll(cfg.Home.Dir, 0o700), os.Symlink(cfg.Home.Dir, link)); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _, _ = engine.VolumeRemove(context.Background(), volume, client.VolumeRemoveOptions{}) })

@@ -16,13 +16,13 @@ import (
 	"github.com/moby/moby/api/types/system"
 	"github.com/moby/moby/client"
 
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 const reachTimeout = 15 * time.Second
 
 // findHost returns the engine's address as the docker and podman commands would.
-func findHost(cfg *config.Config, exists func(string) bool) (string, error) {
+func findHost(cfg *setting.Backend, exists func(string) bool) (string, error) {
 	if host := cmp.Or(cfg.Env.Get("DOCKER_HOST"), cfg.Env.Get("CONTAINER_HOST")); host != "" {
 		return host, nil
 	}
@@ -44,7 +44,7 @@ func findHost(cfg *config.Config, exists func(string) bool) (string, error) {
 	return "", errors.New("found no Docker or Podman socket: start Docker, or run `systemctl --user start podman.socket`, or set DOCKER_HOST")
 }
 
-func clientDir(cfg *config.Config) string {
+func clientDir(cfg *setting.Backend) string {
 	return cmp.Or(cfg.Env.Get("DOCKER_CONFIG"), filepath.Join(cfg.Home.User, ".docker"))
 }
 
@@ -54,12 +54,12 @@ type clientConfig struct {
 }
 
 // readClientConfig reads the docker command's settings, which need not exist.
-func readClientConfig(cfg *config.Config) (settings clientConfig) {
+func readClientConfig(cfg *setting.Backend) (settings clientConfig) {
 	_ = readJSON(filepath.Join(clientDir(cfg), "config.json"), &settings)
 	return settings
 }
 
-func contextHost(cfg *config.Config, name string) (string, error) {
+func contextHost(cfg *setting.Backend, name string) (string, error) {
 	var meta struct {
 		Endpoints struct{ Docker struct{ Host string } }
 	}
@@ -79,7 +79,7 @@ func readJSON[T any](file string, value *T) error {
 }
 
 // connect returns a client of an engine that answers.
-func connect(ctx context.Context, cfg *config.Config) (*client.Client, system.Info, error) {
+func connect(ctx context.Context, cfg *setting.Backend) (*client.Client, system.Info, error) {
 	host, err := findHost(cfg, func(file string) bool {
 		_, err := os.Stat(file)
 		return err == nil

@@ -29,7 +29,7 @@ func TestFindHost(t *testing.T) {
 		{"DOCKER_CONTEXT=gone", "/var/run/docker.sock", "docker context use"},
 		{"A=b", "", "start Docker"},
 	} {
-		got, err := findHost(backendtest.Config(t, c.variable), func(file string) bool { return file == c.socket })
+		got, err := findHost(backendtest.Settings(t, c.variable), func(file string) bool { return file == c.socket })
 		if !strings.Contains(fmt.Sprint(got, err), c.want) {
 			t.Errorf("%s: %q, %v", c.variable, got, err)
 		}
@@ -55,7 +55,7 @@ func TestPullShowsProgressAndItsFailure(t *testing.T) {
 		}
 	}))
 	defer engine.Close()
-	cfg := backendtest.Config(t, "DOCKER_HOST=tcp://"+engine.Listener.Addr().String(), "TERMINAL_DOCKER_IMAGE=images.test/box")
+	cfg := backendtest.Settings(t, "DOCKER_HOST=tcp://"+engine.Listener.Addr().String(), "TERMINAL_DOCKER_IMAGE=images.test/box")
 	backendtest.Write(t, filepath.Join(cfg.Home.User, ".docker/config.json"), `{"auths":{"images.test":{"auth":"bWU6d29yZA=="}}}`)
 	notices := &backendtest.Notices{}
 	place, err := New(cfg, remote.Options{Session: "s", Notices: notices})
@@ -71,7 +71,7 @@ func TestPullShowsProgressAndItsFailure(t *testing.T) {
 }
 
 func specOf(t *testing.T, args string) (*spec, error) {
-	cfg := backendtest.Config(t)
+	cfg := backendtest.Settings(t)
 	cfg.Terminal.Docker.ExtraArgs = strings.Fields(args)
 	return (&Place{cfg: cfg}).newSpec()
 }

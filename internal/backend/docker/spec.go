@@ -16,7 +16,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/backend/remote"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 const (
@@ -31,7 +31,7 @@ const (
 // spec is the description of a container, on its way to the engine.
 type spec struct {
 	client.ContainerCreateOptions
-	cfg         *config.Config
+	cfg         *setting.Backend
 	volumes     []backend.Volume
 	userVolumes int // how many of them, from the first, the user asked for
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/backend"
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/sandbox"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // Options configure a Backend.
@@ -18,9 +18,9 @@ type Options struct {
 	Home string // absolute: what ~ means
 	Dir  string // absolute: where commands start
 
-	Sandbox         config.Sandbox // "" means protect
-	SandboxExplicit bool           // the user chose the level, so a weaker one is an error
-	NoNetwork       bool           // terminal.network is false
+	Sandbox         setting.Sandbox // "" means protect
+	SandboxExplicit bool            // the user chose the level, so a weaker one is an error
+	NoNetwork       bool            // terminal.network is false
 	// Paths says what the sandbox protects, and its Project, SafeRoots and
 	// TempDir where the workspace level may write. Nil means the defaults for
 	// Home and Dir.

@@ -17,7 +17,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/atomicfile"
 	"github.com/herma-guard/herma/internal/backend/remote"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 const (
@@ -28,14 +28,14 @@ const (
 
 // Place is one session's sandbox.
 type Place struct {
-	cfg     *config.Config
+	cfg     *setting.Backend
 	options remote.Options
 	service *client
 	box     atomic.Pointer[string]
 }
 
 // New connects to nothing.
-func New(cfg *config.Config, options remote.Options) (*Place, error) {
+func New(cfg *setting.Backend, options remote.Options) (*Place, error) {
 	account := accountOf(cfg)
 	_, err := os.Stat(cmp.Or(cfg.Env.Get("MODAL_CONFIG_PATH"), filepath.Join(cfg.Home.User, ".modal.toml")))
 	if (account.TokenID == "") != (account.TokenSecret == "") || account.TokenID == "" && err != nil {
@@ -48,12 +48,12 @@ func New(cfg *config.Config, options remote.Options) (*Place, error) {
 	return withProgram(cfg, options, path), nil
 }
 
-func withProgram(cfg *config.Config, options remote.Options, path string) *Place {
+func withProgram(cfg *setting.Backend, options remote.Options, path string) *Place {
 	start := func() (*pipe, error) { return startProgram(path) }
 	return &Place{cfg: cfg, options: options, service: &client{account: accountOf(cfg), start: start}}
 }
 
-func accountOf(cfg *config.Config) Account {
+func accountOf(cfg *setting.Backend) Account {
 	return Account{TokenID: cfg.Env.Get("MODAL_TOKEN_ID"), TokenSecret: cfg.Env.Get("MODAL_TOKEN_SECRET"), Environment: cfg.Env.Get("MODAL_ENVIRONMENT")}
 }
 

@@ -18,7 +18,7 @@ import (
 	"github.com/herma-guard/herma/internal/backend/backendtest"
 	"github.com/herma-guard/herma/internal/backend/cloud/cloudtest"
 	"github.com/herma-guard/herma/internal/backend/remote"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // standIn takes the SDK's place, at the far end of the pipe. A snapshot's id is the path of a copy of the home.
@@ -107,18 +107,18 @@ func (s *standIn) start() (*pipe, error) {
 	return client, nil
 }
 
-func settings(t *testing.T, environ ...string) *config.Config {
-	return backendtest.Config(t, append([]string{"MODAL_TOKEN_ID=made", "MODAL_TOKEN_SECRET=up", "TERMINAL_CONTAINER_PERSISTENT=false"}, environ...)...)
+func settings(t *testing.T, environ ...string) *setting.Backend {
+	return backendtest.Settings(t, append([]string{"MODAL_TOKEN_ID=made", "MODAL_TOKEN_SECRET=up", "TERMINAL_CONTAINER_PERSISTENT=false"}, environ...)...)
 }
 
-func newPlace(cfg *config.Config, options remote.Options) *Place {
+func newPlace(cfg *setting.Backend, options remote.Options) *Place {
 	if options.Session == "" {
 		options.Session = rand.Text()
 	}
 	return withProgram(cfg, options, "")
 }
 
-func (s *standIn) open(t *testing.T, cfg *config.Config, options remote.Options) backend.Backend {
+func (s *standIn) open(t *testing.T, cfg *setting.Backend, options remote.Options) backend.Backend {
 	place := newPlace(cfg, options)
 	place.service.start = s.start
 	return backendtest.Closing(t, remote.New(place, options))
@@ -141,7 +141,7 @@ func TestConformance(t *testing.T) {
 }
 
 func TestSessions(t *testing.T) {
-	backendtest.Sessions{Config: func(t *testing.T) *config.Config { return settings(t) }, Open: (&standIn{t: t}).open}.Run(t)
+	backendtest.Sessions{Config: func(t *testing.T) *setting.Backend { return settings(t) }, Open: (&standIn{t: t}).open}.Run(t)
 }
 
 func TestSettingsReachTheSDK(t *testing.T) {

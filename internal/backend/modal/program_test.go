@@ -42,7 +42,7 @@ func self(t *testing.T) string {
 }
 
 func placeWith(t *testing.T, program string, environ ...string) *modal.Place {
-	cfg := backendtest.Config(t, slices.Concat(environ, []string{"TERMINAL_CONTAINER_PERSISTENT=false"})...)
+	cfg := backendtest.Settings(t, slices.Concat(environ, []string{"TERMINAL_CONTAINER_PERSISTENT=false"})...)
 	return modal.WithProgram(cfg, remote.Options{Session: rand.Text()}, program)
 }
 
@@ -129,7 +129,7 @@ func TestAMissingProgramIsNamedAndNotSoughtOnPath(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("PATH", dir)
-	_, err := modal.New(backendtest.Config(t, "MODAL_TOKEN_ID=a", "MODAL_TOKEN_SECRET=b"), remote.Options{})
+	_, err := modal.New(backendtest.Settings(t, "MODAL_TOKEN_ID=a", "MODAL_TOKEN_SECRET=b"), remote.Options{})
 	if err == nil || !strings.Contains(err.Error(), "needs herma-modal") {
 		t.Errorf("got %v", err)
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/herma-guard/herma/internal/backend/remote"
 	"github.com/herma-guard/herma/internal/backend/ssh"
 	"github.com/herma-guard/herma/internal/backend/vercel"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 const checkTimeout = 30 * time.Second
@@ -29,7 +29,7 @@ type (
 
 // Backend returns the backend of terminal.backend, which must not be local. It
 // connects when it is first used, and never falls back to this machine.
-func Backend(cfg *config.Config, options Options) (backend.Backend, error) {
+func Backend(cfg *setting.Backend, options Options) (backend.Backend, error) {
 	place, err := newPlace(cfg, options)
 	if err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func Backend(cfg *config.Config, options Options) (backend.Backend, error) {
 
 // Check describes the backend in a line if it can be reached, and otherwise
 // says what to mend. It pulls no image and starts no container or sandbox.
-func Check(ctx context.Context, cfg *config.Config) (string, error) {
+func Check(ctx context.Context, cfg *setting.Backend) (string, error) {
 	place, err := newPlace(cfg, Options{Session: "check", Dir: cfg.Home.User})
 	if err != nil {
 		return "", err
@@ -49,22 +49,22 @@ func Check(ctx context.Context, cfg *config.Config) (string, error) {
 	return place.Check(ctx)
 }
 
-func newPlace(cfg *config.Config, options Options) (remote.Place, error) {
+func newPlace(cfg *setting.Backend, options Options) (remote.Place, error) {
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}
 	switch cfg.Terminal.Backend {
-	case config.BackendDocker:
+	case setting.BackendDocker:
 		return docker.New(cfg, options)
-	case config.BackendSSH:
+	case setting.BackendSSH:
 		return ssh.New(cfg, options)
-	case config.BackendSingularity:
+	case setting.BackendSingularity:
 		return apptainer.New(cfg, options)
-	case config.BackendModal:
+	case setting.BackendModal:
 		return modal.New(cfg, options)
-	case config.BackendDaytona:
+	case setting.BackendDaytona:
 		return daytona.New(cfg, options)
-	case config.BackendVercel:
+	case setting.BackendVercel:
 		return vercel.New(cfg, options)
 	}
 	return nil, fmt.Errorf("terminal.backend: %q is not a container, a host or a cloud sandbox", cfg.Terminal.Backend)

@@ -18,7 +18,7 @@ func TestMissingBackendNamesTheFixAndRunsNothing(t *testing.T) {
 		"modal": "MODAL_TOKEN_ID", "daytona": "DAYTONA_API_KEY", "vercel_sandbox": "VERCEL_TOKEN",
 	} {
 		dir := t.TempDir()
-		cfg := backendtest.Config(t, "TERMINAL_ENV="+name, "DOCKER_HOST=unix://"+dir+"/none", "TERMINAL_SSH_HOST=worker")
+		cfg := backendtest.Settings(t, "TERMINAL_ENV="+name, "DOCKER_HOST=unix://"+dir+"/none", "TERMINAL_SSH_HOST=worker")
 		b, err := Backend(cfg, Options{Session: "s"})
 		if err == nil {
 			_, err = b.Run(t.Context(), backend.Command{Text: ": >ran", Dir: dir})
@@ -37,7 +37,7 @@ func TestMissingBackendNamesTheFixAndRunsNothing(t *testing.T) {
 }
 
 func TestSessionIds(t *testing.T) {
-	cfg := backendtest.Config(t, "TERMINAL_ENV=docker")
+	cfg := backendtest.Settings(t, "TERMINAL_ENV=docker")
 	for want, ids := range map[bool][]string{
 		true:  {"a", "Task_1.2-x", strings.Repeat("a", 128)},
 		false: {"", ".", "..", "../a", "a/b", "a:b", "a,b", "-a", "a b", "a\n", "é", strings.Repeat("a", 129)},

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/backend/remote"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // client is the ssh program with the options that every call gets.
@@ -24,7 +24,7 @@ type client struct {
 
 // checkSettings keeps options and shell syntax out of the names, which a
 // ProxyCommand would hand to a shell.
-func checkSettings(settings config.SSH) error {
+func checkSettings(settings setting.SSH) error {
 	if settings.Host == "" {
 		return errors.New("the ssh backend needs a host: set terminal.ssh_host or TERMINAL_SSH_HOST")
 	}
@@ -36,7 +36,7 @@ func checkSettings(settings config.SSH) error {
 	return nil
 }
 
-func newClient(ctx context.Context, cfg *config.Config) (client, error) {
+func newClient(ctx context.Context, cfg *setting.Backend) (client, error) {
 	program, err := exec.LookPath("ssh")
 	if err != nil {
 		return client{}, errors.New("the ssh backend needs the ssh program: install OpenSSH's client")
@@ -64,7 +64,7 @@ func newClient(ctx context.Context, cfg *config.Config) (client, error) {
 
 // environment leaves out Hermes' .env files, which SendEnv could pass on. The
 // rest stays, because a ProxyCommand may need any of it.
-func environment(env config.Env) []string {
+func environment(env setting.Env) []string {
 	secrets := env.FromFiles()
 	return slices.DeleteFunc(slices.Clone(env.All()), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")

@@ -12,12 +12,12 @@ import (
 	"sync"
 
 	"github.com/herma-guard/herma/internal/backend/remote"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // Place is an account on a host.
 type Place struct {
-	cfg     *config.Config
+	cfg     *setting.Backend
 	options remote.Options
 
 	mutex  sync.Mutex
@@ -25,7 +25,7 @@ type Place struct {
 }
 
 // New checks the settings, and connects to nothing.
-func New(cfg *config.Config, options remote.Options) (*Place, error) {
+func New(cfg *setting.Backend, options remote.Options) (*Place, error) {
 	if err := checkSettings(cfg.Terminal.SSH); err != nil {
 		return nil, err
 	}

@@ -15,21 +15,21 @@ import (
 	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/backend/backendtest"
 	"github.com/herma-guard/herma/internal/backend/remote"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 func server(t *testing.T, file string) string {
 	return filepath.Join(backendtest.Need(t, "HERMA_TEST_SSH_DIR"), file)
 }
 
-func settings(t *testing.T, environ ...string) *config.Config {
-	return backendtest.Config(t, append([]string{
+func settings(t *testing.T, environ ...string) *setting.Backend {
+	return backendtest.Settings(t, append([]string{
 		"TERMINAL_SSH_HOST=127.0.0.1", "TERMINAL_SSH_PORT=" + backendtest.Need(t, "HERMA_TEST_SSH_PORT"),
 		"TERMINAL_SSH_KEY=" + server(t, "id"), "TERMINAL_CWD=" + t.TempDir(),
 	}, environ...)...)
 }
 
-func open(t *testing.T, cfg *config.Config, notices io.Writer) (*Place, backend.Backend) {
+func open(t *testing.T, cfg *setting.Backend, notices io.Writer) (*Place, backend.Backend) {
 	options := remote.Options{Session: "test", Notices: notices}
 	place, err := New(cfg, options)
 	if err != nil {
@@ -38,11 +38,11 @@ func open(t *testing.T, cfg *config.Config, notices io.Writer) (*Place, backend.
 	return place, backendtest.Closing(t, remote.New(place, options))
 }
 
-func userFile(t *testing.T, cfg *config.Config, name, text string) {
+func userFile(t *testing.T, cfg *setting.Backend, name, text string) {
 	backendtest.Write(t, filepath.Join(cfg.Home.User, ".ssh", name), text)
 }
 
-func refused(t *testing.T, cfg *config.Config, want string) {
+func refused(t *testing.T, cfg *setting.Backend, want string) {
 	t.Helper()
 	_, b := open(t, cfg, nil)
 	if _, err := b.Run(t.Context(), backend.Command{Text: "true"}); err == nil || !strings.Contains(err.Error(), want) {
@@ -130,7 +130,7 @@ func TestConfigFileAndAgent(t *testing.T) {
 		add.Env = []string{"SSH_AUTH_SOCK=" + socket}
 		return add.Run() == nil
 	})
-	cfg := backendtest.Config(t, "TERMINAL_SSH_HOST=worker", "SSH_AUTH_SOCK="+socket)
+	cfg := backendtest.Settings(t, "TERMINAL_SSH_HOST=worker", "SSH_AUTH_SOCK="+socket)
 	userFile(t, cfg, "config", "Host worker\nHostName 127.0.0.1\nIdentityFile none\nForwardAgent yes\nRequestTTY force\nRemoteCommand false\nPort "+os.Getenv("HERMA_TEST_SSH_PORT"))
 	place, b := open(t, cfg, nil)
 	if got, err := place.Check(t.Context()); err != nil || !strings.Contains(got, server(t, "home")) || !strings.Contains(got, "new host") {
@@ -151,7 +151,7 @@ func TestFailuresNameTheFix(t *testing.T) {
 }
 
 func TestUnsafeNames(t *testing.T) {
-	for _, settings := range []config.SSH{{}, {Host: "-oProxyCommand=x"}, {Host: "a`b`"}, {Host: "a\nb"}, {Host: "a", User: "$(b)"}} {
+	for _, settings := range []setting.SSH{{}, {Host: "-oProxyCommand=x"}, {Host: "a`b`"}, {Host: "a\nb"}, {Host: "a", User: "$(b)"}} {
 		if checkSettings(settings) == nil {
 			t.Errorf("accepted %+v", settings)
 		}

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/backend/cloud"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 const sandboxesURL = "https://vercel.com/api/v2/sandboxes"
@@ -20,7 +20,7 @@ type account struct {
 	base, team, project string
 }
 
-func readAccount(env config.Env) (account, error) {
+func readAccount(env setting.Env) (account, error) {
 	a := account{
 		API:  cloud.API{Service: "Vercel", Token: env.Get("VERCEL_TOKEN"), Setting: "VERCEL_TOKEN, VERCEL_TEAM_ID and VERCEL_PROJECT_ID"},
 		base: sandboxesURL, team: env.Get("VERCEL_TEAM_ID"), project: env.Get("VERCEL_PROJECT_ID"),

@@ -15,7 +15,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/backend/cloud"
 	"github.com/herma-guard/herma/internal/backend/remote"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 const (
@@ -30,7 +30,7 @@ const (
 
 // Place is one session's sandbox.
 type Place struct {
-	cfg     *config.Config
+	cfg     *setting.Backend
 	options remote.Options
 	account account
 	name    string
@@ -60,7 +60,7 @@ type sandboxReply struct {
 }
 
 // New checks the settings, and connects to nothing.
-func New(cfg *config.Config, options remote.Options) (*Place, error) {
+func New(cfg *setting.Backend, options remote.Options) (*Place, error) {
 	account, err := readAccount(cfg.Env)
 	if err != nil {
 		return nil, err

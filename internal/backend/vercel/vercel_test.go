@@ -15,16 +15,16 @@ import (
 	"github.com/herma-guard/herma/internal/backend/backendtest"
 	"github.com/herma-guard/herma/internal/backend/cloud/cloudtest"
 	"github.com/herma-guard/herma/internal/backend/remote"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
-func settings(t *testing.T, environ ...string) *config.Config {
-	return backendtest.Config(t, append([]string{
+func settings(t *testing.T, environ ...string) *setting.Backend {
+	return backendtest.Settings(t, append([]string{
 		"VERCEL_TOKEN=" + token, "VERCEL_TEAM_ID=" + team, "VERCEL_PROJECT_ID=" + project, "TERMINAL_CONTAINER_PERSISTENT=false",
 	}, environ...)...)
 }
 
-func (s *server) place(t *testing.T, cfg *config.Config, options remote.Options) *Place {
+func (s *server) place(t *testing.T, cfg *setting.Backend, options remote.Options) *Place {
 	if options.Session == "" {
 		options.Session = rand.Text()
 	}
@@ -36,7 +36,7 @@ func (s *server) place(t *testing.T, cfg *config.Config, options remote.Options)
 	return place
 }
 
-func (s *server) open(t *testing.T, cfg *config.Config, options remote.Options) backend.Backend {
+func (s *server) open(t *testing.T, cfg *setting.Backend, options remote.Options) backend.Backend {
 	return backendtest.Closing(t, remote.New(s.place(t, cfg, options), options))
 }
 
@@ -70,7 +70,7 @@ func TestLive(t *testing.T) {
 
 func TestSessions(t *testing.T) {
 	t.Parallel()
-	backendtest.Sessions{Config: func(t *testing.T) *config.Config { return settings(t) }, Open: newServer(t).open}.Run(t)
+	backendtest.Sessions{Config: func(t *testing.T) *setting.Backend { return settings(t) }, Open: newServer(t).open}.Run(t)
 }
 
 func TestNeverTwice(t *testing.T) {
@@ -133,10 +133,10 @@ func TestCheck(t *testing.T) {
 
 func TestOIDCTokenNamesItsProject(t *testing.T) {
 	oidc := "h." + base64.RawURLEncoding.EncodeToString([]byte(`{"owner_id":"team_2","project_id":"prj_2"}`)) + ".s"
-	if got, err := readAccount(backendtest.Config(t, "VERCEL_OIDC_TOKEN="+oidc).Env); got.team != "team_2" || got.project != "prj_2" || got.Token != oidc {
+	if got, err := readAccount(backendtest.Settings(t, "VERCEL_OIDC_TOKEN="+oidc).Env); got.team != "team_2" || got.project != "prj_2" || got.Token != oidc {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	if _, err := readAccount(backendtest.Config(t, "VERCEL_OIDC_TOKEN=hush").Env); err == nil || strings.Contains(err.Error(), "hush") {
+	if _, err := readAccount(backendtest.Settings(t, "VERCEL_OIDC_TOKEN=hush").Env); err == nil || strings.Contains(err.Error(), "hush") {
 		t.Errorf("with a broken token: %v", err)
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/approval/inbox"
 	"github.com/herma-guard/herma/internal/approval/prompt"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 	"github.com/herma-guard/herma/internal/tools"
 	"github.com/herma-guard/herma/internal/tools/gate"
 )
@@ -95,7 +95,7 @@ func (a *app) runOptions(flags *runFlags, command *tools.Command) (tools.Options
 		return options, err
 	}
 	hostDir := flags.dir
-	if cfg.Terminal.Backend != config.BackendLocal {
+	if cfg.Terminal.Backend != setting.BackendLocal {
 		hostDir, command.Dir = "", flags.dir
 	}
 	if options.Session.Dir, err = workingDir(hostDir); err != nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/approval/judge"
+	"github.com/herma-guard/herma/internal/assistant/model"
 	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/backend/open"
 	"github.com/herma-guard/herma/internal/config"
@@ -48,11 +49,11 @@ func (a *app) guardOptions(session gate.Session) (tools.Options, error) {
 	}
 	source := config.NewSource(home, a.environ)
 	_, err = source.Current()
-	return tools.Options{Config: source.Current, Session: session, Judge: judge.Review, OpenRemote: openRemote, Notices: a.stderr}, err
+	return tools.Options{Config: source.Current, Session: session, Judge: judge.With(model.Answer), OpenRemote: openRemote, Notices: a.stderr}, err
 }
 
 func openRemote(cfg *config.Config, options tools.RemoteOptions) (backend.Backend, error) {
-	return open.Backend(cfg, open.Options{Session: options.Task, Dir: options.Dir, Notices: options.Notices, Credentials: func() []open.Credential {
+	return open.Backend(cfg.Backend(), open.Options{Session: options.Task, Dir: options.Dir, Notices: options.Notices, Credentials: func() []open.Credential {
 		var files []open.Credential
 		for _, file := range options.Credentials() {
 			files = append(files, open.Credential(file))

@@ -41,7 +41,7 @@ func (a *app) listTools(asJSON bool) error {
 		return err
 	}
 	tool := toolInfo{Name: optional.Tirith.Name, Version: optional.Tirith.Version, Purpose: optional.Tirith.Purpose}
-	tool.Path, err = tirith.Locate(cfg)
+	tool.Path, err = tirith.Locate(&cfg.Tirith)
 	if tool.Installed = err == nil; asJSON {
 		return printJSON(a.stdout, []toolInfo{tool})
 	}

@@ -6,25 +6,27 @@ import (
 
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/approval/judge"
+	"github.com/herma-guard/herma/internal/assistant/model"
 	"github.com/herma-guard/herma/internal/backend/local"
 	"github.com/herma-guard/herma/internal/backend/open"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/front/hook/install"
 	"github.com/herma-guard/herma/internal/scan/tirith"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 func (d *Doctor) checkBackend(ctx context.Context) {
 	t := &d.config.Terminal
-	if t.Backend == config.BackendLocal {
+	if t.Backend == setting.BackendLocal {
 		d.checkSandbox(ctx)
 		return
 	}
-	if described, err := open.Check(ctx, d.config); err != nil {
+	if described, err := open.Check(ctx, d.config.Backend()); err != nil {
 		d.add("backend", Problem, "the "+t.Backend+" backend cannot be used: "+err.Error(), "mend that, or herma config set terminal.backend local")
 	} else {
 		d.add("backend", OK, described, "")
 	}
-	if t.Backend != config.BackendSSH && (t.Container.CPU == 0 || t.Container.MemoryMB == 0) {
+	if t.Backend != setting.BackendSSH && (t.Container.CPU == 0 || t.Container.MemoryMB == 0) {
 		d.add("backend", Problem, "containers have no limit on CPU or memory", "set terminal.container_cpu and terminal.container_memory")
 	}
 }
@@ -43,7 +45,7 @@ func (d *Doctor) checkSandbox(ctx context.Context) {
 	switch info, err := here.Info(ctx); {
 	case err != nil:
 		d.add("sandbox", Problem, err.Error(), fix)
-	case t.Sandbox == config.SandboxOff:
+	case t.Sandbox == setting.SandboxOff:
 		d.add("sandbox", Problem, "terminal.sandbox is off, so nothing confines what runs", "herma config set terminal.sandbox protect")
 	case info.Sandbox != string(t.Sandbox):
 		d.add("sandbox", Problem, info.SandboxNote, fix)
@@ -71,14 +73,14 @@ func (d *Doctor) checkHooks(ctx context.Context) {
 }
 
 func (d *Doctor) checkScanner(ctx context.Context) {
-	path, missing := tirith.Locate(d.config)
+	path, missing := tirith.Locate(&d.config.Tirith)
 	switch {
-	case !d.config.Supply.TirithEnabled || missing != nil && !tirith.IsConfigured(d.config):
+	case !d.config.Tirith.Enabled || missing != nil && !tirith.IsConfigured(&d.config.Tirith):
 		d.add("scanner", OK, "tirith is not used; herma's own checks do not need it", "")
 	case missing != nil:
 		d.add("scanner", Problem, "tirith is wanted, but: "+missing.Error(), "herma tools install tirith, or mend security.tirith_path")
 	default:
-		if _, err := tirith.Scan(ctx, d.config, "true"); err != nil {
+		if _, err := tirith.Scan(ctx, &d.config.Tirith, "true"); err != nil {
 			d.add("scanner", Problem, err.Error(), "install it again, or herma config set security.tirith_enabled false")
 		}
 		d.otherwise("scanner", "tirith answers ("+path+")")
@@ -89,7 +91,7 @@ func (d *Doctor) checkJudge(ctx context.Context) {
 	if d.config.Approvals.Mode != config.ModeSmart {
 		return
 	}
-	switch _, err := judge.Review(ctx, d.config, &approval.Request{Command: "true", Dir: "/"}); {
+	switch _, err := judge.With(model.Answer)(ctx, d.config, &approval.Request{Command: "true", Dir: "/"}); {
 	case errors.Is(err, config.ErrNoModel):
 		d.add("judge", OK, "no model is configured, so every question goes to a person", "")
 	case err != nil:

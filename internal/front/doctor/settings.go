@@ -17,6 +17,7 @@ import (
 	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/sandbox"
+	"github.com/herma-guard/herma/internal/setting"
 	"github.com/herma-guard/herma/internal/store/pairing"
 )
 
@@ -37,7 +38,7 @@ func (d *Doctor) checkSettings() {
 		d.add("approvals", Problem, "approvals.mode is off, so nothing asks", "herma config set approvals.mode manual")
 	}
 	for i, approves := range []bool{cfg.Approvals.CronApprove, cfg.Approvals.SingleQueryApprove, cfg.Approvals.UnattendedApprove} {
-		if key := []string{"approvals.cron_mode", "approvals.single_query_mode", "approvals.unattended_mode"}[i]; approves && !backend.Isolated(cfg) {
+		if key := []string{"approvals.cron_mode", "approvals.single_query_mode", "approvals.unattended_mode"}[i]; approves && !backend.Isolated(cfg.Backend()) {
 			d.add("approvals", Problem, key+" approves dangerous commands with nobody watching", "herma config set "+key+" deny")
 		}
 	}
@@ -84,10 +85,10 @@ func (d *Doctor) checkGateway() {
 		d.otherwise("gateway", "no platform is configured")
 		return
 	}
-	if cfg.Terminal.Cwd == "" && cfg.Terminal.Backend == config.BackendLocal {
+	if cfg.Terminal.Cwd == "" && cfg.Terminal.Backend == setting.BackendLocal {
 		d.add("gateway", Problem, "terminal.cwd is not set, so the agent works wherever the gateway starts", "herma config set terminal.cwd DIR")
 	}
-	if !backend.Isolated(cfg) {
+	if !backend.Isolated(cfg.Backend()) {
 		d.add("gateway", Note, "commands from chats do not run in an isolated container", "herma config set terminal.backend docker")
 	}
 	d.otherwise("gateway", "only known users can reach it on "+strings.Join(platforms, ", "))

@@ -14,17 +14,17 @@ import (
 
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/getopt"
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/secrets"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // Installed is where herma tools puts it.
-func Installed(home config.Home) string { return filepath.Join(home.Dir, "bin", "tirith") }
+func Installed(home setting.Home) string { return filepath.Join(home.Dir, "bin", "tirith") }
 
 // Locate finds the program. A path that the user has set is final.
-func Locate(cfg *config.Config) (string, error) {
-	if name := cfg.Supply.TirithPath; cfg.Supply.TirithPathSet {
+func Locate(cfg *setting.Tirith) (string, error) {
+	if name := cfg.Path; cfg.PathSet {
 		if rest, ok := strings.CutPrefix(name, "~/"); ok {
 			name = filepath.Join(cfg.Home.User, rest)
 		}
@@ -41,15 +41,14 @@ func Locate(cfg *config.Config) (string, error) {
 }
 
 // IsConfigured reports whether the user has asked for tirith, as opposed to merely having it.
-func IsConfigured(cfg *config.Config) bool {
-	s := &cfg.Supply
-	return s.TirithEnabled && (s.TirithRequested || s.TirithPathSet || !s.TirithFailOpen)
+func IsConfigured(cfg *setting.Tirith) bool {
+	return cfg.Enabled && (cfg.Requested || cfg.PathSet || !cfg.FailOpen)
 }
 
 // Findings returns what tirith adds. Under fail-closed its own failure is a finding, each time.
-func Findings(ctx context.Context, cfg *config.Config, command string) []action.Finding {
+func Findings(ctx context.Context, cfg *setting.Tirith, command string) []action.Finding {
 	findings, err := Scan(ctx, cfg, command)
-	if err == nil || cfg.Supply.TirithFailOpen {
+	if err == nil || cfg.FailOpen {
 		return findings
 	}
 	return []action.Finding{{
@@ -59,12 +58,12 @@ func Findings(ctx context.Context, cfg *config.Config, command string) []action.
 }
 
 // Scan runs tirith on a command.
-func Scan(ctx context.Context, cfg *config.Config, command string) ([]action.Finding, error) {
+func Scan(ctx context.Context, cfg *setting.Tirith, command string) ([]action.Finding, error) {
 	program, err := Locate(cfg)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, cfg.Supply.TirithTimeout)
+	ctx, cancel := context.WithTimeout(ctx, cfg.Timeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, "check", "--json", "--non-interactive", "--shell", "posix", "--", command)
 	cmd.Env = append(secrets.Filter(cfg.Env.All(), secrets.MCPServer, nil), "TIRITH_OFFLINE=1", "TIRITH_LOG=0")
@@ -76,7 +75,7 @@ func Scan(ctx context.Context, cfg *config.Config, command string) ([]action.Fin
 	var exited *exec.ExitError
 	switch {
 	case ctx.Err() != nil:
-		return nil, fmt.Errorf("tirith did not answer in %v", cfg.Supply.TirithTimeout)
+		return nil, fmt.Errorf("tirith did not answer in %v", cfg.Timeout)
 	case errors.As(err, &exited) && (exited.ExitCode() == blocks || exited.ExitCode() == warns):
 		return parse(out.data.Bytes()), nil
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):

@@ -9,24 +9,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/config/configtest"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
-func settings(t *testing.T, environ ...string) *config.Config {
+func settings(t *testing.T, environ ...string) *setting.Tirith {
 	t.Helper()
-	environ = append(environ, "HOME="+t.TempDir(), "PATH=/usr/bin:/bin")
-	home, err := config.Locate(environ, "")
-	if err != nil {
-		t.Fatal(err)
-	}
-	cfg, err := config.Load(home, environ)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return cfg
+	return &configtest.Load(t, "", environ...).Tirith
 }
 
-func rulesOf(t *testing.T, cfg *config.Config, command string) string {
+func rulesOf(t *testing.T, cfg *setting.Tirith, command string) string {
 	var rules []string
 	for _, f := range Findings(t.Context(), cfg, command) {
 		rules = append(rules, f.Rule)

@@ -84,7 +84,7 @@ func otherWaysIn(cfg *config.Config, platform, userID string) (names []string) {
 			names = append(names, name)
 		}
 	}
-	if slices.ContainsFunc(cfg.Gateway.Platform(platform).AllowFrom, covers(platform, userID)) {
+	if slices.ContainsFunc(cfg.Platform(platform).AllowFrom, covers(platform, userID)) {
 		names = append(names, "platforms."+platform+".allow_from")
 	}
 	return names

@@ -84,10 +84,10 @@ func New(cfg *config.Config, session Session) *Gate {
 		}
 	}
 	g.usesTirith = sync.OnceValue(func() bool {
-		if configured := tirith.IsConfigured(cfg); configured || session.InHook || !cfg.Supply.TirithEnabled {
+		if configured := tirith.IsConfigured(&cfg.Tirith); configured || session.InHook || !cfg.Tirith.Enabled {
 			return configured
 		}
-		_, err := tirith.Locate(cfg)
+		_, err := tirith.Locate(&cfg.Tirith)
 		return err == nil
 	})
 	g.redactor = sync.OnceValue(func() *secrets.Redactor {

@@ -84,7 +84,7 @@ func (g *Gate) inspectCode(ctx context.Context, a *Action, dir string, c *policy
 	})
 	c.Findings = append(c.Findings, advisory.Findings(report, g.Config.Home.Dir)...)
 	if a.Kind == Shell && action.Strictest(c.Findings) != action.Block && c.SkipsPrompts(g.Config) == "" && g.usesTirith() {
-		c.Findings = append(c.Findings, tirith.Findings(ctx, g.Config, a.Text)...)
+		c.Findings = append(c.Findings, tirith.Findings(ctx, &g.Config.Tirith, a.Text)...)
 	}
 	if len(c.Memory.Denials) > 0 {
 		c.Touches = rules.Touches(report)

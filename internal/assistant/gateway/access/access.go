@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 	"github.com/herma-guard/herma/internal/store/pairing"
 )
 
@@ -35,7 +35,7 @@ const (
 type Paired func(platform, userID string) (bool, error)
 
 // Admit decides about a sender. An error is the pairing store's: the lists still count then.
-func Admit(cfg *config.Config, paired Paired, s Sender) (Admission, error) {
+func Admit(cfg *setting.Access, paired Paired, s Sender) (Admission, error) {
 	p := settingsOf(cfg, s.Chat.Platform)
 	if s.ID() == "" || s.Direct && p.dmPolicy() == "disabled" || s.User.Bot && p.bots() == "" || !s.Direct && !p.serves(s.Chat) {
 		return Refused, nil
@@ -62,15 +62,15 @@ func (s Sender) is(id string) bool {
 }
 
 // IsApprover reports whether approvals.approvers names a sender.
-func IsApprover(cfg *config.Config, s Sender) bool {
-	return s.ID() != "" && slices.ContainsFunc(cfg.Gateway.Approvers, func(entry string) bool {
+func IsApprover(cfg *setting.Access, s Sender) bool {
+	return s.ID() != "" && slices.ContainsFunc(cfg.Approvers, func(entry string) bool {
 		name, id, _ := strings.Cut(entry, ":")
 		return strings.TrimSuffix(name, "_cloud") == s.Chat.Platform && s.is(id)
 	})
 }
 
 // Addressed reports whether a message is meant for the bot, rather than said in its hearing.
-func Addressed(cfg *config.Config, s Sender, mentioned bool) bool {
+func Addressed(cfg *setting.Access, s Sender, mentioned bool) bool {
 	p := settingsOf(cfg, s.Chat.Platform)
 	switch {
 	case s.User.Bot && p.bots() != "all":
@@ -83,20 +83,20 @@ func Addressed(cfg *config.Config, s Sender, mentioned bool) bool {
 }
 
 // Greeting says what a refused sender gets.
-func Greeting(cfg *config.Config, s Sender) config.Strangers {
+func Greeting(cfg *setting.Access, s Sender) setting.Strangers {
 	p := settingsOf(cfg, s.Chat.Platform)
-	own, global, policy := cfg.Gateway.Platform(p.name).Strangers, cfg.Gateway.Strangers, p.dmPolicy()
+	own, global, policy := cfg.Platform(p.name).Strangers, cfg.Strangers, p.dmPolicy()
 	switch {
 	case !s.Direct || s.User.Bot || s.ID() == "" || policy == "disabled":
-		return config.StrangersIgnore
+		return setting.StrangersIgnore
 	case own != "":
 		return own
 	case p.name == "email":
-		return config.StrangersIgnore
-	case global != "" && global != config.StrangersPair:
+		return setting.StrangersIgnore
+	case global != "" && global != setting.StrangersPair:
 		return global
 	case policy == "allowlist":
-		return config.StrangersIgnore
+		return setting.StrangersIgnore
 	}
-	return config.StrangersPair
+	return setting.StrangersPair
 }

@@ -8,7 +8,8 @@ import (
 
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
 	pt "github.com/herma-guard/herma/internal/assistant/gateway/platformtest"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/config/configtest"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // sender reads "platform user [group [bot]]". Everyone in a group has the role R1.
@@ -70,7 +71,7 @@ func TestAdmit(t *testing.T) {
 		{"SLACK_ALLOW_BOTS=all", "", "slack 1 C1 bot", Refused},
 		{"SLACK_ALLOW_BOTS=all SLACK_ALLOWED_USERS=1", "", "slack 1 C1 bot", ByName},
 	} {
-		if got, err := Admit(pt.Config(t, c.yaml, strings.Fields(c.environ)...), paired, sender(c.sender)); got != c.want || err != nil {
+		if got, err := Admit(configtest.Load(t, c.yaml, strings.Fields(c.environ)...).Access(), paired, sender(c.sender)); got != c.want || err != nil {
 			t.Errorf("%+v: got %v, %v", c, got, err)
 		}
 	}
@@ -78,7 +79,7 @@ func TestAdmit(t *testing.T) {
 
 func TestABrokenStorePairsNobody(t *testing.T) {
 	broken := errors.New("unreadable")
-	got, err := Admit(pt.Config(t, ""), func(string, string) (bool, error) { return true, broken }, sender("telegram 77"))
+	got, err := Admit(configtest.Load(t, "").Access(), func(string, string) (bool, error) { return true, broken }, sender("telegram 77"))
 	if got != Refused || !errors.Is(err, broken) {
 		t.Errorf("got %v, %v", got, err)
 	}
@@ -102,7 +103,7 @@ func TestAddressed(t *testing.T) {
 		{"TELEGRAM_ALLOW_BOTS=mentions", "telegram 1 -5 bot", false, false},
 		{"TELEGRAM_ALLOW_BOTS=all", "telegram 1 -5 bot", false, true},
 	} {
-		if got := Addressed(pt.Config(t, "", strings.Fields(c.environ)...), sender(c.sender), c.mentioned); got != c.want {
+		if got := Addressed(configtest.Load(t, "", strings.Fields(c.environ)...).Access(), sender(c.sender), c.mentioned); got != c.want {
 			t.Errorf("%+v: got %v", c, got)
 		}
 	}
@@ -111,7 +112,7 @@ func TestAddressed(t *testing.T) {
 func TestGreeting(t *testing.T) {
 	for _, c := range []struct {
 		yaml, sender string
-		want         config.Strangers
+		want         setting.Strangers
 	}{
 		{"", "telegram 1", "pair"},
 		{"", "telegram 1 -5", "ignore"},
@@ -124,17 +125,17 @@ func TestGreeting(t *testing.T) {
 		{"whatsapp: {unauthorized_dm_behavior: ignore}", "telegram 1", "pair"},
 		{"platforms: {slack: {dm_policy: allowlist}}", "slack 1", "ignore"},
 	} {
-		if got := Greeting(pt.Config(t, c.yaml), sender(c.sender)); got != c.want {
+		if got := Greeting(configtest.Load(t, c.yaml).Access(), sender(c.sender)); got != c.want {
 			t.Errorf("%+v: got %v", c, got)
 		}
 	}
 }
 
 func TestAnApproverIsOnePersonOnOnePlatform(t *testing.T) {
-	cfg := pt.Config(t, "approvals: {approvers: ['whatsapp:+1555', 'slack:U1']}")
+	cfg := configtest.Load(t, "approvals: {approvers: ['whatsapp:+1555', 'slack:U1']}")
 	for who, want := range map[string]bool{"whatsapp 1555": true, "slack U1": true, "slack U11": false, "discord U1": false} {
-		pt.Same(t, who, IsApprover(cfg, sender(who)), want)
+		pt.Same(t, who, IsApprover(cfg.Access(), sender(who)), want)
 	}
-	cfg = pt.Config(t, "approvals: {approvers: ['U1']}")
+	cfg = configtest.Load(t, "approvals: {approvers: ['U1']}")
 	pt.Same(t, "warnings and approvers", []int{len(cfg.Warnings), len(cfg.Gateway.Approvers)}, []int{1, 0})
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 const (
@@ -16,11 +16,11 @@ const (
 
 // settings reads one platform's variables, by what follows their prefix.
 type settings struct {
-	cfg  *config.Config
+	cfg  *setting.Access
 	name string
 }
 
-func settingsOf(cfg *config.Config, name string) settings { return settings{cfg, name} }
+func settingsOf(cfg *setting.Access, name string) settings { return settings{cfg, name} }
 
 func (p settings) variables(suffix string) []string {
 	if p.name == "whatsapp" {
@@ -54,7 +54,7 @@ func split(list string) (entries []string) {
 
 // allowed joins the lists that hold in any chat. An entry of the global one may name its platform.
 func (p settings) allowed() []string {
-	ids := slices.Concat(p.list("ALLOWED_USERS"), p.list("ALLOW_FROM"), p.cfg.Gateway.Platform(p.name).AllowFrom)
+	ids := slices.Concat(p.list("ALLOWED_USERS"), p.list("ALLOW_FROM"), p.cfg.Platform(p.name).AllowFrom)
 	for _, entry := range split(p.cfg.Env.Get(globalList)) {
 		if id := strings.TrimPrefix(entry, p.name+":"); !strings.Contains(id, ":") {
 			ids = append(ids, id)
@@ -82,7 +82,7 @@ func (p settings) bots() string {
 }
 
 func (p settings) dmPolicy() string {
-	return cmp.Or(p.word("DM_POLICY"), p.cfg.Gateway.Platform(p.name).DMPolicy)
+	return cmp.Or(p.word("DM_POLICY"), p.cfg.Platform(p.name).DMPolicy)
 }
 
 func (p settings) serves(chat platform.Chat) bool {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // NoAllowlist is the warning that nobody is listed. People may be paired all the same.
@@ -13,7 +13,7 @@ const NoAllowlist = "No user allowlists configured. All unauthorized users will 
 	"List ids in .env (such as TELEGRAM_ALLOWED_USERS=your_id), or admit people with herma pairing approve."
 
 // Warnings says what is too open, or shut, on the named chat platforms.
-func Warnings(cfg *config.Config, platforms []string) (warnings []string) {
+func Warnings(cfg *setting.Access, platforms []string) (warnings []string) {
 	anyone := false
 	for _, name := range platforms {
 		p := settingsOf(cfg, name)

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // Name is the platform's id.
@@ -43,8 +43,8 @@ type outcome struct {
 }
 
 // New reads the settings. It returns [platform.ErrOff] unless the server is enabled.
-func New(cfg *config.Config, options platform.Options) (*Adapter, error) {
-	settings, vars := cfg.Gateway.Platform(Name), platform.Variables{Env: cfg.Env}
+func New(settings setting.Platform, options platform.Options) (*Adapter, error) {
+	vars := platform.Variables{Env: settings.Env}
 	if on := vars.Flag("API_SERVER_ENABLED", settings.Enabled); vars.Err == nil && settings.Fault == nil && (!on || settings.Disabled) {
 		return nil, platform.ErrOff
 	}

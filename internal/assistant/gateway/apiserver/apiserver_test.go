@@ -14,6 +14,7 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/gateway/apiserver"
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
 	pt "github.com/herma-guard/herma/internal/assistant/gateway/platformtest"
+	"github.com/herma-guard/herma/internal/config/configtest"
 )
 
 const (
@@ -31,8 +32,8 @@ type rig struct {
 
 func start(t *testing.T) *rig {
 	port := pt.FreePort(t)
-	cfg := pt.Config(t, "", "API_SERVER_ENABLED=true", "API_SERVER_KEY="+key, "API_SERVER_PORT="+port, "API_SERVER_CORS_ORIGINS=https://ui.test")
-	a, err := apiserver.New(cfg, new(pt.Log).Options())
+	cfg := configtest.Load(t, "", "API_SERVER_ENABLED=true", "API_SERVER_KEY="+key, "API_SERVER_PORT="+port, "API_SERVER_CORS_ORIGINS=https://ui.test")
+	a, err := apiserver.New(cfg.Platform(apiserver.Name), new(pt.Log).Options())
 	pt.Must(t, err)
 	settings := openai.DefaultConfig(key)
 	settings.BaseURL = "http://127.0.0.1:" + port + "/v1"
@@ -141,7 +142,7 @@ func TestRefusals(t *testing.T) {
 
 func TestKeyIsAlwaysNeeded(t *testing.T) {
 	for _, environ := range [][]string{nil, {"API_SERVER_KEY=short", "API_SERVER_HOST=0.0.0.0"}} {
-		_, err := apiserver.New(pt.Config(t, "", append(environ, "API_SERVER_ENABLED=1")...), platform.Options{})
+		_, err := apiserver.New(configtest.Load(t, "", append(environ, "API_SERVER_ENABLED=1")...).Platform(apiserver.Name), platform.Options{})
 		if err == nil || !strings.Contains(err.Error(), "API_SERVER_KEY") {
 			t.Errorf("got %v", err)
 		}

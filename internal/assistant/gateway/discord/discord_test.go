@@ -8,12 +8,13 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/gateway/discord"
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
 	pt "github.com/herma-guard/herma/internal/assistant/gateway/platformtest"
+	"github.com/herma-guard/herma/internal/config/configtest"
 )
 
 func TestConforms(t *testing.T) { pt.Conform(t, pt.NewDiscord, discord.New, "DISCORD_BOT_TOKEN") }
 
 func open(t *testing.T, s *pt.Discord) platform.Adapter {
-	a, err := discord.New(pt.Config(t, "", s.Environ()...), new(pt.Log).Options())
+	a, err := discord.New(configtest.Load(t, "", s.Environ()...).Platform(discord.Name), new(pt.Log).Options())
 	pt.Must(t, err)
 	return a
 }

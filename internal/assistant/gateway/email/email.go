@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // Name is the platform's id.
@@ -40,8 +40,8 @@ type server struct {
 }
 
 // New reads the settings. It returns [platform.ErrOff] if no server is named.
-func New(cfg *config.Config, options platform.Options) (*Adapter, error) {
-	settings, vars := cfg.Gateway.Platform(Name), platform.Variables{Env: cfg.Env}
+func New(settings setting.Platform, options platform.Options) (*Adapter, error) {
+	vars := platform.Variables{Env: settings.Env}
 	if vars.Get("EMAIL_IMAP_HOST", "")+vars.Get("EMAIL_SMTP_HOST", "") == "" || settings.Disabled && settings.Fault == nil {
 		return nil, platform.ErrOff
 	}

@@ -8,12 +8,13 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/gateway/email"
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
 	pt "github.com/herma-guard/herma/internal/assistant/gateway/platformtest"
+	"github.com/herma-guard/herma/internal/config/configtest"
 )
 
 func TestConforms(t *testing.T) { pt.Conform(t, pt.NewEmail, email.New, "EMAIL_PASSWORD") }
 
 func open(t *testing.T, s *pt.Email, log *pt.Log, environ ...string) platform.Adapter {
-	a, err := email.New(pt.Config(t, "", append(s.Environ(), environ...)...), log.Options())
+	a, err := email.New(configtest.Load(t, "", append(s.Environ(), environ...)...).Platform(email.Name), log.Options())
 	pt.Must(t, err)
 	return a
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // Options is what every adapter is given. The zero value works.
@@ -27,7 +27,7 @@ func (o Options) For(name string) Options {
 
 // Variables reads an adapter's variables, and keeps the first fault.
 type Variables struct {
-	Env config.Env
+	Env setting.Env
 	Err error
 }
 

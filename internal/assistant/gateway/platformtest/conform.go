@@ -10,13 +10,14 @@ import (
 	"testing"
 
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/config/configtest"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 const awkward = "rm -r *a* _b_ ~c~ `d` ||e|| <@1> <!channel> @everyone [x](https://example.com/a_b_c) &amp; \\* 😀 @ada"
 
 // Conform tests what every adapter promises. credential is the variable that holds its token.
-func Conform[S Service, A platform.Adapter](t *testing.T, start func(testing.TB) S, open func(*config.Config, platform.Options) (A, error), credential string) {
+func Conform[S Service, A platform.Adapter](t *testing.T, start func(testing.TB) S, open func(setting.Platform, platform.Options) (A, error), credential string) {
 	for name, test := range map[string]func(*rig){
 		"private message": (*rig).private, "group message": (*rig).group, "duplicate": (*rig).duplicate, "attachment": (*rig).attachment,
 		"plain text": (*rig).plain, "long text": (*rig).long, "buttons": (*rig).buttons, "many chats": (*rig).many,
@@ -25,7 +26,7 @@ func Conform[S Service, A platform.Adapter](t *testing.T, start func(testing.TB)
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			service := start(t)
-			adapter, err := open(Config(t, "", service.Environ()...), new(Log).Options())
+			adapter, err := open(configtest.Load(t, "", service.Environ()...).Platform(service.Name()), new(Log).Options())
 			Must(t, err)
 			test(&rig{t, service, adapter, Run(t, adapter)})
 		})
@@ -34,7 +35,8 @@ func Conform[S Service, A platform.Adapter](t *testing.T, start func(testing.TB)
 		t.Parallel()
 		const wrong = "1:wrong-secret"
 		var log Log
-		adapter, err := open(Config(t, "", append(start(t).Environ(), credential+"="+wrong)...), log.Options())
+		service := start(t)
+		adapter, err := open(configtest.Load(t, "", append(service.Environ(), credential+"="+wrong)...).Platform(service.Name()), log.Options())
 		Must(t, err)
 		err = adapter.Run(t.Context(), NewRecorder(t))
 		if !errors.Is(err, platform.ErrCredentials) || !strings.Contains(err.Error(), credential) || strings.Contains(err.Error()+log.String(), wrong) {
@@ -43,8 +45,9 @@ func Conform[S Service, A platform.Adapter](t *testing.T, start func(testing.TB)
 	})
 	t.Run("off", func(t *testing.T) {
 		service := start(t)
-		for _, cfg := range []*config.Config{Config(t, ""), Config(t, "platforms: {"+service.Name()+": {enabled: false}}", service.Environ()...)} {
-			if _, err := open(cfg, platform.Options{}); !errors.Is(err, platform.ErrOff) {
+		unset, disabled := configtest.Load(t, ""), configtest.Load(t, "platforms: {"+service.Name()+": {enabled: false}}", service.Environ()...)
+		for _, settings := range []setting.Platform{unset.Platform(service.Name()), disabled.Platform(service.Name())} {
+			if _, err := open(settings, platform.Options{}); !errors.Is(err, platform.ErrOff) {
 				t.Errorf("got %v, want ErrOff", err)
 			}
 		}

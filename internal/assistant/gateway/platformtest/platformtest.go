@@ -8,7 +8,6 @@ package platformtest
 import (
 	"log/slog"
 	"net"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,7 +16,6 @@ import (
 	"time"
 
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
-	"github.com/herma-guard/herma/internal/config"
 )
 
 const (
@@ -91,18 +89,6 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 	}
-}
-
-// Config loads a new scratch home with this config.yaml and these variables alone.
-func Config(t testing.TB, yaml string, environ ...string) *config.Config {
-	t.Helper()
-	environ = append([]string{"HOME=" + t.TempDir(), "HERMES_HOME=" + t.TempDir(), "HERMES_MANAGED_DIR=" + t.TempDir()}, environ...)
-	home, err := config.Locate(environ, "")
-	Must(t, err)
-	Must(t, os.WriteFile(home.ConfigFile(), []byte(yaml), 0o600))
-	cfg, err := config.Load(home, environ)
-	Must(t, err)
-	return cfg
 }
 
 // Must ends the test at an error.

@@ -13,7 +13,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // Name is the platform's id.
@@ -30,8 +30,8 @@ type Adapter struct {
 }
 
 // New reads the settings. It returns [platform.ErrOff] without any token.
-func New(cfg *config.Config, options platform.Options) (*Adapter, error) {
-	settings, vars := cfg.Gateway.Platform(Name), platform.Variables{Env: cfg.Env}
+func New(settings setting.Platform, options platform.Options) (*Adapter, error) {
+	vars := platform.Variables{Env: settings.Env}
 	if vars.Get("SLACK_BOT_TOKEN", settings.Token)+vars.Get("SLACK_APP_TOKEN", "") == "" || settings.Disabled && settings.Fault == nil {
 		return nil, platform.ErrOff
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
 	pt "github.com/herma-guard/herma/internal/assistant/gateway/platformtest"
 	"github.com/herma-guard/herma/internal/assistant/gateway/slack"
+	"github.com/herma-guard/herma/internal/config/configtest"
 )
 
 type object = map[string]any
@@ -17,7 +18,7 @@ type object = map[string]any
 func TestConforms(t *testing.T) { pt.Conform(t, pt.NewSlack, slack.New, "SLACK_APP_TOKEN") }
 
 func open(t *testing.T, s *pt.Slack, log *pt.Log, environ ...string) platform.Adapter {
-	a, err := slack.New(pt.Config(t, "", append(s.Environ(), environ...)...), log.Options())
+	a, err := slack.New(configtest.Load(t, "", append(s.Environ(), environ...)...).Platform(slack.Name), log.Options())
 	pt.Must(t, err)
 	return a
 }

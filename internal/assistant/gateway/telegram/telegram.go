@@ -15,7 +15,7 @@ import (
 	"github.com/go-telegram/bot/models"
 
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // Name is the platform's id.
@@ -35,8 +35,8 @@ type Adapter struct {
 }
 
 // New reads the settings. It returns [platform.ErrOff] without a token.
-func New(cfg *config.Config, options platform.Options) (*Adapter, error) {
-	settings, vars := cfg.Gateway.Platform(Name), platform.Variables{Env: cfg.Env}
+func New(settings setting.Platform, options platform.Options) (*Adapter, error) {
+	vars := platform.Variables{Env: settings.Env}
 	token := vars.Get("TELEGRAM_BOT_TOKEN", settings.Token)
 	if token == "" || settings.Disabled && settings.Fault == nil {
 		return nil, platform.ErrOff

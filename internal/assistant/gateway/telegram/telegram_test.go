@@ -9,6 +9,7 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
 	pt "github.com/herma-guard/herma/internal/assistant/gateway/platformtest"
 	"github.com/herma-guard/herma/internal/assistant/gateway/telegram"
+	"github.com/herma-guard/herma/internal/config/configtest"
 )
 
 type object = map[string]any
@@ -16,7 +17,7 @@ type object = map[string]any
 func TestConforms(t *testing.T) { pt.Conform(t, pt.NewTelegram, telegram.New, "TELEGRAM_BOT_TOKEN") }
 
 func open(t *testing.T, s *pt.Telegram, environ ...string) platform.Adapter {
-	a, err := telegram.New(pt.Config(t, "", append(s.Environ(), environ...)...), new(pt.Log).Options())
+	a, err := telegram.New(configtest.Load(t, "", append(s.Environ(), environ...)...).Platform(telegram.Name), new(pt.Log).Options())
 	pt.Must(t, err)
 	return a
 }
@@ -54,7 +55,7 @@ func TestWebhook(t *testing.T) {
 	s, port := pt.NewTelegram(t), pt.FreePort(t)
 	url := "http://127.0.0.1:" + port + "/hook"
 	environ := []string{"TELEGRAM_WEBHOOK_URL=" + url, "TELEGRAM_WEBHOOK_HOST=127.0.0.1", "TELEGRAM_WEBHOOK_PORT=" + port}
-	if _, err := telegram.New(pt.Config(t, "", append(s.Environ(), environ...)...), platform.Options{}); err == nil {
+	if _, err := telegram.New(configtest.Load(t, "", append(s.Environ(), environ...)...).Platform(telegram.Name), platform.Options{}); err == nil {
 		t.Error("a webhook without a secret was taken")
 	}
 	events := pt.Run(t, open(t, s, append(environ, "TELEGRAM_WEBHOOK_SECRET=right")...))

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 const maxDeliveryID = 200
@@ -26,7 +26,7 @@ type delivery struct {
 	Event  string `json:"event"`
 	ID     string `json:"delivery_id"`
 
-	route   config.Route
+	route   setting.Route
 	payload payload
 }
 

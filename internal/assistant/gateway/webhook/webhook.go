@@ -14,7 +14,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // Name is the platform's id.
@@ -30,8 +30,7 @@ type Forward func(ctx context.Context, to platform.Chat, text string) error
 type Adapter struct {
 	platform.Unattended
 	link     platform.Link
-	home     config.Home
-	settings config.Platform
+	settings setting.Platform
 	address  string
 	forward  Forward
 	seen     platform.Seen
@@ -40,14 +39,14 @@ type Adapter struct {
 }
 
 // New reads the settings. It returns [platform.ErrOff] unless webhooks are enabled.
-func New(cfg *config.Config, options platform.Options, forward Forward) (*Adapter, error) {
-	settings, vars := cfg.Gateway.Platform(Name), platform.Variables{Env: cfg.Env}
+func New(settings setting.Platform, options platform.Options, forward Forward) (*Adapter, error) {
+	vars := platform.Variables{Env: settings.Env}
 	if on := vars.Flag("WEBHOOK_ENABLED", settings.Enabled); vars.Err == nil && settings.Fault == nil && (!on || settings.Disabled) {
 		return nil, platform.ErrOff
 	}
 	settings.Secret = vars.Get("WEBHOOK_SECRET", settings.Secret)
 	a := &Adapter{
-		link: platform.Link{Name: Name, Options: options.For(Name)}, home: cfg.Home, settings: settings, forward: forward,
+		link: platform.Link{Name: Name, Options: options.For(Name)}, settings: settings, forward: forward,
 		address: vars.Address(settings.Host, "WEBHOOK_PORT", cmp.Or(settings.Port, 8644)),
 		seen:    platform.Seen{For: time.Hour}, complain: rate.Sometimes{Interval: time.Minute},
 	}
@@ -75,10 +74,10 @@ func (a *Adapter) Run(ctx context.Context, h platform.Handler) error {
 var errNoRoute = errors.New("no such route")
 
 // route reads the subscriptions each time, so that an edit takes effect at once.
-func (a *Adapter) route(name string) (config.Route, error) {
+func (a *Adapter) route(name string) (setting.Route, error) {
 	route, ok := a.settings.Routes[name]
 	if !ok {
-		subscriptions, err := config.Subscriptions(a.home)
+		subscriptions, err := a.settings.Subscriptions()
 		if err != nil {
 			return route, err
 		}
@@ -92,7 +91,7 @@ func (a *Adapter) route(name string) (config.Route, error) {
 	return a.checked(name, route)
 }
 
-func (a *Adapter) checked(name string, route config.Route) (config.Route, error) {
+func (a *Adapter) checked(name string, route setting.Route) (setting.Route, error) {
 	route.Secret, route.Deliver = cmp.Or(route.Secret, a.settings.Secret), cmp.Or(route.Deliver, "log")
 	switch {
 	case strings.ContainsAny(name, ":/"):
@@ -126,7 +125,7 @@ func (a *Adapter) Send(ctx context.Context, to platform.Chat, text string) (plat
 	return platform.Sent{Chat: to, Text: text}, nil
 }
 
-func (a *Adapter) deliver(ctx context.Context, route config.Route, from platform.Chat, text string) error {
+func (a *Adapter) deliver(ctx context.Context, route setting.Route, from platform.Chat, text string) error {
 	if route.Deliver == "log" {
 		a.link.Options.Log.Info("reply", "chat", from.ID, "text", text)
 		return nil

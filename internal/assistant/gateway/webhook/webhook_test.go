@@ -16,6 +16,7 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
 	pt "github.com/herma-guard/herma/internal/assistant/gateway/platformtest"
 	"github.com/herma-guard/herma/internal/assistant/gateway/webhook"
+	"github.com/herma-guard/herma/internal/config/configtest"
 )
 
 const settings = `
@@ -47,10 +48,10 @@ type rig struct {
 
 func start(t *testing.T) *rig {
 	port := pt.FreePort(t)
-	cfg := pt.Config(t, settings, "WEBHOOK_PORT="+port)
+	cfg := configtest.Load(t, settings, "WEBHOOK_PORT="+port)
 	r := &rig{t: t, url: "http://127.0.0.1:" + port + "/webhooks/", home: cfg.Home.Dir, forwarded: make(chan string, 9)}
 	var err error
-	r.adapter, err = webhook.New(cfg, r.log.Options(), func(_ context.Context, to platform.Chat, text string) error {
+	r.adapter, err = webhook.New(cfg.Platform(webhook.Name), r.log.Options(), func(_ context.Context, to platform.Chat, text string) error {
 		if r.down.Load() {
 			return errors.New("down")
 		}
@@ -156,7 +157,7 @@ func TestUnsafeRoutesDoNotStart(t *testing.T) {
 	for route, want := range map[string]string{
 		"{}": "no secret", "{secret: INSECURE_NO_AUTH}": "127.0.0.1", `{secret: "${UNSET}"}`: "not set", "{secret: s, deliver_only: true}": "deliver",
 	} {
-		_, err := webhook.New(pt.Config(t, "platforms: {webhook: {enabled: true, routes: {a: "+route+"}}}"), platform.Options{}, nil)
+		_, err := webhook.New(configtest.Load(t, "platforms: {webhook: {enabled: true, routes: {a: "+route+"}}}").Platform(webhook.Name), platform.Options{}, nil)
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want an error about %q", route, err, want)
 		}

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // Name is the platform's id.
@@ -34,8 +34,8 @@ type Adapter struct {
 }
 
 // New reads the settings. It returns [platform.ErrOff] if WhatsApp has none.
-func New(cfg *config.Config, options platform.Options) (*Adapter, error) {
-	settings, vars := cfg.Gateway.Platform(Name), platform.Variables{Env: cfg.Env}
+func New(settings setting.Platform, options platform.Options) (*Adapter, error) {
+	vars := platform.Variables{Env: settings.Env}
 	unset := vars.Get(prefix+"PHONE_NUMBER_ID", "")+vars.Get(prefix+"ACCESS_TOKEN", "") == ""
 	if settings.Disabled && settings.Fault == nil || unset && !vars.Flag("WHATSAPP_ENABLED", settings.Enabled) {
 		return nil, platform.ErrOff

@@ -9,6 +9,7 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
 	pt "github.com/herma-guard/herma/internal/assistant/gateway/platformtest"
 	"github.com/herma-guard/herma/internal/assistant/gateway/whatsapp"
+	"github.com/herma-guard/herma/internal/config/configtest"
 )
 
 func TestConforms(t *testing.T) {
@@ -17,7 +18,7 @@ func TestConforms(t *testing.T) {
 
 func TestWebhook(t *testing.T) {
 	s := pt.NewWhatsApp(t)
-	a, err := whatsapp.New(pt.Config(t, "", s.Environ()...), new(pt.Log).Options())
+	a, err := whatsapp.New(configtest.Load(t, "", s.Environ()...).Platform(whatsapp.Name), new(pt.Log).Options())
 	pt.Must(t, err)
 	events := pt.Run(t, a)
 	for token, want := range map[string]bool{pt.WhatsAppVerifyToken: true, "wrong": false, "": false} {
@@ -49,7 +50,7 @@ func TestSettings(t *testing.T) {
 		"APP_SECRET": append(pt.NewWhatsApp(t).Environ(), "WHATSAPP_CLOUD_APP_SECRET="),
 		"https":      append(pt.NewWhatsApp(t).Environ(), "WHATSAPP_CLOUD_API_URL=http://graph.example"),
 	} {
-		if _, err := whatsapp.New(pt.Config(t, "", environ...), platform.Options{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := whatsapp.New(configtest.Load(t, "", environ...).Platform(whatsapp.Name), platform.Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error about %s", err, want)
 		}
 	}

@@ -1,4 +1,4 @@
-package config
+package setting
 
 import "time"
 
@@ -23,8 +23,15 @@ const (
 	SandboxOff       Sandbox = "off"
 )
 
+// Backend is all that a place where commands run is told.
+type Backend struct {
+	Terminal Terminal
+	Home     Home
+	Env      Env
+}
+
 // Terminal says where and how commands run. Cloud credentials are not
-// settings: read them from [Config.Env].
+// settings: read them from [Backend.Env].
 type Terminal struct {
 	Backend              string
 	Cwd                  string // as written, since ~ may be a remote home; "" when unset
