@@ -1,0 +1,150 @@
+package checkpoint
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/checkpoint/tree"
+)
+
+// addRepo takes back all that a step did to a repository's state, or none of it.
+func (pl *plan) addRepo(r *record, dir string, changes []tree.Change) {
+	var due []tree.Change
+	movesState := false
+	for _, c := range changes {
+		verdict, role := pl.judgeGit(c, changes, r.Inexact), gitRole(c)
+		if verdict == conflict || verdict == putBack && c.Before.IsLost() && role != gitTrace {
+			pl.conflict(c.Path)
+			return
+		} else if verdict == putBack && !c.Before.IsLost() {
+			due, movesState = append(due, c), movesState || role == gitState || role == gitIndex
+		}
+	}
+	if head, found := changeAt(changes, dir+"/HEAD"); found && !head.Before.Exists() {
+		pl.removeRepo(dir, changes)
+		return
+	}
+	if movesState && !pl.addDropped(r, dir) {
+		return
+	}
+	for _, c := range due {
+		pl.want(c)
+	}
+	if words := pl.gitWords(changes); len(words) > 0 && slices.ContainsFunc(due, func(c tree.Change) bool { return gitRole(c) != gitTrace }) {
+		pl.result.Restored = append(pl.result.Restored, "git: "+strings.Join(words, ", "))
+	}
+}
+
+func (pl *plan) judgeGit(c tree.Change, all []tree.Change, inexact bool) verdict {
+	dir, now := c.Path[:c.Repo], pl.state(c.Path)
+	switch role := gitRole(c); {
+	case role == gitObject:
+		if c.Before.Exists() && !now.SameContent(c.Before) && (!now.Exists() || now.Same(c.After)) {
+			return putBack
+		}
+		return leave
+	case role == gitTrace:
+		if !now.Same(c.Before) && now.Same(c.After) {
+			return putBack
+		}
+		return leave
+	case role == gitIndex && now.Exists():
+		staged, before, after := tree.ReadStart(c.Path, 1<<30), pl.content(c.Before), pl.content(c.After)
+		if planned, ok := pl.wanted[c.Path]; ok {
+			staged = pl.content(planned.After)
+		}
+		if c.Before.Exists() && (sameStaged(before, after) || sameStaged(staged, before)) {
+			return leave
+		} else if !inexact && sameStaged(staged, after) {
+			return putBack
+		}
+	case isRef(c) && !pl.Force:
+		if _, switches := changeAt(all, dir+"/HEAD"); !switches && !c.Before.Exists() && pl.isOnlyHead(dir, inRepo(c), all) {
+			return conflict
+		}
+		if _, repacked := changeAt(all, dir+"/packed-refs"); !repacked && !now.Exists() {
+			return pl.judgePacked(c, inexact)
+		}
+	}
+	return pl.judge(c, inexact)
+}
+
+// isOnlyHead reports whether HEAD was moved to a branch after the step that made it.
+func (pl *plan) isOnlyHead(dir, ref string, all []tree.Change) bool {
+	_, committed := changeAt(all, dir+"/logs/HEAD") // the first commit makes the branch that HEAD names
+	_, planned := pl.wanted[dir+"/HEAD"]
+	return !committed && !planned && readLine(dir+"/HEAD") == "ref: "+ref && pl.packed(dir)[ref] == ""
+}
+
+func (pl *plan) packed(dir string) map[string]string {
+	if planned, ok := pl.wanted[dir+"/packed-refs"]; ok {
+		return packedRefs(pl.content(planned.After))
+	}
+	if pl.packedRefs[dir] == nil {
+		pl.packedRefs[dir] = packedRefs(tree.ReadStart(dir+"/packed-refs", mostPackedRefs))
+	}
+	return pl.packedRefs[dir]
+}
+
+// judgePacked judges a ref that has no file of its own now. Git may have packed it since.
+func (pl *plan) judgePacked(c tree.Change, inexact bool) verdict {
+	switch value := pl.packed(c.Path[:c.Repo])[inRepo(c)]; {
+	case value == "":
+		return pl.judge(c, inexact)
+	case value == string(bytes.TrimSpace(pl.content(c.Before))):
+		return leave
+	case value != string(bytes.TrimSpace(pl.content(c.After))) && !c.Before.Exists():
+		return leave
+	case value == string(bytes.TrimSpace(pl.content(c.After))) && c.Before.Exists() && !inexact:
+		return putBack // a file of its own goes before the packed value
+	}
+	return conflict
+}
+
+// removeRepo removes a repository that the step made, unless it has gained a ref or the like since.
+func (pl *plan) removeRepo(dir string, changes []tree.Change) {
+	if !pl.state(dir + "/HEAD").Exists() {
+		return
+	}
+	if !pl.empty(dir, func(c tree.Change) bool {
+		_, made := changeAt(changes, c.Path)
+		return made || gitRole(c) != gitState
+	}) {
+		pl.conflict(dir)
+		return
+	}
+	if c, found := changeAt(changes, dir); found && !c.Before.IsFolder() {
+		pl.want(c)
+	}
+	pl.result.Removed = append(pl.result.Removed, dir)
+}
+
+// addDropped plans the return of the objects that git has dropped since a step, which its older refs may need.
+func (pl *plan) addDropped(step *record, dir string) bool {
+	if pl.dropped == nil {
+		pl.dropped = slices.DeleteFunc(pl.read(stepsFolder, false), func(r *record) bool { return r.Kind != kindGit })
+	}
+	var due []tree.Change
+	for _, r := range pl.dropped {
+		if r.Ended.Before(step.Time) {
+			continue
+		}
+		sound := r.load() == nil
+		for _, c := range r.changes {
+			if c.Path[:c.Repo] == dir && !pl.state(c.Path).Exists() {
+				if sound = sound && !c.Before.IsLost(); !c.Before.IsLost() {
+					due = append(due, c)
+				}
+			}
+		}
+		if !sound && !pl.Force {
+			pl.conflict(dir + "/objects")
+			return false
+		}
+	}
+	for _, c := range due {
+		pl.want(c)
+	}
+	return true
+}

@@ -1,0 +1,122 @@
+package checkpoint
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/checkpoint/tree"
+)
+
+const sampleSize = 4
+
+func (r *record) isEmpty() bool { return r.Added+r.Changed+r.Removed+len(r.Git) == 0 }
+
+// summarize fills in what a list shows of a step.
+func (p *project) summarize(r *record) {
+	r.Added, r.Changed, r.Removed, r.Files, r.Bytes, r.Sample = 0, 0, 0, 0, 0, nil
+	r.Git = p.gitWords(r.changes)
+	marks := map[string][]Mark{}
+	for _, c := range shown(r.changes) {
+		mark := p.mark(c)
+		switch mark.Op {
+		case "+":
+			r.Added++
+		case "~":
+			r.Changed++
+		default:
+			r.Removed++
+		}
+		if len(marks[mark.Op]) < sampleSize {
+			marks[mark.Op] = append(marks[mark.Op], mark)
+		}
+		if c.Before.Exists() && !c.Before.IsFolder() {
+			r.Files, r.Bytes = r.Files+1, r.Bytes+c.Before.Size
+			r.Destroys = r.Destroys || !c.After.Exists() || c.After.Size == 0 && c.Before.Size > 0
+		}
+	}
+	r.Sample = slices.Concat(marks["-"], marks["~"], marks["+"])
+	r.Sample = r.Sample[:min(len(r.Sample), sampleSize)]
+	r.noteLosses()
+	// A call that left alone all that it was to change has probably not run.
+	r.Doubtful = r.Inexact && slices.ContainsFunc(r.Named, func(name []byte) bool { return exists(string(name)) }) &&
+		!slices.ContainsFunc(r.changes, func(c tree.Change) bool { return r.names(c.Path) })
+}
+
+func (r *record) noteLosses() {
+	gaps := lost(r.changes)
+	if r.Complete, r.Reason = gaps == nil, ""; gaps != nil {
+		r.Reason = relative(gaps[0].Path, r.Dir) + " is not kept: " + gaps[0].Why
+	}
+	if len(gaps) > 1 {
+		r.Reason += fmt.Sprintf("; nor are %d more", len(gaps)-1)
+	}
+}
+
+// shown leaves out git's own files, changes of time alone, and a folder that came or went with what is in it.
+func shown(changes []tree.Change) (visible []tree.Change) {
+	for _, c := range changes {
+		if c.Repo > 0 || c.Before.Same(c.After) && c.Before.UID == c.After.UID && c.Before.GID == c.After.GID {
+			continue
+		}
+		if c.Before.IsFolder() && !c.After.Exists() || c.After.IsFolder() && !c.Before.Exists() {
+			if i, _ := seek(changes, c.Path+"/"); i < len(changes) && tree.Within(changes[i].Path, c.Path) {
+				continue
+			}
+		}
+		visible = append(visible, c)
+	}
+	return visible
+}
+
+func (p *project) mark(c tree.Change) Mark {
+	mark, subject := Mark{"~", relative(c.Path, p.root)}, c.After
+	if !c.Before.Exists() {
+		mark.Op = "+"
+	} else if !c.After.Exists() {
+		mark.Op, subject = "-", c.Before
+	}
+	if subject.IsFolder() {
+		mark.Path += "/"
+	}
+	return mark
+}
+
+func relative(name, root string) string {
+	if rest, ok := strings.CutPrefix(name, root+"/"); ok && root != "" {
+		return rest
+	}
+	return name
+}
+
+// lost returns what the changes destroyed that is not kept. A file that only moved is not destroyed.
+func lost(changes []tree.Change) (gaps []Gap) {
+	moved := map[uint64]tree.Entry{}
+	for _, c := range changes {
+		if c.After.Form == tree.Unkept {
+			moved[c.After.Inode] = c.After
+		}
+	}
+	for _, c := range changes {
+		if c.Before.IsLost() && !c.Before.SameContent(c.After) && !c.Before.SameContent(moved[c.Before.Inode]) {
+			gaps = append(gaps, Gap{Path: c.Path, Why: c.Before.Note})
+		}
+	}
+	return gaps
+}
+
+// unforeseen is [Outcome.Unforeseen].
+func (p *project) unforeseen(r *record) (names []string) {
+	elsewhere := map[[20]byte]bool{}
+	for _, c := range r.changes {
+		elsewhere[c.After.ID] = true
+	}
+	held := gitHoldings{project: p, changes: r.changes}
+	for _, c := range r.changes {
+		if c.Repo == 0 && c.Before.IsFile() && c.Before.Size > 0 && !c.Before.IsLost() && !c.Before.SameContent(c.After) &&
+			!elsewhere[c.Before.ID] && !r.names(c.Path) && !held.has(c.Path, c.Before) {
+			names = append(names, c.Path)
+		}
+	}
+	return names
+}
