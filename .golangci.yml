@@ -9,7 +9,7 @@ linters:
       # Imports point down the list in docs/architecture.md, never up.
       rules:
         config:
-          files: ["**/internal/config/**", "**/internal/store/**", "**/internal/audit/**", "**/internal/atomicfile/**", "**/internal/display/**", "**/internal/setting/**", "**/internal/textfile/**"]
+          files: ["**/internal/config/**", "**/internal/store/**", "**/internal/audit/**", "**/internal/atomicfile/**", "**/internal/display/**", "**/internal/retry/**", "**/internal/setting/**", "**/internal/textfile/**"]
           deny:
             - &analyze {pkg: github.com/herma-guard/herma/internal/analyze, desc: imports point down}
             - &secrets {pkg: github.com/herma-guard/herma/internal/secrets, desc: imports point down}

@@ -75,6 +75,20 @@ func (d *document) remove(key string, have []*node, i int) (string, error) {
 	return d.verified(key, d.root.with(path, rest), d.withoutItem(s.value, i))
 }
 
+// prune is remove, except that the last item takes its key along, and the sections that hold nothing else.
+func (d *document) prune(key string, have []*node, i int) (string, error) {
+	path := strings.Split(key, ".")
+	s, depth := d.find(path)
+	if len(have) > 1 || depth < len(path) {
+		return d.remove(key, have, i)
+	}
+	for len(path) > 1 && len(s.parent.Content) == 2 {
+		path = path[:len(path)-1]
+		s, _ = d.find(path)
+	}
+	return d.verified(key, d.root.with(path, nil), d.withoutItem(s.parent, slices.Index(s.parent.Content, s.key)))
+}
+
 // verified returns the first of the texts that reads back as want.
 func (d *document) verified(key string, want *node, texts ...string) (string, error) {
 	for _, text := range texts {
@@ -158,14 +172,21 @@ func (d *document) endOfLineAbove(at int) int {
 	return len(strings.TrimSuffix(above, "\r"))
 }
 
+// withoutItem removes y.Content[i], and its value if it is a key.
 func (d *document) withoutItem(y *yaml.Node, i int) string {
 	from, to := d.start(y.Content[i]), d.end(y.Content[i])
+	if y.Kind == yaml.MappingNode {
+		to = d.end(y.Content[i+1])
+	}
 	if isBlock(y) {
-		dash := d.content(y)
+		first := d.content(y)
 		if i > 0 {
-			dash = d.skip(d.end(y.Content[i-1]), "")
+			first = d.skip(d.end(y.Content[i-1]), "")
 		}
-		return d.splice(d.endOfLineAbove(dash), lineEnd(d.text, to), "")
+		if d.lineStart(first) == 0 {
+			return d.text[nextLine(d.text, to):]
+		}
+		return d.splice(d.endOfLineAbove(first), lineEnd(d.text, to), "")
 	}
 	if comma := d.skip(to, ""); d.byteAt(comma) == ',' {
 		return d.splice(from, skipSpaces(d.text, comma+1), "")

@@ -71,7 +71,7 @@ func (n *node) at(key string) *node {
 	return n
 }
 
-// with returns n with value at path, making mappings on the way.
+// with returns n with value at path, making mappings on the way. A nil value removes the key.
 func (n *node) with(path []string, value *node) *node {
 	if len(path) == 0 {
 		return value
@@ -81,6 +81,9 @@ func (n *node) with(path []string, value *node) *node {
 		entries = slices.Clone(n.children)
 	}
 	old := n.child(path[0])
+	if len(path) == 1 && value == nil {
+		return mapping(slices.DeleteFunc(entries, func(entry *node) bool { return entry == old })...)
+	}
 	entry := old.with(path[1:], value).named(path[0])
 	if old == nil {
 		return mapping(append(entries, entry)...)

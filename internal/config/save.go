@@ -167,18 +167,22 @@ func takesEffect(home Home, which int, name, text string) error {
 // covers reports whether name is outer or a key inside it.
 func covers(outer, name string) bool { return strings.HasPrefix(name+".", outer+".") }
 
-// update changes the text of one of the home's files, keeping its encoding.
+// update changes the text of one of the home's files.
 func update(home Home, which int, change func(text string) (string, error)) error {
-	return updateBytes(home, filePaths(home, nil)[which], func(f file) ([]byte, error) {
-		text, err := f.text()
-		if err != nil {
-			return nil, err
-		}
-		if text, err = change(text); err != nil {
-			return nil, err
-		}
-		return textfile.EncodeLike(f.data, text)
-	})
+	return updateBytes(home, filePaths(home, nil)[which], func(f file) ([]byte, error) { return f.edited(change) })
+}
+
+// edited keeps the file's encoding.
+func (f file) edited(change func(text string) (string, error)) ([]byte, error) {
+	text, err := f.text()
+	if err != nil {
+		return nil, err
+	}
+	changed, err := change(text)
+	if err != nil || changed == text {
+		return f.data, err
+	}
+	return textfile.EncodeLike(f.data, changed)
 }
 
 func updateBytes(home Home, path string, change func(file) ([]byte, error)) error {

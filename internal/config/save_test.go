@@ -192,12 +192,13 @@ func FuzzEdit(f *testing.F) {
 			c.Settings()
 			c.Get("a")
 		}
-		d, have, err := parseList(Home{}, allowlistKey, text)
+		d, have, err := parseList("", allowlistKey, text)
 		if err != nil {
 			return
 		}
 		for i := range have {
 			_, _ = d.remove(allowlistKey, have, i)
+			_, _ = d.prune(allowlistKey, have, i)
 		}
 		_, _ = d.extend(allowlistKey, have, []*node{quoted("x")})
 		if edited, err := d.set("a.b", list(quoted("x"))); err == nil {

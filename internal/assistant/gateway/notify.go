@@ -14,6 +14,7 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/gateway/desk"
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/retry"
 )
 
 const (
@@ -45,7 +46,7 @@ type notice struct {
 func (g *gateway) notify(ctx context.Context) {
 	n := &notifier{gateway: g, shown: map[string]*notice{}}
 	defer n.close()
-	for reported := ""; platform.Sleep(ctx, notifyInterval) == nil; {
+	for reported := ""; retry.Sleep(ctx, notifyInterval) == nil; {
 		if err := n.poll(ctx); err == nil {
 			reported = ""
 		} else if n.stopListening(); ctx.Err() == nil && err.Error() != reported {

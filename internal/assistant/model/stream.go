@@ -1,7 +1,6 @@
 package model
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"crypto/rand"
@@ -9,8 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/openai/openai-go/v3/packages/ssestream"
+
+	"github.com/herma-guard/herma/internal/retry"
 )
 
 // chunk is one event of a stream, or a whole reply.
@@ -56,7 +60,7 @@ type assembly struct {
 func (a *assembly) readWhole(body io.Reader) (Reply, error) {
 	data, err := io.ReadAll(body)
 	if err != nil {
-		return Reply{}, transient{error: fmt.Errorf("the model's reply broke off: %w", err)}
+		return Reply{}, &retry.Later{Cause: fmt.Errorf("the model's reply broke off: %w", err)}
 	}
 	if err := a.add(data); err != nil {
 		return Reply{}, err
@@ -64,13 +68,12 @@ func (a *assembly) readWhole(body io.Reader) (Reply, error) {
 	return a.reply(), nil
 }
 
-func (a *assembly) readStream(body io.Reader, alive func()) (Reply, error) {
-	lines := bufio.NewScanner(body)
-	lines.Buffer(nil, maxReply)
-	for lines.Scan() {
-		alive()
-		data, isData := bytes.CutPrefix(lines.Bytes(), []byte("data:"))
-		if data = bytes.TrimSpace(data); !isData || len(data) == 0 {
+func (a *assembly) readStream(body io.Reader) (Reply, error) {
+	// Some servers leave out the blank line after the last event.
+	events := ssestream.NewDecoder(&http.Response{Body: io.NopCloser(io.MultiReader(body, strings.NewReader("\n\n")))})
+	for events.Next() {
+		data := bytes.TrimSpace(events.Event().Data)
+		if len(data) == 0 {
 			continue
 		}
 		if string(data) == "[DONE]" {
@@ -81,7 +84,7 @@ func (a *assembly) readStream(body io.Reader, alive func()) (Reply, error) {
 		}
 	}
 	if a.finish == "" { // half a tool call must never run
-		return Reply{}, transient{error: errors.Join(errors.New("the model's reply broke off"), lines.Err())}
+		return Reply{}, &retry.Later{Cause: errors.Join(errors.New("the model's reply broke off"), events.Err())}
 	}
 	return a.reply(), nil
 }
@@ -89,10 +92,10 @@ func (a *assembly) readStream(body io.Reader, alive func()) (Reply, error) {
 func (a *assembly) add(data []byte) error {
 	var c chunk
 	if err := json.Unmarshal(data, &c); err != nil {
-		return transient{error: fmt.Errorf("the model's reply broke off, or is not JSON: %w", err)}
+		return &retry.Later{Cause: fmt.Errorf("the model's reply broke off, or is not JSON: %w", err)}
 	}
 	if problem := c.problem(); problem != "" {
-		return transient{error: fmt.Errorf("the model's server reported: %.500s", problem)}
+		return &retry.Later{Cause: fmt.Errorf("the model's server reported: %.500s", problem)}
 	}
 	for _, choice := range c.Choices[:min(1, len(c.Choices))] {
 		a.addPiece(&choice.Delta)

@@ -11,10 +11,10 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"strconv"
 	"time"
 
 	"github.com/herma-guard/herma/internal/backend/remote"
+	"github.com/herma-guard/herma/internal/retry"
 )
 
 const (
@@ -47,7 +47,6 @@ type Request struct {
 type StatusError struct {
 	Status int
 	Body   string
-	wait   time.Duration
 }
 
 func (e *StatusError) Error() string {
@@ -100,20 +99,17 @@ func (a API) Call(ctx context.Context, request Request, reply any) error {
 
 // Stream makes a call, and returns the body of its reply.
 func (a API) Stream(ctx context.Context, request Request) (io.ReadCloser, error) {
-	for attempt := 1; ; attempt++ {
-		body, err := a.send(ctx, request)
-		if err == nil {
-			return body, nil
+	body, err := retry.Do(ctx, retry.Policy{Tries: attempts, First: firstBackoff, Longest: maxBackoff}, func() (io.ReadCloser, error) {
+		body, after, err := a.send(ctx, request)
+		if status := Status(err); status == http.StatusTooManyRequests || err != nil && !request.Once && (status == 0 || status >= 500) {
+			err = &retry.Later{Cause: err, After: after}
 		}
-		status, wait := Status(err), firstBackoff<<(attempt-1)
-		if reply := (*StatusError)(nil); errors.As(err, &reply) {
-			wait = max(wait, reply.wait)
-		}
-		passing := status == http.StatusTooManyRequests || !request.Once && (status == 0 || status >= 500)
-		if !passing || attempt == attempts || wait > maxBackoff || Sleep(ctx, wait) != nil {
-			return nil, a.explain(err)
-		}
+		return body, err
+	})
+	if err != nil {
+		return nil, a.explain(err)
 	}
+	return body, nil
 }
 
 func (a API) explain(err error) error {
@@ -126,15 +122,15 @@ func (a API) explain(err error) error {
 	return fmt.Errorf("%s: %w", a.Service, err)
 }
 
-func (a API) send(ctx context.Context, request Request) (_ io.ReadCloser, err error) {
+func (a API) send(ctx context.Context, request Request) (_ io.ReadCloser, retryAfter time.Duration, err error) {
 	if request.JSON != nil {
 		if request.Body, err = json.Marshal(request.JSON); err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 	}
 	r, err := http.NewRequestWithContext(ctx, request.Method, request.URL, bytes.NewReader(request.Body))
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	r.Header.Set("Authorization", "Bearer "+a.Token)
 	r.Header.Set("Content-Type", "application/json")
@@ -143,25 +139,14 @@ func (a API) send(ctx context.Context, request Request) (_ io.ReadCloser, err er
 	}
 	reply, err := HTTP().Do(r)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	if reply.StatusCode/100 == 2 {
-		return reply.Body, nil
+		return reply.Body, 0, nil
 	}
 	defer reply.Body.Close()
 	text, _ := io.ReadAll(io.LimitReader(reply.Body, 4<<10)) // the status says enough without it
-	seconds, _ := strconv.ParseInt(reply.Header.Get("Retry-After"), 10, 32)
-	return nil, &StatusError{reply.StatusCode, string(text), time.Duration(seconds) * time.Second}
-}
-
-// Sleep waits, unless ctx ends first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
+	return nil, retry.After(reply.Header.Get("Retry-After")), &StatusError{reply.StatusCode, string(text)}
 }
 
 // Every calls do at intervals until stop is called, which waits for it.
@@ -170,7 +155,7 @@ func Every(interval time.Duration, do func(context.Context)) (stop func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		for Sleep(ctx, interval) == nil {
+		for retry.Sleep(ctx, interval) == nil {
 			do(ctx)
 		}
 	}()

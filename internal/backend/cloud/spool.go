@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/herma-guard/herma/internal/backend/remote"
+	"github.com/herma-guard/herma/internal/retry"
 )
 
 const (
@@ -162,7 +163,7 @@ func follow(ctx context.Context, job Job, process remote.Process) error {
 		if failures++; stdout.seen+stderr.seen > before {
 			failures = 0
 		}
-		if failures == attempts || Status(err)/100 == 4 || Sleep(ctx, time.Duration(failures)*firstBackoff) != nil {
+		if failures == attempts || Status(err)/100 == 4 || retry.Sleep(ctx, time.Duration(failures)*firstBackoff) != nil {
 			return cmp.Or(err, errors.New("its log ended early"))
 		}
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/backend/cloud"
 	"github.com/herma-guard/herma/internal/backend/remote"
+	"github.com/herma-guard/herma/internal/retry"
 	"github.com/herma-guard/herma/internal/setting"
 )
 
@@ -147,7 +148,7 @@ func (p *Place) awaitStarted(ctx context.Context) (sandbox, error) {
 			if box.State != shown {
 				p.options.Notify("the Daytona sandbox is in the state %s", box.State)
 			}
-			shown, err = box.State, cloud.Sleep(ctx, pollEvery)
+			shown, err = box.State, retry.Sleep(ctx, pollEvery)
 		}
 		// A conflict means that an earlier try, or another process, got there first.
 		if err != nil && cloud.Status(err) != http.StatusConflict {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/backend/cloud"
 	"github.com/herma-guard/herma/internal/backend/remote"
+	"github.com/herma-guard/herma/internal/retry"
 	"github.com/herma-guard/herma/internal/setting"
 )
 
@@ -125,7 +126,7 @@ func (p *Place) awaitRunning(ctx context.Context) (string, error) {
 			p.options.Notify("the Vercel sandbox has ended and its files are gone, so an empty one takes its place")
 			err = p.delete(ctx)
 		case err == nil || status == http.StatusUnprocessableEntity: // on its way up or down
-			err = cloud.Sleep(ctx, pollEvery)
+			err = retry.Sleep(ctx, pollEvery)
 		}
 		// A conflict means that an earlier try, or another process, got there first.
 		if err != nil && cloud.Status(err) != http.StatusConflict {

@@ -13,6 +13,7 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/gateway/ledger"
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
 	pt "github.com/herma-guard/herma/internal/assistant/gateway/platformtest"
+	"github.com/herma-guard/herma/internal/retry"
 )
 
 func TestReplies(t *testing.T) {
@@ -48,7 +49,7 @@ func (*slowChat) MaxButtons() int { return 3 }
 
 func (c *slowChat) Ask(ctx context.Context, to platform.Chat, text string, buttons []platform.Button) (platform.Sent, error) {
 	c.buttons = buttons
-	return platform.Sent{Chat: to, ID: "1", Text: text}, platform.Sleep(ctx, c.delay)
+	return platform.Sent{Chat: to, ID: "1", Text: text}, retry.Sleep(ctx, c.delay)
 }
 
 func (c *slowChat) Update(_ context.Context, _ platform.Sent, text string) error {

@@ -81,7 +81,7 @@ func (b rebased) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func explain(err error) error {
 	if limit, ok := errors.AsType[*discordgo.RateLimitError](err); ok {
-		return &platform.Busy{After: limit.RetryAfter, Cause: err}
+		return platform.Busy(limit.RetryAfter, err)
 	}
 	if rest, ok := errors.AsType[*discordgo.RESTError](err); ok && rest.Response.StatusCode == http.StatusUnauthorized {
 		return badToken()

@@ -10,6 +10,7 @@ import (
 	"github.com/emersion/go-imap/v2/imapclient"
 
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
+	"github.com/herma-guard/herma/internal/retry"
 )
 
 const (
@@ -52,7 +53,7 @@ func (in *inbox) connect(ctx context.Context, h platform.Handler) error {
 			return fmt.Errorf("cannot read the inbox: %w", err)
 		}
 		watchdog.Reset(in.interval + exchangeTimeout)
-		if err := platform.Sleep(ctx, in.interval); err != nil {
+		if err := retry.Sleep(ctx, in.interval); err != nil {
 			return err
 		}
 	}

@@ -116,7 +116,7 @@ func explainSMTP(err error) error {
 	case ok && (refusal.Code == 534 || refusal.Code == 535):
 		return fmt.Errorf("%w by the SMTP server: check EMAIL_ADDRESS and EMAIL_PASSWORD", platform.ErrCredentials)
 	case ok && refusal.Temporary():
-		return &platform.Busy{Cause: err}
+		return platform.Busy(0, err)
 	}
 	return err
 }

@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/time/rate"
+
+	"github.com/herma-guard/herma/internal/retry"
 )
 
 const (
@@ -31,7 +33,7 @@ type Wire struct {
 	PerSecond   int            // messages, over all chats
 	Gap         func(Chat) int // seconds between messages in a chat; nil means 1
 
-	// Post sends one piece. It and Edit return a [*Busy] to be called again.
+	// Post sends one piece. It and Edit return [Busy] to be called again.
 	Post func(ctx context.Context, to Chat, text string, buttons []Button) (id string, err error)
 	Edit func(ctx context.Context, sent Sent, text string) error // nil if there is no editing
 }
@@ -133,19 +135,13 @@ func (o *Outbox) split(text string, buttons bool) []string {
 
 // try repeats only what the platform refused: after a timeout, the message may have arrived.
 func (o *Outbox) try(ctx context.Context, pace *rate.Limiter, write func() error) error {
-	for attempt := 0; ; attempt++ {
+	_, err := retry.Do(ctx, retry.Policy{Tries: maxAttempts, First: o.wire.Options.Second, Longest: maxBusyWait}, func() (none struct{}, err error) {
 		if err := cmp.Or(pace.Wait(ctx), o.all.Wait(ctx)); err != nil {
-			return err
+			return none, err
 		}
-		err := write()
-		busy, again := errors.AsType[*Busy](err)
-		if !again || attempt == maxAttempts-1 || busy.After > maxBusyWait {
-			return err
-		}
-		if err := Sleep(ctx, cmp.Or(busy.After, o.wire.Options.Second<<attempt)); err != nil {
-			return err
-		}
-	}
+		return none, write()
+	})
+	return err
 }
 
 func (o *Outbox) check(buttons []Button) error {

@@ -78,7 +78,7 @@ func TestBackOff(t *testing.T) {
 			case 2:
 				time.Sleep(time.Hour)
 			case 1:
-				return &Busy{After: 300 * time.Second}
+				return Busy(300*time.Second, errors.New("busy"))
 			case 0:
 				return fmt.Errorf("%w: s3cret", ErrCredentials)
 			}
@@ -105,7 +105,7 @@ func TestPacing(t *testing.T) {
 		if took, err := send("a", "0123456789"); err != nil || took != 7*time.Second {
 			t.Errorf("ten pieces took %s: %v", took, err)
 		}
-		next = &Busy{After: 40 * time.Second}
+		next = Busy(40*time.Second, errors.New("busy"))
 		if took, err := send("b", "x"); err != nil || took != 40*time.Second {
 			t.Errorf("a rate limit took %s: %v", took, err)
 		}

@@ -6,18 +6,18 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/herma-guard/herma/internal/retry"
 )
 
 const maxBackoffSeconds = 120
 
-// Busy is a refusal after which the same call is safe to make again.
-type Busy struct {
-	After time.Duration // 0 if the platform does not say
-	Cause error
+// Busy is a refusal after which the same call is safe to make again. after is 0 if the platform does not say.
+func Busy(after time.Duration, cause error) error {
+	return &retry.Later{After: after, Cause: fmt.Errorf("the platform asks to slow down: %w", cause)}
 }
-
-func (b *Busy) Error() string { return fmt.Sprintf("the platform asks to slow down: %v", b.Cause) }
-func (b *Busy) Unwrap() error { return b.Cause }
 
 // Link keeps one platform connected.
 type Link struct {
@@ -30,7 +30,8 @@ type Link struct {
 // [ErrCredentials]. The pause doubles from one second to two minutes, and
 // starts afresh after a connection that lasted that long.
 func (l Link) Keep(ctx context.Context, h Handler, connect func(context.Context, Handler) error) error {
-	pause, longest := l.Options.Second, maxBackoffSeconds*l.Options.Second
+	longest := maxBackoffSeconds * l.Options.Second
+	pauses := backoff.ExponentialBackOff{InitialInterval: l.Options.Second, Multiplier: 2, MaxInterval: longest}
 	for {
 		started := time.Now()
 		err := connect(ctx, h)
@@ -46,28 +47,16 @@ func (l Link) Keep(ctx context.Context, h Handler, connect func(context.Context,
 			return report
 		}
 		if time.Since(started) > longest {
-			pause = l.Options.Second
+			pauses.Reset()
 		}
-		wait := pause + rand.N(pause/4+1)
-		if busy, ok := errors.AsType[*Busy](err); ok {
+		wait := pauses.NextBackOff()
+		wait += rand.N(wait/4 + 1)
+		if busy, ok := errors.AsType[*retry.Later](err); ok {
 			wait = max(wait, busy.After)
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return nil
+		if retry.Sleep(ctx, wait) != nil {
+			return nil //nolint:nilerr // as above
 		}
-		pause = min(2*pause, longest)
-	}
-}
-
-// Sleep waits, unless ctx ends first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }
 

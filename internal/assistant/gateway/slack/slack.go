@@ -54,7 +54,7 @@ func (a *Adapter) explain(err error, variable string) error {
 		return nil
 	}
 	if limit, ok := errors.AsType[*slack.RateLimitedError](err); ok {
-		return &platform.Busy{After: limit.RetryAfter / time.Second * a.link.Options.Second, Cause: err}
+		return platform.Busy(limit.RetryAfter/time.Second*a.link.Options.Second, err)
 	}
 	switch err.Error() {
 	case "invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired",

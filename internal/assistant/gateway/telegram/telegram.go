@@ -109,7 +109,7 @@ func (in inbox) poll(ctx context.Context) error {
 
 func (a *Adapter) explain(err error) error {
 	if busy, ok := errors.AsType[*bot.TooManyRequestsError](err); ok {
-		return &platform.Busy{After: time.Duration(busy.RetryAfter) * a.link.Options.Second, Cause: err}
+		return platform.Busy(time.Duration(busy.RetryAfter)*a.link.Options.Second, err)
 	}
 	switch {
 	case errors.Is(err, bot.ErrorUnauthorized), errors.Is(err, bot.ErrorNotFound):

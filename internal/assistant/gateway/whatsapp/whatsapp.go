@@ -122,7 +122,7 @@ func (f fault) explain(status int) error {
 	case f.Code == 190 || status == http.StatusUnauthorized:
 		return fmt.Errorf("%w: check %sACCESS_TOKEN, which may have expired", platform.ErrCredentials, prefix)
 	case f.Code == 4 || f.Code == 80007 || f.Code == 130429 || f.Code == 131056 || status == http.StatusTooManyRequests:
-		return &platform.Busy{Cause: cause}
+		return platform.Busy(0, cause)
 	case f.Code == 131047:
 		return fmt.Errorf("WhatsApp delivers only within 24 hours of the person's last message: %w", cause)
 	}

@@ -59,6 +59,7 @@ func TestRoundTrip(t *testing.T) {
 		hook.OpenCode: {""},
 		hook.Hermes: {"", "# only a comment\n", "model:    x  # aligned\n\napprovals:\n    mode: manual\n",
 			"# above\nhooks:\n  pre_tool_call:\n    # mine\n    - command: audit # beside\n      timeout: 5\n  # below\n\n# next\nmodel:   x\n",
+			"{a: 1}\n", "\uFEFFa: 1\n", "hooks: {a: []} # none\n",
 			"hooks:\n  pre_tool_call:\n  - command: audit\n", "a: 1\r\nhooks:\r\n  post_tool_call:\r\n    - command: audit\r\n"},
 	} {
 		for _, text := range texts {
@@ -108,7 +109,7 @@ func TestSharedGroupKeepsTheOtherHook(t *testing.T) {
 func TestUnreadableSettingsAreLeftAlone(t *testing.T) {
 	for agent, texts := range map[hook.Agent][]string{
 		hook.ClaudeCode: {`{"a":`, `[]`, `{"hooks":[]}`, `{"hooks":{"PreToolUse":{}}}`, "{} // comment\n"},
-		hook.Hermes:     {"a: [", "- a\n", "hooks: 3\n", "hooks: [a]\n", "x: &x {a: 1}\nhooks: *x\n", "hooks: &x {a: []}\ny: *x\nz: {pre_tool_call: 1"},
+		hook.Hermes:     {"a: [", "- a\n", "hooks: 3\n", "hooks: [a]\n", "hooks: &x {a: []}\ny: *x\n", "hooks: &x {a: []}\ny: *x\nz: {pre_tool_call: 1"},
 		hook.OpenCode:   {"export const mine = 1\n"},
 	} {
 		for _, text := range texts {

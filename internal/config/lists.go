@@ -66,7 +66,7 @@ func addItems(home Home, key string, items []*node, same func(a, b *node) bool) 
 		return nil
 	}
 	return update(home, userConfig, func(text string) (string, error) {
-		d, have, err := parseList(home, key, text)
+		d, have, err := parseList(home.ConfigFile(), key, text)
 		if err != nil {
 			return "", err
 		}
@@ -98,25 +98,54 @@ func removeItems(home Home, key string, unwanted func(*node) bool) (bool, error)
 	}
 	removed := false
 	err := update(home, userConfig, func(text string) (string, error) {
-		for {
-			d, have, err := parseList(home, key, text)
-			i := slices.IndexFunc(have, unwanted)
-			if i < 0 {
-				return text, err
-			}
-			if text, err = d.remove(key, have, i); err != nil {
-				return "", err
-			}
-			removed = true
-		}
+		rest, err := withoutItems(home.ConfigFile(), text, key, unwanted, (*document).remove)
+		removed = rest != text
+		return rest, err
 	})
 	return removed && err == nil, err
 }
 
+func withoutItems(path, text, key string, unwanted func(*node) bool, remove func(*document, string, []*node, int) (string, error)) (string, error) {
+	for {
+		d, have, err := parseList(path, key, text)
+		i := slices.IndexFunc(have, unwanted)
+		if i < 0 {
+			return text, err
+		}
+		if text, err = remove(d, key, have, i); err != nil {
+			return "", err
+		}
+	}
+}
+
+// WithItem returns the content of a config.yaml with an item, given as JSON, added to the list at key.
+func WithItem(content, key string, item []byte) (string, error) {
+	data, err := file{configName, []byte(content)}.edited(func(text string) (string, error) {
+		d, have, err := parseList(configName, key, text)
+		if err != nil {
+			return "", err
+		}
+		_, added, err := parseYAML(configName, string(item))
+		if err != nil {
+			return "", err
+		}
+		return d.extend(key, have, []*node{added})
+	})
+	return string(data), err
+}
+
+// WithoutItems undoes [WithItem]: a list or section goes with its last item. unwanted gets each item as JSON.
+func WithoutItems(content, key string, unwanted func(item []byte) bool) (string, error) {
+	data, err := file{configName, []byte(content)}.edited(func(text string) (string, error) {
+		return withoutItems(configName, text, key, func(item *node) bool { return unwanted(appendJSON(nil, item)) }, (*document).prune)
+	})
+	return string(data), err
+}
+
 // parseList returns the items at key. Any other shape is an error, since
 // saving over it would lose what the user wrote.
-func parseList(home Home, key, text string) (*document, []*node, error) {
-	d, err := parseDocument(home.ConfigFile(), text)
+func parseList(path, key, text string) (*document, []*node, error) {
+	d, err := parseDocument(path, text)
 	if err != nil {
 		return nil, nil, err
 	}
