@@ -88,20 +88,13 @@ func (v serversValue) read(n *node) (first *Error) {
 }
 
 func (v serversValue) show() *node {
-	return mappingOf(*v.field, func(server MCPServer) *node {
-		return mapping(listOf(server.keys(), func(k key) *node { return k.value.show().named(k.name) }).children...)
-	})
+	return mappingOf(*v.field, func(server MCPServer) *node { return showKeys(server.keys()) })
 }
 
 func readServer(n *node) (MCPServer, *Error) {
 	var server MCPServer
-	for _, k := range server.keys() {
-		k.setDefault()
-		if written := n.child(k.name); !written.isNull() {
-			if err := k.value.read(written); err != nil {
-				return server, err.about(k.name)
-			}
-		}
+	if err := readKeys(n, server.keys()); err != nil {
+		return server, err
 	}
 	if server.Enabled && strings.TrimSpace(server.Command+server.URL) == "" {
 		return server, n.errorf("expected a command or a url")

@@ -42,18 +42,10 @@ func (c *Config) Platform(name string) setting.Platform {
 		p.Fault = fault
 	}
 	p.Env, p.Subscriptions = c.Env, c.Home.subscriptions
-	switch name {
-	case "telegram":
-		p.Strangers = cmp.Or(p.Strangers, g.short.telegram)
-	case "discord":
-		p.Strangers = cmp.Or(p.Strangers, g.short.discord)
-	case "slack":
-		p.Strangers = cmp.Or(p.Strangers, g.short.slack)
-	case "whatsapp":
-		p.Strangers = cmp.Or(p.Strangers, g.short.whatsapp)
-	case "email":
-		p.Strangers = cmp.Or(p.Strangers, g.short.email)
+	short := map[string]setting.Strangers{
+		"telegram": g.short.telegram, "discord": g.short.discord, "slack": g.short.slack, "whatsapp": g.short.whatsapp, "email": g.short.email,
 	}
+	p.Strangers = cmp.Or(p.Strangers, short[name])
 	return p
 }
 

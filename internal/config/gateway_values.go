@@ -66,6 +66,10 @@ func readKeys(n *node, keys []key) (first *Error) {
 	return first
 }
 
+func showKeys(keys []key) *node {
+	return mapping(listOf(keys, func(k key) *node { return k.value.show().named(k.name) }).children...)
+}
+
 // platformsValue keeps each fault with its platform, so that the others run.
 type platformsValue struct{ field **node }
 
@@ -100,11 +104,7 @@ func readPlatform(entry *node) (p setting.Platform, fault *Error) {
 }
 
 func hasAdapter(name string) bool {
-	switch name {
-	case "telegram", "discord", "slack", "whatsapp", "whatsapp_cloud", "email", "webhook", "api_server":
-		return true
-	}
-	return false
+	return slices.Contains(append(ChatPlatforms(), "whatsapp_cloud", "webhook", "api_server"), name)
 }
 
 type routesValue struct{ field *map[string]setting.Route }
@@ -126,9 +126,7 @@ func (v routesValue) read(n *node) *Error {
 }
 
 func (v routesValue) show() *node {
-	return mappingOf(*v.field, func(route setting.Route) *node {
-		return mapping(listOf(routeKeys(&route), func(k key) *node { return k.value.show().named(k.name) }).children...)
-	})
+	return mappingOf(*v.field, func(route setting.Route) *node { return showKeys(routeKeys(&route)) })
 }
 
 // subscriptions reads the webhook routes in the home's
