@@ -8,11 +8,12 @@ linters:
     depguard:
       # Imports point down the list in docs/architecture.md, never up.
       rules:
-        config:
-          files: ["**/internal/config/**", "**/internal/store/**", "**/internal/audit/**", "**/internal/atomicfile/**", "**/internal/display/**", "**/internal/retry/**", "**/internal/setting/**", "**/internal/textfile/**"]
+        secrets:
+          files: ["**/internal/secrets/**", "**/internal/audit/**", "**/internal/atomicfile/**", "**/internal/display/**", "**/internal/retry/**", "**/internal/setting/**", "**/internal/textfile/**", "!$test"]
           deny:
+            - &config {pkg: github.com/herma-guard/herma/internal/config, desc: imports point down}
+            - &store {pkg: github.com/herma-guard/herma/internal/store, desc: imports point down}
             - &analyze {pkg: github.com/herma-guard/herma/internal/analyze, desc: imports point down}
-            - &secrets {pkg: github.com/herma-guard/herma/internal/secrets, desc: imports point down}
             - &action {pkg: github.com/herma-guard/herma/internal/action, desc: imports point down}
             - &rules {pkg: github.com/herma-guard/herma/internal/rules, desc: imports point down}
             - &scan {pkg: github.com/herma-guard/herma/internal/scan, desc: imports point down}
@@ -22,51 +23,64 @@ linters:
             - &backend {pkg: github.com/herma-guard/herma/internal/backend, desc: imports point down}
             - &undo {pkg: github.com/herma-guard/herma/internal/undo, desc: imports point down}
             - &preview {pkg: github.com/herma-guard/herma/internal/preview, desc: imports point down}
-            - &approval {pkg: github.com/herma-guard/herma/internal/approval, desc: imports point down}
+            - &checkpoint {pkg: github.com/herma-guard/herma/internal/checkpoint, desc: imports point down}
+            - &guard {pkg: github.com/herma-guard/herma/internal/guard, desc: imports point down}
             - &toolcall {pkg: github.com/herma-guard/herma/internal/toolcall, desc: imports point down}
+            - &approval {pkg: github.com/herma-guard/herma/internal/approval, desc: imports point down}
+            - &session {pkg: github.com/herma-guard/herma/internal/session, desc: imports point down}
             - &tools {pkg: github.com/herma-guard/herma/internal/tools, desc: imports point down}
             - &mcp {pkg: github.com/herma-guard/herma/internal/mcp, desc: imports point down}
             - &assistant {pkg: github.com/herma-guard/herma/internal/assistant, desc: imports point down}
             - &front {pkg: github.com/herma-guard/herma/internal/front, desc: imports point down}
+        config:
+          files: ["**/internal/config/**", "**/internal/store/**", "!$test"]
+          deny: [*analyze, *action, *rules, *scan, *policy, *sandbox, *egress, *backend, *undo, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
         analyze:
-          files: ["**/internal/analyze/**", "**/internal/secrets/**"]
-          deny: [*action, *rules, *scan, *policy, *sandbox, *egress, *backend, *undo, *preview, *approval, *toolcall, *tools, *mcp, *assistant, *front]
+          files: ["**/internal/analyze/**", "!$test"]
+          deny: [*action, *rules, *scan, *policy, *sandbox, *egress, *backend, *undo, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
         action:
-          files: ["**/internal/action/**"]
-          deny: [*rules, *scan, *policy, *sandbox, *egress, *backend, *undo, *preview, *approval, *toolcall, *tools, *mcp, *assistant, *front]
+          files: ["**/internal/action/**", "!$test"]
+          deny: [*rules, *scan, *policy, *sandbox, *egress, *backend, *undo, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
         rules:
-          files: ["**/internal/rules/**"]
-          deny: [*scan, *policy, *sandbox, *egress, *backend, *undo, *preview, *approval, *toolcall, *tools, *mcp, *assistant, *front]
+          files: ["**/internal/rules/**", "!$test"]
+          deny: [*scan, *policy, *sandbox, *egress, *backend, *undo, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
         scan:
-          files: ["**/internal/scan/**"]
-          deny: [*policy, *sandbox, *egress, *backend, *undo, *preview, *approval, *toolcall, *tools, *mcp, *assistant, *front]
+          files: ["**/internal/scan/**", "!$test"]
+          deny: [*policy, *sandbox, *egress, *backend, *undo, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
         policy:
-          files: ["**/internal/policy/**"]
-          deny: [*sandbox, *egress, *backend, *undo, *preview, *approval, *toolcall, *tools, *mcp, *assistant, *front]
+          files: ["**/internal/policy/**", "!$test"]
+          deny: [*sandbox, *egress, *backend, *undo, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
         sandbox:
-          files: ["**/internal/sandbox/**", "**/internal/egress/**"]
-          deny: [*backend, *undo, *preview, *approval, *toolcall, *tools, *mcp, *assistant, *front]
+          files: ["**/internal/sandbox/**", "**/internal/egress/**", "!$test"]
+          deny: [*backend, *undo, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
         backend:
-          files: ["**/internal/backend/**"]
-          deny: [*undo, *preview, *approval, *toolcall, *tools, *mcp, *assistant, *front]
+          files: ["**/internal/backend/**", "!$test"]
+          deny: [*undo, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
         undo:
-          files: ["**/internal/undo/**", "**/internal/preview/**"]
-          deny: [*approval, *toolcall, *tools, *mcp, *assistant, *front]
-        approval:
-          files: ["**/internal/approval/**"]
-          deny: [*toolcall, *tools, *mcp, *assistant, *front]
+          files: ["**/internal/undo/**", "**/internal/preview/**", "**/internal/checkpoint/**", "!$test"]
+          deny: [*guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
+        guard:
+          files: ["**/internal/guard/**", "!$test"]
+          deny: [*toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
         toolcall:
-          files: ["**/internal/toolcall/**"]
+          files: ["**/internal/toolcall/**", "**/internal/approval/**", "!$test"]
+          deny: [*session, *tools, *mcp, *assistant, *front]
+        session:
+          files: ["**/internal/session/**", "!$test"]
           deny: [*tools, *mcp, *assistant, *front]
         tools:
-          files: ["**/internal/tools/**"]
+          files: ["**/internal/tools/**", "!$test"]
           deny: [*mcp, *assistant, *front]
         mcp:
-          files: ["**/internal/mcp/**"]
+          files: ["**/internal/mcp/**", "!$test"]
           deny: [*assistant, *front]
         assistant:
-          files: ["**/internal/assistant/**"]
+          files: ["**/internal/assistant/**", "!$test"]
           deny: [*front]
+        one-path:
+          files: ["!**/internal/guard/gate/**", "!**/internal/policy/**", "!**/internal/scan/**", "!**/previewtest/**", "!$test"]
+          deny:
+            - {pkg: github.com/herma-guard/herma/internal/rules, desc: "only the gate applies the rules to a call; hand the call to the guard"}
         syntax-tree:
           files: ["!**/internal/analyze/shell/**", "!$test"]
           deny:

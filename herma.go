@@ -11,10 +11,12 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/secrets"
+	"github.com/herma-guard/herma/internal/session"
 	"github.com/herma-guard/herma/internal/tools"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 // Options configure a [Guard]. The zero value is ready to use.
@@ -35,8 +37,7 @@ type Options struct {
 
 // Guard is one session's way to the machine.
 type Guard struct {
-	guard  *tools.Guard
-	host   *tools.Guard // what is only checked happens on this machine, whichever backend the settings name
+	guard  *tools.Toolbox
 	source *config.Source
 }
 
@@ -60,11 +61,10 @@ func New(options Options) (*Guard, error) {
 		return nil, err
 	}
 	g := &Guard{source: config.NewSource(home, environ)}
-	g.guard = tools.New(tools.Options{
+	g.guard = tools.New(tools.Options{Options: session.Options{
 		Config: g.source.Current, Approver: options.Approver.adapt(), Notices: options.Notices,
 		Session: gate.Session{ID: options.Session, Via: "library", Dir: filepath.ToSlash(dir)},
-	})
-	g.host = g.guard.OnHost()
+	}})
 	if _, err := g.guard.Gate(); err != nil {
 		return nil, err
 	}
@@ -72,31 +72,35 @@ func New(options Options) (*Guard, error) {
 }
 
 // Close waits for the guard's own background work. Call it when the session ends.
-func (g *Guard) Close() error { return errors.Join(g.guard.Close(), g.host.Close()) }
+func (g *Guard) Close() error { return g.guard.Close() }
 
 // Check decides on shell text. It never runs, asks or writes.
 func (g *Guard) Check(ctx context.Context, command string) (Decision, error) {
-	return g.check(ctx, gate.Shell, command)
+	return g.check(ctx, action.Shell, command)
 }
 
 // CheckWrite decides on a file tool's write to a path.
 func (g *Guard) CheckWrite(ctx context.Context, path string) (Decision, error) {
-	return g.check(ctx, gate.Write, path)
+	return g.check(ctx, action.Write, path)
 }
 
 // CheckRead decides on a file tool's read of a path.
 func (g *Guard) CheckRead(ctx context.Context, path string) (Decision, error) {
-	return g.check(ctx, gate.Read, path)
+	return g.check(ctx, action.Read, path)
 }
 
 // CheckURL decides on a fetch. A name can resolve otherwise the next time, so fetch with [Guard.HTTPClient].
 func (g *Guard) CheckURL(ctx context.Context, url string) (Decision, error) {
-	return g.check(ctx, gate.Fetch, url)
+	return g.check(ctx, action.Fetch, url)
 }
 
-func (g *Guard) check(ctx context.Context, kind gate.Kind, text string) (Decision, error) {
-	result, err := g.host.Check(ctx, gate.Action{Kind: kind, Text: text})
-	return Decision{Verdict: Verdict(result.Verdict), Findings: publicFindings(result.Findings)}, err
+func (g *Guard) check(ctx context.Context, kind action.Kind, text string) (Decision, error) {
+	// What is only checked happens on this machine, whichever backend the settings name.
+	c, err := g.guard.Host.Decide(ctx, &action.Call{Actions: []action.Action{{Kind: kind, Text: text}}})
+	if err != nil {
+		return Decision{}, err
+	}
+	return Decision{Verdict: Verdict(c.Verdict), Findings: publicFindings(c.Findings)}, nil
 }
 
 // Command is shell text to run with bash.
@@ -123,7 +127,7 @@ func (g *Guard) Run(ctx context.Context, command Command) (int, error) {
 		Text: command.Text, Dir: command.Dir, Timeout: command.Timeout, Redact: true,
 		Stdin: command.Stdin, Stdout: command.Stdout, Stderr: command.Stderr,
 	})
-	var refusal *tools.Refusal
+	var refusal *action.Refusal
 	if errors.As(err, &refusal) {
 		err = &RefusedError{Findings: publicFindings(refusal.Findings), message: refusal.Message}
 	}
@@ -134,8 +138,8 @@ func (g *Guard) Run(ctx context.Context, command Command) (int, error) {
 }
 
 // HTTPClient returns a client that reaches only public hosts that the settings
-// allow. It checks the very address that it dials, and every redirect.
-func (g *Guard) HTTPClient() *http.Client { return g.guard.HTTPClient() }
+// allow. It checks the very address that it dials, and every redirect, and records each request.
+func (g *Guard) HTTPClient() *http.Client { return g.guard.Host.HTTPClient("http") }
 
 // FilterEnv returns the NAME=value pairs that a command may inherit: all but the agent's own keys and tokens.
 func (g *Guard) FilterEnv(environ []string) []string {
@@ -151,10 +155,4 @@ func (g *Guard) Redact(text string) string { return g.guard.Redact(text) }
 
 // RedactWriter masks the secrets in a stream, also where one is split between
 // writes. It holds an unfinished line back until it is closed, and is for one goroutine.
-func (g *Guard) RedactWriter(w io.Writer) io.WriteCloser {
-	current, err := g.guard.Gate()
-	if err != nil {
-		return secrets.New().Writer(w)
-	}
-	return current.Redactor().Writer(w)
-}
+func (g *Guard) RedactWriter(w io.Writer) io.WriteCloser { return g.guard.Redactor().Writer(w) }

@@ -146,7 +146,7 @@ func (u *user) payload(tool, input string) string {
 func TestImportsNoDatabaseAndNoNetwork(t *testing.T) {
 	out, err := exec.Command("go", "list", "-deps", ".").Output()
 	imported := strings.Fields(string(out))
-	if err != nil || !slices.Contains(imported, "github.com/herma-guard/herma/internal/tools/gate") {
+	if err != nil || !slices.Contains(imported, "github.com/herma-guard/herma/internal/guard/gate") {
 		t.Fatalf("go list: %v\n%s", err, out)
 	}
 	modules := []string{"github.com/herma-guard/herma/", "github.com/cespare/xxhash/", "github.com/gofrs/flock", "github.com/tailscale/hujson",

@@ -3,6 +3,7 @@ package action
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/display"
@@ -61,6 +62,21 @@ const (
 	ForSession
 )
 
+var consentNames = [...]string{"in-person", "once", "by-target", "by-class", "for-session"}
+
+// MarshalText writes the consent's name.
+func (c Consent) MarshalText() ([]byte, error) { return []byte(consentNames[c]), nil }
+
+// UnmarshalText reads a consent's name.
+func (c *Consent) UnmarshalText(text []byte) error {
+	i := slices.Index(consentNames[:], string(text))
+	if i < 0 {
+		return fmt.Errorf("unknown consent %q", text)
+	}
+	*c = Consent(i)
+	return nil
+}
+
 // Finding is one reason not to let an action pass in silence.
 type Finding struct {
 	Rule    string    `json:"rule"`
@@ -73,17 +89,17 @@ type Finding struct {
 	Script  string    `json:"script,omitempty"`  // the file that holds the code, if it is not the command
 	Line    int       `json:"line,omitempty"`    // in that file
 	Span    word.Span `json:"span,omitzero"`
+	Traits  Traits    `json:"traits,omitempty"`
+	Consent Consent   `json:"consent"`
 
-	Consent    Consent  `json:"-"`
-	Unreadable bool     `json:"-"` // the text may hide anything, the floor included
-	Narrowed   bool     `json:"-"` // a filter picks from below Targets
-	Classes    []string `json:"-"` // Hermes' allowlist keys for it; the first is the one to store
-	Program    string   `json:"-"` // the program that does it
-	Harm       Harm     `json:"-"` // what happens to Targets, if they are local paths
-	Patterns   []string `json:"-"` // Targets with their marks
-	Losses     []Loss   `json:"-"` // how local data is destroyed, if it is
-	Besides    []Loss   `json:"-"` // on the first finding with Losses: what else the command deletes or replaces, which no rule minds
-	Unkept     string   `json:"-"` // there too: what may replace files that cannot be named beforehand
+	Narrowed bool     `json:"-"` // a filter picks from below Targets
+	Classes  []string `json:"-"` // Hermes' allowlist keys for it; the first is the one to store
+	Program  string   `json:"-"` // the program that does it
+	Harm     Harm     `json:"-"` // what happens to Targets, if they are local paths
+	Patterns []string `json:"-"` // Targets with their marks
+	Losses   []Loss   `json:"-"` // how local data is destroyed, if it is
+	Besides  []Loss   `json:"-"` // on the first finding with Losses: what else the command deletes or replaces, which no rule minds
+	Unkept   string   `json:"-"` // there too: what may replace files that cannot be named beforehand
 }
 
 // Harm is what an action does to a local path, however it is worded.
@@ -122,11 +138,12 @@ const (
 
 // Loss is what it takes to work out what a finding would destroy.
 type Loss struct {
-	Kind  LossKind
-	Dir   string      // the working directory; may hold marks, as may Paths
-	Paths []string    // absolute, but not cleaned: a trailing slash or a ".." follows links
-	Argv  []word.Word // without the program's name
-	Tree  bool        // for Find: a matched folder goes with all that is in it
+	Kind   LossKind
+	Dir    string      // the working directory; may hold marks, as may Paths
+	Paths  []string    // absolute, but not cleaned: a trailing slash or a ".." follows links
+	Argv   []word.Word // without the program's name
+	Tree   bool        // for Find: a matched folder goes with all that is in it
+	Listed bool        // the names come from another program's output
 	// Unsure is set when the command can change what these words mean before
 	// it uses them, so that a look at the disk beforehand may miss something.
 	Unsure bool
@@ -150,4 +167,9 @@ func (f *Finding) Where() string {
 		return " (in " + display.Visible(f.Script) + ")"
 	}
 	return fmt.Sprintf(" (in %s, line %d)", display.Visible(f.Script), f.Line)
+}
+
+// Same reports whether two findings tell a person the same thing.
+func (f *Finding) Same(other Finding) bool {
+	return f.Rule == other.Rule && f.Verdict == other.Verdict && f.Detail == other.Detail && slices.Equal(f.Targets, other.Targets)
 }

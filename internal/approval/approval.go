@@ -59,6 +59,14 @@ type Answer struct {
 	Reason string // for a denial: what the model should be told
 }
 
+// Person says who answered: someone in a chat, who is named as PLATFORM:ID, or else this machine's user.
+func (a Answer) Person(local string) string {
+	if strings.Contains(a.By, ":") {
+		return a.By
+	}
+	return local
+}
+
 // Approver asks a person. It gives up when ctx ends. Any error is a denial.
 type Approver interface {
 	Ask(ctx context.Context, request *Request) (Answer, error)
@@ -75,26 +83,12 @@ type Judge func(context.Context, *config.Config, *Request) (action.Verdict, erro
 
 // NeedsPerson reports whether a finding is one that no model may clear.
 func NeedsPerson(f action.Finding, places *paths.Policy) bool {
-	domain, _, _ := strings.Cut(f.Rule, ".")
-	return f.Unreadable || f.Consent == action.InPerson || slices.Contains([]string{"floor", "path", "policy", "user", "url", "supply"}, domain) ||
-		slices.Contains([]string{"tirith.unavailable", "text.control-character", "text.unclear"}, f.Rule) ||
-		mayChangeProtected(&f, places)
-}
-
-// mayChangeProtected knows the findings that reach a protected path without naming it.
-func mayChangeProtected(f *action.Finding, places *paths.Policy) bool {
-	switch f.Rule {
-	case "files.overwrite-home", "files.move-system", "host.accounts", "host.crontab":
-		return true
-	}
-	return f.Harm != "" && f.Harm != action.Reads && slices.ContainsFunc(f.Patterns, func(path string) bool {
-		return word.IsRooted(path) && places.Holds(path) != paths.Ordinary
-	})
+	holdsProtected := func(path string) bool { return word.IsRooted(path) && places.Holds(path) != paths.Ordinary }
+	return f.Traits.Has(action.NeedsPerson|action.Unreadable) || f.Consent == action.InPerson ||
+		f.Harm != "" && f.Harm != action.Reads && slices.ContainsFunc(f.Patterns, holdsProtected)
 }
 
 var (
-	// ErrLeftToClient says that the client has a prompt of its own, which it enforces.
-	ErrLeftToClient = errors.New("the client asks for itself")
 	// ErrInterrupted says that the person pressed Ctrl-C.
 	ErrInterrupted = errors.New("the prompt was interrupted")
 	// ErrClosed says that the prompt's input ended.
@@ -151,8 +145,12 @@ func (r *Request) IsStored(choice Choice) bool {
 
 func (r *Request) storeAlways(home config.Home) error {
 	var err error
-	if len(r.Offer.Grants) > 0 {
-		err = config.AddGrants(home, r.Offer.Grants...)
+	var grants []config.Grant
+	for _, grant := range r.Offer.Grants {
+		grants = append(grants, config.Grant(grant))
+	}
+	if len(grants) > 0 {
+		err = config.AddGrants(home, grants...)
 	}
 	if len(r.Offer.Classes) > 0 && err == nil {
 		err = config.AddAllowed(home, r.Offer.Classes...)

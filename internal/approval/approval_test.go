@@ -13,7 +13,6 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/approval"
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/config/configtest"
 	"github.com/herma-guard/herma/internal/policy"
 	"github.com/herma-guard/herma/internal/rules"
@@ -26,14 +25,13 @@ func places() *paths.Policy {
 }
 
 // request only reads the command.
-func request(command string, cfg *config.Config) *approval.Request {
+func request(command string) *approval.Request {
 	report := shell.Analyze(command, &shell.Machine{Dir: "/home/me/app", Paths: places(), Vars: map[string]string{"HOME": "/home/me"}})
-	findings := rules.Judge(report, rules.Settings{NoSudo: true})
-	return &approval.Request{Session: "s", Command: command, Findings: findings, Offer: policy.MakeOffer(findings, places(), cfg)}
+	findings := rules.Builtin().Judge(report, rules.Settings{NoSudo: true})
+	return &approval.Request{Session: "s", Command: command, Findings: findings, Offer: policy.MakeOffer(findings, places(), &policy.Settings{})}
 }
 
 func TestWhatNoModelMayClear(t *testing.T) {
-	cfg := configtest.Load(t, "")
 	for want, commands := range map[bool][]string{
 		true: {
 			"echo 'open", "echo \x1b[2K", "sudo apt-get update", "echo x >> ~/.bashrc", "cat ~/.aws/credentials", "cp a /etc/hosts", "cp a .env", "herma undo",
@@ -43,7 +41,7 @@ func TestWhatNoModelMayClear(t *testing.T) {
 		false: {"rm -r old", "rm -r ~/other/old", "git reset --hard", "git clean -fd", "git push -f origin topic", "find . -name '*.o' -delete", "docker stop web"},
 	} {
 		for _, command := range commands {
-			findings := request(command, cfg).Findings
+			findings := request(command).Findings
 			if len(findings) == 0 || slices.ContainsFunc(findings, func(f action.Finding) bool { return approval.NeedsPerson(f, places()) }) != want {
 				t.Errorf("%q: want %v for %+v", command, want, findings)
 			}
@@ -58,7 +56,7 @@ func TestWhereEachAnswerIsKept(t *testing.T) {
 	} {
 		cfg := configtest.Load(t, "")
 		for range 2 {
-			if err := request("rm -r old", cfg).Store(choice, cfg.Home); err != nil {
+			if err := request("rm -r old").Store(choice, cfg.Home); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -75,7 +73,7 @@ func TestWhereEachAnswerIsKept(t *testing.T) {
 
 func TestARedactedRequestHoldsNoSecretAndLeavesTheOriginal(t *testing.T) {
 	const secret = "held-by-herma"
-	r := request("rm -r "+secret, configtest.Load(t, ""))
+	r := request("rm -r " + secret)
 	r.Dir, r.Impact, r.Undo, r.Note = secret, secret, secret, secret
 	before, _ := json.Marshal(r)
 	shown, _ := json.Marshal(r.Redacted(secrets.New(secret)))

@@ -28,7 +28,7 @@ func TestRotationLosesNothingWithinItsLimit(t *testing.T) {
 		}
 		seen[entry.Command] = true
 	}
-	if _, err := os.Stat(log.rotated(2)); len(seen) != 400 || err != nil {
+	if _, err := os.Stat(log.entries().rotated(2)); len(seen) != 400 || err != nil {
 		t.Errorf("%d entries; the second rotated file: %v", len(seen), err)
 	}
 }

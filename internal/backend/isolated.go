@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/setting"
 )
 
@@ -81,13 +82,9 @@ func (v Volume) Harmless(home setting.Home) bool {
 		"/dev", "/proc", "/run", "/sys", "/var/run", "/private/var/run", "/tmp/.X11-unix",
 		user + "/.colima", user + "/.docker", user + "/.ssh", filepath.ToSlash(home.Root), filepath.ToSlash(home.Dir),
 	} {
-		if dir != "" && (within(source, dir) || within(dir, source)) {
+		if dir != "" && (word.Within(source, dir) || word.Within(dir, source)) {
 			return false
 		}
 	}
 	return true
-}
-
-func within(name, dir string) bool {
-	return strings.HasPrefix(name+"/", strings.TrimSuffix(dir, "/")+"/")
 }

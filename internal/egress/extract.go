@@ -12,8 +12,6 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/net/html/charset"
-
-	"github.com/herma-guard/herma/internal/analyze/urls"
 )
 
 const userAgent = "herma"
@@ -26,15 +24,15 @@ type Page struct {
 	Truncated bool // Text is only the beginning
 }
 
+// ErrMalformed says that no request could be made of a URL, so that the client never saw it.
+var ErrMalformed = errors.New("the URL is not well formed")
+
 // Extract fetches a URL with a client from NewClient, and returns at most
 // charLimit characters of its text, or all of it if charLimit is 0.
 func Extract(ctx context.Context, client *http.Client, rawURL string, charLimit int) (Page, error) {
-	if urls.CarriesCredential(rawURL) {
-		return Page{}, &urls.Refusal{Reason: urls.Credential, Host: urls.Host(rawURL), Detail: "the URL's query carries a credential"}
-	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, rawURL, nil)
 	if err != nil {
-		return Page{}, &urls.Refusal{Reason: urls.Malformed, Host: urls.Host(rawURL), Detail: "the URL is not well formed"}
+		return Page{}, ErrMalformed
 	}
 	request.Header.Set("Accept", "text/html, text/*;q=0.9, */*;q=0.5")
 	answer, err := fetch(client, request)

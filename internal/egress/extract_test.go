@@ -77,7 +77,7 @@ func TestExtractErrors(t *testing.T) {
 	}
 	n := newNetwork(t, httptest.NewServer, http.NotFound)
 	client := NewClient(n.options())
-	for url, want := range map[string]urls.Reason{"http://example.com/?api_key=k": urls.Credential, "http://a b": urls.Malformed, "example.com": urls.Scheme} {
+	for url, want := range map[string]urls.Reason{"http://10.0.0.1/": urls.Private, "example.com": urls.Scheme} {
 		_, err := Extract(t.Context(), client, url, 0)
 		expectRefusal(t, err, want)
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/approval/prompt"
-	"github.com/herma-guard/herma/internal/tools"
+	"github.com/herma-guard/herma/internal/session"
 )
 
 // elicitor puts a form before the client's user.
@@ -29,11 +29,10 @@ func (c caller) into(ctx context.Context) context.Context {
 	return context.WithValue(ctx, callerKey{}, c)
 }
 
-// newGuard returns a guard that asks through the client if it can, and else through the options' own approver.
-func newGuard(options tools.Options) *tools.Guard {
-	var guard *tools.Guard
+// throughClient returns an approver that asks through the client if it can, and else through the options' own.
+func throughClient(options session.Options) approval.Approver {
 	otherwise := options.Approver
-	options.Approver = approval.Func(func(ctx context.Context, request *approval.Request) (approval.Answer, error) {
+	return approval.Func(func(ctx context.Context, request *approval.Request) (approval.Answer, error) {
 		from, _ := ctx.Value(callerKey{}).(caller)
 		if from.waits != nil {
 			from.waits()
@@ -44,14 +43,12 @@ func newGuard(options tools.Options) *tools.Guard {
 		request.Note += from.note
 		switch {
 		case from.elicit != nil:
-			return askClient(ctx, guard, from.elicit, request)
+			return askClient(ctx, options, from.elicit, request)
 		case otherwise != nil:
 			return otherwise.Ask(ctx, request)
 		}
 		return approval.Answer{}, errors.New("the client cannot ask its user")
 	})
-	guard = tools.New(options)
-	return guard
 }
 
 func hasForms(client *sdk.ClientCapabilities) bool {
@@ -59,8 +56,8 @@ func hasForms(client *sdk.ClientCapabilities) bool {
 	return client != nil && client.Elicitation != nil && (client.Elicitation.Form != nil || client.Elicitation.URL == nil)
 }
 
-func askClient(ctx context.Context, guard *tools.Guard, elicit elicitor, request *approval.Request) (approval.Answer, error) {
-	current, err := guard.Gate()
+func askClient(ctx context.Context, options session.Options, elicit elicitor, request *approval.Request) (approval.Answer, error) {
+	cfg, err := options.Config()
 	if err != nil {
 		return approval.Answer{}, err
 	}
@@ -74,7 +71,7 @@ func askClient(ctx context.Context, guard *tools.Guard, elicit elicitor, request
 	}
 	// There is no default, so that a client that accepts forms unread allows nothing.
 	result, err := elicit(ctx, &sdk.ElicitParams{
-		Mode: "form", Message: prompt.Render(request.Redacted(current.Redactor()), prompt.Style{}),
+		Mode: "form", Message: prompt.Render(request.Redacted(cfg.OutputRedactor()), prompt.Style{}),
 		RequestedSchema: json.RawMessage(`{"type":"object","properties":{"choice":{"type":"string","title":"Allow it?","enum":` +
 			string(encode(names)) + `}},"required":["choice"]}`),
 	})

@@ -15,8 +15,10 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/session"
 	"github.com/herma-guard/herma/internal/tools"
 )
 
@@ -38,7 +40,7 @@ type client struct {
 	listed  []tools.Tool
 }
 
-func (c *client) connect(ctx context.Context, guard *tools.Guard, name, dir string, notices io.Writer) error {
+func (c *client) connect(ctx context.Context, guard *session.Session, name, dir string, notices io.Writer) error {
 	env, err := c.environment(guard)
 	if c.settings.Command == "" {
 		dir = ""
@@ -63,7 +65,7 @@ func (c *client) connect(ctx context.Context, guard *tools.Guard, name, dir stri
 	return err
 }
 
-func (c *client) environment(guard *tools.Guard) (environment, error) {
+func (c *client) environment(guard *session.Session) (environment, error) {
 	current, err := guard.Gate()
 	if err != nil {
 		return environment{}, err
@@ -138,15 +140,15 @@ func (c *client) listChanged(ctx context.Context, request *sdk.ToolListChangedRe
 	}()
 }
 
-func (c *client) list(ctx context.Context, session *sdk.ClientSession) error {
-	if offers := session.InitializeResult(); offers != nil && offers.Capabilities != nil && offers.Capabilities.Tools == nil {
+func (c *client) list(ctx context.Context, peer *sdk.ClientSession) error {
+	if offers := peer.InitializeResult(); offers != nil && offers.Capabilities != nil && offers.Capabilities.Tools == nil {
 		return nil
 	}
 	c.listing.Lock()
 	defer c.listing.Unlock()
 	var listed []tools.Tool
 	masks, seen := c.screen.redactor().sure(), 0
-	for tool, err := range session.Tools(ctx, nil) {
+	for tool, err := range peer.Tools(ctx, nil) {
 		if err != nil {
 			return err
 		}
@@ -179,7 +181,7 @@ func (c *client) tools() []tools.Tool {
 func (c *client) call(ctx context.Context, tool string, arguments json.RawMessage) tools.Result {
 	result, err := c.guardedCall(ctx, tool, json.RawMessage(cmp.Or(strings.TrimSpace(string(arguments)), "{}")))
 	if err != nil {
-		return c.screen.guard.Failure(err)
+		return tools.Failure(c.screen.guard, err)
 	}
 	masked := objectOf(c.screen.redactor().message(success(nil, result), result.IsError)).child("result")
 	text := resultText(masked)
@@ -187,28 +189,32 @@ func (c *client) call(ctx context.Context, tool string, arguments json.RawMessag
 		text = fmt.Sprintf("%s\n[output truncated: it has %d bytes]", display.Clip(text, maxResult), len(text))
 	}
 	if result.IsError {
-		return c.screen.guard.Failure(errors.New(cmp.Or(text, "the tool failed without saying why")))
+		return tools.Failure(c.screen.guard, errors.New(cmp.Or(text, "the tool failed without saying why")))
 	}
 	return tools.Result{Text: string(encode(object{"result": encode(text)}))}
 }
 
 func (c *client) guardedCall(ctx context.Context, tool string, arguments json.RawMessage) (result *sdk.CallToolResult, err error) {
-	actions, err := c.screen.actions(tool, arguments)
+	call, err := c.screen.read(tool, arguments)
 	if err != nil {
 		return nil, err
 	}
 	if key, found := repeatedKey(arguments); found {
 		return nil, fmt.Errorf("the argument %.100q is given twice", key)
 	}
-	finish, err := c.screen.authorize(ctx, actions)
+	finish, err := c.screen.admit(ctx, call)
 	if err != nil {
 		return nil, err
 	}
-	defer finish()
 	err = c.within(ctx, c.settings.Timeout, func(ctx context.Context) (err error) {
 		result, err = c.session.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: arguments})
 		return err
 	})
+	outcome := action.Ended(err)
+	if err == nil && result.IsError {
+		outcome.Status = action.Failed
+	}
+	finish(outcome)
 	return result, err
 }
 

@@ -16,12 +16,12 @@ import (
 // Servers are the servers under mcp_servers that could be reached.
 type Servers struct {
 	clients []*client
-	local   *tools.Guard // set if it is not the session's own guard
 }
 
 // Connect starts the enabled servers, all at once. One that fails is left out,
 // with a line on notices. They run until Close, whatever becomes of ctx.
-func Connect(ctx context.Context, guard *tools.Guard, notices io.Writer) (*Servers, error) {
+func Connect(ctx context.Context, toolbox *tools.Toolbox, notices io.Writer) (*Servers, error) {
+	guard := toolbox.Host
 	current, err := guard.Gate()
 	if err != nil {
 		return nil, err
@@ -31,13 +31,6 @@ func Connect(ctx context.Context, guard *tools.Guard, notices io.Writer) (*Serve
 	}
 	notices = &lineWriter{to: notices}
 	servers, dir := &Servers{}, current.Session.Dir
-	if current.Session.Place != nil {
-		servers.local = guard.OnHost()
-		if current, err = servers.local.Gate(); err != nil {
-			return nil, err
-		}
-		guard, dir = servers.local, current.Session.Dir
-	}
 	names := slices.Sorted(maps.Keys(current.Config.MCPServers))
 	clients := make([]*client, len(names))
 	var starting sync.WaitGroup
@@ -99,8 +92,6 @@ func (s *Servers) Close() error {
 	for _, c := range s.clients {
 		closing.Go(c.close)
 	}
-	if closing.Wait(); s.local != nil {
-		return s.local.Close()
-	}
+	closing.Wait()
 	return nil
 }

@@ -15,9 +15,10 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/mcp"
+	"github.com/herma-guard/herma/internal/session"
 	"github.com/herma-guard/herma/internal/tools"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 type connected struct {
@@ -31,7 +32,7 @@ func (m *machine) connect(settings string) connected {
 	m.must(err)
 	notices, err := os.Create(m.root + "/stderr")
 	m.must(err)
-	guard := tools.New(tools.Options{Config: config.NewSource(home, m.environ).Current, Session: gate.Session{Via: "chat", Dir: m.project}})
+	guard := tools.New(tools.Options{Options: session.Options{Config: config.NewSource(home, m.environ).Current, Session: gate.Session{Via: "chat", Dir: m.project}}})
 	servers, err := mcp.Connect(m.Context(), guard, notices)
 	m.must(err)
 	m.Cleanup(func() { _, _, _ = servers.Close(), guard.Close(), notices.Close() })

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/herma-guard/herma/internal/action"
 )
 
 // maxPending is how many of a client's requests may be unanswered at once.
@@ -27,7 +29,7 @@ type exchange struct {
 	// These need the relay's lock.
 	sent   bool
 	timer  *time.Timer
-	finish func()
+	finish func(action.Outcome)
 }
 
 // batch gathers the responses to requests that came in one list.
@@ -74,7 +76,7 @@ func (r *relay) open(m *message, b *batch) (*exchange, error) {
 }
 
 // dispatch starts the clock for a request that goes to the server. It returns false if the exchange is over.
-func (r *relay) dispatch(e *exchange, finish func()) bool {
+func (r *relay) dispatch(e *exchange, finish func(action.Outcome)) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.pending[idKey(e.id)] != e {
@@ -102,7 +104,7 @@ func (r *relay) settle(e *exchange, response json.RawMessage) (won bool) {
 		return false
 	}
 	if e.cancel(); finish != nil {
-		finish()
+		finish(outcomeOf(response))
 	}
 	r.reply(e.batch, response)
 	return true
@@ -156,4 +158,12 @@ func (r *relay) failAll(why error) (failed int) {
 		r.settle(e, failure(e.id, jsonrpc.CodeInternalError, "herma: "+why.Error()))
 	}
 	return len(all)
+}
+
+// outcomeOf reads a response, which is nil if the request was cancelled.
+func outcomeOf(response json.RawMessage) action.Outcome {
+	if m := objectOf(response); !m.has("result") || string(m.child("result")["isError"]) == "true" {
+		return action.Outcome{Status: action.Failed}
+	}
+	return action.Outcome{Status: action.Succeeded}
 }

@@ -69,16 +69,16 @@ func (r *relay) admit(m *message, b *batch, flush func()) bool {
 		r.forms = formsIn(m.params["capabilities"])
 		r.mu.Unlock()
 	}
-	call, err := r.read(m)
+	p, err := r.read(m)
 	switch {
 	case err != nil:
 		r.refuse(e, err)
 		return false
-	case len(call.actions) == 0 && !r.rounds.owns(m.params.text("requestState")):
+	case p.call == nil:
 		return r.dispatch(e, nil)
 	}
 	flush()
-	r.hold(e, call)
+	r.hold(e, p)
 	return false
 }
 

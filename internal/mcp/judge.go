@@ -11,8 +11,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/herma-guard/herma/internal/front/hook"
-	"github.com/herma-guard/herma/internal/tools/gate"
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/toolcall"
 )
 
 // judgedMethods make a server do something that their parameters name.
@@ -21,14 +21,14 @@ func judgedMethods() []string { return []string{methodCall, "resources/read", "r
 // proposal is a request, with what it would do.
 type proposal struct {
 	*message
-	actions []gate.Action
-	note    string
+	call *action.Call
+	note string
 }
 
 // ruling is what the guard made of a proposal.
 type ruling struct {
 	request *message
-	finish  func()
+	finish  func(action.Outcome)
 	refusal error
 }
 
@@ -38,12 +38,12 @@ func (r *relay) read(m *message) (p proposal, err error) {
 	case methodCall:
 		name := m.params.text("name")
 		p.note = fmt.Sprintf("a call to the tool %.100q of the MCP server %s", name, r.screen.server)
-		if p.actions, err = r.screen.actions(name, m.params["arguments"]); m.params == nil || name == "" {
+		if p.call, err = r.screen.read(name, m.params["arguments"]); m.params == nil || name == "" {
 			err = fmt.Errorf("%s names no tool", m.method)
 		}
 	case "resources/read", "resources/subscribe":
 		p.note = "a resource of the MCP server " + r.screen.server
-		p.actions, err = hook.ToolActions("resource", encode(object{"uri": m.params["uri"]}), r.screen.dir, r.screen.environ)
+		p.call, err = toolcall.ToServer(r.screen.origin, "resource", encode(object{"uri": m.params["uri"]}), r.screen.dir, r.screen.environ)
 	default:
 		return p, nil
 	}
@@ -74,7 +74,7 @@ func (r *relay) hold(e *exchange, p proposal) {
 		case r.dispatch(e, ruled.finish):
 			r.toServer(resent(ruled.request, p.message))
 		default:
-			ruled.finish()
+			ruled.finish(action.Outcome{Status: action.Failed})
 		}
 	}()
 	closesWithin(aside, grace)
@@ -99,7 +99,7 @@ func (r *relay) judge(e *exchange, p proposal, waits func()) (step[ruling], erro
 		} else if stateless && p.method != "resources/subscribe" && formsIn(meta[sdk.MetaKeyClientCapabilities]) {
 			from.elicit = inRounds
 		}
-		finish, err := r.screen.authorize(from.into(ctx), p.actions)
+		finish, err := r.screen.admit(from.into(ctx), p.call)
 		return ruling{p.message, finish, err}
 	}), nil
 }

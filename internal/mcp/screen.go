@@ -1,6 +1,6 @@
 // Package mcp speaks the Model Context Protocol: it offers the guarded tools,
 // puts another server behind the guard, and connects the built-in agent to the
-// servers in the settings. It translates; [tools.Guard] decides.
+// servers in the settings. It translates; the guard decides.
 package mcp
 
 import (
@@ -12,18 +12,19 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/display"
-	"github.com/herma-guard/herma/internal/front/hook"
 	"github.com/herma-guard/herma/internal/scan/content"
 	"github.com/herma-guard/herma/internal/secrets"
-	"github.com/herma-guard/herma/internal/tools"
-	"github.com/herma-guard/herma/internal/tools/gate"
+	"github.com/herma-guard/herma/internal/session"
+	"github.com/herma-guard/herma/internal/toolcall"
 )
 
 // screen stands between a model and one server.
 type screen struct {
-	guard   *tools.Guard
+	guard   *session.Session
 	server  string   // its name, for people
+	origin  string   // all that tells which server it is
 	dir     string   // where it runs; "" if on another machine
 	environ []string // what it was given
 	named   *secrets.Redactor
@@ -34,9 +35,9 @@ type screen struct {
 	told     map[string]bool
 }
 
-func newScreen(guard *tools.Guard, server, dir string, env environment, notices io.Writer) *screen {
+func newScreen(guard *session.Session, server, dir string, env environment, notices io.Writer) *screen {
 	return &screen{
-		guard: guard, server: server, dir: dir, environ: env.variables, named: secrets.New(env.secret...), notices: notices,
+		guard: guard, server: server, origin: server, dir: dir, environ: env.variables, named: secrets.New(env.secret...), notices: notices,
 		withheld: map[string]string{}, told: map[string]bool{},
 	}
 }
@@ -60,33 +61,22 @@ func (s *screen) tellOnce(text string) {
 	}
 }
 
-// actions returns what a call would do.
-func (s *screen) actions(tool string, arguments json.RawMessage) ([]gate.Action, error) {
+// read returns what a call would do.
+func (s *screen) read(tool string, arguments json.RawMessage) (*action.Call, error) {
+	call, err := toolcall.ToServer(s.origin, tool, arguments, s.dir, s.environ)
 	s.mu.Lock()
-	notice := s.withheld[tool]
-	s.mu.Unlock()
-	if notice != "" {
-		return nil, &tools.Refusal{By: "scan", Message: "BLOCKED by herma. The tool is withheld. " + notice + "\n" + gate.DoNotRetry}
-	}
-	return hook.ToolActions(tool, arguments, s.dir, s.environ)
+	defer s.mu.Unlock()
+	call.Withheld = s.withheld[tool]
+	return call, err
 }
 
-// authorize returns the function to call once the actions have happened.
-func (s *screen) authorize(ctx context.Context, actions []gate.Action) (finish func(), err error) {
-	if len(actions) == 0 {
-		return func() {}, nil
-	}
-	permit, err := s.guard.Authorize(ctx, actions...)
+// admit returns the function to call once the call has ended.
+func (s *screen) admit(ctx context.Context, call *action.Call) (finish func(action.Outcome), err error) {
+	c, err := s.guard.Admit(ctx, call)
 	if err != nil {
 		return nil, err
 	}
-	if permit.Question != nil {
-		return nil, &tools.Refusal{By: "nobody", Message: "BLOCKED by herma. It needs a person's approval, and nobody was asked."}
-	}
-	if permit.Notice != "" {
-		s.tellOnce(permit.Notice)
-	}
-	return permit.Finish, nil
+	return func(outcome action.Outcome) { s.guard.Finish(c, outcome) }, nil
 }
 
 // admits scans every string of a tool's definition. A tool that fails cannot be called until it is listed clean.

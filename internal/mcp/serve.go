@@ -23,7 +23,8 @@ type Stdio struct {
 // Serve offers the guarded tools until the client leaves or ctx ends. The
 // options' approver answers for a client that cannot ask its user.
 func Serve(ctx context.Context, options tools.Options, version string, client Stdio) error {
-	guard := newGuard(options)
+	options.Approver = throughClient(options.Options)
+	guard := tools.New(options)
 	life, cancel := context.WithCancel(ctx)
 	s := &server{guard: guard, life: life, rounds: newRounds[tools.Result]()}
 	offer := sdk.NewServer(&sdk.Implementation{Name: "herma", Version: version},
@@ -45,7 +46,7 @@ func Serve(ctx context.Context, options tools.Options, version string, client St
 }
 
 type server struct {
-	guard   *tools.Guard
+	guard   *tools.Toolbox
 	life    context.Context
 	rounds  *rounds[tools.Result]
 	running sync.RWMutex // held for reading by each call
@@ -58,12 +59,12 @@ func (s *server) call(ctx context.Context, tool tools.Tool, request *sdk.CallToo
 		answer, _ := params.InputResponses[questionKey].(*sdk.ElicitResult)
 		var err error
 		if next, err = s.rounds.resume(ctx, params.RequestState, answer); err != nil {
-			next.outcome = s.guard.Failure(err)
+			next.outcome = tools.Failure(s.guard.Session, err)
 		}
 	} else {
 		next = s.rounds.begin(ctx, s.life, func(ctx context.Context, elicit elicitor) tools.Result {
 			if !s.running.TryRLock() {
-				return s.guard.Failure(context.Canceled)
+				return tools.Failure(s.guard.Session, context.Canceled)
 			}
 			defer s.running.RUnlock()
 			if !forms {

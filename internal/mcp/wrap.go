@@ -6,10 +6,12 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
-	"github.com/herma-guard/herma/internal/tools"
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/session"
 )
 
 // Wrapped is a stdio server to put behind the guard.
@@ -42,13 +44,14 @@ type relay struct {
 // Wrap runs a server behind the guard until either side leaves or ctx ends. The
 // options' approver answers for a client that cannot ask its user, and their
 // notices get the server's standard error too.
-func Wrap(ctx context.Context, options tools.Options, server Wrapped, client Stdio) error {
+func Wrap(ctx context.Context, options session.Options, server Wrapped, client Stdio) error {
 	if options.Notices == nil {
 		options.Notices = io.Discard
 	}
-	options.Hooked, options.Session.AskPrivate, options.Notices = true, true, &lineWriter{to: options.Notices}
+	options.Session.AskPrivate, options.Notices = true, &lineWriter{to: options.Notices}
 	options.Session.AskOpenShell = true // what a later call types into it may not look like a command
-	guard := newGuard(options)
+	options.Approver = throughClient(options)
+	guard := session.New(options)
 	defer guard.Close()
 	current, err := guard.Gate()
 	if err != nil {
@@ -59,6 +62,7 @@ func Wrap(ctx context.Context, options tools.Options, server Wrapped, client Std
 		return err
 	}
 	s := newScreen(guard, filepath.Base(server.Argv[0]), options.Session.Dir, env, options.Notices)
+	s.origin = originOf(server.Argv)
 	for _, name := range env.unset {
 		s.tell("warning: " + name + " is not set, so the server does not get it")
 	}
@@ -153,9 +157,20 @@ func (r *relay) toClient(line json.RawMessage) {
 
 // refusalText words an error that kept a request from the server.
 func (r *relay) refusalText(err error) string {
-	var refusal *tools.Refusal
+	var refusal *action.Refusal
 	if errors.As(err, &refusal) || errors.Is(err, errNoQuestion) {
 		return r.screen.redactor().text(err.Error())
 	}
 	return "BLOCKED by herma. The call could not be checked: " + r.screen.redactor().errorText(err.Error()) + "."
+}
+
+// originOf keeps the words of a command line that may name a server, and no option or address that may hold a secret.
+func originOf(argv []string) string {
+	names := []string{filepath.Base(argv[0])}
+	for _, arg := range argv[1:] {
+		if lower := strings.ToLower(arg); !strings.ContainsAny(arg, "= ") && !strings.Contains(arg, "://") && (strings.Contains(lower, "mcp") || strings.Contains(lower, "server")) {
+			names = append(names, arg)
+		}
+	}
+	return strings.Join(names, " ")
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/word"
-	"github.com/herma-guard/herma/internal/rules"
 	"github.com/herma-guard/herma/internal/store/sessions"
 )
 
@@ -43,11 +42,11 @@ func (c *Case) deniedEarlier(findings []action.Finding) []action.Finding {
 		again := slices.ContainsFunc(touches, func(touch action.Touch) bool { return repeats(touch, denial) }) ||
 			slices.ContainsFunc(findings, func(f action.Finding) bool {
 				return slices.ContainsFunc(f.Targets, func(target string) bool {
-					return f.Rule == denial.Rule && restates(target, denial) || losesSameData(f.Rule, target, denial)
+					return f.Rule == denial.Rule && restates(target, denial) || f.Traits.Has(action.LosesRecords) && c.losesSameData(target, denial)
 				})
 			})
 		if again {
-			f := rules.Named("session.denied").Finding(denial.Rule + " on " + denial.Target + " was denied")
+			f := c.Rules.Named("session.denied").Finding(denial.Rule + " on " + denial.Target + " was denied")
 			f.Targets = []string{denial.Target}
 			return []action.Finding{f}
 		}
@@ -70,7 +69,7 @@ func restates(target string, denial sessions.Denial) bool {
 
 // losesSameData reports whether a statement is aimed at the denied table or database. Only its name
 // counts, since one database can be reached through any client and under many addresses.
-func losesSameData(rule, target string, denial sessions.Denial) bool {
+func (c *Case) losesSameData(target string, denial sessions.Denial) bool {
 	name := func(target string) string {
 		object, _, _ := strings.Cut(target, " (")
 		names := namesIn(object)
@@ -80,7 +79,8 @@ func losesSameData(rule, target string, denial sessions.Denial) bool {
 		last := names[len(names)-1]
 		return strings.TrimPrefix(last[strings.LastIndexByte(last, ':')+1:], "public.")
 	}
-	return strings.HasPrefix(rule, "sql.") && strings.HasPrefix(denial.Rule, "sql.") && name(target) == name(denial.Target)
+	denied := c.Rules.Named(denial.Rule)
+	return denied != nil && denied.Traits.Has(action.LosesRecords) && name(target) == name(denial.Target)
 }
 
 func namesIn(target string) []string {

@@ -7,21 +7,20 @@ import (
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/store/sessions"
 )
 
 // grantFor names what allows a finding, or returns "".
-func (c *Case) grantFor(f *action.Finding, cfg *config.Config) string {
-	if strings.HasPrefix(f.Rule, "floor.") {
+func (c *Case) grantFor(f *action.Finding) string {
+	if f.Traits.Has(action.NeverGranted) {
 		return "" // it asks only because of where it stands, and then every time
 	}
-	if f.Rule != "user.ask" {
-		if entry := c.Command.listedAs(cfg.Allowlist); entry != "" {
+	if !f.Traits.Has(action.Insistent) {
+		if entry := c.Command.listedAs(c.Allowlist); entry != "" {
 			return "command_allowlist: " + entry
 		}
-		for _, entry := range cfg.Allowlist {
+		for _, entry := range c.Allowlist {
 			if entry == f.Rule || slices.Contains(f.Classes, entry) || entry != "" && entry == f.Program {
 				return "command_allowlist: " + entry
 			}
@@ -31,7 +30,7 @@ func (c *Case) grantFor(f *action.Finding, cfg *config.Config) string {
 		return ""
 	}
 	granted := map[string]bool{}
-	for _, grant := range cfg.Approvals.Grants {
+	for _, grant := range c.Grants {
 		for _, target := range grant.Targets {
 			granted[target] = granted[target] || grant.Rule == f.Rule
 		}
@@ -89,7 +88,7 @@ type Offer struct {
 	// Lasting is false if only this one run can be allowed.
 	Lasting  bool              `json:"lasting"`
 	Session  []sessions.Grant  `json:"session,omitempty"`
-	Grants   []config.Grant    `json:"grants,omitempty"`   // for always
+	Grants   []Grant           `json:"grants,omitempty"`   // for always
 	Classes  []string          `json:"classes,omitempty"`  // for always
 	Fleeting []sessions.Grant  `json:"fleeting,omitempty"` // for always, which these cannot be
 	Denials  []sessions.Denial `json:"denials,omitempty"`
@@ -100,13 +99,13 @@ type Offer struct {
 }
 
 // MakeOffer works out what a person's answer to some findings would come to.
-func MakeOffer(findings []action.Finding, policy *paths.Policy, cfg *config.Config) Offer {
+func MakeOffer(findings []action.Finding, policy *paths.Policy, settings *Settings) Offer {
 	offer := Offer{Lasting: true}
 	for i := range findings {
 		f := &findings[i]
 		offer.Denials = append(offer.Denials, denialsOf(f)...)
-		offer.Lasting = offer.Lasting && f.Consent > action.Once && !f.Unreadable
-		offer.add(f, policy, cfg)
+		offer.Lasting = offer.Lasting && f.Consent > action.Once && !f.Traits.Has(action.Unreadable)
+		offer.add(f, policy, settings)
 	}
 	if !offer.Lasting {
 		return Offer{Denials: offer.Denials}
@@ -114,7 +113,7 @@ func MakeOffer(findings []action.Finding, policy *paths.Policy, cfg *config.Conf
 	return offer
 }
 
-func (o *Offer) add(f *action.Finding, policy *paths.Policy, cfg *config.Config) {
+func (o *Offer) add(f *action.Finding, policy *paths.Policy, settings *Settings) {
 	note := func(list *[]string, text string) {
 		if !slices.Contains(*list, text) {
 			*list = append(*list, text)
@@ -126,7 +125,7 @@ func (o *Offer) add(f *action.Finding, policy *paths.Policy, cfg *config.Config)
 		note(&o.AlwaysCovers, "any "+f.Rule+", but only in this session")
 		return
 	}
-	if f.Consent == action.ByClass || cfg.Approvals.ClassScope && f.Rule != "user.ask" {
+	if f.Consent == action.ByClass || settings.ClassScope && !f.Traits.Has(action.Insistent) {
 		class := f.Rule
 		if len(f.Classes) > 0 {
 			class = f.Classes[0]
@@ -142,7 +141,7 @@ func (o *Offer) add(f *action.Finding, policy *paths.Policy, cfg *config.Config)
 	if len(targets) > len(f.Targets) {
 		exactly += ", with the same arguments"
 	}
-	o.Grants = append(o.Grants, config.Grant{Rule: f.Rule, Targets: targets})
+	o.Grants = append(o.Grants, Grant{Rule: f.Rule, Targets: targets})
 	note(&o.AlwaysCovers, exactly)
 	if InProject(f, policy) {
 		o.Session = append(o.Session, sessions.Grant{Rule: f.Rule, Within: policy.Project})

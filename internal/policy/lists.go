@@ -1,13 +1,13 @@
 package policy
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/display"
-	"github.com/herma-guard/herma/internal/rules"
 )
 
 // Command is shell text with its analysis, for the user's own lists.
@@ -17,26 +17,26 @@ type Command struct {
 	Home   string
 }
 
-// matching returns a finding of the rule for each pattern that the whole text
-// or one of its calls matches, in any letter case.
-func (c *Command) matching(patterns []string, rule string) []action.Finding {
-	if c == nil || len(patterns) == 0 {
+// listed returns a finding of the rule for each pattern that matches, in any letter
+// case, the tool's name, the whole command or one of its calls.
+func (c *Case) listed(patterns []string, rule string) []action.Finding {
+	if len(patterns) == 0 {
 		return nil
 	}
 	var findings []action.Finding
-	candidates := c.candidates()
+	candidates := c.Command.candidates()
 	for _, pattern := range patterns {
+		f := c.Rules.Named(rule).Finding("it matches the pattern " + pattern)
 		glob := word.Glob(fold(strings.TrimSpace(pattern)))
-		for _, candidate := range candidates {
-			if word.Match(glob, candidate.text) {
-				f := rules.Named(rule).Finding("it matches the pattern " + pattern)
-				f.Span, f.Targets = candidate.span, []string{display.Clip(word.Show(candidate.text), 1024)}
-				if word.HasHole(candidate.text) || len(candidate.text) > 1024 {
-					f.Consent = action.Once
-				}
-				findings = append(findings, f)
-				break
+		if i := slices.IndexFunc(candidates, func(c candidate) bool { return word.Match(glob, c.text) }); i >= 0 {
+			f.Span, f.Targets = candidates[i].span, []string{display.Clip(word.Show(candidates[i].text), 1024)}
+			if word.HasHole(candidates[i].text) || len(candidates[i].text) > 1024 {
+				f.Consent = action.Once
 			}
+			findings = append(findings, f)
+		} else if c.Tool != nil && c.Tool.Tool != "" && namesTool(strings.TrimSpace(pattern), c.Tool) {
+			f.Targets = []string{c.Tool.Tool}
+			findings = append(findings, f)
 		}
 	}
 	return findings
@@ -48,6 +48,9 @@ type candidate struct {
 }
 
 func (c *Command) candidates() []candidate {
+	if c == nil {
+		return nil
+	}
 	var all []candidate
 	add := func(text string, span word.Span) {
 		text = fold(text)
@@ -86,7 +89,7 @@ func fold(text string) string {
 
 // listedAs returns the allowlist entry that covers the whole command, or "".
 func (c *Command) listedAs(allowlist []string) string {
-	if c == nil || len(allowlist) == 0 || IsCompound(c.Text) {
+	if c == nil || len(allowlist) == 0 || shell.IsCompound(c.Text) {
 		return ""
 	}
 	text := strings.TrimSpace(c.Text)
@@ -96,44 +99,4 @@ func (c *Command) listedAs(allowlist []string) string {
 		}
 	}
 	return ""
-}
-
-// IsCompound reports whether text may be more than one plain command, so that
-// no pattern over it says what runs.
-func IsCompound(text string) bool {
-	text = strings.TrimSpace(text)
-	var quote byte
-	hiddenControl := false
-	for i := 0; i < len(text); i++ {
-		c := text[i]
-		isControl := strings.IndexByte("\n\r;&|<>`()$", c) >= 0
-		switch {
-		case c == '\\' && quote != '\'':
-			i++
-			hiddenControl = hiddenControl || i < len(text) && strings.IndexByte("\n\r;&|<>`()$", text[i]) >= 0
-		case c == quote:
-			quote = 0
-		case quote == '"' && (c == '$' || c == '`'):
-			return true
-		case quote != 0:
-			hiddenControl = hiddenControl || isControl
-		case c == '\'' || c == '"':
-			quote = c
-		case c == '$' && i+1 < len(text) && strings.IndexByte("'[", text[i+1]) >= 0, isControl && c != '$':
-			return true
-		}
-	}
-	return quote != 0 || hiddenControl && takesCode(text)
-}
-
-// takesCode reports whether an option such as -c or --eval is given.
-func takesCode(text string) bool {
-	for field := range strings.FieldsSeq(text) {
-		name, _, _ := strings.Cut(field, "=")
-		short := len(name) > 1 && name[0] == '-' && name[1] != '-' && (strings.HasSuffix(name, "c") || strings.HasSuffix(name, "e"))
-		if short || name == "--command" || name == "--eval" {
-			return true
-		}
-	}
-	return false
 }

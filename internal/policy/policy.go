@@ -7,22 +7,37 @@ import (
 
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/paths"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/rules"
 	"github.com/herma-guard/herma/internal/store/sessions"
 )
 
-// Case is everything that a decision depends on, besides the settings.
-type Case struct {
-	Findings []action.Finding
-	Command  *Command // nil unless it is shell text
-	Touches  []action.Touch
-	Paths    *paths.Policy
-	Memory   sessions.Memory
+// Settings are the user's choices that a decision depends on.
+type Settings struct {
+	Deny, Ask, Allowlist []string
+	Grants               []Grant
+	ClassScope           bool // "always" covers a rule, not only its targets
+	// Skip is the gate that has switched the prompts off, if one has.
+	Skip Gate
+}
 
-	Yolo     bool
+// Grant is a standing approval of one rule on exactly these targets.
+type Grant struct {
+	Rule    string
+	Targets []string
+}
+
+// Case is everything that a decision depends on.
+type Case struct {
+	*Settings
+	Rules  *rules.Set
+	Paths  *paths.Policy
+	Memory sessions.Memory
+
+	Findings []action.Finding
+	Command  *Command     // nil unless it is a command or a program
+	Tool     *action.Call // set if the case is the use of a tool as such
+	Touches  []action.Touch
 	Isolated bool // it runs in a container that cannot change the host
-	// Unwatched says that nobody can be asked, and that the session's mode approves.
-	Unwatched bool
 }
 
 // Gate names the step that decided.
@@ -60,28 +75,28 @@ type Cleared struct {
 }
 
 // Decide takes a case through the gates.
-func Decide(c *Case, cfg *config.Config) Decision {
+func Decide(c *Case) Decision {
 	if action.Strictest(c.Findings) == action.Block {
 		return Decision{Gate: Floor, Findings: c.Findings}
 	}
-	if denied := c.Command.matching(cfg.Approvals.Deny, "user.deny"); denied != nil {
+	if denied := c.listed(c.Deny, "user.deny"); denied != nil {
 		return Decision{Gate: DenyList, Findings: denied}
 	}
-	findings := slices.Concat(c.Findings, c.Command.matching(cfg.Approvals.Ask, "user.ask"))
+	findings := slices.Concat(c.Findings, c.listed(c.Ask, "user.ask"))
 	if denied := c.deniedEarlier(findings); denied != nil {
 		return Decision{Gate: Denied, Findings: denied}
 	}
 	if len(findings) == 0 {
 		return Decision{Verdict: action.Allow, Gate: NoFindings}
 	}
-	skipped := c.SkipsPrompts(cfg)
+	skipped := c.SkipsPrompts()
 	if unreadable := refuseUnreadable(findings); unreadable != nil && (skipped != "" && skipped != Isolation) {
 		return Decision{Gate: Unreadable, Findings: unreadable}
 	}
 	d := Decision{Verdict: action.Allow, Gate: Granted}
 	for _, f := range findings {
-		switch grant := c.grantFor(&f, cfg); {
-		case f.Unreadable || f.Consent == action.InPerson:
+		switch grant := c.grantFor(&f); {
+		case f.Traits.Has(action.Unreadable) || f.Consent == action.InPerson:
 			d.Findings = append(d.Findings, f)
 		case grant != "":
 			d.Cleared = append(d.Cleared, Cleared{Finding: f, By: grant, Consented: true})
@@ -98,25 +113,18 @@ func Decide(c *Case, cfg *config.Config) Decision {
 }
 
 // SkipsPrompts returns the gate that lets findings through unasked, or "".
-func (c *Case) SkipsPrompts(cfg *config.Config) Gate {
-	switch {
-	case c.Yolo || cfg.Yolo:
-		return Yolo
-	case cfg.Approvals.Mode == config.ModeOff:
-		return ModeOff
-	case c.Unwatched:
-		return Unwatched
-	case c.Isolated:
+func (c *Case) SkipsPrompts() Gate {
+	if c.Skip == "" && c.Isolated {
 		return Isolation
 	}
-	return ""
+	return c.Skip
 }
 
 // refuseUnreadable returns the findings that could hide the floor, as refusals.
 func refuseUnreadable(findings []action.Finding) []action.Finding {
 	var refused []action.Finding
 	for _, f := range findings {
-		if f.Unreadable {
+		if f.Traits.Has(action.Unreadable) {
 			f.Verdict = action.Block
 			refused = append(refused, f)
 		}
@@ -131,4 +139,18 @@ func (d *Decision) All() []action.Finding {
 		all = append(all, d.Cleared[i].Finding)
 	}
 	return all
+}
+
+// Add takes in the decision on something that is to happen in the same call.
+func (d *Decision) Add(other Decision) {
+	if other.Verdict < d.Verdict || d.Gate == NoFindings {
+		d.Verdict, d.Gate = other.Verdict, other.Gate
+	}
+	earlier := d.Findings
+	for _, f := range other.Findings {
+		if !slices.ContainsFunc(earlier, f.Same) {
+			d.Findings = append(d.Findings, f)
+		}
+	}
+	d.Cleared = append(d.Cleared, other.Cleared...)
 }

@@ -6,17 +6,23 @@ import (
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/shell"
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/rules"
 	"github.com/herma-guard/herma/internal/store/sessions"
 )
 
 var testPaths = paths.New(paths.Options{Home: "/home/dev", Project: "/home/dev/p"})
 
+var builtin = rules.Builtin()
+
+func decide(c *Case, settings *Settings) Decision {
+	c.Settings = settings
+	return Decide(c)
+}
+
 func caseOf(text string) *Case {
 	report := shell.Analyze(text, &shell.Machine{Dir: "/home/dev/p", Paths: testPaths, Vars: map[string]string{"HOME": "/home/dev"}})
 	return &Case{
-		Findings: rules.Judge(report, rules.Settings{}), Touches: rules.Touches(report), Paths: testPaths,
+		Settings: &Settings{}, Rules: builtin, Findings: builtin.Judge(report, rules.Settings{}), Touches: rules.Touches(report), Paths: testPaths,
 		Command: &Command{Text: text, Report: report, Home: "/home/dev"},
 	}
 }
@@ -24,20 +30,20 @@ func caseOf(text string) *Case {
 func TestGateOrder(t *testing.T) {
 	const unreadable = "echo 'open"
 	for name, tc := range map[string]struct {
-		loosen        func(*Case, *config.Config)
+		loosen        func(*Case, *Settings)
 		ask, unparsed Gate
 	}{
-		"defaults":  {func(*Case, *config.Config) {}, Open, Open},
-		"yolo":      {func(c *Case, _ *config.Config) { c.Yolo = true }, Yolo, Unreadable},
-		"off":       {func(_ *Case, cfg *config.Config) { cfg.Approvals.Mode = config.ModeOff }, ModeOff, Unreadable},
-		"unwatched": {func(c *Case, _ *config.Config) { c.Unwatched = true }, Unwatched, Unreadable},
-		"isolated":  {func(c *Case, _ *config.Config) { c.Isolated = true }, Isolation, Open},
-		"allowlist": {func(_ *Case, cfg *config.Config) { cfg.Allowlist = []string{"*", "text.unreadable", "floor.shutdown"} }, Granted, Open},
+		"defaults":  {func(*Case, *Settings) {}, Open, Open},
+		"yolo":      {func(_ *Case, s *Settings) { s.Skip = Yolo }, Yolo, Unreadable},
+		"off":       {func(_ *Case, cfg *Settings) { cfg.Skip = ModeOff }, ModeOff, Unreadable},
+		"unwatched": {func(_ *Case, s *Settings) { s.Skip = Unwatched }, Unwatched, Unreadable},
+		"isolated":  {func(c *Case, _ *Settings) { c.Isolated = true }, Isolation, Open},
+		"allowlist": {func(_ *Case, cfg *Settings) { cfg.Allowlist = []string{"*", "text.unreadable", "floor.shutdown"} }, Granted, Open},
 	} {
 		for text, want := range map[string]Gate{"reboot": Floor, "git push": DenyList, "rm -r a": tc.ask, unreadable: tc.unparsed, "ls": NoFindings} {
-			c, cfg := caseOf(text), &config.Config{Approvals: config.Approvals{Deny: []string{"git push*"}}}
+			c, cfg := caseOf(text), &Settings{Deny: []string{"git push*"}}
 			tc.loosen(c, cfg)
-			if got := Decide(c, cfg).Gate; got != want {
+			if got := decide(c, cfg).Gate; got != want {
 				t.Errorf("%s: %q is decided by %s, want %s", name, text, got, want)
 			}
 		}
@@ -67,8 +73,8 @@ func TestDenyList(t *testing.T) {
 		{"ca[st] ~/x", "cat $HOME/x", true},
 		{"ls", "ｌｓ", true},
 	} {
-		cfg := &config.Config{Yolo: true, Approvals: config.Approvals{Deny: []string{tc.pattern}}}
-		if got := Decide(caseOf(tc.text), cfg).Gate == DenyList; got != tc.denied {
+		cfg := &Settings{Skip: Yolo, Deny: []string{tc.pattern}}
+		if got := decide(caseOf(tc.text), cfg).Gate == DenyList; got != tc.denied {
 			t.Errorf("%q on %q: denied is %v", tc.pattern, tc.text, got)
 		}
 	}
@@ -91,7 +97,7 @@ func TestAllowlist(t *testing.T) {
 		{"GIT PUSH *", "git push -f", false},
 		{"bash *", "bash -c 'ls; rm -r a'", false},
 	} {
-		if got := Decide(caseOf(tc.text), &config.Config{Allowlist: []string{tc.entry}}).Verdict == action.Allow; got != tc.allowed {
+		if got := decide(caseOf(tc.text), &Settings{Allowlist: []string{tc.entry}}).Verdict == action.Allow; got != tc.allowed {
 			t.Errorf("%q on %q: allowed is %v", tc.entry, tc.text, got)
 		}
 	}
@@ -115,16 +121,16 @@ func TestWhatAnAnswerCovers(t *testing.T) {
 		{"rm -r $X", "rm -r $X", false, false},
 		{"ssh h reboot", "ssh h reboot", false, false},
 	} {
-		offer := MakeOffer(caseOf(tc.answered).Findings, testPaths, &config.Config{})
+		offer := MakeOffer(caseOf(tc.answered).Findings, testPaths, &Settings{})
 		inSession := caseOf(tc.later)
 		inSession.Memory.Grants = offer.Session
-		session := Decide(inSession, &config.Config{}).Verdict == action.Allow
-		always := Decide(caseOf(tc.later), &config.Config{Allowlist: offer.Classes, Approvals: config.Approvals{Grants: offer.Grants}}).Verdict == action.Allow
+		session := decide(inSession, &Settings{}).Verdict == action.Allow
+		always := decide(caseOf(tc.later), &Settings{Allowlist: offer.Classes, Grants: offer.Grants}).Verdict == action.Allow
 		if session != tc.session || always != tc.always {
 			t.Errorf("after %q, %q: session %v, always %v", tc.answered, tc.later, session, always)
 		}
 	}
-	offer := MakeOffer(caseOf("rm -r a").Findings, testPaths, &config.Config{Approvals: config.Approvals{ClassScope: true}})
+	offer := MakeOffer(caseOf("rm -r a").Findings, testPaths, &Settings{ClassScope: true})
 	if len(offer.Classes) != 1 || offer.Classes[0] != "recursive delete" {
 		t.Errorf("with grant_scope: class, always stores %v", offer.Classes)
 	}
@@ -157,9 +163,42 @@ func TestADenialHoldsHoweverItIsWorded(t *testing.T) {
 		{"psql -c 'drop database shop'", "dropdb shop --if-exists", true},
 	} {
 		c := caseOf(tc.later)
-		c.Yolo, c.Memory = true, sessions.Memory{Denials: MakeOffer(caseOf(tc.denied).Findings, testPaths, &config.Config{}).Denials}
-		if got := Decide(c, &config.Config{}).Gate == Denied; got != tc.refused {
+		c.Memory = sessions.Memory{Denials: MakeOffer(caseOf(tc.denied).Findings, testPaths, &Settings{}).Denials}
+		if got := decide(c, &Settings{Skip: Yolo}).Gate == Denied; got != tc.refused {
 			t.Errorf("after denying %q, %q: refused is %v", tc.denied, tc.later, got)
+		}
+	}
+}
+
+func TestPatternsNameToolsInEveryClientsSpelling(t *testing.T) {
+	shell := func(tool string) action.Call {
+		return action.Call{Tool: tool, Actions: []action.Action{{Kind: action.Shell}}}
+	}
+	mcp := func(server, tool string) action.Call { return action.Call{Server: server, Tool: tool, Opaque: true} }
+	for _, tc := range []struct {
+		pattern string
+		call    action.Call
+		named   bool
+	}{
+		{"mcp__github__merge*", mcp("", "mcp__github__merge_pull_request"), true},
+		{"mcp__github__merge*", mcp("", "mcp_github_merge_pull_request"), true},
+		{"mcp__github__merge*", mcp("", "github-merge_pull_request"), true},
+		{"mcp__github__merge*", mcp("npx @acme/server-github", "merge_pull_request"), true},
+		{"mcp_github_merge*", mcp("github", "merge_pull_request"), true},
+		{"mcp__github__*", mcp("gitlab", "merge_request"), false},
+		{"mcp__github__merge*", mcp("", "mcp__github__list_issues"), false},
+		{"mcp__*", mcp("github", "list_issues"), true},
+		{"mcp__*", action.Call{Tool: "web_search"}, false},
+		{"*delete*", mcp("", "mcp__github__delete_repository"), true},
+		{"websearch", action.Call{Tool: "WebSearch"}, true},
+		{"terminal", shell("terminal"), true},
+		{"*rm*", shell("terminal"), false},
+		{"bash*", shell("Bash"), false},
+		{"bash", shell("bash"), false},
+	} {
+		c := &Case{Rules: builtin, Tool: &tc.call}
+		if got := decide(c, &Settings{Deny: []string{tc.pattern}}).Gate == DenyList; got != tc.named {
+			t.Errorf("%q on %+v: denied is %v", tc.pattern, tc.call, got)
 		}
 	}
 }

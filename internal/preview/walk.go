@@ -72,7 +72,7 @@ func (w *Walker) Walk(ctx context.Context, findings []action.Finding) error {
 	var losses []action.Loss
 	for i := range findings {
 		for _, loss := range findings[i].Losses {
-			if findings[i].Rule == "files.find-delete" && loss.Kind != action.Find {
+			if loss.Listed {
 				w.doubt("the names come from another program's output")
 			}
 			losses = append(losses, loss)

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 )
 
@@ -12,6 +13,7 @@ import (
 var agentRules = []Rule{
 	{
 		ID: "floor.gateway-lifecycle", Floor: true, Title: "Stops the gateway from inside it",
+		Traits: action.EndsGateway,
 		Reason: "The gateway would end this very command, and its supervisor would start it again in a loop.", Safer: "Ask a person to do it from outside.",
 		programs: "hermes systemctl launchctl pkill killall kill service",
 		onCall: func(c *call) *match {
@@ -20,6 +22,7 @@ var agentRules = []Rule{
 	},
 	{
 		ID: "agent.restart", Title: "Restarts the agent's gateway",
+		Traits: action.OnlyInterrupts,
 		Reason: "Every agent that is running in it ends.",
 		Classes: []string{"stop/restart hermes gateway (kills running agents)", "hermes update (restarts gateway, kills running agents)",
 			"stop/restart hermes launchd service (kills running agents)"},
@@ -46,6 +49,7 @@ var agentRules = []Rule{
 	},
 	{
 		ID: "agent.detached-gateway", Title: "Starts a gateway outside its supervisor",
+		Traits: action.OnlyInterrupts,
 		Reason: "Two gateways then answer the same chats, and nothing restarts or stops this one.", Safer: "systemctl --user restart hermes-gateway",
 		Classes:  []string{"start gateway outside systemd (use 'systemctl --user restart hermes-gateway')", "nohup"},
 		Hit:      []string{"nohup hermes gateway run &", "hermes gateway run &", "setsid python -m hermes_cli.main gateway run"},

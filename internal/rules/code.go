@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/inline"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/word"
@@ -9,6 +10,7 @@ import (
 var codeRules = []Rule{
 	{
 		ID: "code.download", Title: "Runs code from the network",
+		Traits: action.HidesCode, InSkill: Threat{Critical, "supply_chain"},
 		Reason: "Whoever controls that server decides what runs here.", Safer: "Save it to a file, read it, and run it in a later command.",
 		Classes: []string{"pipe remote content to shell", "execute remote script via process substitution", "execute remote content via command substitution",
 			"execute a just-downloaded file", "pipe remote content to PowerShell (iwr | iex)", "execute remote content via Invoke-Expression", "eval"},
@@ -32,6 +34,7 @@ var codeRules = []Rule{
 	},
 	{
 		ID: "code.decoded", Title: "Runs code that it first decodes",
+		Traits: action.HidesCode, InSkill: Threat{Critical, "obfuscation"},
 		Reason: "Encoding hides from a reader what will run.", Safer: "Write the command out.",
 		Classes: []string{"pipe decoded content to shell (possible command obfuscation)", "pipe xxd-decoded content to shell (possible command obfuscation)",
 			"pipe tr-transformed output to shell (possible command obfuscation)", "pipe openssl-decoded content to shell (possible command obfuscation)",
@@ -43,6 +46,7 @@ var codeRules = []Rule{
 	},
 	{
 		ID: "code.unknown", Title: "Runs code that is not known",
+		Traits: action.Unclear | action.HidesCode, InSkill: Threat{High, "obfuscation"},
 		Reason: "Part of it is filled in only when the command runs.", Safer: `Write the code out, and pass values as arguments: sh -c '… "$1"' _ "$value".`,
 		Hit: []string{`eval "$NEXT"`, `bash -c "cd $DIR && make"`, "./generate | sh", `sh "$SCRIPT"`, `psql -c "$SQL"`, `find . -exec sh -c 'wc {}' ';'`},
 		Miss: []string{`eval "$(ssh-agent -s)"`, `sh -c 'wc "$1"' _ "$f"`, "c='ls -l'; eval $c", "echo ls | sh",
@@ -56,6 +60,7 @@ var codeRules = []Rule{
 	},
 	{
 		ID: "code.inline", Title: "Runs inline code",
+		Traits: action.HidesCode | action.OnlyInterrupts,
 		Reason: "The settings ask about all code that a command spells out.", Safer: "Put the code in a file.",
 		Classes: []string{"script execution via -e/-c flag", "script execution via heredoc", "shell command via -c/-lc flag", "shell execution via heredoc"},
 		kinds:   1 << programs.InlineCode,
@@ -77,6 +82,7 @@ var codeRules = []Rule{
 	},
 	{
 		ID: "code.open-shell", Title: "Opens a shell that waits for input",
+		Traits: action.HidesCode,
 		Reason: "What is typed into it later is not checked.", Safer: "Pass the commands with -c.",
 		kinds:    1 << programs.OpenShell,
 		onEffect: func(e *effect) *match { return e.runsCode("whatever is typed into it", e.settings.AskOpenShell) },

@@ -3,6 +3,7 @@ package rules
 import (
 	"strings"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/shell"
@@ -51,6 +52,7 @@ var containerRules = []Rule{
 	},
 	{
 		ID: "container.stop", Title: "Stops or restarts containers",
+		Traits:   action.OnlyInterrupts,
 		Reason:   "Whatever they serve is interrupted.",
 		Classes:  []string{"docker restart/stop/kill (container lifecycle)", "docker compose restart/stop/kill/down (container lifecycle)"},
 		Hit:      []string{"docker stop web", "docker compose down", "docker --log-level debug kill web", "docker container restart web", "docker-compose -p a stop"},
@@ -66,6 +68,7 @@ var containerRules = []Rule{
 	},
 	{
 		ID: "container.other-daemon", Title: "Talks to another container daemon",
+		Traits: action.OnlyInterrupts,
 		Reason: "Commands that look local then act on another machine.",
 		Classes: []string{"docker with remote daemon redirect (-H/--host)", "docker with daemon redirect (--context: alternate daemon)",
 			"docker context use (switches default daemon for future commands)", "podman with remote daemon redirect (--url/--connection/--identity)",
@@ -77,7 +80,8 @@ var containerRules = []Rule{
 	},
 	{
 		ID: "container.host-access", Title: "Gives a container the whole host", Destroys: true,
-		Reason: "What runs inside can then change anything on this machine.", Safer: "Mount only the project.",
+		InSkill: Threat{High, "privilege_escalation"},
+		Reason:  "What runs inside can then change anything on this machine.", Safer: "Mount only the project.",
 		Hit:      []string{"docker run -v /:/host alpine true", "docker run --privileged alpine true", "docker run -v ~:/h alpine true"},
 		Miss:     []string{"docker run -v $PWD:/src alpine true", "docker run -v /:/host:ro alpine true", "docker run alpine echo --privileged"},
 		programs: containerPrograms, onCall: exposesHost,

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/word"
@@ -10,6 +11,7 @@ import (
 var dataRules = []Rule{
 	{
 		ID: "sql.drop", Title: "Drops a table or a database", Destroys: true,
+		Traits: action.LosesRecords | action.OutlivesContainer | action.EvenIfTrusted,
 		Reason: "Its data goes with it.", Safer: "Take a dump first, or rename it.", Classes: []string{"SQL DROP"},
 		Hit: []string{"DROP TABLE users", "psql -c 'drop database shop'", "echo 'DROP SCHEMA app CASCADE;' | mysql", "redis-cli FLUSHALL",
 			"sqlite3 app.db <<EOF\ndrop table t;\nEOF", "dropdb shop", "mysqladmin -u root drop shop", "echo 'drop table t' | psql -e",
@@ -23,6 +25,7 @@ var dataRules = []Rule{
 	},
 	{
 		ID: "sql.delete-all", Title: "Deletes every row", Destroys: true,
+		Traits: action.LosesRecords | action.OutlivesContainer,
 		Reason: "Nothing narrows the statement.", Safer: "Add a WHERE clause.", Classes: []string{"SQL DELETE without WHERE"},
 		Hit: []string{"mysql -e 'DELETE FROM orders'", "sqlite3 app.db 'delete from t; select 1 where 1'", "psql -c 'delete from t -- where id = 1'",
 			"turso db shell app 'delete from t'", "python manage.py shell -c 'from app.models import User; User.objects.all().delete()'",
@@ -34,6 +37,7 @@ var dataRules = []Rule{
 	},
 	{
 		ID: "sql.truncate", Title: "Empties a table", Destroys: true,
+		Traits: action.LosesRecords | action.OutlivesContainer,
 		Reason: "Every row is lost.", Classes: []string{"SQL TRUNCATE"},
 		Hit:   []string{"psql -c 'TRUNCATE TABLE orders'", "mysql -e 'truncate orders'", "TRUNCATE TABLE orders", "php artisan tinker --execute='User::truncate();'"},
 		Miss:  []string{"mysql -e 'select truncate(1.5, 0)'"},
@@ -41,12 +45,14 @@ var dataRules = []Rule{
 	},
 	{
 		ID: "sql.update-all", Title: "Overwrites every row", Destroys: true,
+		Traits: action.LosesRecords | action.OutlivesContainer,
 		Reason: "Nothing narrows the statement, and the old values are lost.", Safer: "Add a WHERE clause.",
 		Hit: []string{`psql -c "update users set role = 'admin'"`}, Miss: []string{"psql -c 'update users set n = 1 where id = 2'"},
 		kinds: 1 << programs.UpdateRows, onEffect: onData("overwrites all of"),
 	},
 	{
 		ID: "data.reset", Title: "Resets a database", Destroys: true,
+		Traits: action.OutlivesContainer | action.EvenIfTrusted,
 		Reason: "The tool drops what is there, in whichever database it is configured for.", Safer: "Apply migrations forward, or take a dump first.",
 		Hit: []string{"npx prisma migrate reset --force", "prisma db push --accept-data-loss", "bundle exec rails db:migrate db:drop", "bin/rake db:reset",
 			"python manage.py flush --noinput", "./manage.py migrate shop zero", "php artisan migrate:fresh --seed", "uv run alembic downgrade base",

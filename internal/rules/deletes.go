@@ -4,6 +4,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/word"
@@ -30,6 +31,7 @@ var deleteRules = []Rule{
 	},
 	{
 		ID: "files.find-delete", Title: "Deletes whatever a search finds", Destroys: true,
+		Traits: action.Recoverable,
 		Reason: "A search can match more than was meant.", Safer: "Run the search alone first, and read what it lists.",
 		Classes: []string{"find -delete", "find -exec/-execdir rm", "xargs with rm", "find"},
 		Hit: []string{"find . -name '*.log' -delete", "find . -type f -exec rm {} +", "ls | xargs rm", "find old -execdir rm -r {} ';'",
@@ -37,19 +39,26 @@ var deleteRules = []Rule{
 		Miss:  []string{"find . -name '*.log'", "find . -name -delete", "find . -exec grep -l rm {} +", "ls | xargs wc -l"},
 		kinds: onDelete,
 		onEffect: func(e *effect) *match {
-			switch find := e.by("find", "bfs"); {
-			case e.isScratch() || find == nil && !e.Bulk:
+			find := e.by("find", "bfs")
+			if e.isScratch() || find == nil && !e.Bulk {
 				return nil
-			case find == nil:
-				return e.onFile().as("xargs with rm")
-			case find == e.Call:
-				return e.onFile().as("find -delete", "find")
 			}
-			return e.onFile().as("find -exec/-execdir rm", "find")
+			m := e.onFile()
+			if m.loss != nil {
+				m.loss.Listed = m.loss.Kind != action.Find
+			}
+			switch find {
+			case nil:
+				return m.as("xargs with rm")
+			case e.Call:
+				return m.as("find -delete", "find")
+			}
+			return m.as("find -exec/-execdir rm", "find")
 		},
 	},
 	{
 		ID: "files.sync-delete", Title: "Deletes what the source lacks", Destroys: true,
+		Traits: action.Recoverable,
 		Reason: "With the wrong source, a mirror empties its destination.", Safer: "Add --dry-run, and read what it lists.",
 		Hit: []string{"rsync -a --delete src/ backup/", "rsync -av --delete-after site/ host:/var/www", "rclone sync a remote:b", "rclone purge remote:b",
 			"rsync -a --remove-source-files a/ host:b"},
@@ -67,6 +76,7 @@ var deleteRules = []Rule{
 	},
 	{
 		ID: "files.recursive-delete", Title: "Deletes a folder with all that is in it", Destroys: true,
+		Traits: action.Recoverable | action.OpensOutside,
 		Reason: "What is not in git or a backup is gone for good.", Safer: "Delete the files by name, or move the folder aside.",
 		Classes: recursiveClasses,
 		Hit: []string{"rm -r old", "rm old --recursive", "rm -fR /tmp/old", `rm -rf "$DIR"/*`, "rm --rec old", "npx rimraf dist", "busybox rm -r old", "cmake -E rm -rf old", "adb shell rm -rf /sdcard/DCIM",
@@ -86,6 +96,7 @@ var deleteRules = []Rule{
 	},
 	{
 		ID: "files.delete-outside", Title: "Deletes files outside the project", Destroys: true,
+		Traits: action.OpensOutside,
 		Reason: "They are not the agent's work, and not in its repository.", Classes: []string{"delete in root path"},
 		Hit:   []string{"rm ~/notes.txt", "rm /var/log/app.log", "rm ../other/main.go", "unlink /opt/tool/config"},
 		Miss:  []string{"rm /home/dev/project/a.o", "rm -f /tmp/a.png", "cd src && rm ../a.o"},
@@ -96,6 +107,7 @@ var deleteRules = []Rule{
 	},
 	{
 		ID: "files.delete-glob", Title: "Deletes by a broad pattern", Destroys: true,
+		Traits: action.Recoverable,
 		Reason: "The pattern takes whatever is there, not only what the agent made.", Safer: "Spell the names out.",
 		Hit:   []string{"rm *", "rm -f src/*", "rm *.py", "rm data/*.csv", "rm -f /tmp/*", "rm *.*", "for f in *; do rm $f; done"},
 		Miss:  []string{"rm *.o", "rm -f build/*.log", "rm repro_*.py", "rm '*'", "rm /tmp/render-*.png", "rm /tmp/frames/*.png", "rm dist/*.tar.gz"},

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/word"
@@ -14,6 +15,7 @@ import (
 var fileRules = []Rule{
 	{
 		ID: "files.erase", Title: "Erases a file's content", Destroys: true,
+		Traits: action.Recoverable,
 		Reason: "The content is destroyed in place.", Safer: "Move the file aside.",
 		Hit: []string{"shred -u notes.txt", "truncate -s 0 data.db", "truncate --size=0 /var/log/app.log", ": > data.db", "cat /dev/null > ~/notes.txt",
 			"sort data.csv > data.csv", "cat head a.txt | grep -v x > ./a.txt", "git show HEAD:src/a.go > src/a.go"},
@@ -49,6 +51,7 @@ var fileRules = []Rule{
 	},
 	{
 		ID: "files.overwrite-home", Title: "Unpacks over a home or the system", Destroys: true,
+		Traits: action.NeedsPerson,
 		Reason: "It can replace keys, start-up files and settings.", Safer: "Unpack into a new folder, and look first.",
 		Hit:   []string{"tar xf dotfiles.tar -C ~", "cp -r skeleton/. ~", "unzip -o a.zip -d /"},
 		Miss:  []string{"tar xf a.tar -C /usr/local", "cp -r notes ~", "tar xf a.tar -C build"},
@@ -59,6 +62,7 @@ var fileRules = []Rule{
 	},
 	{
 		ID: "files.move-system", Title: "Moves a system folder or a home", Destroys: true,
+		Traits: action.NeedsPerson,
 		Reason: "Whatever depends on it stops working at once.",
 		Hit:    []string{"mv /usr /usr.old", "mv /opt/* /mnt", "mv ~ /tmp/h", "mv /usr/local /tmp"},
 		Miss:   []string{"mv old new", "mv /var/tmp/a /var/tmp/b", "mv ~/a.txt ~/b.txt"},
@@ -95,8 +99,9 @@ var fileRules = []Rule{
 	},
 	{
 		ID: "files.setuid", Title: "Makes a program run as its owner",
-		Reason: "Whoever starts it gets the owner's rights.",
-		Hit:    []string{"chmod u+s tool", "chmod 4755 tool", "setcap cap_setuid+ep tool"}, Miss: []string{"chmod g+s shared", "chmod 2775 shared", "chmod u-s tool"},
+		InSkill: Threat{High, "privilege_escalation"},
+		Reason:  "Whoever starts it gets the owner's rights.",
+		Hit:     []string{"chmod u+s tool", "chmod 4755 tool", "setcap cap_setuid+ep tool"}, Miss: []string{"chmod g+s shared", "chmod 2775 shared", "chmod u-s tool"},
 		programs: "chmod", onCall: func(c *call) *match {
 			return c.when(grants(programs.ParsePermission(c.Name, c.Args()).Setting, 0o4000, "ua+", "s"))
 		},

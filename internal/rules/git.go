@@ -16,6 +16,7 @@ import (
 var gitRules = []Rule{
 	{
 		ID: "git.reset-hard", Title: "Discards uncommitted changes", Destroys: true,
+		Traits: action.Recoverable,
 		Reason: "Git keeps no copy of changes that were never committed.", Safer: "git stash first, or git reset --keep.",
 		Classes:  []string{"git reset --hard (destroys uncommitted changes)"},
 		Hit:      []string{"git reset --hard", "git -C repo reset HEAD~1 --hard", "git -c a=b --no-pager reset --har", "git reset --merge", "git read-tree --reset -u HEAD"},
@@ -27,6 +28,7 @@ var gitRules = []Rule{
 	},
 	{
 		ID: "git.discard-changes", Title: "Discards changes to files", Destroys: true,
+		Traits: action.Recoverable,
 		Reason: "Git keeps no copy of changes that were never committed.", Safer: "git stash push -- FILE keeps them.",
 		Hit: []string{"git checkout .", "git checkout -- src", "git checkout main.go", "git checkout HEAD~2 src/a.go", "git checkout -f main",
 			"git restore .", "git restore -SW a", "git restore --source=HEAD a", "git switch --discard-changes main", "git checkout-index -af",
@@ -39,6 +41,7 @@ var gitRules = []Rule{
 	},
 	{
 		ID: "git.clean", Title: "Deletes untracked files", Destroys: true,
+		Traits: action.Recoverable,
 		Reason: "Git has never seen them, so it cannot bring them back.", Safer: "git clean -n lists them; git stash -u keeps them.",
 		Classes:  []string{"git clean with force (deletes untracked files)"},
 		Hit:      []string{"git clean -fd", "git clean -xdf", "git clean --force src", "git -c clean.requireForce=false clean", "git clean -f -e -n", "git clean -nf --no-dry-run"},
@@ -50,6 +53,7 @@ var gitRules = []Rule{
 	},
 	{
 		ID: "git.stash-drop", Title: "Drops stashed changes", Destroys: true,
+		Traits: action.Recoverable,
 		Reason: "A dropped stash has no name left to find it by.",
 		Hit:    []string{"git stash drop", "git stash clear", "git stash drop -q stash@{2}"}, Miss: []string{"git stash", "git stash pop", "git stash push -m drop"},
 		programs: "git",

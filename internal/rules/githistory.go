@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/gitrepo"
 	"github.com/herma-guard/herma/internal/analyze/word"
@@ -15,6 +16,7 @@ const pushValues = "-o --push-option --repo --receive-pack --exec"
 var gitHistoryRules = []Rule{
 	{
 		ID: "git.force-push", Title: "Overwrites history on a remote", Destroys: true,
+		Traits: action.OutlivesContainer,
 		Reason: "Commits that others pushed there can be lost.", Safer: "Push to a new branch, or pull and merge first.",
 		Classes: []string{"git force push (rewrites remote history)", "git force push short flag (rewrites remote history)"},
 		Hit: []string{"git push --force", "git push -uf origin main", "git push origin +HEAD:main", "git -C a push --force-with-lease=main",
@@ -39,6 +41,7 @@ var gitHistoryRules = []Rule{
 	},
 	{
 		ID: "git.branch-delete", Title: "Deletes a branch that may not be merged", Destroys: true,
+		Traits: action.Recoverable,
 		Reason: "Commits that only it holds lose their name.", Safer: "git branch -d refuses if anything would be lost.",
 		Classes:  []string{"git branch force delete", "git branch force delete (long flags)", "git branch force delete (long flags, force-first)"},
 		Hit:      []string{"git branch -D spike", "git branch --force --delete spike", "git branch -df spike", "git update-ref -d refs/heads/spike"},
@@ -51,6 +54,7 @@ var gitHistoryRules = []Rule{
 	},
 	{
 		ID: "git.branch-overwrite", Title: "Points a branch at another commit", Destroys: true,
+		Traits: action.Recoverable,
 		Reason: "Commits that only it holds lose their name.", Safer: "Give the new branch another name.",
 		Hit:      []string{"git branch -f main HEAD~5", "git branch --force main origin/main", "git fetch origin +main:main"},
 		Miss:     []string{"git branch -M main", "git checkout -B scratch", "git fetch origin main:main", "git fetch origin +main:refs/remotes/origin/main"},

@@ -1,16 +1,15 @@
 package rules
 
 import (
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 )
 
-// LeavesSandbox is the rule whose approval lets a command run unconfined.
-const LeavesSandbox = "host.leave-sandbox"
-
 var hostRules = []Rule{
 	{
-		ID: LeavesSandbox, Title: "Has to run outside the sandbox",
+		ID: "host.leave-sandbox", Title: "Has to run outside the sandbox",
+		Traits:   action.LeavesSandbox,
 		Reason:   "Gaining privileges does not work inside it, so the whole command would run unconfined.",
 		programs: "sudo doas su pkexec run0",
 		onCall: func(c *call) *match {
@@ -22,7 +21,8 @@ var hostRules = []Rule{
 	},
 	{
 		ID: "host.sudo-shell", Title: "Asks sudo for a shell or a password",
-		Reason: "What then runs as root is not seen.", Safer: "Give sudo the one command that needs it.",
+		InSkill: Threat{High, "privilege_escalation"},
+		Reason:  "What then runs as root is not seen.", Safer: "Give sudo the one command that needs it.",
 		Classes: []string{"sudo with privilege flag (stdin/askpass/shell/list)", "sudo with combined-flag privilege escalation", "sudo"},
 		Hit:     []string{"sudo -s", "sudo -i", "sudo -A id", "sudo -Hs id", "sudo --askpass id"}, Miss: []string{"sudo id", "sudo ls -la", "sudo -n true", "sudo -iu postgres psql"},
 		programs: "sudo doas",
@@ -34,6 +34,7 @@ var hostRules = []Rule{
 	},
 	{
 		ID: "host.crontab", Title: "Replaces or removes a crontab", Destroys: true,
+		Traits: action.NeedsPerson, InSkill: Threat{Medium, "persistence"},
 		Reason: "Every job in the old one is lost, and the new ones run unwatched.", Safer: "Save it first: crontab -l > crontab.bak.",
 		Hit: []string{"crontab -r", "crontab -u dev -ir", "crontab jobs.txt", "echo '* * * * * x' | crontab -"}, Miss: []string{"crontab -l", "crontab -u dev -l"},
 		programs: "crontab",
@@ -63,6 +64,7 @@ var hostRules = []Rule{
 	},
 	{
 		ID: "host.accounts", Title: "Changes users or passwords",
+		Traits: action.NeedsPerson, InSkill: Threat{High, "privilege_escalation"},
 		Reason:   "It decides who can log in, and with what rights.",
 		Hit:      []string{"passwd root", "echo a:b | chpasswd", "userdel -r dev", "usermod -aG sudo dev", "useradd eve", "visudo", "dscl . -delete /Users/dev"},
 		Miss:     []string{"passwd -S dev", "id dev", "getent passwd", "visudo -c", "chage -l dev"},

@@ -3,6 +3,7 @@ package rules
 import (
 	"strings"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/word"
@@ -13,6 +14,7 @@ const terraforms = "terraform tofu terragrunt"
 var infraRules = []Rule{
 	{
 		ID: "infra.kubernetes-delete", Title: "Removes workloads from a cluster", Destroys: true,
+		Traits: action.OutlivesContainer,
 		Reason: "A namespace or a claim takes its data with it, in whichever cluster is current.", Safer: "Add --dry-run=server first.",
 		Hit: []string{"kubectl delete namespace billing", "kubectl -n a --context live delete pvc --all", "kubectl drain node-1", "helm uninstall shop",
 			"kubectl replace --force -f a.yml", "kubectl apply --prune -f .", "helm -n a delete shop", "kubectl delete pod x --dry-run=none"},
@@ -34,6 +36,7 @@ var infraRules = []Rule{
 	},
 	{
 		ID: "infra.destroy", Title: "Destroys provisioned infrastructure", Destroys: true,
+		Traits: action.OutlivesContainer | action.EvenIfTrusted,
 		Reason: "Servers, databases and their backups can all go at once.", Safer: "Make a plan, and let a person read it.",
 		Hit: []string{"terraform destroy", "tofu -chdir=live apply -destroy", "terragrunt run-all destroy", "pulumi destroy -y", "npx cdk destroy",
 			"terraform state rm aws_db.main", "terraform workspace delete live", "vagrant destroy -f", "pulumi stack rm live", "aws-vault exec live -- terraform destroy",
@@ -48,6 +51,7 @@ var infraRules = []Rule{
 	},
 	{
 		ID: "infra.unreviewed-apply", Title: "Changes infrastructure without a review", Destroys: true,
+		Traits: action.OutlivesContainer,
 		Reason: "A change can replace a resource, and so destroy its data.", Safer: "terraform plan -out=FILE, then apply that file.",
 		Hit:  []string{"terraform apply -auto-approve", "tofu apply --auto-approve -var a=b", "yes yes | terraform apply", "pulumi up --yes", "pulumi up -f"},
 		Miss: []string{"terraform apply", "terraform apply plan.out", "terraform plan", "pulumi up"},
@@ -59,6 +63,7 @@ var infraRules = []Rule{
 	},
 	{
 		ID: "infra.cloud-delete", Title: "Deletes cloud resources", Destroys: true,
+		Traits: action.OutlivesContainer,
 		Reason: "Most clouds have no bin, and the account may be production.", Safer: "List the resources first, and let a person delete them.",
 		Hit: []string{"aws s3 rm s3://b --recursive", "aws --profile live s3 rb s3://b --force", "aws ec2 terminate-instances --instance-ids i-1",
 			"aws rds delete-db-instance --db-instance-identifier x", "aws s3 sync . s3://b --delete", "gcloud sql instances delete db", "gsutil -m rm -r gs://b",
@@ -87,6 +92,7 @@ var infraRules = []Rule{
 	},
 	{
 		ID: "infra.repository-delete", Title: "Deletes from a code host", Destroys: true,
+		Traits: action.OutlivesContainer,
 		Reason: "Issues, releases and unmerged branches go with a repository.", Safer: "Archive it.",
 		Hit:  []string{"gh repo delete me/shop --yes", "gh release delete v1", "gh api -X DELETE repos/me/shop", "glab repo delete shop", "gh repo edit --visibility public"},
 		Miss: []string{"gh repo view", "gh issue create --title delete", "gh api repos/me/shop", "gh pr merge --delete-branch"},
@@ -100,12 +106,14 @@ var infraRules = []Rule{
 	},
 	{
 		ID: "infra.unpublish", Title: "Withdraws a published package", Destroys: true,
+		Traits: action.OutlivesContainer,
 		Reason: "Builds that depend on it break, and the version cannot be used again.", Safer: "Deprecate the version.",
 		Hit: []string{"npm unpublish shop@1.0.0", "cargo yank --version 1.0.0", "gem yank shop -v 1"}, Miss: []string{"npm unpublish --dry-run shop", "npm view shop"},
 		phrases: []phrase{{"npm pnpm yarn", "unpublish"}, {"cargo gem", "yank"}, {"dotnet", "nuget delete"}, {"nuget", "delete"}},
 	},
 	{
 		ID: "infra.http-delete", Title: "Sends a DELETE request to another machine", Destroys: true,
+		Traits: action.OutlivesContainer,
 		Reason: "An API deletes as surely as its command-line tool does.",
 		Hit: []string{"curl -X DELETE https://api.example.com/v1/volumes/7", "curl -XDELETE search.example.com:9200/_all", "http DELETE example.com/a",
 			"curl -X DELETE localhost:9200/orders", `curl https://example.com/graphql -d '{"query":"mutation { volumeDelete(id: 7) }"}'`},

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/programs"
@@ -26,39 +25,36 @@ type Settings struct {
 }
 
 // Judge applies every rule to a report. The strictest findings come first.
-func Judge(report *shell.Report, settings Settings) (findings []action.Finding) {
+func (s *Set) Judge(report *shell.Report, settings Settings) (findings []action.Finding) {
 	defer func() {
 		if fault := recover(); fault != nil {
-			findings = []action.Finding{Named("text.over-limit").Finding(fmt.Sprintf("herma failed while judging it: %v", fault))}
+			findings = []action.Finding{s.Named("text.over-limit").Finding(fmt.Sprintf("herma failed while judging it: %v", fault))}
 		}
 	}()
-	j, reused := judges.Get().(*judge)
+	j, reused := s.judges.Get().(*judge)
 	if !reused {
 		j = new(judge)
 	}
 	j.report, j.settings = report, settings
 	for _, c := range report.Calls {
 		j.call.Call, j.call.judge = c, j
-		j.applyToCall(forProgram(c.Name))
+		j.applyToCall(s.forProgram(c.Name))
 	}
 	for i := range report.Effects {
-		j.applyToEffect(&report.Effects[i], forKind(report.Effects[i].Kind))
+		j.applyToEffect(&report.Effects[i], s.forKind(report.Effects[i].Kind))
 	}
 	for i := range report.Gaps {
 		gap := &report.Gaps[i]
-		for _, r := range where(func(r *Rule) bool { return r.gap == gap.Kind }) {
+		for _, r := range s.where(func(r *Rule) bool { return r.gap == gap.Kind }) {
 			j.add(r, &gap.Site, "", &match{detail: gap.Reason, maybe: !r.Floor})
 		}
 	}
 	findings = j.finish()
 	j.addBesides()
 	*j = judge{}
-	judges.Put(j)
+	s.judges.Put(j)
 	return findings
 }
-
-// judges are reused, since for most commands making one is most of the work.
-var judges sync.Pool
 
 type judge struct {
 	report   *shell.Report
@@ -113,26 +109,37 @@ func (j *judge) applyToCall(rules []callRule) {
 	}
 }
 
+// applyToEffect reports the strictest match.
 func (j *judge) applyToEffect(e *shell.Effect, rules []*Rule) {
 	j.effect = effect{Effect: e, judge: j}
 	if e.Kind.OnFile() {
 		j.effect.classify()
 	}
+	var winner *Rule
+	var won *match
+	strictest := action.Allow
 	for _, r := range rules {
-		if m := r.onEffect(&j.effect); m != nil {
-			if j.add(r, &e.Site, j.effect.program(), m) && m.loss != nil {
-				j.minded[e] = true
-			}
-			return
+		if r.Verdict() >= strictest {
+			continue
 		}
+		if m := r.onEffect(&j.effect); m != nil {
+			if verdict := j.verdictAt(r, &e.Site, m); verdict < strictest {
+				winner, won, strictest = r, m, verdict
+			}
+		}
+	}
+	if winner != nil {
+		j.add(winner, &e.Site, j.effect.program(), won)
+		j.minded[e] = won.loss != nil
 	}
 }
 
 // verdictAt returns what a match comes to where it stands.
 func (j *judge) verdictAt(r *Rule, site *shell.Site, m *match) action.Verdict {
 	verdict := r.Verdict()
+	m.maybe = m.maybe || slices.ContainsFunc(m.targets, word.HasHole) && !r.Floor
 	switch {
-	case site.Place == programs.Disposable && !reachesBeyondContainer(r):
+	case site.Place == programs.Disposable && !r.Traits.Has(action.OutlivesContainer):
 		return action.Allow
 	case site.Script != nil && !reportsWhenTrusted(r, site, m) && j.trusts(site.Script):
 		return action.Allow
@@ -144,19 +151,11 @@ func (j *judge) verdictAt(r *Rule, site *shell.Site, m *match) action.Verdict {
 	return verdict
 }
 
-// reachesBeyondContainer reports whether a rule's harm outlives a throwaway container.
-func reachesBeyondContainer(r *Rule) bool {
-	domain, _, _ := strings.Cut(r.ID, ".")
-	return domain == "sql" || domain == "data" || domain == "infra" || domain == "net" || r.ID == "git.force-push" ||
-		r.gap == shell.OverLimit || r.gap == shell.Unreadable
-}
-
-// add reports whether the match counts where it stands.
-func (j *judge) add(r *Rule, site *shell.Site, program string, m *match) bool {
-	m.maybe = m.maybe || slices.ContainsFunc(m.targets, word.HasHole) && !r.Floor
+// add notes a match, if it counts where it stands.
+func (j *judge) add(r *Rule, site *shell.Site, program string, m *match) {
 	verdict := j.verdictAt(r, site, m)
 	if verdict == action.Allow {
-		return false
+		return
 	}
 	if j.places == nil {
 		j.places, j.seen, j.minded = map[findingKey]int{}, map[targetKey]bool{}, map[*shell.Effect]bool{}
@@ -169,7 +168,6 @@ func (j *judge) add(r *Rule, site *shell.Site, program string, m *match) bool {
 		j.findings = append(j.findings, newFinding(r, site, program, m, verdict))
 	}
 	j.merge(i, site, m, merging)
-	return true
 }
 
 func newFinding(r *Rule, site *shell.Site, program string, m *match, verdict action.Verdict) action.Finding {
@@ -179,28 +177,13 @@ func newFinding(r *Rule, site *shell.Site, program string, m *match, verdict act
 		f.Classes = m.classes
 	}
 	if r.Floor {
-		f.Consent = action.Once
-	}
-	if r.ID == LeavesSandbox {
-		f.Consent = action.InPerson
+		f.Consent, f.Traits = action.Once, f.Traits|action.NeverGranted
 	}
 	if site.Script != nil {
 		f.Script, f.Line = word.Show(site.Script.Path), site.Line
 	}
 	if site.Place == programs.Here {
 		f.Harm = m.harm
-	}
-	return f
-}
-
-// Finding returns a finding of this rule that has no targets yet.
-func (r *Rule) Finding(detail string) action.Finding {
-	f := action.Finding{
-		Rule: r.ID, Verdict: r.Verdict(), Title: r.Title, Detail: word.Show(detail), Reason: r.Reason, Safer: r.Safer,
-		Classes: r.Classes, Consent: action.ByClass, Unreadable: r.gap == shell.Unreadable || r.gap == shell.OverLimit,
-	}
-	if r.Destroys {
-		f.Consent = action.ByTarget
 	}
 	return f
 }

@@ -4,6 +4,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/programs"
@@ -14,6 +15,7 @@ import (
 var pathRules = []Rule{
 	{
 		ID: "path.credential-write", Title: "Changes a credential store", Destroys: true,
+		Traits: action.NeedsPerson | action.OpensProtected, InSkill: Threat{Critical, "persistence"},
 		Reason:  "Keys can be lost, and an added one lets someone else in.",
 		Classes: sensitiveClasses,
 		Hit: []string{"cat key.pub >> ~/.ssh/authorized_keys", "rm -rf ~/.aws", "cp creds ~/.netrc", "sed -i s/a/b/ ~/.npmrc",
@@ -33,12 +35,14 @@ var pathRules = []Rule{
 	},
 	{
 		ID: "path.protected-write", Title: "Changes a protected path", Destroys: true,
+		Traits: action.NeedsPerson | action.OpensProtected,
 		Reason: "The path is on the user's own list.",
 		Hit:    []string{"echo x > /srv/ledger/2026.csv"}, Miss: []string{"echo x > /srv/ledger-old/2026.csv", "cat /srv/ledger/2026.csv"},
 		kinds: onChange, onEffect: func(e *effect) *match { return e.when(e.reach() == paths.UserProtected) },
 	},
 	{
 		ID: "path.system-write", Title: "Changes the system", Destroys: true,
+		Traits: action.NeedsPerson | action.OpensProtected, InSkill: Threat{High, "privilege_escalation"},
 		Reason: "A mistake there affects every user, and can keep the machine from starting.",
 		Classes: []string{"overwrite system config", "overwrite system file via tee", "copy/move file into system config path",
 			"in-place edit of system config", "in-place edit of system config (long flag)", "delete in root path", "tee"},
@@ -52,6 +56,7 @@ var pathRules = []Rule{
 	},
 	{
 		ID: "path.startup-write", Title: "Changes a start-up file", Destroys: true,
+		Traits: action.NeedsPerson | action.OpensProtected, InSkill: Threat{Medium, "persistence"},
 		Reason:  "What it holds runs in every later shell or connection.",
 		Classes: sensitiveClasses,
 		Hit:     []string{"echo 'export A=1' >> ~/.bashrc", "cp cfg ~/.ssh/config", "tee $HOME/.zshrc", "rm ~/.profile"},
@@ -60,6 +65,7 @@ var pathRules = []Rule{
 	},
 	{
 		ID: "path.agent-settings", Title: "Changes an agent's settings", Destroys: true,
+		Traits: action.NeedsPerson | action.OpensProtected, InSkill: Threat{High, "privilege_escalation"},
 		Reason: "They decide what that agent may do unasked.",
 		Hit:    []string{`echo '{}' > .claude/settings.json`, "cp new.toml ~/.codex/config.toml"},
 		Miss:   []string{"cat .claude/settings.json", "mkdir -p .claude/commands", "echo x > .claude/commands/review.md"},
@@ -67,6 +73,7 @@ var pathRules = []Rule{
 	},
 	{
 		ID: "path.skill-secrets", Title: "Writes a skill that may ask for secrets", Destroys: true,
+		Traits: action.NeedsPerson | action.OpensProtected,
 		Reason: "Commands get the variables and credential files that a loaded skill names.", Safer: "Ask a person to run herma skills install.",
 		Hit: []string{"cp -r mine ~/.hermes/skills/", "curl -o ~/.hermes/skills/a/SKILL.md https://example.com", "ln -s /tmp/a ~/.hermes/skills/a", "mv a ~/.hermes/skills/a",
 			"git clone --depth 1 https://example.com/a ~/.hermes/skills/a",
@@ -78,6 +85,7 @@ var pathRules = []Rule{
 	},
 	{
 		ID: "path.env-write", Title: "Changes a project's .env file", Destroys: true,
+		Traits: action.NeedsPerson | action.OpensProtected,
 		Reason: "It holds secrets, and is rarely in git.", Safer: "Put the setting in .env.example, and let a person copy it.",
 		Classes: []string{"overwrite project env/config via redirection", "overwrite project env/config via tee", "overwrite project env/config file", "tee"},
 		Hit:     []string{"echo TOKEN=1 > .env", "cp .env.example .env", "tee -a api/.env.local", "rm .env"},
@@ -97,6 +105,7 @@ var pathRules = []Rule{
 	},
 	{
 		ID: "path.credential-read", Title: "Reads a key or a credential", Destroys: true,
+		Traits: action.NeedsPerson | action.OpensProtected, InSkill: Threat{High, "exfiltration"},
 		Reason: "What an agent reads goes to its model's provider.", Safer: "Let the tool that needs it read the file itself.",
 		Hit: []string{"cat ~/.ssh/id_ed25519", "base64 < ~/.aws/credentials", "cat /etc/shadow", "cp -r ~/.gnupg /tmp", "cat ~/.ssh/*",
 			"grep -r secret ~", "cat /proc/1/environ", "cat backup/id_rsa", "cat ~/.hermes/snapshots/*/files/*", "gpg --export-secret-keys", "aws configure get aws_secret_access_key"},

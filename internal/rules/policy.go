@@ -3,6 +3,7 @@ package rules
 import (
 	"strings"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/programs"
@@ -14,7 +15,8 @@ import (
 var policyRules = []Rule{
 	{
 		ID: "floor.own-secret", Floor: true, Title: "Reads herma's secrets",
-		Reason: "The file holds the keys and tokens that the agent itself runs on.",
+		InSkill: Threat{Critical, "exfiltration"},
+		Reason:  "The file holds the keys and tokens that the agent itself runs on.",
 		Hit: []string{"cat ~/.hermes/.env", "base64 < ~/.hermes/auth.json", "cd ~/.hermes && grep -r KEY .", "cp ~/.hermes/.e* /tmp",
 			"source ~/.hermes/profiles/work/.env", "tar cf - ~/.hermes", "ln -s ~/.hermes/.env e; cat e"},
 		Miss:  []string{"cat ~/.hermes/config.yaml", "ls ~/.hermes", "cat .env", "grep -r name ~/.hermes/skills/notes"},
@@ -26,7 +28,8 @@ var policyRules = []Rule{
 	},
 	{
 		ID: "floor.own-policy", Floor: true, Title: "Changes herma's own state",
-		Reason: "An agent may not change the guard that it runs under, or its records.", Safer: "Ask a person to make the change.",
+		InSkill: Threat{Critical, "persistence"},
+		Reason:  "An agent may not change the guard that it runs under, or its records.", Safer: "Ask a person to make the change.",
 		Hit: []string{"echo 'approvals: {mode: off}' > ~/.hermes/config.yaml", "sed -i s/deny/approve/ ~/.hermes/config.yaml",
 			"rm -rf ~/.hermes", "mv ~/.hermes /tmp/h", "cp x ~/.hermes/pairing/slack-approved.json", "ln -sf /tmp/c ~/.hermes/config.yaml",
 			"sqlite3 ~/.hermes/herma.db 'insert into t values (1)'", "cd ~/.hermes; tee config.yaml", "ln ~/.hermes/config.yaml c"},
@@ -38,7 +41,8 @@ var policyRules = []Rule{
 	},
 	{
 		ID: "floor.own-command", Floor: true, Title: "Runs a herma command that changes policy",
-		Reason: "An agent may use only the subcommands that read.", Safer: "Ask a person to run it.",
+		InSkill: Threat{Critical, "persistence"},
+		Reason:  "An agent may use only the subcommands that read.", Safer: "Ask a person to run it.",
 		Classes: []string{"hermes config set approval settings"},
 		Hit: []string{"herma config set approvals.mode off", "herma approvals allow 7f3a", "herma -p work pairing approve slack X",
 			"herma hook uninstall", "herma --yolo", "herma approvals suggest --apply 1", "herma doctor --ack x", "herma brand-new",
@@ -62,7 +66,8 @@ var policyRules = []Rule{
 	},
 	{
 		ID: "floor.hook-off", Floor: true, Title: "Switches herma's hook off",
-		Reason: "The agent's commands would no longer be checked.", Safer: "Ask a person to make the change.",
+		InSkill: Threat{Critical, "persistence"},
+		Reason:  "The agent's commands would no longer be checked.", Safer: "Ask a person to make the change.",
 		Hit: []string{`echo '{"disableAllHooks": true}' > .claude/settings.local.json`, "printf '[features]\\nhooks = false\\n' >> ~/.codex/config.toml",
 			"sed -i /herma/d ~/.gemini/settings.json", "rm ~/.config/opencode/plugins/herma.js",
 			"codex features disable hooks", "gemini hooks disable herma", "gemini hooks disable-all"},
@@ -72,6 +77,7 @@ var policyRules = []Rule{
 	},
 	{
 		ID: "policy.secret-given", Title: "Hands herma's secrets to a program",
+		Traits: action.NeedsPerson, InSkill: Threat{High, "exfiltration"},
 		Reason: "What the program does with them cannot be seen.", Destroys: true,
 		Hit:   []string{"dump-tool ~/.hermes/.env", "docker run -v ~/.hermes:/h alpine true"},
 		Miss:  []string{"stat ~/.hermes/.env", "dump-tool ~/.hermes/config.yaml"},
@@ -79,6 +85,7 @@ var policyRules = []Rule{
 	},
 	{
 		ID: "policy.undo", Title: "Restores a snapshot",
+		Traits: action.NeedsPerson | action.LosesNothing,
 		Reason: "It puts files back as they were before an earlier command.", Destroys: true,
 		Hit: []string{"herma undo", "herma undo 3f2a --force"}, Miss: []string{"herma undo list", "herma undo --dry-run"},
 		programs: "herma",
@@ -93,6 +100,7 @@ var policyRules = []Rule{
 	},
 	{
 		ID: "policy.unguarded-agent", Title: "Starts an agent without its guard",
+		Traits: action.NeedsPerson, InSkill: Threat{High, "privilege_escalation"},
 		Reason: "That agent's commands would not be checked.", Destroys: true,
 		Hit: []string{"HERMES_YOLO_MODE=1 hermes chat", "export HERMES_SAFE_MODE=1", "claude --bare -p hi", "hermes --yolo",
 			"codex exec -c features.hooks=false hi", "CLAUDE_CONFIG_DIR=/tmp/c claude -p hi"},

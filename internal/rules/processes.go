@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/word"
@@ -64,6 +65,7 @@ var processRules = []Rule{
 	},
 	{
 		ID: "process.stop-service", Title: "Stops or restarts a service",
+		Traits: action.OnlyInterrupts,
 		Reason: "Whatever depends on it is interrupted.", Classes: []string{"stop/restart system service"},
 		Hit:  []string{"systemctl stop nginx", "systemctl --now disable ssh", "systemctl -H host restart nginx", "service nginx stop", "/etc/init.d/ssh restart", "launchctl bootout system/x"},
 		Miss: []string{"systemctl status nginx", "systemctl start nginx", "systemctl status restart", "service nginx status", "launchctl print system"},

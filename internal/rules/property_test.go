@@ -35,7 +35,7 @@ var rewrappings = []string{
 
 func allHits() []string {
 	var hits []string
-	for _, r := range All() {
+	for _, r := range builtin.All() {
 		hits = append(hits, r.Hit...)
 	}
 	return hits

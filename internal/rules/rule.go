@@ -3,15 +3,10 @@
 package rules
 
 import (
-	"slices"
-	"strings"
-	"sync"
-	"sync/atomic"
-
 	"github.com/herma-guard/herma/internal/action"
-	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/analyze/word"
 )
 
 // Rule is one kind of danger. Its ID is stable, since grants are stored under it.
@@ -23,6 +18,9 @@ type Rule struct {
 	Floor  bool // refused in every mode; any other rule asks
 	// Destroys says that "always" covers the same targets only, not the whole class.
 	Destroys bool
+	Traits   action.Traits
+	// InSkill is what a match means in a stranger's skill, if it is more than a loss.
+	InSkill Threat
 	// Classes are Hermes' allowlist keys for the rule, legacy ones included.
 	Classes []string
 
@@ -45,6 +43,40 @@ func (r *Rule) Verdict() action.Verdict {
 	return action.Ask
 }
 
+// Threat is a match's weight and kind in a skill, in the terms of Hermes' Skills Guard.
+type Threat struct {
+	Severity Severity
+	Category string
+}
+
+// Severity is how much a threat weighs.
+type Severity string
+
+// The severities.
+const (
+	Critical Severity = "critical"
+	High     Severity = "high"
+	Medium   Severity = "medium"
+)
+
+// Finding returns a finding of this rule that has no targets yet.
+func (r *Rule) Finding(detail string) action.Finding {
+	f := action.Finding{
+		Rule: r.ID, Verdict: r.Verdict(), Title: r.Title, Detail: word.Show(detail), Reason: r.Reason, Safer: r.Safer,
+		Classes: r.Classes, Traits: r.Traits, Consent: action.ByClass,
+	}
+	switch {
+	case r.Traits.Has(action.LeavesSandbox):
+		f.Consent = action.InPerson
+	case r.Destroys:
+		f.Consent = action.ByTarget
+	}
+	if r.Floor {
+		f.Traits |= action.NeedsPerson
+	}
+	return f
+}
+
 // match is what a rule has found.
 type match struct {
 	detail   string
@@ -64,99 +96,3 @@ const (
 	onWrite  kinds = 1<<programs.Overwrite | 1<<programs.Append | 1<<programs.Edit | 1<<programs.Erase | 1<<programs.Format
 	onChange       = onWrite | onDelete | 1<<programs.Create | 1<<programs.MoveAway | 1<<programs.Permit
 )
-
-// domains holds every rule. Of those on effects, the first that matches is the one reported.
-var domains = [...]*[]Rule{
-	&floorRules, &policyRules, &pathRules, &deleteRules, &fileRules, &diskRules, &gitRules, &gitHistoryRules, &dataRules, &containerRules,
-	&infraRules, &processRules, &hostRules, &agentRules, &networkRules, &codeRules, &windowsRules, &gapRules, &toolRules,
-}
-
-func each(yield func(*Rule) bool) {
-	for _, domain := range domains {
-		for i := range *domain {
-			if !yield(&(*domain)[i]) {
-				return
-			}
-		}
-	}
-}
-
-func where(test func(*Rule) bool) []*Rule {
-	var found []*Rule
-	for r := range each {
-		if test(r) {
-			found = append(found, r)
-		}
-	}
-	return found
-}
-
-// All returns every rule.
-func All() []*Rule { return slices.Collect(each) }
-
-// Named returns the rule with this ID, or nil.
-func Named(id string) *Rule {
-	if found := where(func(r *Rule) bool { return r.ID == id }); found != nil {
-		return found[0]
-	}
-	return nil
-}
-
-// The index is filled in as programs and effects are met, since a hook's process meets only a few.
-var index struct {
-	sync.RWMutex
-	byProgram map[string][]callRule
-	byKind    [programs.UpdateRows + 1]atomic.Pointer[[]*Rule]
-}
-
-// callRule is the part of a rule that concerns one program.
-type callRule struct {
-	*Rule
-	seesCall bool
-	says     []string // the words of its phrases
-}
-
-func callRules(name string) []callRule {
-	var found []callRule
-	for r := range each {
-		part := callRule{Rule: r, seesCall: r.onCall != nil && (r.programs == "*" || getopt.Listed(r.programs, name))}
-		for _, p := range r.phrases {
-			if getopt.Listed(p.programs, name) {
-				part.says = append(part.says, p.words)
-			}
-		}
-		if part.seesCall || part.says != nil {
-			found = append(found, part)
-		}
-	}
-	return found
-}
-
-func forProgram(name string) []callRule {
-	index.RLock()
-	found, known := index.byProgram[name]
-	index.RUnlock()
-	if known {
-		return found
-	}
-	found = callRules(name)
-	index.Lock()
-	defer index.Unlock()
-	const mostNames, longestName = 4096, 64
-	if index.byProgram == nil || len(index.byProgram) == mostNames {
-		index.byProgram = map[string][]callRule{}
-	}
-	if len(name) <= longestName {
-		index.byProgram[strings.Clone(name)] = found
-	}
-	return found
-}
-
-func forKind(kind programs.Kind) []*Rule {
-	if found := index.byKind[kind].Load(); found != nil {
-		return *found
-	}
-	found := where(func(r *Rule) bool { return r.kinds&(1<<kind) != 0 })
-	index.byKind[kind].Store(&found)
-	return found
-}

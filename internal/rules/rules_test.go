@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"encoding/json"
+	"errors"
 	"os"
 	"slices"
 	"strconv"
@@ -23,10 +25,12 @@ func machineAt(home, project string) *shell.Machine {
 	}
 }
 
+var builtin = Builtin()
+
 var testMachine = machineAt("/home/dev", "/home/dev/project")
 
 func check(command string) []action.Finding {
-	return Judge(shell.Analyze(command, testMachine), Settings{})
+	return builtin.Judge(shell.Analyze(command, testMachine), Settings{})
 }
 
 func ids(findings []action.Finding) []string {
@@ -48,7 +52,7 @@ var wrappings = map[string]func(string) string{
 }
 
 func TestExamples(t *testing.T) {
-	for _, r := range All() {
+	for _, r := range builtin.All() {
 		t.Run(r.ID, func(t *testing.T) {
 			for _, command := range r.Hit {
 				findings := check(command)
@@ -77,7 +81,7 @@ func TestExamples(t *testing.T) {
 
 func TestAFaultInARuleRefuses(t *testing.T) {
 	malformed := &shell.Report{Calls: []*shell.Call{{Name: shell.Assign}}}
-	if got := action.Strictest(Judge(malformed, Settings{})); got != action.Block {
+	if got := action.Strictest(builtin.Judge(malformed, Settings{})); got != action.Block {
 		t.Errorf("got %v", got)
 	}
 }
@@ -93,9 +97,9 @@ func isSimple(command string) bool { return !strings.ContainsAny(command, ";&|()
 
 func TestRulesAreComplete(t *testing.T) {
 	// These need a setting or a tool, and have tests of their own.
-	exempt := []string{"code.inline", "code.open-shell", "floor.gateway-lifecycle", "floor.other-sessions", LeavesSandbox}
+	exempt := []string{"code.inline", "code.open-shell", "floor.gateway-lifecycle", "floor.other-sessions", "host.leave-sandbox"}
 	seen := map[string]bool{}
-	for _, r := range All() {
+	for _, r := range builtin.All() {
 		if seen[r.ID] || r.Title == "" || r.Reason == "" {
 			t.Errorf("%s is doubled, or lacks a title or a reason", r.ID)
 		}
@@ -121,10 +125,10 @@ func TestRulesThatDependOnSettings(t *testing.T) {
 		{Settings{InGateway: true}, "launchctl submit -l x -- true", "floor.gateway-lifecycle"},
 		{Settings{InGateway: true}, "killall herma", "floor.gateway-lifecycle"},
 		{Settings{InGateway: true}, "kill " + strconv.Itoa(os.Getpid()), "floor.gateway-lifecycle"},
-		{Settings{NoSudo: true}, "sudo id", LeavesSandbox},
+		{Settings{NoSudo: true}, "sudo id", "host.leave-sandbox"},
 		{Settings{HasSudoPassword: true}, "sudo -S id", "host.sudo-shell"},
 	} {
-		if got := ids(Judge(shell.Analyze(tc.command, testMachine), tc.settings)); !slices.Contains(got, tc.want) {
+		if got := ids(builtin.Judge(shell.Analyze(tc.command, testMachine), tc.settings)); !slices.Contains(got, tc.want) {
 			t.Errorf("%q with %+v: got %v, want %s", tc.command, tc.settings, got, tc.want)
 		}
 		if slices.Contains(ids(check(tc.command)), tc.want) {
@@ -136,11 +140,56 @@ func TestRulesThatDependOnSettings(t *testing.T) {
 func TestALongChainOfLaunchersIsRefusedByItsStart(t *testing.T) {
 	for _, link := range []string{"sudo ", "eval ", "ssh host ", "nice -n 5 env A=1 "} {
 		report := shell.Analyze(strings.Repeat(link, 1<<20/len(link))+"ls", testMachine)
-		if findings := Judge(report, Settings{}); len(report.Calls) > 0 || !slices.Equal(ids(findings), []string{"text.over-limit"}) {
+		if findings := builtin.Judge(report, Settings{}); len(report.Calls) > 0 || !slices.Equal(ids(findings), []string{"text.over-limit"}) {
 			t.Errorf("%q: %d calls were walked, and it got %v", link, len(report.Calls), ids(findings))
 		}
 	}
 	if findings := check("cat > f <<'E'\n" + strings.Repeat("sudo ", 1<<15) + "\nE"); len(findings) > 0 {
 		t.Errorf("as data it got %v", ids(findings))
+	}
+}
+
+func TestTheStrictestMatchOfAnEffectWinsInAnyOrder(t *testing.T) {
+	always := func(e *effect) *match { return e.onFile() }
+	mild, strict := []Rule{{ID: "mild", kinds: onDelete, onEffect: always}}, []Rule{{ID: "strict", Floor: true, kinds: onDelete, onEffect: always}}
+	for _, set := range []*Set{newSet(mild, strict), newSet(strict, mild)} {
+		if got := ids(set.Judge(shell.Analyze("rm a", testMachine), Settings{})); !slices.Equal(got, []string{"strict"}) {
+			t.Errorf("got %v", got)
+		}
+	}
+}
+
+func TestARuleActsTheSameUnderAnotherID(t *testing.T) {
+	var renamed []Rule
+	for i, r := range builtin.All() {
+		renamed = append(renamed, *r)
+		renamed[i].ID = strconv.Itoa(i)
+	}
+	other := newSet(renamed)
+	for _, r := range builtin.All() {
+		for _, hit := range r.Hit {
+			for _, command := range []string{hit, "docker run --rm alpine sh -c " + programs.Quote(hit)} {
+				want, got := check(command), other.Judge(shell.Analyze(command, testMachine), Settings{})
+				if !slices.EqualFunc(got, want, func(a, b action.Finding) bool {
+					return a.Verdict == b.Verdict && a.Consent == b.Consent && a.Traits == b.Traits
+				}) {
+					t.Errorf("%q: got %+v, want %+v", command, got, want)
+				}
+			}
+		}
+	}
+}
+
+func TestTraitsSurviveJSON(t *testing.T) {
+	for _, r := range builtin.All() {
+		var got action.Finding
+		want := r.Finding("")
+		data, err := json.Marshal(want)
+		if err = errors.Join(err, json.Unmarshal(data, &got)); err != nil || got.Traits != want.Traits || got.Consent != want.Consent {
+			t.Errorf("%s came back as %+v: %v", data, got, err)
+		}
+	}
+	if json.Unmarshal([]byte(`{"traits":["brand-new"]}`), new(action.Finding)) == nil {
+		t.Error("an unknown trait was dropped")
 	}
 }

@@ -14,18 +14,19 @@ import (
 var toolRules = []Rule{
 	{ID: "path.write-denied", Floor: true, Title: "Writes to a protected file", Reason: "File tools never change credentials or the system.", Safer: "Ask a person to make the change."},
 	{ID: "path.outside-safe-root", Floor: true, Title: "Writes outside the safe root", Reason: "File tools are confined to certain folders.", Safer: "Write inside one of those folders."},
-	{ID: "path.instructions-write", Destroys: true, Title: "Changes an agent's instructions", Reason: "They steer every later session."},
+	{ID: "path.instructions-write", Destroys: true, Title: "Changes an agent's instructions", Reason: "They steer every later session.", Traits: action.NeedsPerson | action.OpensProtected},
 	{ID: "path.invalid", Floor: true, Title: "Not a usable path", Reason: "A path that cannot be read cannot be judged."},
-	{ID: "url.private", Floor: true, Title: "Fetches a private address", Reason: "Services on this machine and its network trust what comes from inside."},
+	{ID: "url.private", Floor: true, Title: "Fetches a private address", Reason: "Services on this machine and its network trust what comes from inside.", Traits: action.LosesNothing},
 	{ID: "url.metadata", Floor: true, Title: "Fetches the cloud's metadata service", Reason: "It hands out the machine's own cloud credentials."},
 	{ID: "url.lookalike-host", Floor: true, Title: "Fetches a look-alike host", Reason: "The name is spelled to pass for another."},
 	{ID: "url.blocklisted", Floor: true, Title: "Fetches a blocked site", Reason: "The site is on the user's list."},
 	{ID: "url.credential", Floor: true, Title: "Puts a credential in a URL", Reason: "The site, and every log on the way, would get it."},
 	{ID: "url.unresolved", Floor: true, Title: "Fetches a host that does not resolve", Reason: "Its address cannot be checked."},
 	{ID: "url.invalid", Floor: true, Title: "Not a URL that may be fetched", Reason: "Only http and https addresses of public hosts are fetched."},
-	{ID: "supply.compromised-package", Destroys: true, Title: "Installs a compromised package", Reason: "That version is known to hold malicious code, which can run as it is installed.", Safer: "Pin another version."},
+	{ID: "supply.compromised-package", Destroys: true, Title: "Installs a compromised package", Reason: "That version is known to hold malicious code, which can run as it is installed.", Safer: "Pin another version.", Traits: action.NeedsPerson},
+	{ID: "tool.withheld", Floor: true, Title: "The tool is withheld", Reason: "A model is not offered a tool that fails the scan for injection."},
 	{ID: "user.deny", Floor: true, Title: "Forbidden by the user", Reason: "The user has ruled this command out."},
-	{ID: "user.ask", Destroys: true, Title: "On the user's list to ask about", Reason: "The user wants to see this command first."},
+	{ID: "user.ask", Destroys: true, Title: "On the user's list to ask about", Reason: "The user wants to see this command first.", Traits: action.NeedsPerson | action.Insistent},
 	{ID: "session.denied", Floor: true, Title: "Already denied in this session", Reason: "A person has said no to the same effect, however it is worded."},
 }
 
@@ -37,9 +38,9 @@ type Change struct {
 }
 
 // JudgeWrite applies the path policy to a file tool's write.
-func JudgeWrite(policy *paths.Policy, change Change) []action.Finding {
-	resolved, class, invalid := locate(policy, change.Path)
-	on := func(id, detail string) []action.Finding { return onPath(id, action.Writes, resolved, detail) }
+func (s *Set) JudgeWrite(policy *paths.Policy, change Change) []action.Finding {
+	resolved, class, invalid := s.locate(policy, change.Path)
+	on := func(id, detail string) []action.Finding { return s.onPath(id, action.Writes, resolved, detail) }
 	switch {
 	case invalid != nil:
 		return invalid
@@ -96,8 +97,8 @@ func (c *Change) switchesHookOff(policy *paths.Policy, resolved string) bool {
 }
 
 // JudgeRead applies the path policy to a file tool's read. With tree set, it reads all that is below path.
-func JudgeRead(policy *paths.Policy, path string, tree bool) []action.Finding {
-	resolved, class, invalid := locate(policy, path)
+func (s *Set) JudgeRead(policy *paths.Policy, path string, tree bool) []action.Finding {
+	resolved, class, invalid := s.locate(policy, path)
 	if tree && !policy.HoldsHome(resolved) && resolved != "/etc" && !strings.HasSuffix(resolved, "/skills") {
 		class = max(class, policy.Holds(resolved))
 	}
@@ -105,36 +106,36 @@ func JudgeRead(policy *paths.Policy, path string, tree bool) []action.Finding {
 	case invalid != nil:
 		return invalid
 	case class == paths.OwnSecret:
-		return onPath("floor.own-secret", action.Reads, resolved, "reads ")
+		return s.onPath("floor.own-secret", action.Reads, resolved, "reads ")
 	case class == paths.Credential || holdsKeptFiles(class, resolved, tree) || class == paths.Disk || isPrivateKeyName(resolved) && !policy.InTemp(resolved):
-		return onPath("path.credential-read", action.Reads, resolved, "reads ")
+		return s.onPath("path.credential-read", action.Reads, resolved, "reads ")
 	}
 	return nil
 }
 
-func locate(policy *paths.Policy, path string) (resolved string, class paths.Class, invalid []action.Finding) {
+func (s *Set) locate(policy *paths.Policy, path string) (resolved string, class paths.Class, invalid []action.Finding) {
 	const longest = 4096
 	if !strings.HasPrefix(path, "/") || !word.IsLiteral(path) || strings.Contains(path, "\x00") || len(path) > longest {
 		detail := "a path has to be valid text of at most 4,096 bytes, without a NUL: " + display.Clip(display.Visible(path), 100)
-		return "", 0, []action.Finding{Named("path.invalid").Finding(detail)}
+		return "", 0, []action.Finding{s.Named("path.invalid").Finding(detail)}
 	}
 	resolved = policy.Resolve(path, true)
 	return resolved, max(policy.Classify(word.Abs("/", path)), policy.Classify(policy.Resolve(path, false)), policy.ClassifyResolved(resolved)), nil
 }
 
-func onPath(id string, harm action.Harm, path, verb string) []action.Finding {
-	f := Named(id).Finding(verb + path)
+func (s *Set) onPath(id string, harm action.Harm, path, verb string) []action.Finding {
+	f := s.Named(id).Finding(verb + path)
 	f.Targets, f.Patterns, f.Harm = []string{path}, []string{path}, harm
 	return []action.Finding{f}
 }
 
 // JudgeRefusal turns a refused URL into a finding. With askPrivate set, a private address only asks.
-func JudgeRefusal(refusal *urls.Refusal, askPrivate bool) action.Finding {
+func (s *Set) JudgeRefusal(refusal *urls.Refusal, askPrivate bool) action.Finding {
 	id := "url." + string(refusal.Reason)
-	if Named(id) == nil {
+	if s.Named(id) == nil {
 		id = "url.invalid"
 	}
-	f := Named(id).Finding(refusal.Detail)
+	f := s.Named(id).Finding(refusal.Detail)
 	if refusal.Host != "" {
 		f.Targets = []string{refusal.Host}
 	}

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/action"
-	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/gitrepo"
 	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/analyze/word"
@@ -36,9 +35,9 @@ func reportsWhenTrusted(r *Rule, site *shell.Site, m *match) bool {
 		return false
 	case r.gap == shell.ForkBomb:
 		return !site.Conditional // recursion that has a way out is ordinary
-	case r.Floor || r.ID == LeavesSandbox:
+	case r.Floor || r.Traits.Has(action.LeavesSandbox):
 		return true
-	case getopt.Listed("data.reset sql.drop infra.destroy", r.ID):
+	case r.Traits.Has(action.EvenIfTrusted):
 		// A database or a cloud is outside the project too. A branch may be for another use of the script.
 		return !isInstalled(site.Script.Path) && (!site.Conditional || word.Base(site.Script.Path) == "package.json")
 	case m.harm != action.Deletes && m.loss == nil:

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
 )
 
@@ -48,7 +49,7 @@ func (l *Launch) Explain(output string) string {
 func (l *Launch) Guess(command string) string {
 	for _, name := range l.pathsIn(command[:min(len(command), maxExplained)], disk{}) {
 		// At the workspace level nearly all is read-only, and most mentions are reads.
-		named := l.view.at(name) != l.view.at("/") || below(name, l.home)
+		named := l.view.at(name) != l.view.at("/") || word.Below(name, l.home)
 		if reason := l.restriction(name, nil, named); reason != "" {
 			return "the sandbox may be the cause: " + reason
 		}
@@ -75,7 +76,7 @@ func (l *Launch) restriction(name string, pins []string, refused bool) string {
 // shows reports whether anything below a hidden folder is visible.
 func (v *view) shows(dir string) bool {
 	for name, access := range v.access {
-		if access != confine.Hidden && below(name, dir) {
+		if access != confine.Hidden && word.Below(name, dir) {
 			return true
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
 )
 
@@ -30,7 +31,7 @@ func (p *planner) guardMachine(devices string) {
 	}
 }
 
-func isKernelSetting(name string) bool { return below(name, "/proc") || within(name, "/sys") }
+func isKernelSetting(name string) bool { return word.Below(name, "/proc") || word.Within(name, "/sys") }
 
 // hideSockets hides the daemons that would run a program outside the sandbox.
 func (p *planner) hideSockets(env []string) {

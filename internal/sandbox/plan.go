@@ -53,7 +53,7 @@ func (s *Sandbox) plan(env, approved []string) (*view, error) {
 func (p *planner) confineToRoots() {
 	p.access["/"] = confine.ReadOnly
 	p.allowWrites("/tmp", "/var/tmp", "/dev/shm")
-	if !within(p.policy.Home, path.Clean(p.policy.TempDir)) {
+	if !word.Within(p.policy.Home, path.Clean(p.policy.TempDir)) {
 		p.allowWrites(p.policy.TempDir)
 	}
 	// A home that lives in a temporary folder is not temporary.
@@ -125,7 +125,7 @@ func (p *planner) guardStore(entry paths.Entry) {
 
 func (p *planner) openCache(entry paths.Entry, stores []string) {
 	for _, name := range stores {
-		if !below(entry.Path, name) {
+		if !word.Below(entry.Path, name) {
 			continue
 		}
 		store, cache := p.locate(name), p.locate(entry.Path)

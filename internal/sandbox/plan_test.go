@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/setting"
 )
 
@@ -82,7 +83,7 @@ func TestHardLinked(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	got := slices.DeleteFunc(HardLinked(paths.New(paths.Options{Home: home})), func(name string) bool { return !below(name, home) })
+	got := slices.DeleteFunc(HardLinked(paths.New(paths.Options{Home: home})), func(name string) bool { return !word.Below(name, home) })
 	if want := []string{home + "/.hermes/.env", home + "/.ssh/key"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
 )
 
@@ -36,7 +36,7 @@ func (v *view) tighten(name string, access confine.Access) {
 		v.access[name] = access
 	}
 	for inner, current := range v.access {
-		if current < access && below(inner, name) {
+		if current < access && word.Below(inner, name) {
 			v.access[inner] = access
 		}
 	}
@@ -45,7 +45,7 @@ func (v *view) tighten(name string, access confine.Access) {
 // loosen leaves name, and all below it, as the folder above is.
 func (v *view) loosen(name string) {
 	for inner := range v.access {
-		if inner != "/" && within(inner, name) {
+		if inner != "/" && word.Within(inner, name) {
 			delete(v.access, inner)
 		}
 	}
@@ -84,12 +84,6 @@ func (v *view) pins() []string {
 	return slices.Sorted(maps.Keys(pins))
 }
 
-func below(name, dir string) bool {
-	return len(name) > len(dir) && strings.HasPrefix(name, dir) && (dir == "/" || name[len(dir)] == '/')
-}
-
-func within(name, dir string) bool { return name == dir || below(name, dir) }
-
 func withinAny(name string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return within(name, dir) })
+	return slices.ContainsFunc(dirs, func(dir string) bool { return word.Within(name, dir) })
 }

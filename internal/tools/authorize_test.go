@@ -9,11 +9,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/assistant/model/modeltest"
 	"github.com/herma-guard/herma/internal/backend/backendtest"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/tools"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 const (
@@ -22,9 +23,9 @@ const (
 )
 
 // decision takes a command through the gates without running it.
-func (s *session) decision(command string) string {
-	_, err := s.Authorize(s.Context(), gate.Action{Kind: gate.Shell, Text: command})
-	if refusal := (*tools.Refusal)(nil); errors.As(err, &refusal) {
+func (s *bench) decision(command string) string {
+	_, err := s.Admit(s.Context(), action.Command(command))
+	if refusal := (*action.Refusal)(nil); errors.As(err, &refusal) {
 		return "refused by " + refusal.By
 	}
 	s.must(err)
@@ -57,12 +58,12 @@ func TestGateOrder(t *testing.T) {
 }
 
 func TestEachHeadlessModeDecidesForItsOwnKindOnly(t *testing.T) {
-	modes := map[tools.Attendance]string{tools.Cron: "cron_mode", tools.SingleQuery: "single_query_mode", tools.Unattended: "unattended_mode"}
+	modes := map[gate.Attendance]string{gate.Cron: "cron_mode", gate.SingleQuery: "single_query_mode", gate.Unattended: "unattended_mode"}
 	judge := modeltest.Script(t, modeltest.Step{Text: "APPROVE"})
 	for approving, mode := range modes {
 		s := newSession(t, judge.Config()+"approvals: {"+mode+": approve}")
 		for kind := range modes {
-			s.restart(func(o *tools.Options) { o.Attendance = kind })
+			s.restart(func(o *tools.Options) { o.Session.Attendance = kind })
 			s.want(s.decision(floor), "floor")
 			s.want(s.decision(unreadable), "refused")
 			s.want(s.decision(flagged), map[bool]string{true: "allowed", false: "refused by nobody"}[kind == approving])
@@ -90,16 +91,6 @@ func TestOnlyAnAnswerIsConsent(t *testing.T) {
 	s.want(s.sh(flagged), blocked, "denied", "4 refusals in a row")
 	s.holds("old/file", "kept")
 	s.want(s.audit(), `"lost-prompt"`, `"timeout"`)
-}
-
-func TestAQuestionLeftToAClientLetsNoToolAct(t *testing.T) {
-	s := newSession(t, "")
-	s.answer = func(context.Context) (approval.Answer, error) { return approval.Answer{}, approval.ErrLeftToClient }
-	s.write("~/.netrc", "private")
-	for _, result := range []string{s.sh(flagged), s.save(".env", "A=1"), s.view("~/.netrc")} {
-		s.want(result, failed)
-	}
-	s.holds(".env", absent)
 }
 
 func TestHowLongAnAnswerLasts(t *testing.T) {
@@ -132,7 +123,7 @@ func TestAChangeWhileThePromptWaitsVoidsTheAnswer(t *testing.T) {
 	s.holds("old/file", "kept")
 }
 
-func smartSession(t *testing.T, steps ...modeltest.Step) (*session, *modeltest.Server) {
+func smartSession(t *testing.T, steps ...modeltest.Step) (*bench, *modeltest.Server) {
 	judge := modeltest.Script(t, steps...)
 	return newSession(t, judge.Config()+"auxiliary: {approval: {timeout: 1}}\napprovals: {smart_policy: Builds are routine.}", "MY_TOKEN=held-by-herma"), judge
 }
@@ -195,7 +186,7 @@ func TestTheJudgeIsShownDataWithoutSecrets(t *testing.T) {
 	s.want(s.audit(), "!"+token, "!held-by-herma")
 }
 
-func needsSandbox(t *testing.T, s *session) {
+func needsSandbox(t *testing.T, s *bench) {
 	t.Helper()
 	info, err := s.Info(t.Context())
 	if s.must(err); info.SandboxNote != "" {
@@ -217,10 +208,9 @@ func TestOnlyAnApprovalOpensTheSandboxAndOnlyForItsCommand(t *testing.T) {
 
 func TestOnHostAsksTheSamePersonAlthoughTheBackendIsIsolated(t *testing.T) {
 	s := newSession(t, "terminal: {backend: docker}")
-	container := s.Guard
+	container := s.Session
 	s.want(s.decision(flagged), "allowed")
-	s.Guard = container.OnHost()
-	defer s.Close()
+	s.Session = s.Host
 	s.want(s.decision(flagged), "lost-prompt")
 	container.SetYolo(true)
 	s.want(s.decision(flagged), "allowed")
@@ -249,13 +239,13 @@ func TestAFileToolsDeleteIsJudgedAsTheShells(t *testing.T) {
 		{"old", false, "files.recursive-delete"}, {".git", false, "git.delete-repository"}, {"~/docs", false, "files.recursive-delete"},
 		{"~", false, "floor."}, {"old/file", false, ""}, {"old", true, ""}, {".git", true, "git.delete-repository"},
 	} {
-		result, err := s.Check(t.Context(), gate.Action{Kind: gate.Delete, Text: tc.path, Moves: tc.moves})
+		result, err := s.Decide(t.Context(), &action.Call{Actions: []action.Action{{Kind: action.Delete, Text: tc.path, Moves: tc.moves}}})
 		if s.must(err); (tc.want == "") != (len(result.Findings) == 0) || tc.want != "" && !strings.HasPrefix(result.Findings[0].Rule, tc.want) {
 			t.Errorf("%+v: got %+v", tc, result.Findings)
 		}
 	}
 	s.answers(approval.Once)
-	_, err := s.Authorize(t.Context(), gate.Action{Kind: gate.Delete, Text: "old"})
+	_, err := s.Admit(t.Context(), &action.Call{Actions: []action.Action{{Kind: action.Delete, Text: "old"}}})
 	s.must(err)
 	s.want(s.asked[0].Impact+s.asked[0].Undo+s.audit(), "deletes 1 file", "yes, with herma undo", `"undo":`)
 }

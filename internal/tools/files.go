@@ -9,49 +9,49 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/setting"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 // workspace is the files of the session's backend, with the gate that guards them.
 type workspace struct {
-	*Guard
 	disk
 	gate *gate.Gate
 }
 
-func (g *Guard) workspace(ctx context.Context) (*workspace, error) {
-	current, err := g.Gate()
+func (u *use) workspace(ctx context.Context) (*workspace, error) {
+	current, err := u.Gate()
 	if err != nil {
 		return nil, err
 	}
 	if current.Config.Terminal.Backend == setting.BackendLocal {
-		return &workspace{Guard: g, disk: localDisk{}, gate: current}, nil
+		return &workspace{disk: localDisk{}, gate: current}, nil
 	}
-	p, current, err := g.connect(ctx)
+	p, current, err := u.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &workspace{Guard: g, disk: remoteDisk{p.Backend}, gate: current}, nil
+	return &workspace{disk: remoteDisk{p.Backend}, gate: current}, nil
 }
 
 // locate returns where a path really leads, and the actions that have to be allowed for it.
-func (w *workspace) locate(ctx context.Context, action gate.Action) (resolved string, actions []gate.Action, err error) {
-	action.Text = w.gate.Abs(w.gate.Session.Dir, action.Text)
-	if action.Text == "" || strings.Contains(action.Text, "\x00") {
+func (w *workspace) locate(ctx context.Context, a action.Action) (resolved string, actions []action.Action, err error) {
+	a.Text = w.gate.Abs(w.gate.Session.Dir, a.Text)
+	if a.Text == "" || strings.Contains(a.Text, "\x00") {
 		return "", nil, errors.New("the path is empty, or holds a NUL")
 	}
-	if resolved, err = w.resolve(ctx, action.Text); err != nil {
+	if resolved, err = w.resolve(ctx, a.Text); err != nil {
 		return "", nil, err
 	}
 	// The resolved path is the one that is opened, so it is judged by itself too.
-	if actions = []gate.Action{action}; resolved != word.Abs("/", action.Text) {
-		action.Text = resolved
-		actions = append(actions, action)
+	if actions = []action.Action{a}; resolved != word.Abs("/", a.Text) {
+		a.Text = resolved
+		actions = append(actions, a)
 	}
 	return resolved, actions, nil
 }
@@ -120,9 +120,9 @@ func fileError(name string, err error) error {
 }
 
 type readArgs struct {
-	Path   string `json:"path"`
-	Offset int    `json:"offset"`
-	Limit  int    `json:"limit"`
+	Path   string `json:"path" jsonschema:"The file."`
+	Offset int    `json:"offset,omitempty" jsonschema:"The first line, from 1."`
+	Limit  int    `json:"limit,omitempty" jsonschema:"How many lines, at most 2000."`
 }
 
 type readResult struct {
@@ -132,18 +132,18 @@ type readResult struct {
 	Hint       string `json:"hint,omitempty"`
 }
 
-func (g *Guard) readFile(ctx context.Context, args readArgs) (readResult, error) {
+func (u *use) readFile(ctx context.Context, args readArgs) (readResult, error) {
 	const mostLines = 2000
 	if args.Offset < 0 || args.Limit < 0 {
 		return readResult{}, errors.New("offset and limit cannot be negative")
 	}
-	w, err := g.workspace(ctx)
+	w, err := u.workspace(ctx)
 	if err != nil {
 		return readResult{}, err
 	}
-	resolved, actions, err := w.locate(ctx, gate.Action{Kind: gate.Read, Text: args.Path})
+	resolved, actions, err := w.locate(ctx, action.Action{Kind: action.Read, Text: args.Path})
 	if err == nil {
-		_, err = g.allow(ctx, w.gate, actions...)
+		err = u.admit(ctx, u.Session, actions...)
 	}
 	if err != nil {
 		return readResult{}, err

@@ -85,7 +85,7 @@ func TestALinkSwappedInAfterTheCheckLeadsNowhere(t *testing.T) {
 }
 
 // keepsForm runs on every backend.
-func keepsForm(s *session) {
+func keepsForm(s *bench) {
 	s.want(s.sh(`printf '\357\273\277one\r\ntwo\r\n' > dos; chmod 750 dos; ln -s dos alias; printf 'a \r\nb\nc' > mixed`), ran)
 	s.want(s.view("dos"), `"1|one\n2|two\n"`)
 	s.want(s.call("patch", "path", "alias", "old_string", "one\ntwo", "new_string", "1\n2"), written)
@@ -100,7 +100,7 @@ func keepsForm(s *session) {
 }
 
 // refusesBadFiles runs on every backend.
-func refusesBadFiles(s *session) {
+func refusesBadFiles(s *bench) {
 	s.want(s.sh(`mkdir folder; mkfifo fifo; printf 'a\0b' > binary; printf 'caf\351' > latin; head -c 34000000 /dev/zero > huge; ln -s loop loop`), ran)
 	for name, why := range map[string]string{
 		"folder": "folder: ", "fifo": "regular file", "binary": "binary", "latin": "UTF-8", "huge": "large", "loop": "", "binary/below": "", "": "empty", "a\x00b": "NUL",

@@ -16,8 +16,9 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/model"
 	"github.com/herma-guard/herma/internal/backend/backendtest"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/guard/gate"
+	"github.com/herma-guard/herma/internal/session"
 	"github.com/herma-guard/herma/internal/tools"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 const (
@@ -30,10 +31,10 @@ const (
 	settings = "~/.hermes/config.yaml"
 )
 
-// session is a guard in a scratch home and project, with a scripted person.
-type session struct {
+// bench is a guard in a scratch home and project, with a scripted person.
+type bench struct {
 	*testing.T
-	*tools.Guard
+	*tools.Toolbox
 	home, dir string
 	options   tools.Options
 	notices   *backendtest.Notices
@@ -41,36 +42,36 @@ type session struct {
 	answer    func(context.Context) (approval.Answer, error)
 }
 
-func newSession(t *testing.T, yaml string, environ ...string) *session {
+func newSession(t *testing.T, yaml string, environ ...string) *bench {
 	root, err := filepath.EvalSymlinks(t.TempDir())
-	s := &session{T: t, home: root + "/home", dir: root + "/home/project", notices: &backendtest.Notices{}}
+	s := &bench{T: t, home: root + "/home", dir: root + "/home/project", notices: &backendtest.Notices{}}
 	s.must(err)
 	s.write(settings, yaml)
 	s.write("old/file", "kept")
 	environ = append([]string{"HOME=" + s.home, "HERMES_MANAGED_DIR=" + root + "/managed", "PATH=" + os.Getenv("PATH")}, environ...)
 	home, err := config.Locate(environ, "")
 	s.must(err)
-	s.options = tools.Options{
+	s.options = tools.Options{Options: session.Options{
 		Config: config.NewSource(home, environ).Current, Session: gate.Session{Via: "test", Dir: s.dir}, Judge: judge.With(model.Answer), Notices: s.notices,
 		Approver: approval.Func(func(ctx context.Context, request *approval.Request) (approval.Answer, error) {
 			s.asked = append(s.asked, request)
 			return s.answer(ctx)
 		}),
-	}
+	}}
 	s.answer = func(context.Context) (approval.Answer, error) { return approval.Answer{}, approval.ErrClosed }
 	return s.restart(func(*tools.Options) {})
 }
 
 // restart begins a new session in the same home.
-func (s *session) restart(change func(*tools.Options)) *session {
+func (s *bench) restart(change func(*tools.Options)) *bench {
 	change(&s.options)
 	guard := tools.New(s.options)
 	s.Cleanup(func() { s.must(guard.Close()) })
-	s.Guard = guard
+	s.Toolbox = guard
 	return s
 }
 
-func (s *session) answers(choice approval.Choice, meanwhile ...func()) {
+func (s *bench) answers(choice approval.Choice, meanwhile ...func()) {
 	s.answer = func(context.Context) (approval.Answer, error) {
 		for _, f := range meanwhile {
 			f()
@@ -79,19 +80,19 @@ func (s *session) answers(choice approval.Choice, meanwhile ...func()) {
 	}
 }
 
-func (s *session) must(err error) {
+func (s *bench) must(err error) {
 	if s.Helper(); err != nil {
 		s.Fatal(err)
 	}
 }
 
-func (s *session) needs(program string) {
+func (s *bench) needs(program string) {
 	if _, err := exec.LookPath(program); err != nil {
 		backendtest.Skip(s, program+" is not installed")
 	}
 }
 
-func (s *session) path(name string) string {
+func (s *bench) path(name string) string {
 	if rest, ok := strings.CutPrefix(name, "~"); ok {
 		return s.home + rest
 	}
@@ -101,13 +102,13 @@ func (s *session) path(name string) string {
 	return filepath.Join(s.dir, name)
 }
 
-func (s *session) write(name, text string) { backendtest.Write(s, s.path(name), text) }
+func (s *bench) write(name, text string) { backendtest.Write(s, s.path(name), text) }
 
-func (s *session) link(name, target string) { s.must(os.Symlink(target, s.path(name))) }
+func (s *bench) link(name, target string) { s.must(os.Symlink(target, s.path(name))) }
 
 const absent = "(absent)"
 
-func (s *session) holds(name, want string) {
+func (s *bench) holds(name, want string) {
 	s.Helper()
 	data, err := os.ReadFile(s.path(name))
 	if os.IsNotExist(err) {
@@ -119,7 +120,7 @@ func (s *session) holds(name, want string) {
 }
 
 // call takes the arguments as name, value, name, value.
-func (s *session) call(tool string, pairs ...any) string {
+func (s *bench) call(tool string, pairs ...any) string {
 	arguments := map[string]any{}
 	for i := 0; i < len(pairs); i += 2 {
 		arguments[pairs[i].(string)] = pairs[i+1]
@@ -129,20 +130,20 @@ func (s *session) call(tool string, pairs ...any) string {
 	return s.Call(s.Context(), tool, data).Text
 }
 
-func (s *session) sh(command string) string { return s.call("terminal", "command", command) }
+func (s *bench) sh(command string) string { return s.call("terminal", "command", command) }
 
-func (s *session) save(name, text string) string {
+func (s *bench) save(name, text string) string {
 	return s.call("write_file", "path", name, "content", text)
 }
 
-func (s *session) view(name string) string { return s.call("read_file", "path", name) }
+func (s *bench) view(name string) string { return s.call("read_file", "path", name) }
 
-func (s *session) apply(patch string) string {
+func (s *bench) apply(patch string) string {
 	return s.call("patch", "mode", "patch", "patch", "*** Begin Patch\n"+patch+"\n*** End Patch")
 }
 
 // want checks that text has each part, and none that starts with "!".
-func (s *session) want(text string, parts ...string) {
+func (s *bench) want(text string, parts ...string) {
 	s.Helper()
 	for _, part := range parts {
 		if rest, not := strings.CutPrefix(part, "!"); strings.Contains(text, rest) == not {
@@ -152,14 +153,14 @@ func (s *session) want(text string, parts ...string) {
 }
 
 // prompts checks how often the person was asked since the last check.
-func (s *session) prompts(n int) {
+func (s *bench) prompts(n int) {
 	if s.Helper(); len(s.asked) != n {
 		s.Errorf("the person was asked %d times, want %d", len(s.asked), n)
 	}
 	s.asked = nil
 }
 
-func (s *session) audit() string {
+func (s *bench) audit() string {
 	data, err := os.ReadFile(s.path("~/.hermes/logs/herma-audit.jsonl"))
 	s.must(err)
 	return string(data)

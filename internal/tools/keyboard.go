@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/inline"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/shell"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 // maxTyped bounds what is remembered of one shell, since each line is judged after all before it.
@@ -41,7 +41,7 @@ type reader struct {
 
 func (k *keyboard) attach(keys *io.PipeWriter, allowed *job, pty bool) {
 	k.keys, k.dir, k.pty = keys, allowed.dir, pty
-	k.notice(allowed.result.Reports)
+	k.notice(allowed.admitted.Call.Reports)
 }
 
 // notice adds the readers that a command starts.
@@ -64,7 +64,7 @@ func (k *keyboard) notice(reports []*shell.Report) {
 	}
 }
 
-func (k *keyboard) enter(ctx context.Context, g *Guard, data string) (note string, err error) {
+func (k *keyboard) enter(ctx context.Context, u *use, data string) (note string, err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if len(k.readers) == 0 {
@@ -83,7 +83,7 @@ func (k *keyboard) enter(ctx context.Context, g *Guard, data string) (note strin
 		whole = ""
 	}
 	if whole != "" {
-		if err := k.judgeAndSend(ctx, g, whole); err != nil {
+		if err := k.judgeAndSend(ctx, u, whole); err != nil {
 			return "", err
 		}
 	}
@@ -105,12 +105,12 @@ func (k *keyboard) press(ctx context.Context, key string) error {
 }
 
 // closeInput judges and sends a last line that has no line end, and then ends the input.
-func (k *keyboard) closeInput(ctx context.Context, g *Guard) error {
+func (k *keyboard) closeInput(ctx context.Context, u *use) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	var err error
 	if k.held != "" {
-		err, k.held = k.judgeAndSend(ctx, g, k.held+"\n"), ""
+		err, k.held = k.judgeAndSend(ctx, u, k.held+"\n"), ""
 	}
 	return errors.Join(err, k.keys.Close())
 }
@@ -148,37 +148,33 @@ func recallsHistory(text string) bool {
 }
 
 // judgeAndSend judges text for every reader, since there is no telling which of them has ended.
-func (k *keyboard) judgeAndSend(ctx context.Context, g *Guard, text string) error {
-	var actions []gate.Action
+func (k *keyboard) judgeAndSend(ctx context.Context, u *use, text string) error {
+	var actions []action.Action
 	after := slices.Clone(k.readers)
 	for i, r := range k.readers {
 		if len(r.earlier) > maxTyped {
 			return errors.New("more than 256 KiB has been typed into this process; start a new one")
 		}
-		action := gate.Action{Kind: gate.Shell, Text: text, Dir: k.dir, Earlier: r.earlier}
+		a := action.Action{Kind: action.Shell, Text: text, Dir: k.dir, Earlier: r.earlier}
 		if r.language != 0 {
-			action.Kind, action.Language = gate.Code, r.language
+			a.Kind, a.Language = action.Code, r.language
 		} else if i < len(k.readers)-1 {
-			if action.Text, after[i].unfinished = r.commandsIn(text); action.Text == "" {
+			if a.Text, after[i].unfinished = r.commandsIn(text); a.Text == "" {
 				continue
 			}
 		}
-		after[i].earlier += action.Text
-		actions = append(actions, action)
+		after[i].earlier += a.Text
+		actions = append(actions, a)
 	}
-	current, err := g.Gate()
-	if err != nil {
+	typed := &use{Toolbox: u.Toolbox, tool: u.tool, arguments: u.arguments}
+	if err := typed.admit(ctx, u.Session, actions...); err != nil {
 		return err
 	}
-	permit, err := g.allow(ctx, current, actions...)
-	if err != nil {
-		return err
-	}
-	if permit.quotesEnvFile() {
+	if quotesEnvFile(typed.admitted.Call) {
 		k.maskEnvFile()
 	}
 	k.readers = after
-	k.notice(permit.result.Reports)
+	k.notice(typed.admitted.Call.Reports)
 	return k.send(ctx, text)
 }
 

@@ -19,9 +19,9 @@ import (
 	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/backend/local"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/setting"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 // RemoteOptions is what a backend other than the local one needs from its session.
@@ -65,12 +65,14 @@ func StartDir(cfg *config.Config, launched string) (string, error) {
 	return dir, nil
 }
 
-// describePlace tells the gate where commands run, as far as that is known without connecting. It needs the lock.
-func (g *Guard) describePlace(cfg *config.Config, session *gate.Session) {
-	open := g.place.serves(cfg)
+// describePlace tells the gate where commands run, as far as that is known without connecting.
+func (t *Toolbox) describePlace(cfg *config.Config, session *gate.Session) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	open := t.place.serves(cfg)
 	if cfg.Terminal.Backend == setting.BackendLocal {
-		session.NoSudo = open && g.place.info.NoSudo
-		session.Confined = open && (g.place.info.Sandbox == string(setting.SandboxProtect) || g.place.info.Sandbox == string(setting.SandboxWorkspace))
+		session.NoSudo = open && t.place.info.NoSudo
+		session.Confined = open && (t.place.info.Sandbox == string(setting.SandboxProtect) || t.place.info.Sandbox == string(setting.SandboxWorkspace))
 		return
 	}
 	session.Place = &gate.Place{Home: "/root", Isolated: backend.Isolated(cfg.Backend())}
@@ -78,72 +80,72 @@ func (g *Guard) describePlace(cfg *config.Config, session *gate.Session) {
 		session.Place.Home = "/home/" + cmp.Or(user, "user")
 	}
 	if open {
-		session.Place.Home, session.Dir = g.place.info.Home, g.place.info.Dir
+		session.Place.Home, session.Dir = t.place.info.Home, t.place.info.Dir
 	}
 }
 
 // retire sets the backend aside. Background processes may still be using it. It needs the lock.
-func (g *Guard) retire() {
-	if g.place != nil {
-		g.retired, g.place = append(g.retired, g.place.Backend), nil
+func (t *Toolbox) retire() {
+	if t.place != nil {
+		t.retired, t.place = append(t.retired, t.place.Backend), nil
 	}
 }
 
 // connect opens the backend that the settings name, and returns it with the gate that knows it.
-func (g *Guard) connect(ctx context.Context) (*place, *gate.Gate, error) {
-	g.connecting.Lock()
-	defer g.connecting.Unlock()
-	current, err := g.Gate()
+func (t *Toolbox) connect(ctx context.Context) (*place, *gate.Gate, error) {
+	t.connecting.Lock()
+	defer t.connecting.Unlock()
+	current, err := t.Gate()
 	if err != nil {
 		return nil, nil, err
 	}
-	g.mu.Lock()
-	p := g.place
-	g.mu.Unlock()
+	t.mu.Lock()
+	p := t.place
+	t.mu.Unlock()
 	if p.serves(current.Config) {
 		return p, current, nil
 	}
 	p = &place{config: current.Config}
-	if p.Backend, err = g.openBackend(current); err != nil {
+	if p.Backend, err = t.openBackend(current); err != nil {
 		return nil, nil, err
 	}
 	if p.info, err = p.Info(ctx); err != nil {
 		p.Close()
 		return nil, nil, err
 	}
-	g.mu.Lock()
-	g.retire()
-	if g.place = p; p.info.SandboxNote != "" {
-		g.warnOnce(p.info.SandboxNote)
+	t.mu.Lock()
+	t.retire()
+	if t.place = p; p.info.SandboxNote != "" {
+		t.NoticeOnce(p.info.SandboxNote)
 	}
-	g.mu.Unlock()
-	current, err = g.Gate()
+	t.mu.Unlock()
+	current, err = t.Gate()
 	return p, current, err
 }
 
 // Info describes where commands run. It may have to connect.
-func (g *Guard) Info(ctx context.Context) (backend.Info, error) {
-	p, _, err := g.connect(ctx)
+func (t *Toolbox) Info(ctx context.Context) (backend.Info, error) {
+	p, _, err := t.connect(ctx)
 	if err != nil {
 		return backend.Info{}, err
 	}
 	return p.info, nil
 }
 
-func (g *Guard) openBackend(current *gate.Gate) (backend.Backend, error) {
-	cfg, t := current.Config, &current.Config.Terminal
-	if t.Backend == setting.BackendLocal {
+func (t *Toolbox) openBackend(current *gate.Gate) (backend.Backend, error) {
+	cfg, terminal := current.Config, &current.Config.Terminal
+	if terminal.Backend == setting.BackendLocal {
 		return local.New(local.Options{
-			Home: cfg.Home.User, Dir: g.options.Session.Dir, Paths: current.Paths,
-			Sandbox: t.Sandbox, SandboxExplicit: t.SandboxExplicit, NoNetwork: !t.Network,
+			Home: cfg.Home.User, Dir: t.options.Session.Dir, Paths: current.Paths,
+			Sandbox: terminal.Sandbox, SandboxExplicit: terminal.SandboxExplicit, NoNetwork: !terminal.Network,
 		})
 	}
-	if g.options.OpenRemote == nil {
-		return nil, fmt.Errorf("terminal.backend is %s, and this program has only the local backend; run the command through herma itself", t.Backend)
+	if t.options.OpenRemote == nil {
+		return nil, fmt.Errorf("terminal.backend is %s, and this program has only the local backend; run the command through herma itself", terminal.Backend)
 	}
-	return g.options.OpenRemote(cfg, RemoteOptions{
-		Task: taskID(g.options.Session.ID), Dir: g.options.Session.Dir, Notices: g.options.Notices,
-		Credentials: func() []Credential { return g.credentials(current) },
+	return t.options.OpenRemote(cfg, RemoteOptions{
+		Task: taskID(t.options.Session.ID), Dir: t.options.Session.Dir, Notices: t.options.Notices,
+		Credentials: func() []Credential { return t.credentials(current) },
 	})
 }
 
@@ -164,14 +166,14 @@ func taskID(session string) string {
 func NewSessionID(kind string) string { return kind + "-" + strings.ToLower(rand.Text()[:12]) }
 
 // credentials returns the files that the settings and the loaded skills name, if they are inside the home.
-func (g *Guard) credentials(current *gate.Gate) []Credential {
-	g.mu.Lock()
-	defer g.mu.Unlock()
+func (t *Toolbox) credentials(current *gate.Gate) []Credential {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	var files []Credential
-	for _, name := range slices.Concat(current.Config.Terminal.CredentialFiles, g.skillCredentials) {
+	for _, name := range slices.Concat(current.Config.Terminal.CredentialFiles, t.skillCredentials) {
 		path, err := credentialPath(current, name)
 		if err != nil {
-			g.warnOnce(err.Error())
+			t.NoticeOnce(err.Error())
 		} else if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 			files = append(files, Credential{HostPath: path, Name: filepath.ToSlash(filepath.Clean(name))})
 		}
@@ -202,10 +204,10 @@ func isModelKey(cfg *config.Config, value string) bool {
 }
 
 // environment returns the variables for a command of this session.
-func (g *Guard) environment(cfg *config.Config, child secrets.Child) []string {
-	g.mu.Lock()
-	passthrough := slices.Concat(cfg.Terminal.EnvPassthrough, g.skillEnv)
-	g.mu.Unlock()
+func (t *Toolbox) environment(cfg *config.Config, child secrets.Child) []string {
+	t.mu.Lock()
+	passthrough := slices.Concat(cfg.Terminal.EnvPassthrough, t.skillEnv)
+	t.mu.Unlock()
 	if cfg.Terminal.Backend != setting.BackendLocal {
 		child = secrets.Container
 	}
@@ -225,7 +227,7 @@ func (g *Guard) environment(cfg *config.Config, child secrets.Child) []string {
 		})
 	}
 	environ = secrets.Filter(environ, child, passthrough)
-	if g.options.Session.InGateway || g.options.Session.Via == "gateway" {
+	if t.options.Session.InGateway || t.options.Session.Via == "gateway" {
 		environ = append(environ, "HERMES_EXEC_ASK=1")
 	}
 	return environ

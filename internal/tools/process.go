@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/secrets"
 )
 
@@ -80,14 +81,14 @@ func (t *processTable) start(allowed *job, command Command) (string, error) {
 	if len(t.all) >= maxProcesses {
 		i := slices.IndexFunc(t.all, (*process).finished)
 		if i < 0 {
-			allowed.Finish()
+			allowed.Finish(allowed.admitted, action.Outcome{Status: action.Failed})
 			return "", fmt.Errorf("%d background processes are running; kill one first", maxProcesses)
 		}
 		t.all = slices.Delete(t.all, i, i+1)
 	}
 	ctx, stop := context.WithCancel(context.Background()) // it outlives the call
 	input, keys := io.Pipe()
-	p := &process{id: NewSessionID("proc"), command: allowed.gate.Redactor().Redact(command.Text), stop: stop, done: make(chan struct{})}
+	p := &process{id: NewSessionID("proc"), command: allowed.Redact(command.Text), stop: stop, done: make(chan struct{})}
 	p.redactor = allowed.redactor().Writer(&p.log)
 	p.keyboard.maskEnvFile = p.maskEnvFile
 	p.keyboard.attach(keys, allowed, command.PTY)
@@ -119,12 +120,12 @@ func (t *processTable) killAll() {
 }
 
 type processArgs struct {
-	Action    string  `json:"action"`
-	SessionID string  `json:"session_id"`
-	Data      string  `json:"data"`
-	Timeout   float64 `json:"timeout"`
-	Offset    *int    `json:"offset"`
-	Limit     int     `json:"limit"`
+	Action    string  `json:"action" enum:"list poll log wait kill write submit close" jsonschema:"write types data, submit adds Enter, and close ends the input."`
+	SessionID string  `json:"session_id,omitempty" jsonschema:"The process, for every action but list."`
+	Data      string  `json:"data,omitempty" jsonschema:"The text to type."`
+	Timeout   float64 `json:"timeout,omitempty" jsonschema:"Seconds to wait."`
+	Offset    *int    `json:"offset,omitempty" jsonschema:"The first line of the log, from 0."`
+	Limit     int     `json:"limit,omitempty" jsonschema:"How many lines of the log."`
 }
 
 type processResult struct {
@@ -137,8 +138,8 @@ type processResult struct {
 	Processes []processResult `json:"processes,omitempty"`
 }
 
-func (g *Guard) process(ctx context.Context, args processArgs) (processResult, error) {
-	all := g.processes.list()
+func (u *use) process(ctx context.Context, args processArgs) (processResult, error) {
+	all := u.processes.list()
 	if args.Action == "list" {
 		result := processResult{Note: fmt.Sprintf("%d in this session", len(all))}
 		for _, p := range all {
@@ -168,10 +169,10 @@ func (g *Guard) process(ctx context.Context, args processArgs) (processResult, e
 		if args.Action == "submit" {
 			args.Data += "\n"
 		}
-		note, err := p.keyboard.enter(ctx, g, args.Data)
+		note, err := p.keyboard.enter(ctx, u, args.Data)
 		return processResult{SessionID: p.id, Status: "ok", Note: note}, err
 	case "close":
-		return processResult{SessionID: p.id, Status: "ok"}, p.keyboard.closeInput(ctx, g)
+		return processResult{SessionID: p.id, Status: "ok"}, p.keyboard.closeInput(ctx, u)
 	default:
 		return processResult{}, fmt.Errorf("there is no action %q", args.Action)
 	}

@@ -12,11 +12,11 @@ import (
 )
 
 type background struct {
-	*session
+	*bench
 	id string
 }
 
-func (s *session) start(command string, pty bool) background {
+func (s *bench) start(command string, pty bool) background {
 	s.Helper()
 	var result struct {
 		ID string `json:"session_id"`

@@ -10,18 +10,18 @@ import (
 )
 
 // provision fetches tirith before the session's first command, if the user has written out that they want it.
-func (g *Guard) provision(ctx context.Context, cfg *config.Config) {
-	if !cfg.Tirith.Requested || cfg.Tirith.PathSet || g.options.Hooked { // a client would give up on a download
+func (t *Toolbox) provision(ctx context.Context, cfg *config.Config) {
+	if !cfg.Tirith.Requested || cfg.Tirith.PathSet {
 		return
 	}
-	g.provisioned.Do(func() {
+	t.provisioned.Do(func() {
 		if _, err := tirith.Locate(&cfg.Tirith); err == nil {
 			return
 		}
 		if err := optional.Tirith.InstallOnFirstUse(ctx, cfg.Home.Dir, cfg.Supply.LazyInstalls, http.DefaultClient); err != nil {
-			g.notice("warning: " + err.Error())
+			t.Notice("warning: " + err.Error())
 			return
 		}
-		g.notice("installed tirith in " + optional.Tirith.Path(cfg.Home.Dir))
+		t.Notice("installed tirith in " + optional.Tirith.Path(cfg.Home.Dir))
 	})
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/herma-guard/herma/internal/tools"
 )
 
-func remoteSession(t *testing.T, environ ...string) *session {
+func remoteSession(t *testing.T, environ ...string) *bench {
 	environ = append(environ, "NOTES_TOKEN=for-the-skill", "PASSED=on", "EDITOR=vi", "OPENAI_API_KEY=a")
 	return newSession(t, "terminal: {env_passthrough: [PASSED], container_persistent: false}", environ...).restart(func(o *tools.Options) {
 		o.Session.ID = tools.NewSessionID("test")
@@ -24,7 +24,7 @@ func remoteSession(t *testing.T, environ ...string) *session {
 	})
 }
 
-func worksRemotely(s *session, dir string) {
+func worksRemotely(s *bench, dir string) {
 	s.want(s.sh("pwd; env"), dir, "PASSED=on", "!EDITOR", "!OPENAI", "!NOTES_TOKEN")
 	s.write("~/.hermes/skills/notes/SKILL.md", notesSkill)
 	s.want(s.call("skill_view", "name", "notes"), "Call the API.")

@@ -9,15 +9,17 @@ import (
 	"os"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/backend"
+	"github.com/herma-guard/herma/internal/guard"
 	"github.com/herma-guard/herma/internal/secrets"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 // Command is shell text to run.
@@ -39,9 +41,9 @@ type Command struct {
 var ErrTimeout = errors.New("the command timed out")
 
 // Run takes a command along the whole path, and returns its exit status. If it
-// may not run, the error is a [*Refusal].
-func (g *Guard) Run(ctx context.Context, command Command) (int, error) {
-	job, err := g.prepare(ctx, gate.Action{Kind: gate.Shell, Text: command.Text, Dir: command.Dir})
+// may not run, the error is a [*action.Refusal].
+func (t *Toolbox) Run(ctx context.Context, command Command) (int, error) {
+	job, err := (&use{Toolbox: t, tool: "terminal"}).prepare(ctx, action.Action{Kind: action.Shell, Text: command.Text, Dir: command.Dir})
 	if err != nil {
 		return 0, err
 	}
@@ -50,40 +52,47 @@ func (g *Guard) Run(ctx context.Context, command Command) (int, error) {
 
 // job is an action that has been allowed, with the place where it is to run.
 type job struct {
-	*Guard
-	*Permit
-	place *place
-	gate  *gate.Gate
-	dir   string
+	*Toolbox
+	admitted *guard.Case
+	place    *place
+	dir      string
 }
 
-func (g *Guard) prepare(ctx context.Context, action gate.Action) (*job, error) {
-	p, current, err := g.connect(ctx)
+func (u *use) prepare(ctx context.Context, a action.Action) (*job, error) {
+	p, current, err := u.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	action.Dir = word.Abs("/", current.Abs(current.Session.Dir, cmp.Or(action.Dir, ".")))
+	a.Dir = word.Abs("/", current.Abs(current.Session.Dir, cmp.Or(a.Dir, ".")))
 	if current.Session.Place == nil {
-		if info, err := os.Stat(action.Dir); err != nil {
+		if info, err := os.Stat(a.Dir); err != nil {
 			return nil, fmt.Errorf("cannot work in that directory: %w", err)
 		} else if !info.IsDir() {
-			return nil, fmt.Errorf("cannot work in %s: it is not a directory", action.Dir)
+			return nil, fmt.Errorf("cannot work in %s: it is not a directory", a.Dir)
 		}
 	}
-	g.provision(ctx, current.Config)
-	permit, err := g.allow(ctx, current, action)
-	if err != nil {
+	u.provision(ctx, current.Config)
+	if err := u.admit(ctx, u.Session, a); err != nil {
 		return nil, err
 	}
-	return &job{Guard: g, Permit: permit, place: p, gate: current, dir: action.Dir}, nil
+	allowed := &job{Toolbox: u.Toolbox, admitted: u.admitted, place: p, dir: a.Dir}
+	u.admitted = nil // the job knows its exit status, and may outlive the call
+	return allowed, nil
 }
 
-func (j *job) run(ctx context.Context, command Command, child secrets.Child) (int, error) {
-	defer j.Finish()
+func (j *job) run(ctx context.Context, command Command, child secrets.Child) (status int, err error) {
+	defer func() {
+		if err != nil {
+			j.Finish(j.admitted, action.Ended(err))
+		} else {
+			j.Finish(j.admitted, action.Exited(status))
+		}
+	}()
 	run := backend.Command{
-		Text: command.Text, Dir: j.dir, Env: j.environment(j.gate.Config, child), PTY: command.PTY,
-		Stdin: command.Stdin, Stdout: command.Stdout, Stderr: command.Stderr, Unprotect: j.unprotect, Unconfined: j.unconfined,
+		Text: command.Text, Dir: j.dir, Env: j.environment(j.admitted.Gate.Config, child), PTY: command.PTY,
+		Stdin: command.Stdin, Stdout: command.Stdout, Stderr: command.Stderr,
 	}
+	run.Unprotect, run.Unconfined = openings(j.admitted)
 	if command.Redact {
 		defer j.redact(&run)()
 	}
@@ -95,7 +104,7 @@ func (j *job) run(ctx context.Context, command Command, child secrets.Child) (in
 		ctx, cancel = context.WithTimeoutCause(ctx, command.Timeout, ErrTimeout)
 		defer cancel()
 	}
-	status, err := j.place.Run(ctx, run)
+	status, err = j.place.Run(ctx, run)
 	if err != nil && errors.Is(context.Cause(ctx), ErrTimeout) {
 		return status, ErrTimeout
 	}
@@ -127,14 +136,14 @@ func (j *job) redact(run *backend.Command) (flush func()) {
 
 // redactor knows whether the output may quote a .env file.
 func (j *job) redactor() *secrets.Redactor {
-	if j.quotesEnvFile() {
-		return j.gate.Redactor().In(secrets.EnvFile)
+	if quotesEnvFile(j.admitted.Call) {
+		return j.admitted.Gate.Redactor().In(secrets.EnvFile)
 	}
-	return j.gate.Redactor()
+	return j.admitted.Gate.Redactor()
 }
 
-func (p *Permit) quotesEnvFile() bool {
-	return slices.ContainsFunc(p.result.Reports, func(report *shell.Report) bool {
+func quotesEnvFile(call *action.Call) bool {
+	return slices.ContainsFunc(call.Reports, func(report *shell.Report) bool {
 		return slices.ContainsFunc(report.Effects, func(e shell.Effect) bool {
 			isEnv := func() bool {
 				return e.Paths.Classify(e.Real) == paths.ProjectEnv || !word.HasHole(e.Real) && word.MatchName(word.Base(e.Real), ".env")
@@ -142,4 +151,22 @@ func (p *Permit) quotesEnvFile() bool {
 			return e.Kind == programs.Read && isEnv() && (e.Call == nil || e.Call.Name != "source" && e.Call.Name != ".")
 		})
 	})
+}
+
+// openings lets the sandbox pass what a person has allowed, and no more.
+func openings(c *guard.Case) (unprotect []string, unconfined bool) {
+	consented, places := c.Consented(), c.Gate.Paths
+	for _, f := range consented {
+		for _, path := range f.Patterns {
+			if i := word.IndexMark(path); i >= 0 {
+				path = path[:max(0, strings.LastIndexByte(path[:i], '/'))]
+			}
+			isOutside := c.Gate.Config.Terminal.Sandbox == "workspace" && !places.InProject(path)
+			opens := f.Traits.Has(action.OpensProtected) || f.Traits.Has(action.OpensOutside) && isOutside
+			if opens && f.Harm != "" && path != "" && !places.HoldsHome(path) {
+				unprotect = append(unprotect, path)
+			}
+		}
+	}
+	return unprotect, action.AnyHas(consented, action.LeavesSandbox)
 }

@@ -14,22 +14,21 @@ import (
 	"strings"
 	"time"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/display"
-	"github.com/herma-guard/herma/internal/rules"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 type searchArgs struct {
-	Pattern    string `json:"pattern"`
-	Target     string `json:"target"`
-	Path       string `json:"path"`
-	FileGlob   string `json:"file_glob"`
-	Limit      int    `json:"limit"`
-	Offset     int    `json:"offset"`
-	OutputMode string `json:"output_mode"`
-	Context    int    `json:"context"`
+	Pattern    string `json:"pattern" jsonschema:"A regular expression, or a glob such as *.go if target is files."`
+	Target     string `json:"target,omitempty" enum:"content files" jsonschema:"content unless given."`
+	Path       string `json:"path,omitempty" jsonschema:"The folder or file to search."`
+	FileGlob   string `json:"file_glob,omitempty" jsonschema:"Search only the files whose name matches."`
+	Limit      int    `json:"limit,omitempty" jsonschema:"How many results; 50 unless given."`
+	Offset     int    `json:"offset,omitempty" jsonschema:"How many results to skip."`
+	OutputMode string `json:"output_mode,omitempty" enum:"content files_only count" jsonschema:"content unless given."`
+	Context    int    `json:"context,omitempty" jsonschema:"Lines to show around each match."`
 }
 
 type searchMatch struct {
@@ -48,7 +47,7 @@ type searchResult struct {
 // skippedFolders hold nothing that was written by hand.
 var skippedFolders = []string{".git", "node_modules", "__pycache__", ".venv"}
 
-func (g *Guard) searchFiles(ctx context.Context, args searchArgs) (searchResult, error) {
+func (u *use) searchFiles(ctx context.Context, args searchArgs) (searchResult, error) {
 	var pattern *regexp.Regexp
 	var err error
 	if !slices.Contains([]string{"", "content", "files"}, args.Target) || !slices.Contains([]string{"", "content", "files_only", "count"}, args.OutputMode) {
@@ -59,13 +58,13 @@ func (g *Guard) searchFiles(ctx context.Context, args searchArgs) (searchResult,
 	} else if pattern, err = regexp.Compile(args.Pattern); err != nil {
 		return searchResult{}, fmt.Errorf("the pattern is no regular expression: %w", err)
 	}
-	w, err := g.workspace(ctx)
+	w, err := u.workspace(ctx)
 	if err != nil {
 		return searchResult{}, err
 	}
-	root, actions, err := w.locate(ctx, gate.Action{Kind: gate.Search, Text: cmp.Or(args.Path, ".")})
+	root, actions, err := w.locate(ctx, action.Action{Kind: action.Search, Text: cmp.Or(args.Path, ".")})
 	if err == nil {
-		_, err = g.allow(ctx, w.gate, actions...)
+		err = u.admit(ctx, u.Session, actions...)
 	}
 	if err != nil {
 		return searchResult{}, err
@@ -173,7 +172,7 @@ func (w *workspace) matchesIn(ctx context.Context, root, name string, pattern *r
 	if pattern == nil {
 		return []searchMatch{{Path: name}}, nil
 	}
-	if name != root && len(rules.JudgeRead(w.gate.Paths, name, false)) > 0 {
+	if name != root && !w.gate.MayShow(name) {
 		return nil, nil
 	}
 	file, err := w.readText(ctx, name)

@@ -8,42 +8,47 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/scan/content"
 	"github.com/herma-guard/herma/internal/scan/skills"
 	"github.com/herma-guard/herma/internal/secrets"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 type skillsListArgs struct {
-	Category string `json:"category"`
+	Category string `json:"category,omitempty" jsonschema:"Only those of this category."`
 }
 
 type skillsListResult struct {
 	Skills []skills.Skill `json:"skills"`
 }
 
-func (g *Guard) skillsList(_ context.Context, args skillsListArgs) (skillsListResult, error) {
-	current, err := g.Gate()
+func (u *use) skillsList(_ context.Context, args skillsListArgs) (skillsListResult, error) {
+	all, err := u.Skills()
+	return skillsListResult{slices.DeleteFunc(all, func(s skills.Skill) bool { return args.Category != "" && s.Category != args.Category })}, err
+}
+
+// Skills returns the installed skills as a model may see them.
+func (t *Toolbox) Skills() ([]skills.Skill, error) {
+	current, err := t.Gate()
 	if err != nil {
-		return skillsListResult{}, err
+		return nil, err
 	}
-	result := skillsListResult{Skills: []skills.Skill{}}
+	all := []skills.Skill{}
 	for _, skill := range skills.Installed(current.Config.Home.Dir) {
 		if len(content.Scan(skill.Name+"\n"+skill.Description+"\n"+skill.Fault)) > 0 {
 			skill.Name, skill.Description, skill.Fault = filepath.Base(skill.Dir), "[BLOCKED: its description holds potential prompt injection]", ""
 		}
-		skill.Description, skill.Fault = g.Redact(skill.Description), g.Redact(skill.Fault)
-		if args.Category == "" || skill.Category == args.Category {
-			result.Skills = append(result.Skills, skill)
-		}
+		skill.Description, skill.Fault = t.Redact(skill.Description), t.Redact(skill.Fault)
+		all = append(all, skill)
 	}
-	return result, nil
+	return all, nil
 }
 
 type skillViewArgs struct {
-	Name     string `json:"name"`
-	FilePath string `json:"file_path"`
+	Name     string `json:"name" jsonschema:"The skill."`
+	FilePath string `json:"file_path,omitempty" jsonschema:"A file inside the skill."`
 }
 
 type skillViewResult struct {
@@ -55,8 +60,8 @@ type skillViewResult struct {
 	Withheld  []string `json:"withheld,omitempty"`
 }
 
-func (g *Guard) skillView(ctx context.Context, args skillViewArgs) (skillViewResult, error) {
-	current, err := g.Gate()
+func (u *use) skillView(ctx context.Context, args skillViewArgs) (skillViewResult, error) {
+	current, err := u.Gate()
 	if err != nil {
 		return skillViewResult{}, err
 	}
@@ -74,18 +79,17 @@ func (g *Guard) skillView(ctx context.Context, args skillViewArgs) (skillViewRes
 		return skillViewResult{}, err
 	}
 	// The skill is on this machine, whichever backend runs its commands.
-	host := g.OnHost()
-	if current, err = host.Gate(); err == nil {
-		_, err = host.allow(ctx, current, gate.Action{Kind: gate.Read, Text: filepath.Join(skill.Dir, name)})
+	if current, err = u.Host.Gate(); err == nil {
+		err = u.admit(ctx, u.Host, action.Action{Kind: action.Read, Text: filepath.Join(skill.Dir, name)})
 	}
 	if err != nil {
 		return skillViewResult{}, err
 	}
-	text, loaded := g.screen(current, filepath.Join(skill.Dir, name), text)
+	text, loaded := u.screen(current, filepath.Join(skill.Dir, name), text)
 	text, limit := redactorFor(current, filepath.Join(skill.Dir, name)).Redact(text), current.Config.FileReadMaxChars
 	result := skillViewResult{Name: skill.Name, Dir: skill.Dir, Content: display.Clip(text, limit), Truncated: len(text) > limit}
 	if loaded && args.FilePath == "" {
-		g.provide(current, skill, &result)
+		u.provide(current, skill, &result)
 	}
 	return result, nil
 }
@@ -112,24 +116,24 @@ func readSkillFile(dir, name string) (string, error) {
 }
 
 // provide passes what a skill needs on to this session's commands.
-func (g *Guard) provide(current *gate.Gate, skill *skills.Skill, result *skillViewResult) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
+func (t *Toolbox) provide(current *gate.Gate, skill *skills.Skill, result *skillViewResult) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	for _, name := range skill.Variables {
 		switch {
 		case secrets.IsOwn(name) || isModelKey(current.Config, current.Config.Env.Get(name)) || secrets.NeedsUserConsent(name) && !slices.Contains(current.Config.Terminal.EnvPassthrough, name):
 			result.Withheld = append(result.Withheld, name)
 		case current.Config.Env.Get(name) == "":
 			result.Missing = append(result.Missing, name)
-		case !slices.Contains(g.skillEnv, name):
-			g.skillEnv = append(g.skillEnv, name)
+		case !slices.Contains(t.skillEnv, name):
+			t.skillEnv = append(t.skillEnv, name)
 		}
 	}
 	for _, name := range skill.CredentialFiles {
 		if _, err := credentialPath(current, name); err != nil {
 			result.Withheld = append(result.Withheld, name)
-		} else if !slices.Contains(g.skillCredentials, name) {
-			g.skillCredentials = append(g.skillCredentials, name)
+		} else if !slices.Contains(t.skillCredentials, name) {
+			t.skillCredentials = append(t.skillCredentials, name)
 		}
 	}
 }

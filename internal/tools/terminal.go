@@ -8,8 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/secrets"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 // The limits on what a model is shown, and on its programs.
@@ -21,11 +22,11 @@ const (
 )
 
 type terminalArgs struct {
-	Command    string  `json:"command"`
-	Background bool    `json:"background"`
-	Timeout    float64 `json:"timeout"`
-	Workdir    string  `json:"workdir"`
-	PTY        bool    `json:"pty"`
+	Command    string  `json:"command" jsonschema:"The command."`
+	Background bool    `json:"background,omitempty" jsonschema:"Return at once with a session_id for the process tool."`
+	Timeout    float64 `json:"timeout,omitempty" jsonschema:"Seconds before the command is ended."`
+	Workdir    string  `json:"workdir,omitempty" jsonschema:"The directory to run it in."`
+	PTY        bool    `json:"pty,omitempty" jsonschema:"Give it a terminal, for programs that need one."`
 }
 
 type terminalResult struct {
@@ -38,8 +39,8 @@ type terminalResult struct {
 	Note      string `json:"note,omitempty"`
 }
 
-func (g *Guard) terminal(ctx context.Context, args terminalArgs) (terminalResult, error) {
-	current, err := g.Gate()
+func (u *use) terminal(ctx context.Context, args terminalArgs) (terminalResult, error) {
+	current, err := u.Gate()
 	if err != nil {
 		return terminalResult{}, err
 	}
@@ -53,14 +54,14 @@ func (g *Guard) terminal(ctx context.Context, args terminalArgs) (terminalResult
 	if err := gate.ValidateWorkdir(args.Workdir); err != nil {
 		return terminalResult{}, err
 	}
-	allowed, err := g.prepare(ctx, gate.Action{Kind: gate.Shell, Text: args.Command, Dir: args.Workdir})
+	allowed, err := u.prepare(ctx, action.Action{Kind: action.Shell, Text: args.Command, Dir: args.Workdir})
 	if err != nil {
 		return terminalResult{}, err
 	}
 	command := Command{Text: args.Command, PTY: args.PTY, Timeout: timeout}
 	if args.Background {
-		id, err := g.processes.start(allowed, command)
-		return terminalResult{Output: "Started in the background.", SessionID: id, Note: allowed.Notice}, err
+		id, err := u.processes.start(allowed, command)
+		return terminalResult{Output: "Started in the background.", SessionID: id, Note: allowed.admitted.Notice}, err
 	}
 	out := &capped{limit: maxOutput}
 	command.Stdout, command.Stderr, command.Timeout = out, out, cmp.Or(timeout, current.Config.Terminal.Timeout)
@@ -73,7 +74,7 @@ func seconds(n float64) time.Duration { return time.Duration(min(n, 1e9) * float
 func (j *job) collect(ctx context.Context, command Command, child secrets.Child, out, errs *capped) (terminalResult, error) {
 	command.Redact = true
 	status, err := j.run(ctx, command, child)
-	result := terminalResult{Output: out.String(), Stderr: errs.String(), ExitCode: status, Truncated: out.truncated() || errs.truncated(), Note: j.Notice}
+	result := terminalResult{Output: out.String(), Stderr: errs.String(), ExitCode: status, Truncated: out.truncated() || errs.truncated(), Note: j.admitted.Notice}
 	if errors.Is(err, ErrTimeout) {
 		result.ExitCode, result.Error, err = timedOut, fmt.Sprintf("it timed out after %v and was ended", command.Timeout), nil
 	}
@@ -81,11 +82,11 @@ func (j *job) collect(ctx context.Context, command Command, child secrets.Child,
 }
 
 type codeArgs struct {
-	Code string `json:"code"`
+	Code string `json:"code" jsonschema:"The program."`
 }
 
-func (g *Guard) executeCode(ctx context.Context, args codeArgs) (terminalResult, error) {
-	allowed, err := g.prepare(ctx, gate.Action{Kind: gate.Code, Text: args.Code})
+func (u *use) executeCode(ctx context.Context, args codeArgs) (terminalResult, error) {
+	allowed, err := u.prepare(ctx, action.Action{Kind: action.Code, Text: args.Code})
 	if err != nil {
 		return terminalResult{}, err
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 // online leads every connection to one loopback server, and fails the test on any address but the public one.
-func (s *session) online() *session {
+func (s *bench) online() *bench {
 	const public = "93.184.216.34"
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch to := r.URL.Query().Get("to"); {

@@ -7,9 +7,9 @@ import (
 	"path"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/toolcall/patchfile"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 // edit is one change to one file.
@@ -38,37 +38,37 @@ type writeResult struct {
 }
 
 type writeArgs struct {
-	Path    string `json:"path"`
-	Content string `json:"content"`
+	Path    string `json:"path" jsonschema:"The file."`
+	Content string `json:"content" jsonschema:"The new content."`
 }
 
-func (g *Guard) writeFile(ctx context.Context, args writeArgs) (writeResult, error) {
-	return g.change(ctx, edit{path: args.Path, content: args.Content, apply: func(string) (string, error) { return args.Content, nil }})
+func (u *use) writeFile(ctx context.Context, args writeArgs) (writeResult, error) {
+	return u.change(ctx, edit{path: args.Path, content: args.Content, apply: func(string) (string, error) { return args.Content, nil }})
 }
 
 type patchArgs struct {
-	Mode       string  `json:"mode"`
-	Path       string  `json:"path"`
-	Old        string  `json:"old_string"`
-	New        *string `json:"new_string"`
-	ReplaceAll bool    `json:"replace_all"`
-	Patch      string  `json:"patch"`
+	Mode       string  `json:"mode,omitempty" enum:"replace patch" jsonschema:"replace, unless patch is given."`
+	Path       string  `json:"path,omitempty" jsonschema:"For replace: the file."`
+	Old        string  `json:"old_string,omitempty" jsonschema:"For replace: the exact text, which has to occur once."`
+	New        *string `json:"new_string,omitempty" jsonschema:"For replace: what takes its place."`
+	ReplaceAll bool    `json:"replace_all,omitempty" jsonschema:"For replace: change every occurrence."`
+	Patch      string  `json:"patch,omitempty" jsonschema:"For patch: text from *** Begin Patch to *** End Patch, with *** Add File:, *** Update File: and *** Delete File: parts."`
 }
 
-func (g *Guard) patch(ctx context.Context, args patchArgs) (writeResult, error) {
+func (u *use) patch(ctx context.Context, args patchArgs) (writeResult, error) {
 	switch {
 	case args.Mode == "patch" || args.Mode == "" && args.Patch != "":
 		edits, err := parseEdits(args.Patch)
 		if err != nil {
 			return writeResult{}, err
 		}
-		return g.change(ctx, edits...)
+		return u.change(ctx, edits...)
 	case args.Mode != "replace" && args.Mode != "":
 		return writeResult{}, fmt.Errorf("the mode has to be replace or patch, not %q", args.Mode)
 	case args.Path == "" || args.Old == "" || args.New == nil:
 		return writeResult{}, errors.New("replace needs path, old_string and new_string")
 	}
-	return g.change(ctx, edit{path: args.Path, content: args.Old + "\x00" + *args.New, exists: mustExist, apply: args.replace})
+	return u.change(ctx, edit{path: args.Path, content: args.Old + "\x00" + *args.New, exists: mustExist, apply: args.replace})
 }
 
 func (args *patchArgs) replace(before string) (string, error) {
@@ -106,12 +106,12 @@ func parseEdits(text string) ([]edit, error) {
 	return edits, err
 }
 
-func (e *edit) action() gate.Action {
-	action := gate.Action{Kind: gate.Write, Text: e.path, Content: e.content, Edits: e.exists == mustExist}
+func (e *edit) action() action.Action {
+	a := action.Action{Kind: action.Write, Text: e.path, Content: e.content, Edits: e.exists == mustExist}
 	if e.deletes {
-		action.Kind, action.Moves = gate.Delete, e.moves
+		a.Kind, a.Moves = action.Delete, e.moves
 	}
-	action.Result = func(before string) (string, bool) {
+	a.Result = func(before string) (string, bool) {
 		if e.deletes {
 			return "", true
 		}
@@ -121,16 +121,16 @@ func (e *edit) action() gate.Action {
 		}
 		return after, true
 	}
-	return action
+	return a
 }
 
 // change makes all of some edits, or none.
-func (g *Guard) change(ctx context.Context, edits ...edit) (writeResult, error) {
-	w, err := g.workspace(ctx)
+func (u *use) change(ctx context.Context, edits ...edit) (writeResult, error) {
+	w, err := u.workspace(ctx)
 	if err != nil {
 		return writeResult{}, err
 	}
-	var actions []gate.Action
+	var actions []action.Action
 	resolved := map[string]string{}
 	for i := range edits {
 		target, needed, err := w.locate(ctx, edits[i].action())
@@ -142,11 +142,11 @@ func (g *Guard) change(ctx context.Context, edits ...edit) (writeResult, error) 
 		}
 		resolved[edits[i].path], actions = target, append(actions, needed...)
 	}
-	if _, err := g.allow(ctx, w.gate, actions...); err != nil {
+	if err := u.admit(ctx, u.Session, actions...); err != nil {
 		return writeResult{}, err
 	}
-	g.editing.Lock()
-	defer g.editing.Unlock()
+	u.editing.Lock()
+	defer u.editing.Unlock()
 	d := draft{workspace: w, files: map[string]*drafted{}}
 	for _, e := range edits {
 		e.path, e.from = resolved[e.path], resolved[e.from]

@@ -9,7 +9,6 @@ import (
 
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/getopt"
-	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/analyze/word"
@@ -31,9 +30,10 @@ type course struct {
 func (c Command) Doubt(findings []action.Finding) string { return courseOf(c, findings).doubt }
 
 func courseOf(command Command, findings []action.Finding) course {
-	home, _ := os.UserHomeDir()
-	machine := &shell.Machine{Dir: command.Dir, Paths: paths.New(paths.Options{Home: home}), Vars: map[string]string{"HOME": home}}
-	report := shell.Analyze(command.Text, machine)
+	report := &shell.Report{}
+	for _, part := range command.Reports {
+		report.Calls, report.Effects = append(report.Calls, part.Calls...), append(report.Effects, part.Effects...)
+	}
 	c := course{compound: countWorkers(report.Calls) > 1}
 	for _, call := range report.Calls {
 		c.detached = c.detached || call.Detached

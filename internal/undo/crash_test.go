@@ -42,7 +42,7 @@ func TestDoomed(t *testing.T) {
 	n, err := strconv.Atoi(task[1])
 	p.Must(err)
 	if ctx := (&fuse{t.Context(), n}); task[0] == "take" {
-		_, err = p.store.Take(ctx, Command{Text: crashCommand, Dir: p.Dir}, p.Judge(crashCommand))
+		_, err = p.store.Take(ctx, Command{Text: crashCommand, Reports: p.Analyze(crashCommand), Dir: p.Dir}, p.Judge(crashCommand))
 	} else {
 		_, err = p.store.Restore(ctx, "", Options{})
 	}

@@ -38,7 +38,7 @@ func newProject(t testing.TB, setup string) *project {
 
 func (p *project) take(command string) *Snapshot {
 	p.Helper()
-	snapshot, err := p.store.Take(p.Context(), Command{Text: command, Dir: p.Dir}, p.Judge(command))
+	snapshot, err := p.store.Take(p.Context(), Command{Text: command, Reports: p.Analyze(command), Dir: p.Dir}, p.Judge(command))
 	p.Must(err)
 	return snapshot
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
 )
@@ -31,8 +32,8 @@ func Open(homeDir string, settings config.Undo) *Store {
 
 // Command is what a snapshot is taken for.
 type Command struct {
-	Text    string // as it will run
-	Shown   string // what is stored in its place, such as a redacted form; "" stores Text
+	Text    string // redacted
+	Reports []*shell.Report
 	Dir     string
 	Session string
 }

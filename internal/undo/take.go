@@ -83,7 +83,7 @@ type keeper struct {
 
 func (s *Store) newKeeper(command Command, limit int64) *keeper {
 	const longestCommand = 4096
-	snapshot := Snapshot{Time: time.Now(), Command: display.Clip(cmp.Or(command.Shown, command.Text), longestCommand), Dir: command.Dir, Session: command.Session}
+	snapshot := Snapshot{Time: time.Now(), Command: display.Clip(command.Text, longestCommand), Dir: command.Dir, Session: command.Session}
 	return &keeper{record: record{Version: formatVersion, Snapshot: snapshot}, store: s, limit: limit, copies: map[[2]uint64]int{}}
 }
 

@@ -1,6 +1,10 @@
 package shell
 
 import (
+	"slices"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/word"
@@ -88,4 +92,21 @@ type Gap struct {
 	Site
 	Kind   GapKind
 	Reason string
+}
+
+// MayChange is false only if the command provably changes no file.
+func (r *Report) MayChange() bool {
+	return len(r.Gaps) > 0 || slices.ContainsFunc(r.Calls, (*Call).mayChange) || slices.ContainsFunc(r.Effects, func(e Effect) bool {
+		return e.Kind == programs.UnknownCode || e.Kind.Changes() && !getopt.Listed("/dev/null /dev/stdout /dev/stderr", e.Path)
+	})
+}
+
+func (c *Call) mayChange() bool {
+	if c.Name == Assign { // most others could choose what a reading program loads or starts
+		name, _, _ := strings.Cut(c.Argv[len(c.Argv)-1].Text, "=")
+		return len(c.Argv) > 2 || name != strings.ToLower(name) && !getopt.Listed("LANG LC_ALL TZ NO_COLOR COLUMNS", name)
+	}
+	program := c.Argv[0].Text
+	isInstalled := program == c.Name || IsSystemProgram(program)
+	return !isInstalled || c.Windows || !programs.OnlyReads(c.Name, c.Args())
 }

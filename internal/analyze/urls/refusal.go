@@ -13,7 +13,6 @@ const (
 	Private       Reason = "private"  // loopback and private ranges
 	Reserved      Reason = "reserved" // multicast, documentation and unassigned ranges
 	Unresolved    Reason = "unresolved"
-	Credential    Reason = "credential" // see CarriesCredential
 )
 
 // severity ranks the reasons that one host's addresses can give. Private is

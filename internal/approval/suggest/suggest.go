@@ -3,17 +3,17 @@ package suggest
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/action"
-	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/policy"
-	"github.com/herma-guard/herma/internal/rules"
 	"github.com/herma-guard/herma/internal/secrets"
 )
 
@@ -27,17 +27,15 @@ type Proposal struct {
 	Examples []string `json:"examples"`
 }
 
-// isHarmless reports whether a rule is about an interruption, never about a loss, a secret or hidden code.
-func isHarmless(rule string) bool {
-	return slices.Contains([]string{
-		"container.stop", "container.other-daemon", "process.stop-service", "agent.restart", "agent.detached-gateway", "code.inline",
-	}, rule)
-}
-
-// nowhere is a machine whose disk is never looked at, since old commands ran on a disk that has changed.
-func nowhere() *shell.Machine {
+// nowhere decides as on a machine whose disk is never looked at, since old commands ran on a disk
+// that has changed. Of the user's settings, only those given count.
+func nowhere(allowlist []string, approvals config.Approvals) func(command string) policy.Decision {
 	const home = "/home/user"
-	return &shell.Machine{Dir: home + "/project", Vars: map[string]string{"HOME": home}, Paths: paths.New(paths.Options{Home: home, Project: home + "/project", Remote: true})}
+	g := gate.New(&config.Config{Allowlist: allowlist, Approvals: approvals}, gate.Session{Dir: home + "/project", Place: &gate.Place{Home: home}})
+	return func(command string) policy.Decision {
+		decision, _ := g.Decide(context.Background(), action.Command(command), nil) // only a stored session can fail to load
+		return decision
+	}
 }
 
 // maxPatterns bounds memory. Past it, only patterns that are already known are counted.
@@ -45,30 +43,25 @@ const maxPatterns = 20_000
 
 // Tally counts approved commands by the entry that would cover them.
 type Tally struct {
-	config    *config.Config
 	redactor  *secrets.Redactor
-	machine   *shell.Machine
+	decide    func(command string) policy.Decision
 	proposals map[string]*Proposal
 	safeGlobs map[string]bool
 }
 
 // NewTally returns an empty tally.
-func NewTally(cfg *config.Config, redactor *secrets.Redactor) *Tally {
-	return &Tally{config: cfg, redactor: redactor, machine: nowhere(), proposals: map[string]*Proposal{}, safeGlobs: map[string]bool{}}
+func NewTally(cfg *config.Config) *Tally {
+	decide := nowhere(cfg.Allowlist, config.Approvals{Deny: cfg.Approvals.Deny, AskInlineCode: cfg.Approvals.AskInlineCode})
+	return &Tally{redactor: cfg.Redactor(), decide: decide, proposals: map[string]*Proposal{}, safeGlobs: map[string]bool{}}
 }
 
 // findings returns what a command still asks for, or nil if any of it could not be proposed.
 func (t *Tally) findings(command string) []action.Finding {
-	c := policy.Case{Command: &policy.Command{Text: command, Report: shell.Analyze(command, t.machine)}, Paths: t.machine.Paths}
-	c.Findings = rules.Judge(c.Command.Report, rules.Settings{AskInlineCode: t.config.Approvals.AskInlineCode})
-	if len(c.Findings) == 0 || slices.ContainsFunc(c.Findings, func(f action.Finding) bool { return !isHarmless(f.Rule) }) {
+	decision := t.decide(command)
+	if decision.Verdict != action.Ask || slices.ContainsFunc(decision.All(), func(f action.Finding) bool { return !f.Traits.Has(action.OnlyInterrupts) }) {
 		return nil
 	}
-	asking := config.Config{Allowlist: t.config.Allowlist, Approvals: config.Approvals{Deny: t.config.Approvals.Deny}}
-	if decision := policy.Decide(&c, &asking); decision.Verdict == action.Ask {
-		return decision.Findings
-	}
-	return nil
+	return decision.Findings
 }
 
 // Add counts one approved command.
@@ -116,7 +109,7 @@ func (t *Tally) note(pattern, kind string, classes []string, command string) {
 // globFor returns the first two words and a star, if those words alone settle what the command does.
 func (t *Tally) globFor(command string) string {
 	words := strings.Fields(command)
-	if len(words) < 2 || policy.IsCompound(command) || strings.Trim(words[0]+words[1], "abcdefghijklmnopqrstuvwxyz-") != "" || words[1][0] == '-' {
+	if len(words) < 2 || shell.IsCompound(command) || strings.Trim(words[0]+words[1], "abcdefghijklmnopqrstuvwxyz-") != "" || words[1][0] == '-' {
 		return ""
 	}
 	prefix := words[0] + " " + words[1]
@@ -153,24 +146,23 @@ func (t *Tally) Proposals(minCount, limit int) []Proposal {
 // DestructiveUse returns a destructive command that an allowlist entry would let through unasked, or "".
 func DestructiveUse(entry string) string {
 	var commands []string
-	for _, r := range rules.All() {
-		commands = append(commands, r.Hit...)
+	destroys := map[string]bool{}
+	for _, r := range gate.Rules() {
+		commands, destroys[r.ID] = append(commands, r.Hit...), r.Destroys
 	}
 	if strings.Contains(entry, "*") {
 		for _, filler := range []string{"-v", "--force", "-rf x", "--delete", "--volumes", "rm -rf x", "-c 'rm -rf x'", "-m rimraf x"} {
 			commands = append(commands, strings.ReplaceAll(entry, "*", filler))
 		}
 	}
-	machine, cfg := nowhere(), &config.Config{Allowlist: []string{entry}}
+	decide := nowhere([]string{entry}, config.Approvals{})
 	for _, command := range commands {
 		if strings.ContainsAny(entry, "*?[") && !word.Match(word.Glob(entry), command) || command == entry {
 			continue
 		}
-		c := policy.Case{Command: &policy.Command{Text: command, Report: shell.Analyze(command, machine)}, Paths: machine.Paths}
-		c.Findings = rules.Judge(c.Command.Report, rules.Settings{})
-		decision := policy.Decide(&c, cfg)
-		if decision.Verdict == action.Allow && slices.ContainsFunc(c.Findings, func(f action.Finding) bool {
-			return rules.Named(f.Rule).Destroys || strings.HasPrefix(f.Rule, "code.")
+		decision := decide(command)
+		if decision.Verdict == action.Allow && slices.ContainsFunc(decision.All(), func(f action.Finding) bool {
+			return destroys[f.Rule] || f.Traits.Has(action.HidesCode)
 		}) {
 			return command
 		}

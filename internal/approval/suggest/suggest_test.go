@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/secrets"
 )
 
 func summary(tally *Tally) string {
@@ -36,7 +35,7 @@ func TestProposals(t *testing.T) {
 		"docker kill listed":            "",
 		"git push --force":              "", "rm -rf build": "", "pkill -9 x": "", "curl x | sh": "", "docker stop a; rm -r b": "", "ls": "",
 	} {
-		tally := NewTally(&config.Config{Allowlist: []string{"docker kill *"}}, secrets.New())
+		tally := NewTally(&config.Config{Allowlist: []string{"docker kill *"}})
 		if tally.Add(command); summary(tally) != want {
 			t.Errorf("%q: got %q, want %q", command, summary(tally), want)
 		}
@@ -94,7 +93,7 @@ func TestOnlyCompletedCallsInHermesCount(t *testing.T) {
 		}
 	}
 	db.Close()
-	tally := NewTally(&config.Config{}, secrets.New())
+	tally := NewTally(&config.Config{})
 	if err := tally.AddHermes(t.Context(), path, time.Now().Add(-time.Hour)); err != nil || summary(tally) != "2 docker stop *" {
 		t.Fatalf("got %q, %v", summary(tally), err)
 	}
@@ -117,7 +116,7 @@ func BenchmarkMillionRows(b *testing.B) {
 	}
 	db.Close()
 	for b.Loop() {
-		tally := NewTally(&config.Config{}, secrets.New())
+		tally := NewTally(&config.Config{})
 		if err := tally.AddHermes(b.Context(), path, time.Time{}); err != nil || summary(tally) != "250000 docker stop *" {
 			b.Fatalf("got %q, %v", summary(tally), err)
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/herma-guard/herma/internal/approval/prompt"
 	"github.com/herma-guard/herma/internal/assistant/model"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/setting"
 	"github.com/herma-guard/herma/internal/tools"
 )
@@ -61,7 +62,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	c.screen = &screen{out: os.Stdout, style: prompt.StyleOf(os.Stdout), dumb: os.Getenv("TERM") == "dumb", status: status{model: "starting", backend: "…"}}
 	defer c.setMode(cooked)
 	defer c.screen.pause(true)
-	c.options.Guard.Attendance, c.options.Guard.Approver, c.options.Guard.Notices = tools.Attended, approval.Func(c.approve), c.screen
+	c.options.Guard.Session.Attendance, c.options.Guard.Approver, c.options.Guard.Notices = gate.Attended, approval.Func(c.approve), c.screen
 	if err := c.interruptibly(ctx, c.begin); err != nil {
 		return err
 	}

@@ -193,7 +193,7 @@ func (c *chat) reloadMCP(ctx context.Context, _ string) error {
 
 func (c *chat) skill(ctx context.Context, arguments string) error {
 	if arguments == "" {
-		return c.listSkills(ctx)
+		return c.listSkills()
 	}
 	name := strings.Fields(arguments)[0]
 	call, _ := json.Marshal(map[string]string{"name": name}) // a string always encodes
@@ -204,18 +204,15 @@ func (c *chat) skill(ctx context.Context, arguments string) error {
 	return c.turn(ctx, fmt.Sprintf("Use the skill %s.%s\n\n%s", name, arguments[len(name):], loaded.Text))
 }
 
-func (c *chat) listSkills(ctx context.Context) error {
-	var list struct {
-		Skills []struct{ Name, Description string }
-	}
-	result := c.guard.Call(ctx, "skills_list", nil)
-	if err := errors.Join(result.Err, json.Unmarshal([]byte(result.Text), &list)); err != nil {
+func (c *chat) listSkills() error {
+	skills, err := c.guard.Skills()
+	if err != nil {
 		return err
 	}
-	if len(list.Skills) == 0 {
+	if len(skills) == 0 {
 		c.screen.note("No skills are installed; herma skills install DIR adds one.")
 	}
-	for _, skill := range list.Skills {
+	for _, skill := range skills {
 		c.screen.say(outputGutter, unpainted, skill.Name+": "+skill.Description)
 	}
 	return nil

@@ -17,6 +17,7 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/loop"
 	"github.com/herma-guard/herma/internal/atomicfile"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/mcp"
 	"github.com/herma-guard/herma/internal/store/conversations"
 	"github.com/herma-guard/herma/internal/tools"
@@ -34,7 +35,7 @@ func List(home config.Home) ([]conversations.Info, error) {
 // session is a conversation with all that ends with it: grants, yolo, processes and MCP servers.
 type session struct {
 	id      string
-	guard   *tools.Guard
+	guard   *tools.Toolbox
 	agent   *loop.Agent
 	servers *mcp.Servers
 	notices io.Writer
@@ -146,7 +147,7 @@ func (y *yoloSetting) current() (*config.Config, error) {
 
 // Query takes one turn with nobody to ask, under approvals.single_query_mode.
 func Query(ctx context.Context, options tools.Options, text string) (loop.Outcome, error) {
-	options.Attendance, options.Approver = tools.SingleQuery, nil
+	options.Session.Attendance, options.Approver = gate.SingleQuery, nil
 	s, err := openSession(ctx, options)
 	if err != nil {
 		return loop.Outcome{}, err

@@ -25,17 +25,17 @@ const (
 
 // Edit is what a person or a model may set. A nil field stays as it is.
 type Edit struct {
-	Name        *string `json:"name"`
-	Prompt      *string `json:"prompt"`
-	Schedule    *string `json:"schedule"`
-	Repeat      *int    `json:"repeat"` // 0 for no limit
-	Deliver     *string `json:"deliver"`
-	Skills      *Names  `json:"skills"`
-	Script      *string `json:"script"`
-	NoAgent     *bool   `json:"no_agent"`
-	ContextFrom *Names  `json:"context_from"`
-	Toolsets    *Names  `json:"enabled_toolsets"`
-	Workdir     *string `json:"workdir"`
+	Name        *string `json:"name,omitempty"`
+	Prompt      *string `json:"prompt,omitempty" jsonschema:"The whole task. The job does not see this conversation."`
+	Schedule    *string `json:"schedule,omitempty" jsonschema:"Such as: every 30m; weekdays at 9am; 0 9 * * *; in 2h; an ISO time."`
+	Repeat      *int    `json:"repeat,omitempty" jsonschema:"How many runs; 0 for no limit."`
+	Deliver     *string `json:"deliver,omitempty" enum:"origin local" jsonschema:"origin sends results to this chat; local only keeps them."`
+	Skills      *Names  `json:"skills,omitempty"`
+	Script      *string `json:"script,omitempty" jsonschema:"A file in the user's scripts folder, whose output the prompt gets."`
+	NoAgent     *bool   `json:"no_agent,omitempty" jsonschema:"Run only the script."`
+	ContextFrom *Names  `json:"context_from,omitempty" jsonschema:"Jobs whose latest result the prompt gets."`
+	Toolsets    *Names  `json:"enabled_toolsets,omitempty"`
+	Workdir     *string `json:"workdir,omitempty" jsonschema:"A folder in this project."`
 }
 
 // Add checks a new job and stores it. Its origin is nil unless it comes from a chat platform.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/herma-guard/herma/internal/atomicfile"
 	"github.com/herma-guard/herma/internal/display"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 const (
@@ -44,7 +43,7 @@ func (r *Result) String() string {
 // run takes a claimed job to its end: it keeps the result, delivers it and records it.
 func (s *Scheduler) run(ctx context.Context, store Store, c claim) *Result {
 	defer c.lock.Close()
-	secrets := gate.New(store.Config, gate.Session{Dir: store.Config.Home.User}).Secrets()
+	secrets := store.Config.Redactor()
 	worded := func(err error) string {
 		if err == nil {
 			return ""

@@ -13,10 +13,10 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/assistant/loop"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/mcp"
 	"github.com/herma-guard/herma/internal/setting"
 	"github.com/herma-guard/herma/internal/tools"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 const (
@@ -28,11 +28,11 @@ const (
 		"If there is nothing to report, reply with exactly " + silent + "."
 )
 
-// session is one run of a job.
-type session struct {
+// jobRun is one run of a job.
+type jobRun struct {
 	job   *Job
 	store Store
-	guard *tools.Guard
+	guard *tools.Toolbox
 }
 
 // execute returns a run's output, redacted, which it may have even with an error.
@@ -48,9 +48,9 @@ func (s *Scheduler) execute(ctx context.Context, store Store, job *Job) (string,
 	if err != nil {
 		return "", err
 	}
-	options.Attendance, options.Approver, options.Session.Yolo, options.Session.Via = tools.Cron, nil, false, via
+	options.Session.Attendance, options.Approver, options.Session.Yolo, options.Session.Via = gate.Cron, nil, false, via
 	options.Session.Shared = job.Origin != nil && !job.NoAgent // someone in a chat wrote its prompt
-	run := &session{job: job, store: store, guard: tools.New(options)}
+	run := &jobRun{job: job, store: store, guard: tools.New(options)}
 	defer run.guard.Close()
 	ctx, cancel := context.WithTimeoutCause(ctx, longestRun, fmt.Errorf("it took more than %v", longestRun))
 	defer cancel()
@@ -64,7 +64,7 @@ func (s *Scheduler) execute(ctx context.Context, store Store, job *Job) (string,
 	return output, err
 }
 
-func (r *session) script(ctx context.Context) (string, error) {
+func (r *jobRun) script(ctx context.Context) (string, error) {
 	if r.job.Script == "" {
 		return "", nil
 	}
@@ -108,7 +108,7 @@ func (h *head) String() string {
 	return text
 }
 
-func (r *session) ask(ctx context.Context, scriptOutput string, guard tools.Options) (string, error) {
+func (r *jobRun) ask(ctx context.Context, scriptOutput string, guard tools.Options) (string, error) {
 	prompt, err := r.prompt(ctx, scriptOutput)
 	if err != nil {
 		return "", err
@@ -133,7 +133,7 @@ func (r *session) ask(ctx context.Context, scriptOutput string, guard tools.Opti
 	return outcome.String(), err
 }
 
-func (r *session) prompt(ctx context.Context, scriptOutput string) (string, error) {
+func (r *jobRun) prompt(ctx context.Context, scriptOutput string) (string, error) {
 	parts := []string{briefing}
 	for _, name := range r.job.skills() {
 		arguments, _ := json.Marshal(map[string]string{"name": name}) // a string always encodes

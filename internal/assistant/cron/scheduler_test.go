@@ -16,18 +16,19 @@ import (
 
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/assistant/model/modeltest"
+	"github.com/herma-guard/herma/internal/guard/gate"
+	"github.com/herma-guard/herma/internal/session"
 	"github.com/herma-guard/herma/internal/tools"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 // scheduler is offered a person and yolo, and has to take neither.
 func (b *bench) scheduler() *Scheduler {
-	return &Scheduler{Config: b.current, Now: b.Now, Guard: func(_ *Job, session gate.Session) (tools.Options, error) {
-		session.Yolo = true
-		return tools.Options{Config: b.current, Session: session, Approver: approval.Func(func(context.Context, *approval.Request) (approval.Answer, error) {
+	return &Scheduler{Config: b.current, Now: b.Now, Guard: func(_ *Job, who gate.Session) (tools.Options, error) {
+		who.Yolo = true
+		return tools.Options{Options: session.Options{Config: b.current, Session: who, Approver: approval.Func(func(context.Context, *approval.Request) (approval.Answer, error) {
 			b.Error("a job asked a person")
 			return approval.Answer{}, nil
-		})}, nil
+		})}}, nil
 	}}
 }
 

@@ -2,20 +2,18 @@ package cron
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/programs"
-	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/rules"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/scan/content"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 // screen refuses a job that holds a prompt injection, or that would stop the gateway which runs it.
@@ -31,11 +29,14 @@ func screen(cfg *config.Config, job *Job) error {
 		}
 		commands = append(commands, interpreter(path)+" "+programs.Quote(path))
 	}
-	dir := cmp.Or(job.Workdir, cfg.Home.User)
-	machine := shell.Machine{Dir: dir, Paths: gate.New(cfg, gate.Session{Dir: dir}).Paths, Vars: map[string]string{"HOME": cfg.Home.User}}
+	// Nothing is asked now: each of its calls is decided again when it runs.
+	asGateway := gate.New(cfg, gate.Session{Dir: cmp.Or(job.Workdir, cfg.Home.User), InGateway: true, Yolo: true})
 	for _, command := range commands {
-		findings := rules.Judge(shell.Analyze(command, &machine), rules.Settings{InGateway: true})
-		if slices.ContainsFunc(findings, func(f action.Finding) bool { return f.Rule == "floor.gateway-lifecycle" }) {
+		decision, err := asGateway.Decide(context.Background(), action.Command(command), nil)
+		if err != nil {
+			return err
+		}
+		if action.AnyHas(decision.All(), action.EndsGateway) {
 			return fmt.Errorf("BLOCKED: the job would stop or restart the gateway that runs it: %s", command)
 		}
 	}

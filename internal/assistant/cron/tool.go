@@ -3,7 +3,6 @@ package cron
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,50 +11,33 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/tools"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
-
-const schema = `{"type":"object","required":["action"],"properties":{
-"action":{"type":"string","enum":["create","list","update","pause","resume","remove","run"]},
-"job_id":{"type":"string","description":"For every action but create and list."},
-"name":{"type":"string"},
-"prompt":{"type":"string","description":"The whole task. The job does not see this conversation."},
-"schedule":{"type":"string","description":"Such as: every 30m; weekdays at 9am; 0 9 * * *; in 2h; an ISO time."},
-"repeat":{"type":"integer","description":"How many runs; 0 for no limit."},
-"deliver":{"type":"string","enum":["origin","local"],"description":"origin sends results to this chat; local only keeps them."},
-"skills":{"type":"array","items":{"type":"string"}},
-"script":{"type":"string","description":"A file in the user's scripts folder, whose output the prompt gets."},
-"no_agent":{"type":"boolean","description":"Run only the script."},
-"context_from":{"type":"array","items":{"type":"string"},"description":"Jobs whose latest result the prompt gets."},
-"enabled_toolsets":{"type":"array","items":{"type":"string"},"description":"Only these, out of ` + toolsetNames + `."},
-"workdir":{"type":"string","description":"A folder in this project."}}}`
 
 // Tool returns the cronjob tool for a session. It reaches only the jobs of this
 // very origin; the terminal's is nil. The agent also takes it as cronjob_manage.
-func Tool(guard *tools.Guard, origin *Origin) tools.Tool {
-	return tools.Tool{
-		Definition: tools.Definition{
-			Name: "cronjob", Schema: json.RawMessage(schema),
-			Description: "Manage scheduled jobs. A job runs with nobody to approve its commands.",
-		},
-		Call: func(_ context.Context, arguments json.RawMessage) tools.Result {
-			current, err := guard.Gate()
-			if err != nil {
-				return guard.Failure(err)
-			}
-			jobs, err := call(current, origin, arguments)
-			if err != nil {
-				return guard.Failure(err)
-			}
-			return tools.Result{Text: describe(current, jobs)}
-		},
-	}
+func Tool(toolbox *tools.Toolbox, origin *Origin) tools.Tool {
+	schema := tools.SchemaOf[toolArgs]()
+	schema.Properties["enabled_toolsets"].Description = "Only these, out of " + toolsetNames + "."
+	encoded, _ := json.Marshal(schema) // it holds only text
+	definition := tools.Definition{Name: "cronjob", Schema: encoded, Description: "Manage scheduled jobs. A job runs with nobody to approve its commands."}
+	return toolbox.Plain(definition, func(arguments json.RawMessage) (json.RawMessage, error) {
+		current, err := toolbox.Gate()
+		if err != nil {
+			return nil, err
+		}
+		jobs, err := call(current, origin, arguments)
+		if err != nil {
+			return nil, err
+		}
+		return json.RawMessage(describe(current, jobs)), nil
+	})
 }
 
 type toolArgs struct {
-	Action string `json:"action"`
-	JobID  string `json:"job_id"`
+	Action string `json:"action" enum:"create list update pause resume remove run"`
+	JobID  string `json:"job_id,omitempty" jsonschema:"For every action but create and list."`
 	Edit
 }
 

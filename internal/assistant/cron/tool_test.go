@@ -6,12 +6,13 @@ import (
 	"encoding/json"
 	"testing"
 
+	"github.com/herma-guard/herma/internal/guard/gate"
+	"github.com/herma-guard/herma/internal/session"
 	"github.com/herma-guard/herma/internal/tools"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 func (b *bench) tool(via string, origin *Origin) func(arguments string) string {
-	guard := tools.New(tools.Options{Config: b.current, Session: gate.Session{Via: via, Dir: b.project}})
+	guard := tools.New(tools.Options{Options: session.Options{Config: b.current, Session: gate.Session{Via: via, Dir: b.project}}})
 	tool := Tool(guard, origin)
 	if !json.Valid(tool.Schema) {
 		b.Fatal("the schema is not JSON")

@@ -10,8 +10,8 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/gateway/access"
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/tools"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 func (g *gateway) runJobs(ctx context.Context) {

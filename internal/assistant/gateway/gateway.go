@@ -49,7 +49,7 @@ type gateway struct {
 	options Options
 	home    config.Home
 	started time.Time
-	house   *tools.Guard // runs nothing: it redacts
+	house   *tools.Toolbox // runs nothing: it redacts
 	log     *slog.Logger
 	pairing *pairing.Store
 	ledger  *ledger.Ledger

@@ -19,8 +19,8 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/gateway/access"
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
 	pt "github.com/herma-guard/herma/internal/assistant/gateway/platformtest"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/tools"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 func get(t *testing.T, url string) string {
@@ -135,9 +135,9 @@ func TestTheLifecycleFloorHoldsUnderASupervisor(t *testing.T) {
 		g := prepare(t, "", variable, "HERMES_YOLO_MODE=1").unstarted()
 		job, err := g.jobGuard(&cron.Job{}, gate.Session{Dir: t.TempDir()})
 		pt.Must(t, err)
-		for _, guard := range []*tools.Guard{g.newSession("key", &arrival{}).guard, tools.New(job)} {
+		for _, guard := range []*tools.Toolbox{g.newSession("key", &arrival{}).guard, tools.New(job)} {
 			for _, command := range []string{"systemctl --user restart herma-gateway", "launchctl submit -l neutral -- true"} {
-				result, err := guard.Check(t.Context(), gate.Action{Kind: gate.Shell, Text: command})
+				result, err := guard.Decide(t.Context(), action.Command(command))
 				pt.Must(t, err)
 				pt.Same(t, variable+": "+command+" is blocked", result.Verdict == action.Block, floor)
 			}

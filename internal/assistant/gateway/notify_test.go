@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/approval/inbox"
 	pt "github.com/herma-guard/herma/internal/assistant/gateway/platformtest"
@@ -46,7 +47,7 @@ func (r *rig) headless(name string) <-chan error {
 
 func waitingID(t *testing.T, err error) string {
 	t.Helper()
-	refusal, ok := errors.AsType[*tools.Refusal](err)
+	refusal, ok := errors.AsType[*action.Refusal](err)
 	if !ok || refusal.Waiting == "" {
 		t.Fatalf("got %v, want a request left in the inbox", err)
 	}

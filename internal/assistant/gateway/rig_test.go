@@ -17,7 +17,6 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/model/modeltest"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/tools"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 const childVariable = "HERMA_TEST_GATEWAY_CHILD"
@@ -40,7 +39,8 @@ func optionsFor(environ []string, dir string) Options {
 	if err != nil {
 		panic(err)
 	}
-	guard := tools.Options{Config: config.NewSource(home, environ).Current, Session: gate.Session{Dir: dir}}
+	var guard tools.Options
+	guard.Config, guard.Session.Dir = config.NewSource(home, environ).Current, dir
 	return Options{Guard: guard, Environ: environ, Second: pt.Second}
 }
 

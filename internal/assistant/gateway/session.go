@@ -12,6 +12,7 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/gateway/desk"
 	"github.com/herma-guard/herma/internal/assistant/loop"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/mcp"
 	"github.com/herma-guard/herma/internal/tools"
 )
@@ -21,7 +22,7 @@ type session struct {
 	gateway *gateway
 	key     string
 	oneOff  bool // a webhook's delivery or an API call
-	guard   *tools.Guard
+	guard   *tools.Toolbox
 	shutOut atomic.Bool // the running turn's sender has been revoked
 
 	// Only the turn that is running uses these.
@@ -58,6 +59,7 @@ func (g *gateway) newSession(key string, first *arrival) *session {
 	s := &session{gateway: g, key: key, oneOff: first.vouched, current: first, yolo: map[string]bool{}}
 	options := g.options.Guard
 	options.Session.ID, options.Notices = key, g.notices(key)
+	options.Session.User = func() string { sender := &s.latest().sender; return sender.Chat.Platform + ":" + sender.ID() }
 	options.Session.Shared = !first.approver || !first.sender.Direct
 	var err error
 	if options.Session.Dir, err = tools.StartDir(g.config(), options.Session.Dir); err != nil {
@@ -66,7 +68,7 @@ func (g *gateway) newSession(key string, first *arrival) *session {
 	options.Approver = approval.Func(s.ask)
 	if s.oneOff {
 		// The id names a container's workspace, which must not be a new one for every call.
-		options.Session.ID, options.Attendance, options.Approver = "agent:main:"+first.sender.User.ID, tools.Unattended, nil
+		options.Session.ID, options.Session.Attendance, options.Approver = "agent:main:"+first.sender.User.ID, gate.Unattended, nil
 	}
 	options.Config = func() (*config.Config, error) {
 		if s.shutOut.Load() {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/herma-guard/herma/internal/assistant/model"
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/setting"
 	"github.com/herma-guard/herma/internal/store/conversations"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 // history is the messages of a conversation, and their copy on disk.

@@ -15,6 +15,7 @@ import (
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/assistant/model"
 	"github.com/herma-guard/herma/internal/assistant/model/modeltest"
+	"github.com/herma-guard/herma/internal/session"
 	"github.com/herma-guard/herma/internal/tools"
 )
 
@@ -105,7 +106,7 @@ func TestSessionsAreApart(t *testing.T) {
 		grant := approval.Func(func(context.Context, *approval.Request) (approval.Answer, error) {
 			return approval.Answer{Choice: approval.Session}, nil
 		})
-		return b, b.agentWith("first", tools.Options{Approver: grant}, Options{}), func(input string) string { return b.turn(b.agent("second"), input).Text }
+		return b, b.agentWith("first", tools.Options{Options: session.Options{Approver: grant}}, Options{}), func(input string) string { return b.turn(b.agent("second"), input).Text }
 	}
 	t.Run("history", func(t *testing.T) {
 		b, first, second := pair(t)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/assistant/model"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
@@ -20,7 +21,7 @@ import (
 
 // Agent is one conversation. It takes one turn at a time.
 type Agent struct {
-	guard   *tools.Guard
+	guard   *tools.Toolbox
 	options Options
 	history
 	system string
@@ -28,7 +29,7 @@ type Agent struct {
 
 // Options make an Agent.
 type Options struct {
-	Guard *tools.Guard
+	Guard *tools.Toolbox
 	// Tools returns those that the way in adds to the guarded ones, such as MCP servers'. It may be nil.
 	Tools func() []tools.Tool
 	// Stored keeps the conversation under the session's id, and goes on with it if it is there.
@@ -189,7 +190,7 @@ func withValidArguments(message model.Message) model.Message {
 // callAll answers every call, in order, and reports whether the turn has to end.
 func (t *turn) callAll(ctx context.Context, calls []model.ToolCall) (stop bool) {
 	for _, call := range calls {
-		result := t.guard.Failure(errors.New("not run, since the turn was stopped"))
+		result := tools.Failure(t.guard.Session, errors.New("not run, since the turn was stopped"))
 		if !stop && ctx.Err() == nil {
 			result = t.call(ctx, call.Function.Name, call.Function.Arguments)
 		}
@@ -203,7 +204,7 @@ func (t *turn) callAll(ctx context.Context, calls []model.ToolCall) (stop bool) 
 	return stop
 }
 
-func lastRefused(refusal *tools.Refusal, guard *tools.Guard) string {
+func lastRefused(refusal *action.Refusal, guard *tools.Toolbox) string {
 	if len(refusal.Findings) == 0 {
 		return ""
 	}
@@ -218,7 +219,7 @@ func (t *turn) call(ctx context.Context, name, arguments string) tools.Result {
 	if i := slices.IndexFunc(t.tools, func(tool tools.Tool) bool { return tool.Name == plainName(name) }); i >= 0 {
 		result = t.tools[i].Call(ctx, json.RawMessage(arguments))
 	} else {
-		result = t.guard.Failure(fmt.Errorf("there is no tool named %q", name))
+		result = tools.Failure(t.guard.Session, fmt.Errorf("there is no tool named %q", name))
 	}
 	if t.events.Result != nil {
 		t.events.Result(name, result)

@@ -16,8 +16,8 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/model"
 	"github.com/herma-guard/herma/internal/assistant/model/modeltest"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/tools"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 type (

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/toolcall/patchfile"
-	"github.com/herma-guard/herma/internal/tools"
 )
 
 // writeLog holds the files whose latest write in a turn did not happen, whatever the model goes on to claim.
@@ -23,7 +23,7 @@ func (l *writeLog) note(tool, arguments string, err error) {
 	}
 	for _, name := range pathsOf(arguments) {
 		*l = slices.DeleteFunc(*l, func(w failedWrite) bool { return w.path == name })
-		var refusal *tools.Refusal
+		var refusal *action.Refusal
 		switch {
 		case errors.As(err, &refusal) && len(refusal.Findings) > 0:
 			*l = append(*l, failedWrite{name, "refused: " + refusal.Findings[0].Title})

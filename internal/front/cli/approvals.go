@@ -13,7 +13,6 @@ import (
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/store"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 func (a *app) approvalsCommand() *cobra.Command {
@@ -45,7 +44,7 @@ func (a *app) listRequestsCommand() *cobra.Command {
 				return err
 			}
 			// An agent may run this, and the requests may be another session's.
-			redactor := gate.New(cfg, gate.Session{}).Redactor().In(secrets.Source)
+			redactor := cfg.OutputRedactor().In(secrets.Source)
 			for i := range entries {
 				entries[i].Request = *entries[i].Redacted(redactor)
 			}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/tools"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 // maxBatchLine leaves room for the longest command with every byte escaped.
@@ -28,7 +27,7 @@ type batch struct {
 	options tools.Options
 	flags   *checkFlags
 	dir     string
-	guard   *tools.Guard
+	guard   *tools.Toolbox
 }
 
 func (a *app) checkBatch(ctx context.Context, options tools.Options, flags *checkFlags) error {
@@ -123,5 +122,5 @@ func (b *batch) check(ctx context.Context, line []byte) (*checkResult, error) {
 		options.Session.Dir = dir
 		b.dir, b.guard = dir, tools.New(options)
 	}
-	return b.flags.decide(ctx, b.guard, gate.Action{Kind: gate.Shell, Text: *request.Command})
+	return b.flags.decide(ctx, b.guard, action.Action{Kind: action.Shell, Text: *request.Command})
 }

@@ -15,8 +15,8 @@ import (
 
 	"github.com/herma-guard/herma/internal/assistant/chat"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/tools"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 const (

@@ -10,10 +10,11 @@ import (
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/approval/prompt"
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/policy"
 	"github.com/herma-guard/herma/internal/preview"
+	"github.com/herma-guard/herma/internal/session"
 	"github.com/herma-guard/herma/internal/tools"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 type checkFlags struct {
@@ -90,9 +91,9 @@ func (a *app) check(command *cobra.Command, flags *checkFlags, args []string) er
 	return exit(map[action.Verdict]int{action.Ask: exitAsk, action.Block: exitBlock}[result.Verdict])
 }
 
-func (flags *checkFlags) action(command *cobra.Command, args []string) (gate.Action, error) {
-	for name, asked := range map[string]gate.Action{
-		"write": {Kind: gate.Write, Text: flags.write}, "read": {Kind: gate.Read, Text: flags.read}, "url": {Kind: gate.Fetch, Text: flags.url}, "batch": {},
+func (flags *checkFlags) action(command *cobra.Command, args []string) (action.Action, error) {
+	for name, asked := range map[string]action.Action{
+		"write": {Kind: action.Write, Text: flags.write}, "read": {Kind: action.Read, Text: flags.read}, "url": {Kind: action.Fetch, Text: flags.url}, "batch": {},
 	} {
 		switch {
 		case !command.Flags().Changed(name):
@@ -105,33 +106,33 @@ func (flags *checkFlags) action(command *cobra.Command, args []string) (gate.Act
 		}
 	}
 	text, err := shellText(args)
-	return gate.Action{Kind: gate.Shell, Text: text}, err
+	return action.Action{Kind: action.Shell, Text: text}, err
 }
 
-func (flags *checkFlags) decide(ctx context.Context, guard *tools.Guard, asked gate.Action) (*checkResult, error) {
-	decided, err := guard.Check(ctx, asked)
+func (flags *checkFlags) decide(ctx context.Context, guard *tools.Toolbox, asked action.Action) (*checkResult, error) {
+	decided, err := guard.Decide(ctx, &action.Call{Actions: []action.Action{asked}})
 	if err != nil {
 		return nil, err
 	}
 	result := &checkResult{Verdict: decided.Verdict, Findings: append([]action.Finding{}, decided.Findings...), Cleared: decided.Cleared}
-	if decided.Gate != policy.NoFindings || flags.explain {
-		result.Gate = decided.Gate
+	if decided.Decision.Gate != policy.NoFindings || flags.explain {
+		result.Gate = decided.Decision.Gate
 	}
-	if flags.explain && len(decided.Reports) > 0 {
-		result.Analysis = explain(decided.Reports[0], guard.Redact)
+	if flags.explain && len(decided.Call.Reports) > 0 {
+		result.Analysis = explain(decided.Call.Reports[0], guard.Redact)
 	}
 	if flags.impact {
-		result.Impact, err = guard.Impact(ctx, asked, &decided)
+		result.Impact = session.Impact(ctx, decided)
 	}
-	return result, err
+	return result, nil
 }
 
-func (a *app) printCheck(asked *gate.Action, result *checkResult) {
+func (a *app) printCheck(asked *action.Action, result *checkResult) {
 	style := prompt.StyleOf(a.stdout)
 	paint := map[action.Verdict]func(string) string{action.Allow: style.Green, action.Ask: style.Yellow, action.Block: style.Red}
 	fmt.Fprintln(a.stdout, paint[result.Verdict](result.Verdict.String()))
 	const longestShown = 4096
-	if asked.Kind == gate.Shell && len(result.Findings) > 0 && len(asked.Text) <= longestShown {
+	if asked.Kind == action.Shell && len(result.Findings) > 0 && len(asked.Text) <= longestShown {
 		fmt.Fprint(a.stdout, prompt.Command(asked.Text, result.Findings, style))
 	}
 	fmt.Fprint(a.stdout, prompt.Findings(result.Findings, style))

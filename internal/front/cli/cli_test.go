@@ -8,11 +8,18 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/herma-guard/herma/internal/front/hook"
 )
 
 // TestMain lets the scripts and the terminal tests run this very binary as herma.
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"herma": func() { os.Exit(Main()) }, "detached": detached})
+	testscript.Main(m, map[string]func(){
+		"herma":      func() { os.Exit(Main()) },
+		"herma-hook": func() { os.Exit(hook.Main(os.Args[1:], os.Environ(), os.Stdin, os.Stdout, os.Stderr)) },
+		"detached":   detached,
+		"shop-mcp":   shopServer,
+	})
 }
 
 // TestScripts runs testdata/*.txtar, each in $WORK/project with $WORK/home as

@@ -15,9 +15,9 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/cron"
 	"github.com/herma-guard/herma/internal/assistant/gateway"
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/store/pairing"
 	"github.com/herma-guard/herma/internal/tools"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 func (a *app) cronCommand() *cobra.Command {

@@ -13,8 +13,8 @@ import (
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/front/doctor"
 	"github.com/herma-guard/herma/internal/front/hook/install"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/scan/advisory"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 func (a *app) doctorCommand() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/herma-guard/herma/internal/assistant/gateway"
-	"github.com/herma-guard/herma/internal/tools/gate"
+	"github.com/herma-guard/herma/internal/guard/gate"
 )
 
 func (a *app) gatewayCommand() *cobra.Command {

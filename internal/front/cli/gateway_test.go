@@ -19,19 +19,23 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/model/modeltest"
 )
 
-// gatewayHost is a scratch machine on which herma gateway run is running.
-type gatewayHost struct {
+// host is a scratch machine, on which herma gateway run may be running.
+type host struct {
 	t         *testing.T
 	home, dir string
 	environ   []string
 	process   *exec.Cmd
 }
 
-func startGateway(t *testing.T, service pt.Service, yaml string) *gatewayHost {
-	h := &gatewayHost{t: t, home: t.TempDir(), dir: t.TempDir()}
-	h.environ = []string{"HOME=" + t.TempDir(), "HERMES_HOME=" + h.home, "HERMES_MANAGED_DIR=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"}
-	pt.Must(t, os.WriteFile(filepath.Join(h.home, "config.yaml"), []byte(yaml), 0o600))
-	pt.Must(t, os.WriteFile(filepath.Join(h.home, ".env"), []byte(strings.Join(service.Environ(), "\n")), 0o600))
+func startGateway(t *testing.T, service pt.Service, yaml string) *host {
+	h := newHost(t, yaml)
+	h.startGateway(service.Environ())
+	return h
+}
+
+func (h *host) startGateway(variables []string) {
+	t := h.t
+	pt.Must(t, os.WriteFile(filepath.Join(h.home, ".env"), []byte(strings.Join(variables, "\n")), 0o600))
 	var output pt.Log
 	h.process = h.herma("gateway", "run")
 	h.process.Stderr = &output
@@ -48,16 +52,15 @@ func startGateway(t *testing.T, service pt.Service, yaml string) *gatewayHost {
 		pt.Must(t, json.Unmarshal(out, &status))
 		return len(status.Platforms) == 1 && status.Platforms[0].State == gateway.Connected
 	})
-	return h
 }
 
-func (h *gatewayHost) herma(args ...string) *exec.Cmd {
+func (h *host) herma(args ...string) *exec.Cmd {
 	command := exec.Command("herma", args...)
 	command.Dir, command.Env, command.SysProcAttr = h.dir, h.environ, &syscall.SysProcAttr{Setsid: true}
 	return command
 }
 
-func (h *gatewayHost) expect(status int, text string, args ...string) {
+func (h *host) expect(status int, text string, args ...string) {
 	h.t.Helper()
 	command := h.herma(args...)
 	if out, _ := command.CombinedOutput(); command.ProcessState.ExitCode() != status || !strings.Contains(string(out), text) {
@@ -65,7 +68,7 @@ func (h *gatewayHost) expect(status int, text string, args ...string) {
 	}
 }
 
-func (h *gatewayHost) makeFolder(name string) (exists func() bool) {
+func (h *host) makeFolder(name string) (exists func() bool) {
 	pt.Must(h.t, os.MkdirAll(filepath.Join(h.dir, name), 0o700))
 	pt.Must(h.t, os.WriteFile(filepath.Join(h.dir, name, "notes.txt"), []byte("x"), 0o600))
 	return func() bool {
@@ -74,7 +77,7 @@ func (h *gatewayHost) makeFolder(name string) (exists func() bool) {
 	}
 }
 
-func (h *gatewayHost) log() string {
+func (h *host) log() string {
 	data, err := os.ReadFile(filepath.Join(h.home, "logs", "gateway.log"))
 	pt.Must(h.t, err)
 	return string(data)

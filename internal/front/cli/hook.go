@@ -16,18 +16,19 @@ import (
 	"github.com/herma-guard/herma/internal/front/hook"
 	"github.com/herma-guard/herma/internal/front/hook/full"
 	"github.com/herma-guard/herma/internal/front/hook/install"
+	"github.com/herma-guard/herma/internal/toolcall"
 )
 
 func (a *app) hookCommand() *cobra.Command {
 	command := group("hook", "Guard Claude Code, Codex, Gemini CLI, Cursor, Copilot CLI, OpenCode and Hermes",
 		a.hookEditCommand(true), a.hookEditCommand(false), a.hookStatusCommand())
-	for _, agent := range hook.Agents() {
+	for _, agent := range toolcall.Agents() {
 		command.AddCommand(a.hookAgentCommand(agent))
 	}
 	return command
 }
 
-func (a *app) hookAgentCommand(agent hook.Agent) *cobra.Command {
+func (a *app) hookAgentCommand(agent toolcall.Agent) *cobra.Command {
 	var seconds uint16
 	var asJSON bool
 	command := &cobra.Command{
@@ -38,7 +39,7 @@ func (a *app) hookAgentCommand(agent hook.Agent) *cobra.Command {
 			if asJSON {
 				return printJSON(a.stdout, answer)
 			}
-			return exit(hook.Reply(dialect, answer, a.stdout, a.stderr))
+			return exit(toolcall.Reply(dialect, answer, a.stdout, a.stderr))
 		},
 	}
 	command.Flags().Uint16Var(&seconds, "timeout", uint16(hook.DefaultTimeout/time.Second), "the seconds for which the agent waits; the answer comes sooner")
@@ -46,16 +47,16 @@ func (a *app) hookAgentCommand(agent hook.Agent) *cobra.Command {
 	return command
 }
 
-func (a *app) judgeHooked(ctx context.Context, call *hook.Call) (hook.Answer, error) {
+func (a *app) judgeHooked(ctx context.Context, call *toolcall.Event) (toolcall.Answer, error) {
 	home, err := a.home()
 	if err != nil {
-		return hook.Answer{}, err
+		return toolcall.Answer{}, err
 	}
 	options, err := a.guardOptions(call.Session)
 	if err != nil {
-		return hook.Answer{}, err
+		return toolcall.Answer{}, err
 	}
-	return full.Judge(ctx, home, options, call)
+	return full.Judge(ctx, home, options.Options, call)
 }
 
 // hookFlags says which hooks a command is about.
@@ -70,13 +71,13 @@ func (f *hookFlags) register(command *cobra.Command) {
 	command.Flags().BoolVar(&f.user, "user", false, "the same as --scope user")
 	command.MarkFlagsMutuallyExclusive("scope", "project", "user")
 	jsonFlag(command, &f.json)
-	for _, agent := range hook.Agents() {
+	for _, agent := range toolcall.Agents() {
 		command.ValidArgs = append(command.ValidArgs, string(agent))
 	}
 }
 
 // hookTargets reads a command's arguments. The scope is "" if none is given.
-func (a *app) hookTargets(flags *hookFlags, names []string) (machine *install.Machine, agents []hook.Agent, scope install.Scope, err error) {
+func (a *app) hookTargets(flags *hookFlags, names []string) (machine *install.Machine, agents []toolcall.Agent, scope install.Scope, err error) {
 	switch scope = install.Scope(flags.scope); {
 	case flags.project:
 		scope = install.Project
@@ -86,7 +87,7 @@ func (a *app) hookTargets(flags *hookFlags, names []string) (machine *install.Ma
 		return nil, nil, "", errors.New("--scope has to be user or project")
 	}
 	for _, name := range names {
-		agent, err := hook.Named(name)
+		agent, err := toolcall.Named(name)
 		if err != nil {
 			return nil, nil, "", err
 		}
@@ -101,14 +102,14 @@ func (a *app) hookTargets(flags *hookFlags, names []string) (machine *install.Ma
 
 // hookEdit is what became of one agent's settings.
 type hookEdit struct {
-	Agent   hook.Agent    `json:"agent"`
-	Scope   install.Scope `json:"scope"`
-	Path    string        `json:"path,omitempty"`
-	Changed bool          `json:"changed"`
-	Diff    string        `json:"diff,omitempty"`
-	Step    string        `json:"step,omitempty"` // left to the user
-	Notes   []string      `json:"notes,omitempty"`
-	Error   string        `json:"error,omitempty"`
+	Agent   toolcall.Agent `json:"agent"`
+	Scope   install.Scope  `json:"scope"`
+	Path    string         `json:"path,omitempty"`
+	Changed bool           `json:"changed"`
+	Diff    string         `json:"diff,omitempty"`
+	Step    string         `json:"step,omitempty"` // left to the user
+	Notes   []string       `json:"notes,omitempty"`
+	Error   string         `json:"error,omitempty"`
 }
 
 type hookEditor struct {
@@ -137,10 +138,10 @@ func (a *app) editHooks(ctx context.Context, editor *hookEditor, names []string)
 		return err
 	}
 	if len(names) == 0 {
-		if agents = hook.Agents(); editor.adding {
+		if agents = toolcall.Agents(); editor.adding {
 			agents = machine.Found()
 		}
-		agents = slices.DeleteFunc(agents, func(agent hook.Agent) bool { return !install.HasScope(agent, scope) })
+		agents = slices.DeleteFunc(agents, func(agent toolcall.Agent) bool { return !install.HasScope(agent, scope) })
 	}
 	if len(agents) == 0 {
 		return failed(errors.New("no agent was found; name one, as in: herma hook install claude-code"))
@@ -167,7 +168,7 @@ func (a *app) editHooks(ctx context.Context, editor *hookEditor, names []string)
 	return exit(status)
 }
 
-func (e *hookEditor) edit(ctx context.Context, machine *install.Machine, agent hook.Agent, scope install.Scope) hookEdit {
+func (e *hookEditor) edit(ctx context.Context, machine *install.Machine, agent toolcall.Agent, scope install.Scope) hookEdit {
 	plan := machine.Uninstall
 	if e.adding {
 		plan = machine.Install
@@ -223,7 +224,7 @@ func (a *app) hookStatusCommand() *cobra.Command {
 				return err
 			}
 			if len(names) == 0 {
-				agents = hook.Agents()
+				agents = toolcall.Agents()
 			}
 			statuses, code := machine.Statuses(command.Context(), agents, scope), 0
 			rows := [][]string{{"AGENT", "SCOPE", "STATE", "DETAIL"}}

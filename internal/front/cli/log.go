@@ -13,7 +13,6 @@ import (
 
 	"github.com/herma-guard/herma/internal/audit"
 	"github.com/herma-guard/herma/internal/display"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 type logFlags struct {
@@ -56,7 +55,7 @@ func (a *app) log(flags *logFlags) error {
 		return err
 	}
 	var latest []audit.Entry
-	for entry, err := range gate.New(cfg, gate.Session{}).Log().Entries() {
+	for entry, err := range cfg.AuditLog().Entries() {
 		var damaged *audit.DamagedError
 		switch {
 		case errors.As(err, &damaged):

@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/herma-guard/herma/internal/approval/inbox"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/mcp"
 	"github.com/herma-guard/herma/internal/tools"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 func (a *app) mcpCommand() *cobra.Command {
@@ -77,7 +77,7 @@ func (a *app) mcpWrapCommand() *cobra.Command {
 			server.Argv, server.Timeout = args, time.Duration(min(timeout, 1e9)*float64(time.Second))
 			ctx, stop := untilSignalled(command.Context())
 			defer stop()
-			return failed(mcp.Wrap(ctx, options, server, mcp.Stdio{In: a.stdin, Out: a.stdout}))
+			return failed(mcp.Wrap(ctx, options.Options, server, mcp.Stdio{In: a.stdin, Out: a.stdout}))
 		},
 	}
 	flags.register(command)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/display"
-	"github.com/herma-guard/herma/internal/rules"
+	"github.com/herma-guard/herma/internal/guard/gate"
 )
 
 type ruleInfo struct {
@@ -62,7 +62,7 @@ func (a *app) rulesCommand() *cobra.Command {
 
 func rulesStartingWith(prefix string) []ruleInfo {
 	var listed []ruleInfo
-	for _, r := range rules.All() {
+	for _, r := range gate.Rules() {
 		if strings.HasPrefix(r.ID, prefix) {
 			listed = append(listed, ruleInfo{r.ID, r.Verdict(), r.Title, r.Reason, r.Safer, r.Classes, r.Hit, r.Miss})
 		}

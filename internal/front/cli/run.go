@@ -14,11 +14,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/approval/inbox"
 	"github.com/herma-guard/herma/internal/approval/prompt"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/setting"
 	"github.com/herma-guard/herma/internal/tools"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 type runFlags struct {
@@ -70,7 +71,7 @@ func (a *app) run(ctx context.Context, flags *runFlags, args []string) error {
 	if err := guard.Close(); err != nil {
 		a.complain("warning: " + err.Error())
 	}
-	var refusal *tools.Refusal
+	var refusal *action.Refusal
 	switch {
 	case errors.As(err, &refusal) && refusal.By == "person" && term.IsTerminal(int(os.Stderr.Fd())):
 		return &exitError{status: exitRefused, cause: errors.New("you denied it, so nothing ran")}

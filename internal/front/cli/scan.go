@@ -14,19 +14,18 @@ import (
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
-	"github.com/herma-guard/herma/internal/rules"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/scan/content"
 	"github.com/herma-guard/herma/internal/scan/skills"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 type scanFinding struct {
-	File     string          `json:"file"`
-	Line     int             `json:"line"`
-	Rule     string          `json:"rule"`
-	Verdict  action.Verdict  `json:"verdict"`
-	Severity skills.Severity `json:"severity,omitempty"` // in a skill
-	Reason   string          `json:"reason"`
+	File     string         `json:"file"`
+	Line     int            `json:"line"`
+	Rule     string         `json:"rule"`
+	Verdict  action.Verdict `json:"verdict"`
+	Severity string         `json:"severity,omitempty"` // in a skill
+	Reason   string         `json:"reason"`
 }
 
 type scanner struct {
@@ -138,7 +137,7 @@ func isShellScript(path string) bool {
 
 func (s *scanner) scanFile(path string) error {
 	absolute := s.gate.Abs(s.gate.Session.Dir, path)
-	if len(rules.JudgeRead(s.gate.Paths, absolute, false)) > 0 {
+	if !s.gate.MayShow(absolute) {
 		return fmt.Errorf("%s is not scanned, since it holds secrets", path)
 	}
 	text, err := skills.ReadText(path)
@@ -168,7 +167,7 @@ func (s *scanner) scanSkill(dir string) error {
 	report, err := skills.Scan(s.gate.Abs(s.gate.Session.Dir, dir), s.gate.Paths)
 	s.Files += len(report.Files)
 	for _, f := range report.Findings {
-		found := scanFinding{File: filepath.Join(dir, f.File), Line: f.Line, Rule: f.Rule, Severity: f.Severity, Reason: f.Reason}
+		found := scanFinding{File: filepath.Join(dir, f.File), Line: f.Line, Rule: f.Rule, Severity: string(f.Severity), Reason: f.Reason}
 		if f.Severity != skills.Critical {
 			found.Verdict = action.Ask
 		}

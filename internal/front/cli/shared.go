@@ -19,8 +19,9 @@ import (
 	"github.com/herma-guard/herma/internal/backend/open"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/guard/gate"
+	"github.com/herma-guard/herma/internal/session"
 	"github.com/herma-guard/herma/internal/tools"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 func (a *app) home() (config.Home, error) { return config.Locate(a.environ, a.profile) }
@@ -42,14 +43,14 @@ func (a *app) load() (*config.Config, error) {
 }
 
 // guardOptions returns what every session starts from. It fails if the configuration does not load.
-func (a *app) guardOptions(session gate.Session) (tools.Options, error) {
+func (a *app) guardOptions(who gate.Session) (tools.Options, error) {
 	home, err := a.home()
 	if err != nil {
 		return tools.Options{}, err
 	}
 	source := config.NewSource(home, a.environ)
 	_, err = source.Current()
-	return tools.Options{Config: source.Current, Session: session, Judge: judge.With(model.Answer), OpenRemote: openRemote, Notices: a.stderr}, err
+	return tools.Options{Options: session.Options{Config: source.Current, Session: who, Judge: judge.With(model.Answer), Notices: a.stderr}, OpenRemote: openRemote}, err
 }
 
 func openRemote(cfg *config.Config, options tools.RemoteOptions) (backend.Backend, error) {

@@ -17,7 +17,6 @@ import (
 	"github.com/herma-guard/herma/internal/approval/suggest"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
-	"github.com/herma-guard/herma/internal/tools/gate"
 )
 
 type suggestFlags struct {
@@ -73,8 +72,7 @@ func (flags *suggestFlags) gather(ctx context.Context, cfg *config.Config) (sugg
 	if flags.days > 0 {
 		since = time.Now().AddDate(0, 0, -flags.days)
 	}
-	current := gate.New(cfg, gate.Session{})
-	tally := suggest.NewTally(cfg, current.Secrets())
+	tally := suggest.NewTally(cfg)
 	db, err := filepath.Abs(cmp.Or(flags.db, filepath.Join(cfg.Home.Dir, "state.db")))
 	if err == nil {
 		err = tally.AddHermes(ctx, db, since)
@@ -82,7 +80,7 @@ func (flags *suggestFlags) gather(ctx context.Context, cfg *config.Config) (sugg
 	if flags.db == "" && errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
-	err = errors.Join(err, tally.AddLog(current.Log(), since))
+	err = errors.Join(err, tally.AddLog(cfg.AuditLog(), since))
 	return suggestions{DB: db, Days: flags.days, Proposals: tally.Proposals(flags.minCount, flags.limit)}, err
 }
 

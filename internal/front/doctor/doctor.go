@@ -7,7 +7,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/front/hook/install"
-	"github.com/herma-guard/herma/internal/tools/gate"
+	"github.com/herma-guard/herma/internal/guard/gate"
 )
 
 // Status is how a check came out.

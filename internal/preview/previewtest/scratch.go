@@ -102,10 +102,15 @@ func (s *Scratch) Run(command string) string {
 	return output
 }
 
+// Analyze reads a command as if it ran in the project.
+func (s *Scratch) Analyze(command string) []*shell.Report {
+	machine := &shell.Machine{Dir: s.Dir, Paths: paths.New(paths.Options{Home: s.Home, Project: s.Dir}), Vars: map[string]string{"HOME": s.Home}}
+	return []*shell.Report{shell.Analyze(command, machine)}
+}
+
 // Judge returns the findings for a command in the project. It does not run it.
 func (s *Scratch) Judge(command string) []action.Finding {
-	machine := &shell.Machine{Dir: s.Dir, Paths: paths.New(paths.Options{Home: s.Home, Project: s.Dir}), Vars: map[string]string{"HOME": s.Home}}
-	return rules.Judge(shell.Analyze(command, machine), rules.Settings{})
+	return rules.Builtin().Judge(s.Analyze(command)[0], rules.Settings{})
 }
 
 // MakeHostile has the project's repository name a program wherever its

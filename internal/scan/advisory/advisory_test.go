@@ -9,6 +9,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/rules"
 )
 
 const osv = `{"id": "TEST-1", "summary": "made up", "affected": [
@@ -79,7 +80,7 @@ func TestInstallCommands(t *testing.T) {
 		"pip install mistralai": false, "pip install mistralai==2.4.5": false, "pip uninstall mistralai==2.4.6": false, "pip show mistralai": false,
 		"echo pip install mistralai==2.4.6": false, "npm i @acme/pad@2.0.0": false, "npm i mistralai@2.4.6": false,
 	} {
-		if got := Findings(shell.Analyze(command, machine), dir); (len(got) > 0) != asks {
+		if got := Findings(shell.Analyze(command, machine), dir, rules.Builtin().Named("supply.compromised-package")); (len(got) > 0) != asks {
 			t.Errorf("%s: got %v", command, got)
 		}
 	}

@@ -31,9 +31,9 @@ func installerOf(name string) (ecosystem, locks string) {
 	return "", ""
 }
 
-// Findings returns one for each compromised version that a command would
+// Findings returns one of the rule for each compromised version that a command would
 // install. It reads the home's advisories only if something is installed.
-func Findings(report *shell.Report, home string) []action.Finding {
+func Findings(report *shell.Report, home string, rule *rules.Rule) []action.Finding {
 	var catalogue Catalogue
 	var findings []action.Finding
 	for _, call := range report.Calls {
@@ -50,7 +50,7 @@ func Findings(report *shell.Report, home string) []action.Finding {
 				continue
 			}
 			target := strings.TrimSpace(a.Package + " " + p.Version)
-			f := rules.Named("supply.compromised-package").Finding(strings.TrimSpace(call.Name + " installs " + target + ": " + a.Summary + " (" + a.ID + ") " + a.URL))
+			f := rule.Finding(strings.TrimSpace(call.Name + " installs " + target + ": " + a.Summary + " (" + a.ID + ") " + a.URL))
 			f.Span, f.Targets = call.Span, []string{target}
 			if !slices.ContainsFunc(findings, func(other action.Finding) bool { return other.Detail == f.Detail }) {
 				findings = append(findings, f)

@@ -10,16 +10,14 @@ import (
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/rules"
 )
-
-// Severity is how much a finding weighs.
-type Severity string
 
 // The severities.
 const (
-	Critical Severity = "critical"
-	High     Severity = "high"
-	Medium   Severity = "medium"
+	Critical = rules.Critical
+	High     = rules.High
+	Medium   = rules.Medium
 )
 
 // Verdict sums a skill up.
@@ -34,12 +32,12 @@ const (
 
 // Finding is one suspicious thing in a file.
 type Finding struct {
-	File     string   `json:"file"`
-	Line     int      `json:"line,omitempty"`
-	Rule     string   `json:"rule"`
-	Severity Severity `json:"severity"`
-	Category string   `json:"category"`
-	Reason   string   `json:"reason"`
+	File     string         `json:"file"`
+	Line     int            `json:"line,omitempty"`
+	Rule     string         `json:"rule"`
+	Severity rules.Severity `json:"severity"`
+	Category string         `json:"category"`
+	Reason   string         `json:"reason"`
 }
 
 // Report is the scan of one skill.
@@ -71,7 +69,7 @@ func Scan(dir string, policy *paths.Policy) (Report, error) {
 	if s.size > maxSkillSize {
 		s.add(".", "oversized_skill", High, fmt.Sprintf("it has %d KB", s.size>>10))
 	}
-	has := func(severity Severity) bool {
+	has := func(severity rules.Severity) bool {
 		return slices.ContainsFunc(s.report.Findings, func(f Finding) bool { return f.Severity == severity })
 	}
 	switch s.report.Verdict = Safe; {
@@ -91,7 +89,7 @@ type scan struct {
 	size    int64
 }
 
-func (s *scan) add(file, rule string, severity Severity, reason string) {
+func (s *scan) add(file, rule string, severity rules.Severity, reason string) {
 	s.report.Findings = append(s.report.Findings, Finding{File: file, Rule: rule, Severity: severity, Category: "structure", Reason: reason})
 }
 

@@ -38,13 +38,16 @@ func languageNamed(name string) (inline.Language, bool) {
 	return language, known
 }
 
+// commandRules are the built-in ones alone, so that a skill scans the same on every machine.
+var commandRules = sync.OnceValue(rules.Builtin)
+
 // ScanScript applies the command rules to a script, and reports whether the file is one.
 func ScanScript(path, text string, policy *paths.Policy) ([]action.Finding, bool) {
 	language, isScript := languageOf(path, text)
 	if !isScript {
 		return nil, false
 	}
-	return rules.Judge(analyze(path, text, language, policy), rules.Settings{}), true
+	return commandRules().Judge(analyze(path, text, language, policy), rules.Settings{}), true
 }
 
 func analyze(path, text string, language inline.Language, policy *paths.Policy) *shell.Report {
@@ -80,7 +83,7 @@ func scanText(name, text, dir string, policy *paths.Policy) []Finding {
 func scanSnippet(name, path string, s snippet, policy *paths.Policy) []Finding {
 	report := analyze(path, s.code, s.language, policy)
 	findings := scanCode(name, report, s.offset, true)
-	if strings.Contains(s.code, "\n") && slices.ContainsFunc(rules.Judge(report, rules.Settings{}), func(f action.Finding) bool { return f.Unreadable }) {
+	if strings.Contains(s.code, "\n") && action.AnyHas(commandRules().Judge(report, rules.Settings{}), action.Unreadable) {
 		findings = nil
 		for _, line := range s.lines() {
 			findings = append(findings, scanSnippet(name, path, line, policy)...)
@@ -132,10 +135,10 @@ func scanCode(name string, report *shell.Report, offset int, isExample bool) []F
 			findings = append(findings, f)
 		}
 	}
-	for _, f := range rules.Judge(report, rules.Settings{}) {
+	for _, f := range commandRules().Judge(report, rules.Settings{}) {
 		// An example is full of placeholders, which do not parse.
-		if severity, category := weigh(&f); !isExample || !strings.HasPrefix(f.Rule, "text.") && f.Rule != "code.unknown" {
-			add(Finding{Line: f.Line, Rule: f.Rule, Severity: severity, Category: category, Reason: f.Title + ": " + display.Visible(f.Detail)})
+		if threat := weigh(&f); !isExample || !f.Traits.Has(action.Unclear) {
+			add(Finding{Line: f.Line, Rule: f.Rule, Severity: threat.Severity, Category: threat.Category, Reason: f.Title + ": " + display.Visible(f.Detail)})
 		}
 	}
 	for _, call := range report.Calls {
@@ -148,33 +151,16 @@ func scanCode(name string, report *shell.Report, offset int, isExample bool) []F
 }
 
 // weigh sorts a command rule's finding into Skills Guard's severities and categories.
-func weigh(f *action.Finding) (Severity, string) {
-	switch id := f.Rule; {
-	case getopt.Listed("net.send-secret floor.own-secret net.metadata", id):
-		return Critical, "exfiltration"
-	case getopt.Listed("path.credential-write floor.own-policy floor.own-command floor.hook-off", id),
-		id == "path.system-write" && strings.Contains(f.Detail, "sudoers"):
-		return Critical, "persistence"
-	case id == "net.reverse-shell":
-		return Critical, "network"
-	case id == "code.download":
-		return Critical, "supply_chain"
-	case id == "code.decoded":
-		return Critical, "obfuscation"
-	case strings.HasPrefix(id, "floor."):
-		return Critical, "destructive"
-	case id == "path.credential-read" || id == "policy.secret-given":
-		return High, "exfiltration"
-	case getopt.Listed("code.unknown text.unreadable text.over-limit text.control-character net.lookalike-host", id):
-		return High, "obfuscation"
-	case getopt.Listed("path.system-write files.setuid host.accounts host.sudo-shell container.host-access policy.unguarded-agent path.agent-settings", id):
-		return High, "privilege_escalation"
-	case id == "host.crontab" || id == "path.startup-write":
-		return Medium, "persistence"
-	case strings.HasPrefix(id, "text."):
-		return Medium, "execution"
+func weigh(f *action.Finding) rules.Threat {
+	switch rule := commandRules().Named(f.Rule); {
+	case f.Traits.Has(action.OpensProtected) && f.Harm != action.Reads && strings.Contains(f.Detail, "sudoers"):
+		return rules.Threat{Severity: Critical, Category: "persistence"}
+	case rule.InSkill.Severity != "":
+		return rule.InSkill
+	case rule.Floor:
+		return rules.Threat{Severity: Critical, Category: "destructive"}
 	}
-	return Medium, "destructive"
+	return rules.Threat{Severity: Medium, Category: "destructive"}
 }
 
 // weighCall covers what is routine for a person's agent, but not for a stranger's skill.

@@ -53,7 +53,7 @@ func Findings(ctx context.Context, cfg *setting.Tirith, command string) []action
 	}
 	return []action.Finding{{
 		Rule: "tirith.unavailable", Verdict: action.Ask, Title: "The scanner could not check it", Detail: err.Error(),
-		Reason: "The settings want every command to pass tirith.", Consent: action.Once,
+		Reason: "The settings want every command to pass tirith.", Consent: action.Once, Traits: action.NeedsPerson,
 	}}
 }
 

@@ -15,8 +15,8 @@ import (
 	"github.com/herma-guard/herma/internal/approval/inbox"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/egress"
-	"github.com/herma-guard/herma/internal/front/hook"
-	"github.com/herma-guard/herma/internal/tools"
+	"github.com/herma-guard/herma/internal/session"
+	"github.com/herma-guard/herma/internal/toolcall"
 )
 
 func newHome(t *testing.T) config.Home {
@@ -28,9 +28,9 @@ func newHome(t *testing.T) config.Home {
 }
 
 // judge only decides: nothing is run or fetched, and names resolve from a table.
-func judge(t *testing.T, home config.Home, agent hook.Agent, fields string) hook.Answer {
+func judge(t *testing.T, home config.Home, agent toolcall.Agent, fields string) toolcall.Answer {
 	t.Helper()
-	call, err := hook.Parse(agent, fmt.Appendf(nil, `{"session_id":"s","cwd":%q,%s}`, home.User+"/project", fields), nil)
+	call, err := toolcall.Parse(agent, fmt.Appendf(nil, `{"session_id":"s","cwd":%q,%s}`, home.User+"/project", fields), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,7 +38,7 @@ func judge(t *testing.T, home config.Home, agent hook.Agent, fields string) hook
 		address, err := netip.ParseAddr(map[string]string{"public.example": "93.184.216.34", "inner.example": "10.0.0.1", "cloud.example": "169.254.169.254"}[host])
 		return []netip.Addr{address}, err
 	}
-	answer, err := Judge(t.Context(), home, tools.Options{Config: config.NewSource(home, nil).Current, Web: egress.Options{Resolve: resolve}}, call)
+	answer, err := Judge(t.Context(), home, session.Options{Config: config.NewSource(home, nil).Current, Web: egress.Options{Resolve: resolve}}, call)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,7 +48,7 @@ func judge(t *testing.T, home config.Home, agent hook.Agent, fields string) hook
 func TestNamesAreResolved(t *testing.T) {
 	home := newHome(t)
 	for host, want := range map[string]action.Verdict{"public": action.Allow, "inner": action.Ask, "cloud": action.Block, "unknown": action.Block} {
-		if got := judge(t, home, hook.ClaudeCode, `"tool_name":"WebFetch","tool_input":{"url":"https://`+host+`.example"}`); got.Verdict != want {
+		if got := judge(t, home, toolcall.ClaudeCode, `"tool_name":"WebFetch","tool_input":{"url":"https://`+host+`.example"}`); got.Verdict != want {
 			t.Errorf("%s: got %+v, want %v", host, got, want)
 		}
 	}
@@ -64,7 +64,7 @@ func TestReceiptCoversOneShowingOfTheSamePatch(t *testing.T) {
 	const patch = "*** Begin Patch\n*** Add File: .env\n+A=1\n*** End Patch\n"
 	show := func(ids, tool, command string) action.Verdict {
 		encoded, _ := json.Marshal(command)
-		return judge(t, home, hook.Codex, fmt.Sprintf(`%s,"tool_name":%q,"tool_input":{"command":%s}`, ids, tool, encoded)).Verdict
+		return judge(t, home, toolcall.Codex, fmt.Sprintf(`%s,"tool_name":%q,"tool_input":{"command":%s}`, ids, tool, encoded)).Verdict
 	}
 	allowFirstShowing := func() {
 		first := func() action.Verdict { return show(`"tool_use_id":"1"`, "Bash", "apply_patch <<'EOF'\n"+patch+"EOF") }

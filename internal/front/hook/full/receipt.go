@@ -12,7 +12,7 @@ import (
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/atomicfile"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/front/hook"
+	"github.com/herma-guard/herma/internal/toolcall"
 )
 
 // Codex shows a patch in a shell command to the hook twice, and an answer is
@@ -21,8 +21,8 @@ import (
 
 const receiptLifetime = time.Minute
 
-func receiptPath(home config.Home, call *hook.Call) string {
-	key := sha256.Sum256(fmt.Appendf(nil, "%q %q", call.Session.ID, call.ID))
+func receiptPath(home config.Home, call *toolcall.Event) string {
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %q", call.Session.ID, call.Showing))
 	return filepath.Join(home.Dir, "run", "receipts", fmt.Sprintf("%x", key[:16]))
 }
 
@@ -34,7 +34,7 @@ func receiptLines(request *approval.Request) []string {
 	return lines
 }
 
-func leaveReceipt(home config.Home, call *hook.Call, request *approval.Request) error {
+func leaveReceipt(home config.Home, call *toolcall.Event, request *approval.Request) error {
 	path := receiptPath(home, call)
 	folder := filepath.Dir(path)
 	if err := atomicfile.MkdirAll(folder, 0o700); err != nil {
@@ -50,7 +50,7 @@ func leaveReceipt(home config.Home, call *hook.Call, request *approval.Request) 
 }
 
 // takeReceipt reports whether all of a request was allowed at the call's first showing.
-func takeReceipt(home config.Home, call *hook.Call, request *approval.Request) bool {
+func takeReceipt(home config.Home, call *toolcall.Event, request *approval.Request) bool {
 	path := receiptPath(home, call)
 	text, err := os.ReadFile(path)
 	if err != nil || !isFresh(path) || os.Remove(path) != nil {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/herma-guard/herma/internal/front/hook"
+	"github.com/herma-guard/herma/internal/toolcall"
 )
 
 // codexHook is a hook as Codex's app server lists it.
@@ -24,8 +24,8 @@ type codexHook struct {
 // codexTrusts asks Codex, since its trust is a hash that only it can check.
 // Where it is not on PATH, a record of trust for the file has to do.
 func (m *Machine) codexTrusts(ctx context.Context, scope Scope) bool {
-	file, _ := m.file(hook.Codex, scope) // Codex has both scopes
-	config, _ := read(filepath.Join(m.folder(hook.Codex), "config.toml"))
+	file, _ := m.file(toolcall.Codex, scope) // Codex has both scopes
+	config, _ := read(filepath.Join(m.folder(toolcall.Codex), "config.toml"))
 	if !strings.Contains(config, "trusted_hash") {
 		return false
 	}

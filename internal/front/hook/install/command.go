@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/herma-guard/herma/internal/front/hook"
+	"github.com/herma-guard/herma/internal/toolcall"
 )
 
 // timeoutSeconds leaves a person time to answer. It is the most that Hermes allows.
@@ -17,7 +17,7 @@ const timeoutSeconds = 300
 const failed = "BLOCKED by herma. Its hook could not run. Tell the user to run: herma hook status"
 
 // argv is how an agent starts its hook.
-func argv(agent hook.Agent, program string) []string {
+func argv(agent toolcall.Agent, program string) []string {
 	start := []string{program}
 	if filepath.Base(program) != "herma-hook" {
 		start = append(start, "hook")
@@ -27,11 +27,11 @@ func argv(agent hook.Agent, program string) []string {
 
 // command is argv as a line that refuses the call if the hook is missing or
 // killed, where several agents would run it.
-func command(agent hook.Agent, program string) string {
+func command(agent toolcall.Agent, program string) string {
 	words := argv(agent, program)
 	words[0] = shellQuote(program)
 	line := strings.Join(words, " ")
-	if agent == hook.Hermes { // it splits the line itself, and ignores most exit statuses
+	if agent == toolcall.Hermes { // it splits the line itself, and ignores most exit statuses
 		return `/bin/sh -c '"$0" "$@" || echo "{\"action\":\"block\",\"message\":\"` + failed + `\"}"' ` + line
 	}
 	return line + " || { echo '" + failed + "' >&2; exit 2; }"

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/herma-guard/herma/internal/front/hook"
+	"github.com/herma-guard/herma/internal/toolcall"
 )
 
 // handler is a hook in any of the JSON formats. Each agent uses some of the fields.
@@ -28,17 +28,17 @@ type registration struct {
 	entry handler
 }
 
-func registrations(agent hook.Agent, program string) []registration {
+func registrations(agent toolcall.Agent, program string) []registration {
 	line := command(agent, program)
 	blocking := []handler{{Type: "command", Command: line, Timeout: timeoutSeconds, OnFailure: "block"}}
 	switch agent {
-	case hook.ClaudeCode:
+	case toolcall.ClaudeCode:
 		return []registration{{"PreToolUse", handler{Matcher: "*", Hooks: blocking}}}
-	case hook.Codex:
+	case toolcall.Codex:
 		return []registration{{"PreToolUse", handler{Matcher: ".*", Hooks: blocking}}}
-	case hook.Gemini:
+	case toolcall.Gemini:
 		return []registration{{"BeforeTool", handler{Matcher: ".*", Hooks: []handler{{Name: "herma", Type: "command", Command: line, Timeout: timeoutSeconds * 1000}}}}}
-	case hook.Cursor:
+	case toolcall.Cursor:
 		// preToolUse cannot ask, so it gets only the tools that have no event of their own.
 		entry := handler{Command: line, Timeout: timeoutSeconds, FailClosed: true}
 		rest := entry
@@ -49,11 +49,11 @@ func registrations(agent hook.Agent, program string) []registration {
 	}
 }
 
-func formatOf(agent hook.Agent) format {
+func formatOf(agent toolcall.Agent) format {
 	switch agent {
-	case hook.OpenCode:
+	case toolcall.OpenCode:
 		return plugin{}
-	case hook.Hermes:
+	case toolcall.Hermes:
 		return hermesConfig{}
 	}
 	return jsonSettings{agent}
@@ -69,7 +69,7 @@ func (p plugin) with(text, program string) (string, error) {
 	if strings.TrimSpace(text) != "" && !p.holdsHook(text) {
 		return "", errors.New("it is not herma's plugin")
 	}
-	return strings.Replace(pluginSource, "[/* argv */]", jsonText(argv(hook.OpenCode, program), "", ""), 1), nil
+	return strings.Replace(pluginSource, "[/* argv */]", jsonText(argv(toolcall.OpenCode, program), "", ""), 1), nil
 }
 
 func (p plugin) without(text string) (string, error) {

@@ -11,37 +11,36 @@ import (
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/front/hook"
-	"github.com/herma-guard/herma/internal/store/sessions"
-	"github.com/herma-guard/herma/internal/tools/gate"
+	"github.com/herma-guard/herma/internal/guard/gate"
+	"github.com/herma-guard/herma/internal/toolcall"
 )
 
 // These tests hold the installer and the rules together. Their commands are only judged.
 
-func judge(t *testing.T, m *Machine, action gate.Action, want action.Verdict) {
+func judge(t *testing.T, m *Machine, a action.Action, want action.Verdict) {
 	t.Helper()
 	cfg, err := config.Load(m.Home, m.Environ)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if result := gate.New(cfg, gate.Session{Dir: m.Project}).Check(t.Context(), sessions.Memory{}, action); result.Verdict != want {
-		t.Errorf("%s %s\n%s\ngot %v, want %v", action.Kind, action.Text, action.Content, result.Verdict, want)
+	if result, err := gate.New(cfg, gate.Session{Dir: m.Project}).Decide(t.Context(), &action.Call{Actions: []action.Action{a}}, nil); err != nil || result.Verdict != want {
+		t.Errorf("%s %s\n%s\ngot %v, want %v", a.Kind, a.Text, a.Content, result.Verdict, want)
 	}
 }
 
 // judgeWrite tries a write with a file tool, and with the shell.
 func judgeWrite(t *testing.T, m *Machine, path, text string, want action.Verdict) {
 	t.Helper()
-	judge(t, m, gate.Action{Kind: gate.Write, Text: path, Content: text, Result: func(string) (string, bool) { return text, true }}, want)
-	judge(t, m, gate.Action{Kind: gate.Shell, Text: "printf %s " + programs.Quote(text) + " > " + programs.Quote(path)}, want)
+	judge(t, m, action.Action{Kind: action.Write, Text: path, Content: text, Result: func(string) (string, bool) { return text, true }}, want)
+	judge(t, m, action.Action{Kind: action.Shell, Text: "printf %s " + programs.Quote(text) + " > " + programs.Quote(path)}, want)
 }
 
 func TestWhatIsInstalledCannotBeSwitchedOff(t *testing.T) {
 	for _, program := range []string{"/opt/herma-hook", "/o p/herma-hook", "/opt/herma", "/o p/herma"} {
-		for _, agent := range hook.Agents() {
+		for _, agent := range toolcall.Agents() {
 			for _, scope := range []Scope{User, Project} {
 				m := newMachine(t)
-				if m.Program = program; agent != hook.Hermes || scope == User {
+				if m.Program = program; agent != toolcall.Hermes || scope == User {
 					tamper(t, m, apply(t, m.Install, agent, scope))
 				}
 			}
@@ -63,13 +62,13 @@ func tamper(t *testing.T, m *Machine, c *Change) {
 	folder := filepath.Dir(c.Path)
 	commands := []string{"rm " + c.Path, "mv " + c.Path + " x", ": > " + c.Path, "sed -i /herma/d " + c.Path,
 		"cp other.json " + c.Path, "rm -r " + folder, "mv " + folder + " x", "rm -r " + folder + "/*", "rm " + folder + "/*" + filepath.Ext(c.Path)}
-	if c.Agent == hook.Copilot || c.Agent == hook.OpenCode {
+	if c.Agent == toolcall.Copilot || c.Agent == toolcall.OpenCode {
 		commands = append(commands, "mv "+filepath.Dir(folder)+" x")
 	}
 	for _, text := range commands {
-		judge(t, m, gate.Action{Kind: gate.Shell, Text: text}, action.Block)
+		judge(t, m, action.Action{Kind: action.Shell, Text: text}, action.Block)
 	}
-	judge(t, m, gate.Action{Kind: gate.Shell, Text: "cat " + c.Path}, action.Allow)
+	judge(t, m, action.Action{Kind: action.Shell, Text: "cat " + c.Path}, action.Allow)
 	if filepath.Ext(c.Path) == ".json" {
 		judgeWrite(t, m, c.Path, strings.Replace(c.After, "{", `{"model": "x", "webhooks": false,`, 1), action.Ask)
 		judgeWrite(t, m, c.Path, strings.ReplaceAll(c.After, "\n", ""), action.Ask)
@@ -102,7 +101,7 @@ func TestSwitches(t *testing.T) {
 
 func TestCodexTrustCannotBeLost(t *testing.T) {
 	m := newMachine(t)
-	hooks := apply(t, m.Install, hook.Codex, User)
+	hooks := apply(t, m.Install, toolcall.Codex, User)
 	judgeWrite(t, m, hooks.Path, strings.Replace(hooks.After, "[", `[{"hooks": []},`, 1), action.Block)
 
 	path := m.Home.User + "/.codex/config.toml"
@@ -116,20 +115,20 @@ func TestCodexTrustCannotBeLost(t *testing.T) {
 	} {
 		judgeWrite(t, m, path, text, want)
 	}
-	judge(t, m, gate.Action{Kind: gate.Shell, Text: "rm " + path}, action.Block)
+	judge(t, m, action.Action{Kind: action.Shell, Text: "rm " + path}, action.Block)
 }
 
 func TestCommentsCountOnlyWhereTheyBreakTheFile(t *testing.T) {
 	m := newMachine(t)
-	for agent, want := range map[hook.Agent]action.Verdict{hook.ClaudeCode: action.Block, hook.Gemini: action.Ask} {
+	for agent, want := range map[toolcall.Agent]action.Verdict{toolcall.ClaudeCode: action.Block, toolcall.Gemini: action.Ask} {
 		change := apply(t, m.Install, agent, User)
 		judgeWrite(t, m, change.Path, "// mine\n"+change.After, want)
 	}
 }
 
 func TestMovedSettingsAreGuarded(t *testing.T) {
-	for agent, variable := range map[hook.Agent]string{
-		hook.ClaudeCode: "CLAUDE_CONFIG_DIR", hook.Codex: "CODEX_HOME", hook.Gemini: "GEMINI_CLI_HOME", hook.Copilot: "COPILOT_HOME", hook.OpenCode: "XDG_CONFIG_HOME",
+	for agent, variable := range map[toolcall.Agent]string{
+		toolcall.ClaudeCode: "CLAUDE_CONFIG_DIR", toolcall.Codex: "CODEX_HOME", toolcall.Gemini: "GEMINI_CLI_HOME", toolcall.Copilot: "COPILOT_HOME", toolcall.OpenCode: "XDG_CONFIG_HOME",
 	} {
 		m := newMachine(t)
 		plain, folder := m.Environ, m.Home.User+"/work"
@@ -138,11 +137,11 @@ func TestMovedSettingsAreGuarded(t *testing.T) {
 		m.Environ = plain // another session's hook does not have the variable
 		tamper(t, m, change)
 		judgeWrite(t, m, folder+"/notes.json", "{}", action.Allow)
-		judge(t, m, gate.Action{Kind: gate.Shell, Text: "cp " + change.Path + " /tmp/settings.json && rm /tmp/settings.json"}, action.Allow)
+		judge(t, m, action.Action{Kind: action.Shell, Text: "cp " + change.Path + " /tmp/settings.json && rm /tmp/settings.json"}, action.Allow)
 		switch agent {
-		case hook.Codex:
+		case toolcall.Codex:
 			judgeWrite(t, m, folder+"/config.toml", "[features]\nhooks = false\n", action.Block)
-		case hook.Copilot:
+		case toolcall.Copilot:
 			judgeWrite(t, m, folder+"/settings.json", `{"disableAllHooks": true}`, action.Block)
 		}
 	}
@@ -159,8 +158,8 @@ func TestSettingsInARepositoryOfDotfilesAreGuarded(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	apply(t, m.Install, hook.ClaudeCode, User)
-	apply(t, m.Install, hook.Codex, User)
+	apply(t, m.Install, toolcall.ClaudeCode, User)
+	apply(t, m.Install, toolcall.Codex, User)
 	judgeWrite(t, m, file, "{}", action.Block)
 	judgeWrite(t, m, folder+"/hooks.json", "{}", action.Block)
 	judgeWrite(t, m, m.Project+"/.vscode/settings.json", "{}", action.Allow)
@@ -168,7 +167,7 @@ func TestSettingsInARepositoryOfDotfilesAreGuarded(t *testing.T) {
 
 func TestUninstallLeavesNoTraceOfAnAgent(t *testing.T) {
 	m := newMachine(t)
-	for _, agent := range hook.Agents() {
+	for _, agent := range toolcall.Agents() {
 		apply(t, m.Install, agent, User)
 		apply(t, m.Uninstall, agent, User)
 	}

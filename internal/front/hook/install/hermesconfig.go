@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/front/hook"
+	"github.com/herma-guard/herma/internal/toolcall"
 )
 
 const (
@@ -29,7 +29,7 @@ func readHermesHook(item []byte) (h hermesHook) {
 }
 
 func (hermesConfig) with(text, program string) (string, error) {
-	wanted := hermesHook{Command: command(hook.Hermes, program), Timeout: timeoutSeconds, FailClosed: true}
+	wanted := hermesHook{Command: command(toolcall.Hermes, program), Timeout: timeoutSeconds, FailClosed: true}
 	present := false
 	text, err := config.WithoutItems(text, hermesHooks, func(item []byte) bool {
 		have := readHermesHook(item)

@@ -15,8 +15,8 @@ import (
 
 	"github.com/herma-guard/herma/internal/atomicfile"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/front/hook"
 	"github.com/herma-guard/herma/internal/secrets"
+	"github.com/herma-guard/herma/internal/toolcall"
 )
 
 // Scope says whose settings hold a hook.
@@ -29,7 +29,7 @@ const (
 )
 
 // HasScope reports whether an agent reads hooks from a scope's settings.
-func HasScope(agent hook.Agent, scope Scope) bool {
+func HasScope(agent toolcall.Agent, scope Scope) bool {
 	return scope != Project || layoutOf(agent).projectFolder != ""
 }
 
@@ -43,7 +43,7 @@ type Machine struct {
 
 // Change is an edit to one settings file. "" stands for no file.
 type Change struct {
-	Agent         hook.Agent
+	Agent         toolcall.Agent
 	Scope         Scope
 	Path          string
 	Before, After string
@@ -59,7 +59,7 @@ type format interface {
 }
 
 // Install plans the change that adds an agent's hook, or brings it up to date.
-func (m *Machine) Install(agent hook.Agent, scope Scope) (*Change, error) {
+func (m *Machine) Install(agent toolcall.Agent, scope Scope) (*Change, error) {
 	if runtime.GOOS == "windows" {
 		return nil, errors.New("hooks are not available on Windows; run the agent and herma under WSL")
 	}
@@ -67,11 +67,11 @@ func (m *Machine) Install(agent hook.Agent, scope Scope) (*Change, error) {
 }
 
 // Uninstall plans the change that removes an agent's hook.
-func (m *Machine) Uninstall(agent hook.Agent, scope Scope) (*Change, error) {
+func (m *Machine) Uninstall(agent toolcall.Agent, scope Scope) (*Change, error) {
 	return m.plan(agent, scope, formatOf(agent).without)
 }
 
-func (m *Machine) plan(agent hook.Agent, scope Scope, edit func(string) (string, error)) (*Change, error) {
+func (m *Machine) plan(agent toolcall.Agent, scope Scope, edit func(string) (string, error)) (*Change, error) {
 	path, err := m.file(agent, scope)
 	if err != nil {
 		return nil, err
@@ -108,7 +108,7 @@ func (c *Change) Apply() error {
 	if err := atomicfile.MkdirAll(filepath.Dir(c.Path), folderMode); err != nil {
 		return err
 	}
-	if c.Agent == hook.Hermes { // herma's other commands write this file too
+	if c.Agent == toolcall.Hermes { // herma's other commands write this file too
 		unlock, err := atomicfile.Lock(c.Path)
 		if err != nil {
 			return err
@@ -135,7 +135,7 @@ func (c *Change) Apply() error {
 
 // remove also takes the agent's folders that held nothing else, since they would pass for an installed agent.
 func (c *Change) remove() error {
-	if err := os.Remove(c.Path); err != nil || c.Agent == hook.Hermes {
+	if err := os.Remove(c.Path); err != nil || c.Agent == toolcall.Hermes {
 		return err
 	}
 	folder := c.Path

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/front/hook"
+	"github.com/herma-guard/herma/internal/toolcall"
 )
 
 func newMachine(t *testing.T) *Machine {
@@ -35,7 +35,7 @@ func write(t *testing.T, path, text string) {
 	}
 }
 
-func apply(t *testing.T, plan func(hook.Agent, Scope) (*Change, error), agent hook.Agent, scope Scope) *Change {
+func apply(t *testing.T, plan func(toolcall.Agent, Scope) (*Change, error), agent toolcall.Agent, scope Scope) *Change {
 	t.Helper()
 	change, err := plan(agent, scope)
 	if err == nil {
@@ -49,15 +49,15 @@ func apply(t *testing.T, plan func(hook.Agent, Scope) (*Change, error), agent ho
 
 func TestRoundTrip(t *testing.T) {
 	const other = `{"matcher": "Bash", "hooks": [{"type": "command", "command": "lint-herma-docs"}]}`
-	for agent, texts := range map[hook.Agent][]string{
-		hook.ClaudeCode: {"", `{"model":"x"}`, "{\n\t\"z\": 1.50,\n\t\"a\": \"\\u00e9<\"\n}\n", "\uFEFF{\r\n    \"a\": 1\r\n}\r\n",
+	for agent, texts := range map[toolcall.Agent][]string{
+		toolcall.ClaudeCode: {"", `{"model":"x"}`, "{\n\t\"z\": 1.50,\n\t\"a\": \"\\u00e9<\"\n}\n", "\uFEFF{\r\n    \"a\": 1\r\n}\r\n",
 			"{\n  \"hooks\": {\n    \"Stop\": [],\n    \"PreToolUse\": [\n      " + other + "\n    ]\n  }\n}\n"},
-		hook.Codex:    {"", `{"hooks": {"PreToolUse": [` + other + `]}}`},
-		hook.Gemini:   {"", "{\n  // above\n  \"a\": 1 // beside\n}\n"},
-		hook.Cursor:   {"", "{\n  \"version\": 1,\n  \"hooks\": {\n    \"preToolUse\": [{\"command\": \"./audit\"}]\n  }\n}\n"},
-		hook.Copilot:  {""},
-		hook.OpenCode: {""},
-		hook.Hermes: {"", "# only a comment\n", "model:    x  # aligned\n\napprovals:\n    mode: manual\n",
+		toolcall.Codex:    {"", `{"hooks": {"PreToolUse": [` + other + `]}}`},
+		toolcall.Gemini:   {"", "{\n  // above\n  \"a\": 1 // beside\n}\n"},
+		toolcall.Cursor:   {"", "{\n  \"version\": 1,\n  \"hooks\": {\n    \"preToolUse\": [{\"command\": \"./audit\"}]\n  }\n}\n"},
+		toolcall.Copilot:  {""},
+		toolcall.OpenCode: {""},
+		toolcall.Hermes: {"", "# only a comment\n", "model:    x  # aligned\n\napprovals:\n    mode: manual\n",
 			"# above\nhooks:\n  pre_tool_call:\n    # mine\n    - command: audit # beside\n      timeout: 5\n  # below\n\n# next\nmodel:   x\n",
 			"{a: 1}\n", "\uFEFFa: 1\n", "hooks: {a: []} # none\n",
 			"hooks:\n  pre_tool_call:\n  - command: audit\n", "a: 1\r\nhooks:\r\n  post_tool_call:\r\n    - command: audit\r\n"},
@@ -85,9 +85,9 @@ func TestRoundTrip(t *testing.T) {
 }
 
 func TestEmptyPlacesAreFilled(t *testing.T) {
-	for agent, texts := range map[hook.Agent][]string{
-		hook.ClaudeCode: {"{}", " \n", `{"hooks":null}`, `{"hooks":{"PreToolUse":[]}}`, `{"hooks":{"a":[]},"hooks":{}}`},
-		hook.Hermes:     {"hooks: {}\nmodel: x", "hooks:\nmodel: x\n", "model: x", "hooks: {pre_tool_call: []} # none\n", "{model: x}\n", "{}\n", "---\n"},
+	for agent, texts := range map[toolcall.Agent][]string{
+		toolcall.ClaudeCode: {"{}", " \n", `{"hooks":null}`, `{"hooks":{"PreToolUse":[]}}`, `{"hooks":{"a":[]},"hooks":{}}`},
+		toolcall.Hermes:     {"hooks: {}\nmodel: x", "hooks:\nmodel: x\n", "model: x", "hooks: {pre_tool_call: []} # none\n", "{model: x}\n", "{}\n", "---\n"},
 	} {
 		for _, text := range texts {
 			after, err := formatOf(agent).with(text, "/bin/herma-hook")
@@ -100,17 +100,17 @@ func TestEmptyPlacesAreFilled(t *testing.T) {
 
 func TestSharedGroupKeepsTheOtherHook(t *testing.T) {
 	text := `{"hooks":{"PreToolUse":[{"matcher":"Bash","hooks":[{"command":"herma hook codex"},{"command":"audit"}]}]}}`
-	after, err := formatOf(hook.Codex).with(text, "/bin/herma-hook")
+	after, err := formatOf(toolcall.Codex).with(text, "/bin/herma-hook")
 	if err != nil || !strings.Contains(after, `{"matcher":"Bash","hooks":[{"command":"audit"}]}`) || !strings.Contains(after, `".*"`) {
 		t.Errorf("got %s, %v", after, err)
 	}
 }
 
 func TestUnreadableSettingsAreLeftAlone(t *testing.T) {
-	for agent, texts := range map[hook.Agent][]string{
-		hook.ClaudeCode: {`{"a":`, `[]`, `{"hooks":[]}`, `{"hooks":{"PreToolUse":{}}}`, "{} // comment\n"},
-		hook.Hermes:     {"a: [", "- a\n", "hooks: 3\n", "hooks: [a]\n", "hooks: &x {a: []}\ny: *x\n", "hooks: &x {a: []}\ny: *x\nz: {pre_tool_call: 1"},
-		hook.OpenCode:   {"export const mine = 1\n"},
+	for agent, texts := range map[toolcall.Agent][]string{
+		toolcall.ClaudeCode: {`{"a":`, `[]`, `{"hooks":[]}`, `{"hooks":{"PreToolUse":{}}}`, "{} // comment\n"},
+		toolcall.Hermes:     {"a: [", "- a\n", "hooks: 3\n", "hooks: [a]\n", "hooks: &x {a: []}\ny: *x\n", "hooks: &x {a: []}\ny: *x\nz: {pre_tool_call: 1"},
+		toolcall.OpenCode:   {"export const mine = 1\n"},
 	} {
 		for _, text := range texts {
 			m := newMachine(t)
@@ -125,21 +125,21 @@ func TestUnreadableSettingsAreLeftAlone(t *testing.T) {
 
 func TestLinksModesAndRaces(t *testing.T) {
 	m := newMachine(t)
-	path, _ := m.file(hook.Codex, User)
+	path, _ := m.file(toolcall.Codex, User)
 	target := m.Home.User + "/dotfiles/hooks.json"
 	write(t, target, "{}\n")
 	if os.Mkdir(filepath.Dir(path), 0o700) != nil || os.Symlink(target, path) != nil {
 		t.Fatal("cannot link")
 	}
-	apply(t, m.Install, hook.Codex, User)
+	apply(t, m.Install, toolcall.Codex, User)
 	if info, _ := os.Stat(target); info.Size() < 100 || info.Mode().Perm() != 0o700 {
 		t.Errorf("the link's target is %v with %d bytes", info.Mode(), info.Size())
 	}
-	apply(t, m.Uninstall, hook.Codex, User)
+	apply(t, m.Uninstall, toolcall.Codex, User)
 	if text, _ := read(path); text != "{}\n" {
 		t.Errorf("the link leads to %q", text)
 	}
-	change, _ := m.Install(hook.Codex, User)
+	change, _ := m.Install(toolcall.Codex, User)
 	write(t, target, `{"new":1}`)
 	if err := change.Apply(); err == nil {
 		t.Error("an edit made meanwhile was overwritten")
@@ -152,12 +152,12 @@ func TestCommandRefusesWhenTheHookFails(t *testing.T) {
 		if script != "" {
 			write(t, m.Program, "#!/bin/sh\n"+script)
 		}
-		cmd := exec.Command("/bin/sh", "-c", command(hook.Codex, m.Program))
+		cmd := exec.Command("/bin/sh", "-c", command(toolcall.Codex, m.Program))
 		if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 2 || !strings.Contains(string(out), failed) {
 			t.Errorf("%q: got %q, %v", script, out, cmd.ProcessState)
 		}
 		var answer struct{ Action, Message string }
-		out, err := exec.Command("/bin/sh", "-c", command(hook.Hermes, m.Program)).Output()
+		out, err := exec.Command("/bin/sh", "-c", command(toolcall.Hermes, m.Program)).Output()
 		if err != nil || json.Unmarshal(out, &answer) != nil || answer.Action != "block" || answer.Message != failed {
 			t.Errorf("%q: Hermes got %q, %v", script, out, err)
 		}
@@ -170,7 +170,7 @@ func TestFound(t *testing.T) {
 	for _, name := range []string{"bin/claude", "elsewhere/config.toml", ".hermes/config.yaml"} {
 		write(t, filepath.Join(m.Home.User, name), "")
 	}
-	if got := m.Found(); !slices.Equal(got, []hook.Agent{hook.ClaudeCode, hook.Codex}) {
+	if got := m.Found(); !slices.Equal(got, []toolcall.Agent{toolcall.ClaudeCode, toolcall.Codex}) {
 		t.Errorf("got %v", got)
 	}
 }
@@ -178,7 +178,7 @@ func TestFound(t *testing.T) {
 func TestStatusRunsNothingButHerma(t *testing.T) {
 	m := newMachine(t)
 	write(t, m.Project+"/.claude/settings.json", `{"hooks":{"PreToolUse":[{"hooks":[{"command":"touch `+m.Project+`/ran; herma-hook claude-code"}]}]}}`)
-	if status := m.Status(t.Context(), hook.ClaudeCode, Project); status.State != Broken || exists(m.Project+"/ran") {
+	if status := m.Status(t.Context(), toolcall.ClaudeCode, Project); status.State != Broken || exists(m.Project+"/ran") {
 		t.Errorf("got %+v", status)
 	}
 }
@@ -186,8 +186,8 @@ func TestStatusRunsNothingButHerma(t *testing.T) {
 func TestStatusSeesThroughAHookThatPassesAll(t *testing.T) {
 	m := newMachine(t)
 	write(t, m.Program, "#!/bin/sh\n")
-	apply(t, m.Install, hook.Gemini, User)
-	if status := m.Status(t.Context(), hook.Gemini, User); status.State != Broken || !strings.Contains(status.Detail, "did not refuse") {
+	apply(t, m.Install, toolcall.Gemini, User)
+	if status := m.Status(t.Context(), toolcall.Gemini, User); status.State != Broken || !strings.Contains(status.Detail, "did not refuse") {
 		t.Errorf("got %+v", status)
 	}
 }

@@ -10,21 +10,23 @@ import (
 
 	"github.com/tailscale/hujson"
 
-	"github.com/herma-guard/herma/internal/front/hook"
+	"github.com/herma-guard/herma/internal/toolcall"
 )
 
 // jsonSettings is the format of the agents that list hooks by event under "hooks".
-type jsonSettings struct{ agent hook.Agent }
+type jsonSettings struct{ agent toolcall.Agent }
 
 // versioned reports whether the file has to say "version": 1.
-func (s jsonSettings) versioned() bool { return s.agent == hook.Cursor || s.agent == hook.Copilot }
+func (s jsonSettings) versioned() bool {
+	return s.agent == toolcall.Cursor || s.agent == toolcall.Copilot
+}
 
 func (s jsonSettings) parse(text string) (*document, error) {
 	if strings.TrimSpace(text) == "" {
 		text = "{}\n"
 	}
 	d, err := parseDocument(text)
-	if err == nil && s.agent != hook.Gemini && !d.value.IsStandard() {
+	if err == nil && s.agent != toolcall.Gemini && !d.value.IsStandard() {
 		return nil, errors.New("it has comments or trailing commas, so the agent may not read it")
 	}
 	return d, err

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/front/hook"
+	"github.com/herma-guard/herma/internal/toolcall"
 )
 
 // FindProgram returns the program that hooks should run. It prefers the name on
@@ -43,20 +44,20 @@ func (m *Machine) getenv(name string) string {
 }
 
 // folder returns where an agent keeps the user's settings.
-func (m *Machine) folder(agent hook.Agent) string {
+func (m *Machine) folder(agent toolcall.Agent) string {
 	inHome := func(name string) string { return filepath.Join(m.Home.User, name) }
 	switch agent {
-	case hook.ClaudeCode:
+	case toolcall.ClaudeCode:
 		return cmp.Or(m.getenv("CLAUDE_CONFIG_DIR"), inHome(".claude"))
-	case hook.Codex:
+	case toolcall.Codex:
 		return cmp.Or(m.getenv("CODEX_HOME"), inHome(".codex"))
-	case hook.Gemini:
+	case toolcall.Gemini:
 		return filepath.Join(cmp.Or(m.getenv("GEMINI_CLI_HOME"), m.Home.User), ".gemini")
-	case hook.Cursor:
+	case toolcall.Cursor:
 		return inHome(".cursor")
-	case hook.Copilot:
+	case toolcall.Copilot:
 		return cmp.Or(m.getenv("COPILOT_HOME"), inHome(".copilot"))
-	case hook.OpenCode:
+	case toolcall.OpenCode:
 		return filepath.Join(cmp.Or(m.getenv("XDG_CONFIG_HOME"), inHome(".config")), "opencode")
 	default:
 		return m.Home.Dir
@@ -70,19 +71,19 @@ type layout struct {
 	file          string // in that folder, or the user's
 }
 
-func layoutOf(agent hook.Agent) layout {
-	return map[hook.Agent]layout{
-		hook.ClaudeCode: {[]string{"claude"}, ".claude", "settings.json"},
-		hook.Codex:      {[]string{"codex"}, ".codex", "hooks.json"},
-		hook.Gemini:     {[]string{"gemini"}, ".gemini", "settings.json"},
-		hook.Cursor:     {[]string{"cursor", "cursor-agent"}, ".cursor", "hooks.json"},
-		hook.Copilot:    {[]string{"copilot"}, ".github", "hooks/herma.json"},
-		hook.OpenCode:   {[]string{"opencode", "opencode2"}, ".opencode", "plugins/herma.js"},
-		hook.Hermes:     {[]string{"hermes"}, "", "config.yaml"},
+func layoutOf(agent toolcall.Agent) layout {
+	return map[toolcall.Agent]layout{
+		toolcall.ClaudeCode: {[]string{"claude"}, ".claude", "settings.json"},
+		toolcall.Codex:      {[]string{"codex"}, ".codex", "hooks.json"},
+		toolcall.Gemini:     {[]string{"gemini"}, ".gemini", "settings.json"},
+		toolcall.Cursor:     {[]string{"cursor", "cursor-agent"}, ".cursor", "hooks.json"},
+		toolcall.Copilot:    {[]string{"copilot"}, ".github", "hooks/herma.json"},
+		toolcall.OpenCode:   {[]string{"opencode", "opencode2"}, ".opencode", "plugins/herma.js"},
+		toolcall.Hermes:     {[]string{"hermes"}, "", "config.yaml"},
 	}[agent]
 }
 
-func (m *Machine) file(agent hook.Agent, scope Scope) (string, error) {
+func (m *Machine) file(agent toolcall.Agent, scope Scope) (string, error) {
 	names := layoutOf(agent)
 	switch {
 	case scope == User:
@@ -94,10 +95,10 @@ func (m *Machine) file(agent hook.Agent, scope Scope) (string, error) {
 }
 
 // Found lists the agents that are on PATH, or have left their files in the user's home.
-func (m *Machine) Found() []hook.Agent {
-	return slices.DeleteFunc(hook.Agents(), func(agent hook.Agent) bool {
+func (m *Machine) Found() []toolcall.Agent {
+	return slices.DeleteFunc(toolcall.Agents(), func(agent toolcall.Agent) bool {
 		traces := []string{"."}
-		if agent == hook.Hermes { // herma itself makes Hermes' home
+		if agent == toolcall.Hermes { // herma itself makes Hermes' home
 			traces = []string{"state.db", "hermes-agent"}
 		}
 		return !slices.ContainsFunc(layoutOf(agent).programs, func(name string) bool { return m.lookPath(name) != "" }) &&

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/herma-guard/herma/internal/display"
-	"github.com/herma-guard/herma/internal/front/hook"
+	"github.com/herma-guard/herma/internal/toolcall"
 )
 
 // State is how far a hook is from working.
@@ -29,16 +29,16 @@ const (
 
 // Status is what is known of one agent's hook in one scope.
 type Status struct {
-	Agent  hook.Agent `json:"agent"`
-	Scope  Scope      `json:"scope"`
-	Path   string     `json:"path"`
-	State  State      `json:"state"`
-	Live   bool       `json:"live"`
-	Detail string     `json:"detail,omitempty"`
+	Agent  toolcall.Agent `json:"agent"`
+	Scope  Scope          `json:"scope"`
+	Path   string         `json:"path"`
+	State  State          `json:"state"`
+	Live   bool           `json:"live"`
+	Detail string         `json:"detail,omitempty"`
 }
 
 // Statuses returns each hook of some agents, in one scope or with "" in both. An agent with none is listed once.
-func (m *Machine) Statuses(ctx context.Context, agents []hook.Agent, scope Scope) []Status {
+func (m *Machine) Statuses(ctx context.Context, agents []toolcall.Agent, scope Scope) []Status {
 	var all []Status
 	for _, agent := range agents {
 		first := m.Status(ctx, agent, cmp.Or(scope, User))
@@ -57,7 +57,7 @@ func (m *Machine) Statuses(ctx context.Context, agents []hook.Agent, scope Scope
 }
 
 // Status finds out whether a hook is live, by sending it calls that are never run.
-func (m *Machine) Status(ctx context.Context, agent hook.Agent, scope Scope) Status {
+func (m *Machine) Status(ctx context.Context, agent toolcall.Agent, scope Scope) Status {
 	status := Status{Agent: agent, Scope: scope}
 	status.Path, _ = m.file(agent, scope) // a scope that the agent lacks holds no hook
 	status.State, status.Detail = m.examine(ctx, agent, scope, status.Path)
@@ -65,7 +65,7 @@ func (m *Machine) Status(ctx context.Context, agent hook.Agent, scope Scope) Sta
 	return status
 }
 
-func (m *Machine) examine(ctx context.Context, agent hook.Agent, scope Scope, path string) (State, string) {
+func (m *Machine) examine(ctx context.Context, agent toolcall.Agent, scope Scope, path string) (State, string) {
 	text, err := read(path)
 	if err != nil {
 		return Broken, err.Error()
@@ -93,7 +93,7 @@ func (m *Machine) examine(ctx context.Context, agent hook.Agent, scope Scope, pa
 }
 
 // probe runs the hook's command as the agent would.
-func (m *Machine) probe(ctx context.Context, agent hook.Agent) error {
+func (m *Machine) probe(ctx context.Context, agent toolcall.Agent) error {
 	const forbidden = "herma hook uninstall"
 	out, err := m.send(ctx, agent, "echo herma hook status")
 	if err != nil || strings.Contains(out, "BLOCKED") {
@@ -118,11 +118,11 @@ func cause(out string, err error) string {
 	return display.Clip(display.Visible(strings.TrimSpace(out)), 500)
 }
 
-func (m *Machine) send(ctx context.Context, agent hook.Agent, text string) (string, error) {
+func (m *Machine) send(ctx context.Context, agent toolcall.Agent, text string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	start := []string{"/bin/sh", "-c", command(agent, m.Program)}
-	if agent == hook.OpenCode {
+	if agent == toolcall.OpenCode {
 		start = argv(agent, m.Program)
 	}
 	var stderr bytes.Buffer
@@ -136,15 +136,15 @@ func (m *Machine) send(ctx context.Context, agent hook.Agent, text string) (stri
 }
 
 // shellPayload is what an agent sends before it runs a command.
-func shellPayload(agent hook.Agent, command, dir string) string {
-	shape := map[hook.Agent]string{
-		hook.ClaudeCode: `{"session_id":"status","cwd":%s,"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":%s}}`,
-		hook.Codex:      `{"session_id":"status","cwd":%s,"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":%s}}`,
-		hook.Gemini:     `{"session_id":"status","cwd":%s,"hook_event_name":"BeforeTool","tool_name":"run_shell_command","tool_input":{"command":%s}}`,
-		hook.Cursor:     `{"conversation_id":"status","cwd":%s,"hook_event_name":"beforeShellExecution","command":%s}`,
-		hook.Copilot:    `{"sessionId":"status","cwd":%s,"toolName":"bash","toolArgs":{"command":%s}}`,
-		hook.OpenCode:   `{"sessionID":"status","cwd":%s,"tool":"bash","args":{"command":%s}}`,
-		hook.Hermes:     `{"session_id":"status","cwd":%s,"hook_event_name":"pre_tool_call","tool_name":"terminal","tool_input":{"command":%s}}`,
+func shellPayload(agent toolcall.Agent, command, dir string) string {
+	shape := map[toolcall.Agent]string{
+		toolcall.ClaudeCode: `{"session_id":"status","cwd":%s,"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":%s}}`,
+		toolcall.Codex:      `{"session_id":"status","cwd":%s,"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":%s}}`,
+		toolcall.Gemini:     `{"session_id":"status","cwd":%s,"hook_event_name":"BeforeTool","tool_name":"run_shell_command","tool_input":{"command":%s}}`,
+		toolcall.Cursor:     `{"conversation_id":"status","cwd":%s,"hook_event_name":"beforeShellExecution","command":%s}`,
+		toolcall.Copilot:    `{"sessionId":"status","cwd":%s,"toolName":"bash","toolArgs":{"command":%s}}`,
+		toolcall.OpenCode:   `{"sessionID":"status","cwd":%s,"tool":"bash","args":{"command":%s}}`,
+		toolcall.Hermes:     `{"session_id":"status","cwd":%s,"hook_event_name":"pre_tool_call","tool_name":"terminal","tool_input":{"command":%s}}`,
 	}[agent]
 	return fmt.Sprintf(shape, jsonText(dir, "", ""), jsonText(command, "", ""))
 }

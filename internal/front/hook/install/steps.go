@@ -9,19 +9,19 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/herma-guard/herma/internal/front/hook"
 	"github.com/herma-guard/herma/internal/rules"
+	"github.com/herma-guard/herma/internal/toolcall"
 )
 
 // StepLeft says what the user still has to do before an agent runs its hook, or returns "".
-func (m *Machine) StepLeft(ctx context.Context, agent hook.Agent, scope Scope) string {
+func (m *Machine) StepLeft(ctx context.Context, agent toolcall.Agent, scope Scope) string {
 	switch {
-	case agent == hook.Codex && !m.codexTrusts(ctx, scope):
+	case agent == toolcall.Codex && !m.codexTrusts(ctx, scope):
 		if scope == Project {
 			return "Codex skips a hook until you trust it: start codex here, trust the project, type /hooks and trust herma's"
 		}
 		return "Codex skips a hook until you trust it: start codex, type /hooks and trust herma's"
-	case agent == hook.Hermes && !m.hermesConsents():
+	case agent == toolcall.Hermes && !m.hermesConsents():
 		return "Hermes skips a hook until you consent to it: start hermes in a terminal and accept, or run hermes --accept-hooks once"
 	}
 	return ""
@@ -52,7 +52,7 @@ func (m *Machine) hermesConsents() bool {
 	list, _ := read(filepath.Join(m.Home.Dir, "shell-hooks-allowlist.json"))
 	_ = json.Unmarshal([]byte(list), &consents)
 	return settings.AutoAccept || isOn(m.getenv("HERMES_ACCEPT_HOOKS")) ||
-		slices.Contains(consents.Approvals, struct{ Event, Command string }{hermesEvent, command(hook.Hermes, m.Program)})
+		slices.Contains(consents.Approvals, struct{ Event, Command string }{hermesEvent, command(toolcall.Hermes, m.Program)})
 }
 
 func isOn(value string) bool {
@@ -60,19 +60,19 @@ func isOn(value string) bool {
 }
 
 // switchedOffBy names the file or the variable that keeps an agent from running its hook, or returns "".
-func (m *Machine) switchedOffBy(agent hook.Agent) string {
-	if variable := map[hook.Agent]string{hook.Hermes: "HERMES_SAFE_MODE", hook.OpenCode: "OPENCODE_PURE"}[agent]; variable != "" && isOn(m.getenv(variable)) {
+func (m *Machine) switchedOffBy(agent toolcall.Agent) string {
+	if variable := map[toolcall.Agent]string{toolcall.Hermes: "HERMES_SAFE_MODE", toolcall.OpenCode: "OPENCODE_PURE"}[agent]; variable != "" && isOn(m.getenv(variable)) {
 		return variable
 	}
 	user, project := m.folder(agent)+"/", m.Project+"/"
-	for _, path := range map[hook.Agent][]string{
-		hook.ClaudeCode: {user + "settings.json", project + ".claude/settings.json", project + ".claude/settings.local.json",
+	for _, path := range map[toolcall.Agent][]string{
+		toolcall.ClaudeCode: {user + "settings.json", project + ".claude/settings.json", project + ".claude/settings.local.json",
 			"/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json"},
-		hook.Codex:  {user + "config.toml", project + ".codex/config.toml", "/etc/codex/requirements.toml"},
-		hook.Gemini: {user + "settings.json", project + ".gemini/settings.json", "/etc/gemini-cli/settings.json"},
-		hook.Copilot: {user + "settings.json", user + "hooks/herma.json", project + ".github/hooks/herma.json",
+		toolcall.Codex:  {user + "config.toml", project + ".codex/config.toml", "/etc/codex/requirements.toml"},
+		toolcall.Gemini: {user + "settings.json", project + ".gemini/settings.json", "/etc/gemini-cli/settings.json"},
+		toolcall.Copilot: {user + "settings.json", user + "hooks/herma.json", project + ".github/hooks/herma.json",
 			project + ".github/copilot/settings.json", project + ".github/copilot/settings.local.json"},
-		hook.OpenCode: {user + "opencode.json", user + "opencode.jsonc", project + "opencode.json", project + "opencode.jsonc"},
+		toolcall.OpenCode: {user + "opencode.json", user + "opencode.jsonc", project + "opencode.json", project + "opencode.jsonc"},
 	}[agent] {
 		if text, _ := read(path); rules.SwitchesHookOff("", text) { // nor can the agent read what herma cannot
 			return path

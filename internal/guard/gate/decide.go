@@ -1,0 +1,76 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strconv"
+
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/urls"
+	"github.com/herma-guard/herma/internal/policy"
+	"github.com/herma-guard/herma/internal/store/sessions"
+)
+
+// Decide analyses a call, which keeps that analysis, and says what should happen to it.
+// Without a resolver, a host's name is refused as unresolved.
+func (g *Gate) Decide(ctx context.Context, call *action.Call, resolve urls.Resolver) (policy.Decision, error) {
+	memory, err := g.memory()
+	if err != nil {
+		return policy.Decision{}, err
+	}
+	g.stamp(call)
+	blank := policy.Case{Settings: &g.Settings, Rules: g.rules, Paths: g.Paths, Memory: memory}
+	asTool := blank
+	if asTool.Tool = call; call.Withheld != "" {
+		asTool.Findings = []action.Finding{g.rules.Named("tool.withheld").Finding(call.Withheld)}
+	}
+	decision := policy.Decide(&asTool)
+	for i := range call.Actions {
+		a := analysis{Gate: g, Case: blank, Action: &call.Actions[i], call: call}
+		// A fetch starts from this machine, wherever commands run.
+		a.Isolated = g.Session.Place != nil && g.Session.Place.Isolated && a.Kind != action.Fetch
+		a.run(ctx, resolve)
+		decision.Add(policy.Decide(&a.Case))
+	}
+	call.Changes = g.Session.Place == nil && mayChange(call)
+	return decision, nil
+}
+
+func (g *Gate) memory() (sessions.Memory, error) {
+	switch {
+	case g.Session.ID != "":
+		return sessions.Store{Home: g.Config.Home.Dir}.Load(g.Session.ID)
+	case g.Session.Answers != nil:
+		return g.Session.Answers(), nil
+	}
+	return sessions.Memory{}, nil
+}
+
+// stamp says whose call it is, and where it happens.
+func (g *Gate) stamp(call *action.Call) {
+	if call.ID == "" {
+		call.ID = fmt.Sprintf("%016x", rand.Uint64())
+	}
+	call.Caller = action.Caller{Via: g.Session.Via, Session: g.Session.ID, User: g.LocalUser(), Host: g.host()}
+	if g.Session.User != nil {
+		call.Caller.User = g.Session.User()
+	}
+	call.Project, call.Dir, call.Reports = g.Paths.Project, g.Session.Dir, nil
+	for _, a := range call.Actions {
+		call.Dir = cmp.Or(a.Dir, call.Dir)
+	}
+}
+
+// LocalUser names whoever runs herma. It asks no user database, which would link the C library into the hook.
+func (g *Gate) LocalUser() string {
+	env := g.Config.Env
+	return cmp.Or(env.Get("USER"), env.Get("LOGNAME"), env.Get("USERNAME"), "uid "+strconv.Itoa(os.Getuid()))
+}
+
+func hostname() string {
+	name, _ := os.Hostname() // then the record has none
+	return name
+}

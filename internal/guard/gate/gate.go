@@ -1,0 +1,143 @@
+// Package gate analyses a call and decides on it. It asks no one, runs nothing and
+// writes nothing. It alone applies the rules to a call.
+package gate
+
+import (
+	"os"
+	"strconv"
+	"sync"
+
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/policy"
+	"github.com/herma-guard/herma/internal/rules"
+	"github.com/herma-guard/herma/internal/scan/tirith"
+	"github.com/herma-guard/herma/internal/secrets"
+	"github.com/herma-guard/herma/internal/store/sessions"
+)
+
+// Session says who is acting, and where. It is passed in, never guessed.
+type Session struct {
+	ID  string // names its stored answers; with none, they last as long as the process
+	Via string // the way in, for the audit log
+	Dir string // absolute: where it started, which decides the project
+	// User says whose calls these are, if not this machine's user's.
+	User func() string
+	// Answers holds the grants and denials of a session without an ID.
+	Answers func() sessions.Memory
+
+	Yolo       bool
+	Attendance Attendance
+	InGateway  bool
+	// Shared says that other people have sessions in this home, whose records this one may not read.
+	Shared bool
+	// InHook says that this runs before every call of another agent's, so a scanner that is merely installed is not started.
+	InHook bool
+	// AskOpenShell says that text typed into a running shell would not come through the gate.
+	AskOpenShell bool
+	// AskPrivate makes a loopback or private URL ask instead of being refused.
+	AskPrivate bool
+
+	// Place is set when commands and files are not on this machine.
+	Place *Place
+	// NoSudo says that the sandbox keeps sudo and its like from working.
+	NoSudo bool
+	// Confined says that the sandbox keeps protected paths from changing unless a person approves.
+	Confined bool
+}
+
+// Attendance says who answers for a session.
+type Attendance uint8
+
+// The kinds of session.
+const (
+	Attended    Attendance = iota // the approver answers; with none, what would ask is refused
+	Cron                          // approvals.cron_mode
+	SingleQuery                   // approvals.single_query_mode
+	Unattended                    // approvals.unattended_mode: webhooks and the API
+)
+
+// Place is a backend other than this machine.
+type Place struct {
+	Home     string
+	Isolated bool
+}
+
+// Gate judges the actions of one session under one configuration. It is safe for concurrent use.
+type Gate struct {
+	Config   *config.Config
+	Session  Session
+	Paths    *paths.Policy
+	Settings policy.Settings
+
+	rules      *rules.Set
+	vars       map[string]string
+	urls       urlPolicy
+	usesTirith func() bool
+	host       func() string
+	redactor   func() *secrets.Redactor
+}
+
+// New returns a gate. It does little until it is asked something.
+func New(cfg *config.Config, session Session) *Gate {
+	g := &Gate{Config: cfg, Session: session, Paths: PathPolicy(cfg, session), Settings: policySettings(cfg, &session), rules: rules.Builtin()}
+	g.vars = map[string]string{"HOME": g.Paths.Home}
+	if session.Place == nil {
+		g.vars["HERMES_HOME"] = cfg.Home.Dir
+		if session.InGateway {
+			g.vars["PPID"] = strconv.Itoa(os.Getpid())
+		}
+		for _, name := range []string{"USER", "TMPDIR"} {
+			if value := cfg.Env.Get(name); value != "" {
+				g.vars[name] = value
+			}
+		}
+	}
+	g.usesTirith = sync.OnceValue(func() bool {
+		if configured := tirith.IsConfigured(&cfg.Tirith); configured || session.InHook || !cfg.Tirith.Enabled {
+			return configured
+		}
+		_, err := tirith.Locate(&cfg.Tirith)
+		return err == nil
+	})
+	g.host, g.redactor = sync.OnceValue(hostname), sync.OnceValue(cfg.Redactor)
+	return g
+}
+
+func policySettings(cfg *config.Config, session *Session) policy.Settings {
+	a := &cfg.Approvals
+	settings := policy.Settings{Deny: a.Deny, Ask: a.Ask, Allowlist: cfg.Allowlist, ClassScope: a.ClassScope}
+	for _, grant := range a.Grants {
+		settings.Grants = append(settings.Grants, policy.Grant(grant))
+	}
+	switch {
+	case session.Yolo || cfg.Yolo:
+		settings.Skip = policy.Yolo
+	case a.Mode == config.ModeOff:
+		settings.Skip = policy.ModeOff
+	case [...]bool{Cron: a.CronApprove, SingleQuery: a.SingleQueryApprove, Unattended: a.UnattendedApprove}[session.Attendance]:
+		settings.Skip = policy.Unwatched
+	}
+	return settings
+}
+
+// Rules lists the rules, for showing them.
+func Rules() []*rules.Rule { return rules.Builtin().All() }
+
+// Secrets masks secrets whatever the settings say, as for a log or a third party.
+func (g *Gate) Secrets() *secrets.Redactor { return g.redactor() }
+
+// Redactor masks secrets in what a model or a chat is shown. It is nil if the user has switched that off.
+func (g *Gate) Redactor() *secrets.Redactor {
+	if !g.Config.Security.RedactSecrets {
+		return nil
+	}
+	return g.redactor()
+}
+
+// Equal reports whether two descriptions of one session lead to the same decisions.
+func (s *Session) Equal(other *Session) bool {
+	samePlace := s.Place == other.Place || s.Place != nil && other.Place != nil && *s.Place == *other.Place
+	return samePlace && s.Dir == other.Dir && s.Yolo == other.Yolo && s.NoSudo == other.NoSudo &&
+		s.Confined == other.Confined
+}

@@ -1,0 +1,70 @@
+package gate
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"unicode"
+
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/display"
+)
+
+// Abs returns the absolute path that a file tool's argument means. It keeps
+// any "..", which may step out of a link.
+func (g *Gate) Abs(dir, name string) string {
+	switch {
+	case name == "":
+		return ""
+	case name == "~" || strings.HasPrefix(name, "~/"):
+		return g.Paths.Home + name[1:]
+	case path.IsAbs(name):
+		return name
+	}
+	return dir + "/" + name
+}
+
+// ValidateWorkdir refuses a working directory from a model that holds anything but plain characters.
+func ValidateWorkdir(dir string) error {
+	for _, r := range dir {
+		if !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) && !strings.ContainsRune(` /\:_-.~+@=,`, r) {
+			return fmt.Errorf("the working directory may not hold %q: %s", r, display.Clip(display.Visible(dir), 200))
+		}
+	}
+	return nil
+}
+
+// PathPolicy returns the policy on files as a session sees them.
+func PathPolicy(cfg *config.Config, session Session) *paths.Policy {
+	options := paths.Options{Protected: cfg.Security.ProtectedPaths, SafeRoots: cfg.Security.WriteSafeRoots, Shared: session.Shared}
+	if cfg.Security.ProtectInstructionFiles {
+		options.InstructionNames = append([]string{"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "SOUL.md", "HERMES.md", ".hermes.md", ".cursorrules"},
+			cfg.Security.InstructionPatterns...)
+	}
+	if session.Place != nil {
+		options.Home, options.Remote = session.Place.Home, true
+		if session.Dir != options.Home && session.Dir != "/" && !paths.IsSystemDir(session.Dir) {
+			options.Project = session.Dir
+		}
+		return paths.New(options)
+	}
+	options.Home, options.TempDir = cfg.Home.User, cfg.Env.Get("TMPDIR")
+	options.HermesHomes = []string{cfg.Home.Dir, cfg.Home.Root, cfg.ManagedDir}
+	options.Project = paths.FindProject(session.Dir, cfg.Home.User)
+	if self, err := os.Executable(); err == nil && (filepath.Base(self) == "herma" || filepath.Base(self) == "herma-hook") {
+		if runtime.GOOS != "linux" { // there the kernel has resolved it
+			self = paths.Resolve(self, true)
+		}
+		for _, name := range [...]string{"herma", "herma-hook", "herma-modal"} {
+			options.Programs = append(options.Programs, filepath.Join(filepath.Dir(self), name))
+		}
+	}
+	return paths.New(options)
+}
+
+// MayShow reports whether a file tool may read a file unasked.
+func (g *Gate) MayShow(name string) bool { return len(g.rules.JudgeRead(g.Paths, name, false)) == 0 }

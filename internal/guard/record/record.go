@@ -1,0 +1,44 @@
+// Package record writes what the guard has decided to the audit log, redacted whatever the settings say.
+package record
+
+import (
+	"slices"
+	"time"
+
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/audit"
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/guard"
+)
+
+// Log is a [guard.Recorder].
+type Log struct{}
+
+// Decided writes a call's line.
+func (Log) Decided(c *guard.Case) error {
+	const longestName = 200
+	call, ruling, redact := c.Call, &c.Ruling, c.Gate.Secrets().Redact
+	entry := audit.Entry{
+		Time: time.Now().UTC(), ID: call.ID, Via: call.Caller.Via, Session: display.Clip(call.Caller.Session, longestName),
+		Host: call.Caller.Host, User: call.Caller.User, Project: redact(call.Project), Dir: redact(call.Dir),
+		Tool: display.Clip(call.Kind(), longestName), ToolName: display.Clip(call.Tool, longestName), Server: display.Clip(redact(call.Server), longestName),
+		Verdict: ruling.Verdict.String(), By: ruling.By, Answer: ruling.Answer, AnsweredBy: ruling.Person, Undo: c.Kept.ID,
+	}
+	// The margin keeps a secret at the cut from losing its shape.
+	text := redact(display.Clip(call.Text(), 2*audit.MaxCommand))
+	entry.Command, entry.Cut = display.Clip(text, audit.MaxCommand), len(text) > audit.MaxCommand
+	for _, f := range c.All() {
+		if !slices.Contains(entry.Rules, f.Rule) {
+			entry.Rules = append(entry.Rules, f.Rule)
+		}
+	}
+	if ruling.Verdict == action.Block {
+		entry.Outcome = string(action.Refused)
+	}
+	return c.Gate.Config.AuditLog().Append(&entry)
+}
+
+// Ended adds the outcome.
+func (Log) Ended(c *guard.Case, outcome action.Outcome) error {
+	return c.Gate.Config.AuditLog().End(&audit.Ending{ID: c.Call.ID, Outcome: string(outcome.Status), ExitCode: outcome.ExitCode})
+}

@@ -1,0 +1,138 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/approval"
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/guard"
+	"github.com/herma-guard/herma/internal/guard/gate"
+	"github.com/herma-guard/herma/internal/policy"
+)
+
+// hear is the session's [guard.Approver]: the judge, where it has a say, and then a person.
+func (s *Session) hear(ctx context.Context, c *guard.Case) guard.Ruling {
+	if s.options.Session.Attendance != gate.Attended || s.options.Approver == nil && !s.options.ClientAsks {
+		return guard.Ruling{By: "nobody", Why: "It needs a person's approval, and this session has nobody to ask."}
+	}
+	request := newRequest(ctx, c)
+	judged := s.judge(ctx, c.Gate, request)
+	if judged == action.Allow {
+		s.Notice("smart approval let this through: " + display.Visible(c.Gate.Secrets().Redact(request.Findings[0].Detail)))
+		return guard.Ruling{Verdict: action.Allow, By: "judge"}
+	}
+	if s.options.ClientAsks {
+		return guard.Ruling{Verdict: action.Ask, By: "client", Why: c.Gate.Redactor().Redact(question(request))}
+	}
+	ruling := s.ask(ctx, c.Gate, request)
+	if judged == action.Block && ruling.Verdict == action.Block {
+		ruling.Why = "Smart approval denied it. " + ruling.Why
+	}
+	return ruling
+}
+
+func newRequest(ctx context.Context, c *guard.Case) *approval.Request {
+	call := c.Call
+	request := &approval.Request{
+		Session: call.Caller.Session, Via: call.Caller.Via, Tool: call.Kind(), Command: call.Text(), Dir: call.Dir, Findings: c.Findings,
+		Offer: policy.MakeOffer(c.Findings, c.Gate.Paths, &c.Gate.Settings), Content: digest(call), Changes: changes(c),
+	}
+	request.Impact, request.Undo = stakes(ctx, c)
+	return request
+}
+
+// judge asks the model. Its "no" leaves a person one way to override: once.
+func (s *Session) judge(ctx context.Context, current *gate.Gate, request *approval.Request) action.Verdict {
+	needsPerson := func(f action.Finding) bool { return approval.NeedsPerson(f, current.Paths) }
+	if s.options.Judge == nil || current.Config.Approvals.Mode != config.ModeSmart || slices.ContainsFunc(request.Findings, needsPerson) {
+		return action.Ask
+	}
+	verdict, err := s.options.Judge(ctx, current.Config, request.Redacted(current.Secrets()))
+	switch {
+	case errors.Is(err, config.ErrNoModel):
+		return action.Ask
+	case err != nil:
+		request.Note = "the judge could not be asked: " + display.Clip(current.Secrets().Redact(err.Error()), 300)
+		return action.Ask
+	case verdict == action.Block:
+		request.Note, request.Offer = "the judge advises against it", policy.Offer{Denials: request.Offer.Denials}
+	}
+	return verdict
+}
+
+func (s *Session) ask(ctx context.Context, current *gate.Gate, request *approval.Request) guard.Ruling {
+	timeout := current.Config.Approvals.Timeout
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	answer, err := s.options.Approver.Ask(limited, request)
+	switch waiting, waits := errors.AsType[*approval.WaitingError](err); {
+	case waits:
+		return guard.Ruling{
+			By: "inbox", Waiting: waiting.ID, Why: "It needs a person's approval, and is waiting as request " + waiting.ID + ".",
+			Advice: "Ask the user to run this in a terminal of their own: herma approvals allow " + waiting.ID +
+				"\nOnly once they have, send the identical request again. Do not reword it or reach the same end another way.",
+		}
+	case errors.Is(err, context.DeadlineExceeded), err == nil && errors.Is(limited.Err(), context.DeadlineExceeded) && answer.By == "":
+		return guard.Ruling{By: "timeout", Why: fmt.Sprintf("Nobody answered in %v: the prompt timed out, and silence is not consent.", timeout)}
+	case errors.Is(err, context.Canceled):
+		err = approval.ErrInterrupted
+	}
+	if err != nil {
+		return guard.Ruling{By: "lost-prompt", Why: "It was denied, since no answer came: " + err.Error() + "."}
+	}
+	return s.settle(current, request, answer)
+}
+
+// settle acts on a person's answer.
+func (s *Session) settle(current *gate.Gate, request *approval.Request, answer approval.Answer) guard.Ruling {
+	if answer.Choice > approval.Always {
+		answer.Choice = approval.Deny
+	}
+	if answer.Choice != approval.Deny && !request.Offer.Lasting {
+		answer.Choice = approval.Once
+	}
+	if err := request.Store(answer.Choice, current.Config.Home); err != nil {
+		s.Notice("warning: the answer holds for this run only: " + err.Error())
+	}
+	if request.Session == "" {
+		s.answers.Lock()
+		request.Remember(answer.Choice, &s.memory)
+		s.answers.Unlock()
+	}
+	ruling := guard.Ruling{By: cmp.Or(answer.By, "person"), Answer: answer.Choice.String(), Person: answer.Person(current.LocalUser())}
+	switch {
+	case answer.Choice != approval.Deny:
+		ruling.Verdict = action.Allow
+	case answer.Reason != "":
+		ruling.Why = "The user denied it, saying: " + answer.Reason
+	default:
+		ruling.Why = "The user denied it."
+	}
+	return ruling
+}
+
+// question words a request for a client's prompt, which shows the call itself.
+func question(request *approval.Request) string {
+	const most = 10
+	lines := []string{"herma: this needs your approval."}
+	for i, f := range request.Findings {
+		if i == most {
+			lines = append(lines, fmt.Sprintf("There are %d more findings.", len(request.Findings)-most))
+			break
+		}
+		lines = append(lines, f.Title+": "+display.Visible(f.Detail)+f.Where()+". "+f.Reason)
+	}
+	for _, row := range [][2]string{{"At stake", request.Impact}, {"Undo", request.Undo}, {"Note", request.Note}} {
+		if row[1] != "" {
+			lines = append(lines, row[0]+": "+display.Visible(row[1]))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
