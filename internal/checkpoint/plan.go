@@ -180,7 +180,7 @@ func (pl *plan) isBlocked(name string) bool {
 // empty plans the removal of all in a folder, if all that is left there may go, or under Force.
 func (pl *plan) empty(dir string, mayGo func(tree.Change) bool) bool {
 	scan, err := pl.hasher.Scan(pl.ctx, &tree.Index{}, []string{dir})
-	if err != nil {
+	if err != nil || pl.ctx.Err() != nil {
 		return false
 	}
 	names := map[string]bool{}

@@ -13,7 +13,7 @@ func (pl *plan) addRepo(r *record, dir string, changes []tree.Change) {
 	var due []tree.Change
 	movesState := false
 	for _, c := range changes {
-		verdict, role := pl.judgeGit(c, changes, r.Inexact), gitRole(c)
+		verdict, role := pl.judgeGit(r, c, changes), gitRole(c)
 		if verdict == conflict || verdict == putBack && c.Before.IsLost() && role != gitTrace {
 			pl.conflict(c.Path)
 			return
@@ -32,12 +32,12 @@ func (pl *plan) addRepo(r *record, dir string, changes []tree.Change) {
 		pl.want(c)
 	}
 	if words := pl.gitWords(changes); len(words) > 0 && slices.ContainsFunc(due, func(c tree.Change) bool { return gitRole(c) != gitTrace }) {
-		pl.result.Restored = append(pl.result.Restored, "git: "+strings.Join(words, ", "))
+		pl.result.Restored = append(pl.result.Restored, "taken back in git: "+strings.Join(words, ", "))
 	}
 }
 
-func (pl *plan) judgeGit(c tree.Change, all []tree.Change, inexact bool) verdict {
-	dir, now := c.Path[:c.Repo], pl.state(c.Path)
+func (pl *plan) judgeGit(r *record, c tree.Change, all []tree.Change) verdict {
+	dir, now, inexact := c.Path[:c.Repo], pl.state(c.Path), r.Inexact
 	switch role := gitRole(c); {
 	case role == gitObject:
 		if c.Before.Exists() && !now.SameContent(c.Before) && (!now.Exists() || now.Same(c.After)) {
@@ -63,7 +63,7 @@ func (pl *plan) judgeGit(c tree.Change, all []tree.Change, inexact bool) verdict
 		if _, switches := changeAt(all, dir+"/HEAD"); !switches && !c.Before.Exists() && pl.isOnlyHead(dir, inRepo(c), all) {
 			return conflict
 		}
-		if _, repacked := changeAt(all, dir+"/packed-refs"); !repacked && !now.Exists() {
+		if !now.Exists() && pl.state(dir+"/packed-refs").Mtime > r.Ended.UnixNano() {
 			return pl.judgePacked(c, inexact)
 		}
 	}
@@ -87,14 +87,12 @@ func (pl *plan) packed(dir string) map[string]string {
 	return pl.packedRefs[dir]
 }
 
-// judgePacked judges a ref that has no file of its own now. Git may have packed it since.
+// judgePacked judges a ref that has no file of its own now, when git has packed refs since the step.
 func (pl *plan) judgePacked(c tree.Change, inexact bool) verdict {
 	switch value := pl.packed(c.Path[:c.Repo])[inRepo(c)]; {
 	case value == "":
 		return pl.judge(c, inexact)
 	case value == string(bytes.TrimSpace(pl.content(c.Before))):
-		return leave
-	case value != string(bytes.TrimSpace(pl.content(c.After))) && !c.Before.Exists():
 		return leave
 	case value == string(bytes.TrimSpace(pl.content(c.After))) && c.Before.Exists() && !inexact:
 		return putBack // a file of its own goes before the packed value

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -173,6 +174,7 @@ func (p *project) hold(live map[objects.ID]bool, e tree.Entry) {
 
 func (p *project) sweep(ctx context.Context, waste float64) error {
 	live := p.present()
+	missing := maps.Clone(live)
 	for _, r := range slices.Concat(p.open, p.read(stepsFolder, false)) {
 		if err := cmp.Or(ctx.Err(), r.load()); err != nil && (ctx.Err() != nil || r.Version > formatVersion) {
 			return err
@@ -185,5 +187,8 @@ func (p *project) sweep(ctx context.Context, waste float64) error {
 			r.changes = nil
 		}
 	}
-	return p.objects.Sweep(ctx, live, waste)
+	if err := p.objects.Sweep(ctx, live, missing, waste); err != nil || len(missing) == 0 || len(p.open) > 0 {
+		return err
+	}
+	return os.Remove(p.dir + indexFile) // it promises what is not there, so the next checkpoint starts anew
 }

@@ -23,7 +23,7 @@ func (p *project) scanner(onChange func(tree.Change)) *tree.Scanner {
 // walk scans and commits. If ctx ends it returns the progress, and no error.
 func (p *project) walk(ctx context.Context, scanner *tree.Scanner, old *tree.Index, roots []string) (tree.Scan, error) {
 	scan, err := scanner.Scan(ctx, old, roots)
-	if err != nil && ctx.Err() == nil {
+	if err != nil {
 		p.objects.Close()
 		p.pruneSoon()
 		return scan, err

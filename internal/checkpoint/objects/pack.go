@@ -131,9 +131,9 @@ func (w *packWriter) discard() {
 	}
 }
 
-// Sweep removes the objects that are not live. It rewrites a pack of which
+// Sweep removes the objects that are not live, and takes those that it finds out of missing. It rewrites a pack of which
 // more than the share waste is dead, and removes the old one only after that.
-func (s *Store) Sweep(ctx context.Context, live map[ID]bool, waste float64) error {
+func (s *Store) Sweep(ctx context.Context, live, missing map[ID]bool, waste float64) error {
 	defer s.Close()
 	var debris []string
 	packs, _ := os.ReadDir(s.packDir())
@@ -146,6 +146,8 @@ func (s *Store) Sweep(ctx context.Context, live map[ID]bool, waste float64) erro
 	for _, file := range files {
 		if id, _ := hex.DecodeString(file.Name()); !file.IsDir() && (len(id) != idSize || !live[ID(id)]) {
 			debris = append(debris, s.dir+"/"+file.Name())
+		} else if info, err := file.Info(); err == nil && !file.IsDir() && info.Size() > 0 {
+			delete(missing, ID(id))
 		}
 	}
 	for _, name := range debris {
@@ -156,14 +158,17 @@ func (s *Store) Sweep(ctx context.Context, live map[ID]bool, waste float64) erro
 	if err != nil {
 		return err
 	}
-	return s.repack(ctx, live, waste)
+	return s.repack(ctx, live, missing, waste)
 }
 
-func (s *Store) repack(ctx context.Context, live map[ID]bool, waste float64) error {
+func (s *Store) repack(ctx context.Context, live, missing map[ID]bool, waste float64) error {
 	packs := slices.SortedFunc(slices.Values(s.packs()), func(a, b *pack) int { return cmp.Compare(b.table, a.table) })
 	var spent []string
 	for i, p := range packs {
 		places, used := p.live(live)
+		for _, at := range places {
+			delete(missing, at.id)
+		}
 		switch {
 		case len(places) == 0:
 			_ = os.Remove(p.file.Name()) // at once, which makes room on a full disk

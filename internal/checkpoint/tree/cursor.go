@@ -89,7 +89,6 @@ func (s *Scanner) Look(ctx context.Context, at *Cursor, name string) (Entry, err
 		return now, err
 	}
 	w := s.newWalk(ctx, &Index{})
-	defer w.stop(nil)
 	kept, err := w.file(&folder{fd: at.fd, path: path.Dir(name), repo: 1}, path.Base(name), Entry{}, now)
 	kept.Ctime = now.Ctime
 	return kept, err

@@ -21,7 +21,7 @@ import (
 type walk struct {
 	*Scanner
 	ctx   context.Context
-	stop  context.CancelCauseFunc
+	fault atomic.Pointer[error] // the store's failure, which stops the scan
 	old   *Index
 	start int64
 	bulk  atomic.Int64
@@ -44,22 +44,23 @@ type folder struct {
 }
 
 // Scan keeps what has changed in the roots since old. A root that old lacks
-// gives no changes. If ctx ends, the index holds the progress, and old's
-// entries for the rest. It is valid once the objects are committed.
+// gives no changes. The end of ctx is no error: the index then holds the progress,
+// and old's entries for the rest. It is valid once the objects are committed.
 func (s *Scanner) Scan(ctx context.Context, old *Index, roots []string) (Scan, error) {
 	w := s.newWalk(ctx, old)
-	defer w.stop(nil)
 	w.Index = &Index{folders: make(map[string][]byte, len(old.folders))}
 	w.folder(&folder{fd: unix.AT_FDCWD, names: slices.Compact(slices.Sorted(slices.Values(roots))), old: old.listing("")})
 	w.slots <- struct{}{} // this goroutine's turn goes to another
 	w.group.Wait()
 	w.Index.bulk = w.bulk.Load()
-	return w.Scan, context.Cause(w.ctx)
+	if fault := w.fault.Load(); fault != nil {
+		return w.Scan, *fault
+	}
+	return w.Scan, nil
 }
 
 func (s *Scanner) newWalk(ctx context.Context, old *Index) *walk {
-	w := &walk{Scanner: s, old: old, start: time.Now().UnixNano(), slots: make(chan struct{}, objects.Workers())}
-	w.ctx, w.stop = context.WithCancelCause(ctx)
+	w := &walk{Scanner: s, ctx: ctx, old: old, start: time.Now().UnixNano(), slots: make(chan struct{}, objects.Workers())}
 	w.bulk.Store(old.bulk)
 	for range cap(w.slots) - 1 {
 		w.slots <- struct{}{}
@@ -122,7 +123,7 @@ func (w *walk) folder(f *folder) {
 
 // visit returns what is at a name now, unless the scan has been stopped.
 func (w *walk) visit(f *folder, name string, was Entry) (now Entry, done bool) {
-	if w.ctx.Err() != nil {
+	if w.ctx.Err() != nil || w.fault.Load() != nil {
 		return now, false
 	}
 	if name == Temporary || f.repo > 0 && (strings.HasSuffix(name, ".lock") || strings.HasPrefix(name, "tmp_")) {
@@ -139,7 +140,7 @@ func (w *walk) visit(f *folder, name string, was Entry) (now Entry, done bool) {
 		return w.enter(f, name, was, now), true
 	case now.IsFile():
 		if now, err = w.file(f, name, was, now); err != nil {
-			w.stop(err)
+			w.fail(err)
 			return now, false
 		}
 	}
@@ -147,6 +148,12 @@ func (w *walk) visit(f *folder, name string, was Entry) (now Entry, done bool) {
 		w.note(&w.Unkept, join(f.path, name), now.Note)
 	}
 	return now, true
+}
+
+func (w *walk) fail(err error) {
+	if !errors.Is(err, w.ctx.Err()) {
+		w.fault.Store(&err)
+	}
 }
 
 func unreadable(err error) string { return "it cannot be read: " + Cause(err) }

@@ -122,6 +122,8 @@ func (a *app) root() *cobra.Command {
 		a.checkCommand(),
 		a.runCommand(),
 		a.undoCommand(),
+		a.redoCommand(),
+		a.diffCommand(),
 		a.approvalsCommand(),
 		a.hookCommand(),
 		a.mcpCommand(),

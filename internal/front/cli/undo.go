@@ -8,70 +8,142 @@ import (
 	"os"
 	"os/signal"
 	"path"
+	"path/filepath"
 	"slices"
-	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/checkpoint"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/preview"
-	"github.com/herma-guard/herma/internal/undo"
 )
 
+// timeline is the store, and the project that the current directory is in.
+type timeline struct {
+	*checkpoint.Store
+	project string
+}
+
+func (a *app) timeline() (timeline, error) {
+	cfg, err := a.load()
+	if err != nil {
+		return timeline{}, err
+	}
+	here, err := workingDir("")
+	if err != nil { // a step may have deleted it
+		if here = os.Getenv("PWD"); !path.IsAbs(here) {
+			return timeline{}, failed(err)
+		}
+	}
+	home, _ := os.UserHomeDir()
+	store := checkpoint.Open(cfg.Home.Dir, checkpoint.Limits{MaxAge: cfg.Undo.MaxAge, MaxTotalBytes: cfg.Undo.MaxTotalBytes, MaxFileBytes: cfg.Undo.MaxSnapshotBytes})
+	return timeline{store, store.ProjectOf(here, paths.FindProject(here, filepath.ToSlash(home)))}, nil
+}
+
+// selectStep reads "[ID] [-- PATH…]".
+func selectStep(command *cobra.Command, args []string, which *checkpoint.Selection) error {
+	ids := args
+	if dash := command.ArgsLenAtDash(); dash >= 0 {
+		if ids = args[:dash]; dash == len(args) {
+			return errors.New("no path follows --")
+		}
+		for _, name := range args[dash:] {
+			whole, err := filepath.Abs(name)
+			if err != nil || name == "" {
+				return fmt.Errorf("%q is no path", name)
+			}
+			which.Paths = append(which.Paths, filepath.ToSlash(whole))
+		}
+	}
+	switch {
+	case len(ids) > 1:
+		return errors.New("name one step; paths go after --")
+	case len(ids) == 1 && ids[0] == "":
+		return errors.New("the step's ID is empty")
+	case len(ids) == 1:
+		which.ID = ids[0]
+	}
+	return nil
+}
+
+func restoreFlags(command *cobra.Command, options *checkpoint.Options, asJSON *bool) {
+	command.Flags().BoolVar(&options.Force, "force", false, "also replace work that was done since")
+	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "only list what would be restored")
+	jsonFlag(command, asJSON)
+}
+
 func (a *app) undoCommand() *cobra.Command {
-	var options undo.Options
+	var which checkpoint.Selection
+	var options checkpoint.Options
+	var to string
 	var asJSON bool
 	command := &cobra.Command{
-		Use:     "undo [ID]",
-		Short:   "Bring back what a command destroyed",
-		Long:    "Restores the snapshot with this ID, or else the latest that has something to restore.",
-		Example: "  herma undo\n  herma undo list\n  herma undo 3f9c21ab --dry-run",
-		Args:    cobra.MaximumNArgs(1),
+		Use:     "undo [ID] [-- PATH...]",
+		Short:   "Take back what an agent's step changed",
+		Long:    "Takes back this project's last step, or the one with this ID, or only some of its paths. Later work stays.",
+		Example: "  herma undo\n  herma undo list\n  herma undo 3f9c21ab -- notes/plan.md\n  herma undo --to 3f9c21ab --dry-run",
+		Args:    cobra.ArbitraryArgs,
 		RunE: func(command *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return a.undo(command.Context(), "", options, asJSON)
+			if err := selectStep(command, args, &which); err != nil {
+				return err
 			}
-			if args[0] == "" {
-				return errors.New("the snapshot's ID is empty")
+			if options.To = command.Flags().Changed("to"); options.To {
+				if to == "" || which.ID != "" {
+					return errors.New("--to takes the ID of one step")
+				}
+				which.ID = to
 			}
-			return a.undo(command.Context(), args[0], options, asJSON)
+			return a.restore(command, options, asJSON, func(ctx context.Context, t timeline, options checkpoint.Options) (*checkpoint.Result, error) {
+				which.Project = t.project
+				return t.Undo(ctx, which, options)
+			})
 		},
 	}
-	command.Flags().BoolVar(&options.Force, "force", false, "also replace work that was done after the command")
-	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "only list what would be restored")
-	jsonFlag(command, &asJSON)
-	command.AddCommand(a.undoListCommand())
+	command.Flags().StringVar(&to, "to", "", "take back every step from the last to the one with this `ID`, that one too")
+	command.Flags().StringVar(&which.Agent, "agent", "", "take back only this agent's steps")
+	restoreFlags(command, &options, &asJSON)
+	command.AddCommand(a.undoListCommand(), a.undoClearCommand(), a.undoPruneCommand())
 	return command
 }
 
-func (a *app) snapshots() (*undo.Store, error) {
-	cfg, err := a.load()
-	if err != nil {
-		return nil, err
+func (a *app) redoCommand() *cobra.Command {
+	var options checkpoint.Options
+	var asJSON bool
+	command := &cobra.Command{
+		Use: "redo", Short: "Reverse the last undo", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return a.restore(command, options, asJSON, func(ctx context.Context, t timeline, options checkpoint.Options) (*checkpoint.Result, error) {
+				return t.Redo(ctx, t.project, options)
+			})
+		},
 	}
-	return undo.Open(cfg.Home.Dir, cfg.Undo), nil
+	restoreFlags(command, &options, &asJSON)
+	return command
 }
 
-func (a *app) undo(ctx context.Context, id string, options undo.Options, asJSON bool) error {
-	store, err := a.snapshots()
+type restorer func(context.Context, timeline, checkpoint.Options) (*checkpoint.Result, error)
+
+func (a *app) restore(command *cobra.Command, options checkpoint.Options, asJSON bool, run restorer) error {
+	t, err := a.timeline()
 	if err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
+	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt)
 	defer stop()
 	options.Progress = restoreProgress(a.stderr, time.Second)
-	result, err := store.Restore(ctx, id, options)
+	result, err := run(ctx, t, options)
 	switch {
 	case ctx.Err() != nil && err != nil:
-		return failed(errors.New("interrupted; run herma undo again to go on"))
+		return failed(fmt.Errorf("interrupted; run herma %s again to go on", command.Name()))
 	case err != nil:
 		return failed(err)
 	case asJSON:
 		err = printJSON(a.stdout, result)
 	default:
-		a.printRestore(result, options.DryRun)
+		restoreReport{a.stdout, result, t.project, options, command.Name() == "redo"}.print()
 	}
 	if err == nil && !result.Whole() {
 		return exit(exitFailed)
@@ -90,100 +162,97 @@ func restoreProgress(out io.Writer, interval time.Duration) func(done, total int
 	}
 }
 
-func (a *app) printRestore(result *undo.Result, dryRun bool) {
-	snapshot := &result.Snapshot
-	command := display.Visible(display.Clip(snapshot.Command, 200))
-	if here, _ := workingDir(""); !word.Within(here, snapshot.Dir) { // the latest snapshot may be another project's
-		command += " (in " + display.Visible(snapshot.Dir) + ")"
+type restoreReport struct {
+	out io.Writer
+	*checkpoint.Result
+	project string
+	options checkpoint.Options
+	redo    bool
+}
+
+func (r restoreReport) print() {
+	r.printOutcome()
+	again := "herma undo " + r.Step.ID
+	if r.redo {
+		again = "herma redo"
+	} else if r.options.To {
+		again = "the same command with"
 	}
-	what := preview.Count(result.Files, "file") + ", " + preview.Size(result.Bytes) + ","
-	if result.Files == 0 {
+	why := "These have changed since, and stay as they are; "
+	if r.Step.Inexact {
+		why = "The step was not seen to end, so these may be your own changes, and stay as they are; "
+	}
+	r.names("These were written to after they were kept, and came back with those writes:", r.Altered)
+	r.names(why+again+" --force replaces them:", r.Conflicts)
+	r.names("These cannot be restored:", each(r.Failures, func(f checkpoint.Failure) string { return f.Name + ": " + f.Reason }))
+	r.names("These were not kept, because a tool makes them again:", each(r.Rebuild, gapText))
+	r.names("These were replaced, and could not be kept:", each(r.Unkept, gapText))
+	r.names("These are newer, but do not seem to have run; herma diff ID shows one:", each(r.PassedOver, func(s checkpoint.Step) string {
+		return s.ID + "  " + display.Clip(s.Command, 200)
+	}))
+	if r.Step.Overlapped {
+		fmt.Fprintln(r.out, "Another session's call ran at the same time, and may have made some of these changes.")
+	}
+	if r.options.Force && r.Replaced != "" {
+		fmt.Fprintln(r.out, "What this replaced is kept; herma undo", r.Replaced, "brings it back.")
+	}
+	if !r.Step.Complete && r.Failures == nil {
+		fmt.Fprintln(r.out, "Not all of it was kept:", display.Visible(r.Step.Reason))
+	}
+}
+
+func (r restoreReport) printOutcome() {
+	command := display.Visible(display.Clip(r.Step.Command, 200))
+	if len(r.Steps) > 1 {
+		command += fmt.Sprintf(" (and %s after it)", preview.Count(len(r.Steps)-1, "step"))
+	}
+	if r.Step.Dir != "" && !strings.HasPrefix(r.Step.Dir+"/", r.project+"/") {
+		command += " (in " + display.Visible(r.Step.Dir) + ")"
+	}
+	what := preview.Count(r.Files, "file") + ", " + preview.Size(r.Bytes) + ","
+	if r.Files == 0 {
 		what = "the state"
 	}
-	switch {
-	case len(result.Restored)+len(result.Removed) == 0 && result.Whole():
-		fmt.Fprintln(a.stdout, "Everything is as it was before:", command)
-	case len(result.Restored)+len(result.Removed) == 0:
-		fmt.Fprintln(a.stdout, "Nothing was restored from before:", command)
-	case dryRun:
-		fmt.Fprintln(a.stdout, "Would restore", what, "from before:", command)
-		a.printNames("", result.Restored, len(result.Restored))
-		a.printNames("Would remove what the command added:", result.Removed, len(result.Removed))
+	switch nothing := len(r.Restored)+len(r.Removed) == 0; {
+	case nothing && r.Whole() && r.Rebuild == nil:
+		fmt.Fprintln(r.out, "Everything is as it was before:", command)
+	case nothing:
+		fmt.Fprintln(r.out, "Nothing was restored from before:", command)
+	case r.options.DryRun:
+		fmt.Fprintln(r.out, "Would restore", what, "from before:", command)
+		r.names("", r.Restored)
+		r.names("Would remove what it added:", r.Removed)
 	default:
-		fmt.Fprintln(a.stdout, "Restored", what, "from before:", command)
-		a.printNames("", slices.DeleteFunc(slices.Clone(result.Restored), path.IsAbs), mostNames) // refs, stashes and staged changes
-		a.printNames("Removed what the command added:", result.Removed, mostNames)
-	}
-	a.printNames("These were written to after they were kept, and came back with those writes:", result.Altered, mostNames)
-	a.printNames("These have changed since, and stay as they are; herma undo "+snapshot.ID+" --force replaces them:", result.Conflicts, mostNames)
-	var failures []string
-	for _, failure := range result.Failures {
-		failures = append(failures, failure.Name+": "+failure.Reason)
-	}
-	a.printNames("These cannot be restored; once the cause is gone, run herma undo "+snapshot.ID+" again:", failures, mostNames)
-	if result.Replaced != "" {
-		fmt.Fprintln(a.stdout, "The files that this replaced are in snapshot", result.Replaced+".")
-	}
-	var newer []string
-	for _, passed := range result.PassedOver {
-		newer = append(newer, passed.ID+"  "+display.Clip(passed.Command, 200))
-	}
-	a.printNames("These are newer, but their files have changed since; herma undo ID --force restores one:", newer, mostNames)
-	if !snapshot.Complete {
-		fmt.Fprintln(a.stdout, "The snapshot is partial:", display.Visible(snapshot.Reason))
+		fmt.Fprintln(r.out, "Restored", what, "from before:", command)
+		r.names("", slices.DeleteFunc(slices.Clone(r.Restored), path.IsAbs)) // what it did in git
+		r.names("Removed what it added:", r.Removed)
 	}
 }
 
-const mostNames = 20
+func gapText(gap checkpoint.Gap) string { return gap.Path + ": " + gap.Why }
 
-func (a *app) printNames(heading string, names []string, most int) {
+func each[T any](items []T, text func(T) string) (texts []string) {
+	for _, item := range items {
+		texts = append(texts, text(item))
+	}
+	return texts
+}
+
+func (r restoreReport) names(heading string, names []string) {
+	most := 20
+	if r.options.DryRun {
+		most = len(names)
+	}
 	if heading != "" && len(names) > 0 {
-		fmt.Fprintln(a.stdout, heading)
+		fmt.Fprintln(r.out, heading)
 	}
 	for _, name := range names[:min(most, len(names))] {
-		fmt.Fprintln(a.stdout, " ", display.Visible(name))
+		if r.project != "" {
+			name = strings.TrimPrefix(name, r.project+"/")
+		}
+		fmt.Fprintln(r.out, " ", display.Visible(name))
 	}
 	if len(names) > most {
-		fmt.Fprintln(a.stdout, "  and", len(names)-most, "more, which --json lists")
+		fmt.Fprintln(r.out, "  and", len(names)-most, "more, which --json lists")
 	}
-}
-
-func (a *app) undoListCommand() *cobra.Command {
-	var asJSON bool
-	command := &cobra.Command{
-		Use: "list", Short: "List the snapshots, newest first", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			store, err := a.snapshots()
-			if err != nil {
-				return err
-			}
-			snapshots, err := store.List()
-			switch {
-			case err != nil:
-				return failed(err)
-			case asJSON:
-				return printJSON(a.stdout, snapshots)
-			case len(snapshots) == 0:
-				fmt.Fprintln(a.stdout, "There are no snapshots.")
-				return nil
-			}
-			rows := [][]string{{"ID", "TIME", "FILES", "SIZE", "STATE", "COMMAND"}}
-			for _, s := range snapshots {
-				rows = append(rows, []string{s.ID, s.Time.Local().Format(time.DateTime), strconv.Itoa(s.Files), preview.Size(s.Bytes), snapshotState(&s), display.Clip(s.Command, 80)})
-			}
-			return printTable(a.stdout, rows)
-		},
-	}
-	jsonFlag(command, &asJSON)
-	return command
-}
-
-func snapshotState(s *undo.Snapshot) string {
-	switch {
-	case s.Restored:
-		return "restored"
-	case s.Complete:
-		return "kept"
-	}
-	return "partial"
 }
