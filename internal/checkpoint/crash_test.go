@@ -60,7 +60,7 @@ func TestDoomed(t *testing.T) {
 
 // untilDone runs a task again and again, killing it ever later, and returns how often it was killed.
 func (g *generator) untilDone(task string, done func() bool) (kills int) {
-	for n := g.IntN(10); !done(); n += 1 + g.IntN(10+n) {
+	for n := 0; !done(); n += 1 + g.IntN(1+2*n) {
 		cmd := exec.Command(os.Args[0], "-test.run=^TestDoomed$")
 		cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0", fmt.Sprintf("CHECKPOINT_TEST_DOOMED=%s %d %d %q %q", task, n, g.IntN(2)*g.IntN(300_000), g.home, g.root))
 		out, err := cmd.CombinedOutput()
