@@ -11,7 +11,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
+	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -72,13 +74,22 @@ func (s Store) dir() string { return filepath.Join(s.Home, "run", "sessions") }
 // path hashes the id, which comes from outside and may hold anything. A cryptographic
 // hash would slow every start of herma-hook, so Load checks whose file it is.
 func (s Store) path(session string) string {
-	return filepath.Join(s.dir(), fmt.Sprintf("%016x.json", xxhash.Sum64String(session)))
+	return filepath.Join(s.dir(), fmt.Sprintf("%016x.json", xxhash.Sum64String(storable(session))))
+}
+
+// storable spells out an id that is not UTF-8, which JSON would turn into another.
+func storable(session string) string {
+	if utf8.ValidString(session) {
+		return session
+	}
+	return strconv.Quote(session)
 }
 
 // Load returns a session's memory, which is empty for a new one.
 func (s Store) Load(session string) (Memory, error) {
+	session = storable(session)
 	memory, err := read(s.path(session))
-	if memory.Session != "" && memory.Session != session {
+	if !memory.Updated.IsZero() && memory.Session != session {
 		return Memory{}, fmt.Errorf("%s holds another session's answers", s.path(session))
 	}
 	memory.Session = session
@@ -93,6 +104,9 @@ func read(path string) (Memory, error) {
 	}
 	if err == nil {
 		err = json.Unmarshal(data, &memory)
+	}
+	if err == nil && memory.Updated.IsZero() {
+		err = errors.New("it does not say when they were given")
 	}
 	if err != nil {
 		return Memory{}, fmt.Errorf("cannot read the session's answers in %s: %w", path, err)
