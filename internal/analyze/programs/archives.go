@@ -1,7 +1,8 @@
 package programs
 
 import (
-	"slices"
+	"cmp"
+	"path"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/analyze/getopt"
@@ -15,7 +16,11 @@ func (p *invocation) archives() bool {
 		p.tar()
 	case "zip":
 		args := p.parse(getopt.Spec{Values: "-x -i -P -b -n"})
-		p.pack(literal(args.Operand(0)), args.From(1), args.Has("-m --move"))
+		archive := args.Operand(0)
+		if archive != "" && archive != "-" && word.IsLiteral(archive) && path.Ext(archive) == "" {
+			archive += ".zip"
+		}
+		p.pack(literal(archive), args.From(1), args.Has("-m --move"))
 	case "7z", "7za":
 		if args := p.parse(getopt.Spec{Words: true}); args.Operand(0) == "a" {
 			p.pack(literal(args.Operand(1)), args.From(2), args.Has("-sdel"))
@@ -35,46 +40,6 @@ func (p *invocation) archives() bool {
 	return true
 }
 
-func (p *invocation) tar() {
-	argv := p.Args
-	if len(argv) > 0 && !strings.HasPrefix(argv[0].Text, "-") {
-		// In the old form the letters come first, and their values after all of them.
-		argv = nil
-		values := p.Args[1:]
-		for _, letter := range []byte(p.Args[0].Text) {
-			argv = append(argv, literal("-"+string(letter)))
-			if strings.IndexByte("fCTXI", letter) >= 0 && len(values) > 0 {
-				argv, values = append(argv, values[0]), values[1:]
-			}
-		}
-		argv = append(argv, values...)
-	}
-	args := getopt.Spec{Values: "-f -C -T -X -I --file --directory --files-from --exclude --exclude-from --to-command " +
-		"--use-compress-program --checkpoint-action --strip-components --transform"}.Parse(argv)
-	for _, script := range args.Values("-I --to-command --use-compress-program --checkpoint-action") {
-		p.Launch(Launch{Script: script.With(strings.TrimPrefix(script.Text, "exec="))})
-	}
-	archive, _ := args.Value("-f --file")
-	dir, moved := args.Value("-C --directory")
-	switch {
-	case args.Has("-c -r -u --create --append --update"):
-		members := slices.Clone(args.Operands)
-		for i, member := range members {
-			if !word.IsRooted(member.Text) {
-				members[i] = inFolder(dir, member)
-			}
-		}
-		p.pack(archive, members, args.Has("--remove-files"))
-	case args.Has("-x --extract --get") && moved:
-		p.Affect(Effect{Kind: Overwrite, Target: dir, Tree: true, Narrowed: true})
-	case args.Has("-x --extract --get") && !args.Has("-O --to-stdout"):
-		p.unpackHere()
-		fallthrough
-	default:
-		p.printUnknown(p.Stdin.Origin | word.Decoded)
-	}
-}
-
 func (p *invocation) pack(archive word.Word, members []word.Word, removes bool) {
 	var origin word.Origin
 	for _, member := range members {
@@ -87,21 +52,59 @@ func (p *invocation) pack(archive word.Word, members []word.Word, removes bool) 
 	}
 }
 
+// packedSuffix is what each compressor adds to a name.
+var packedSuffix = map[string]string{"gzip": ".gz", "gunzip": ".gz", "bzip2": ".bz2", "bunzip2": ".bz2", "xz": ".xz", "unxz": ".xz", "zstd": ".zst", "unzstd": ".zst"}
+
 func (p *invocation) compress() {
-	args := p.parse(getopt.Spec{Values: "-S -o -T"})
-	origin := p.input(args.Operands, args.Has("-r"))
-	if strings.Contains(p.Name, "un") || args.Has("-d --decompress") {
+	args := p.parse(getopt.Spec{Values: "-S -o -T --suffix --threads"})
+	tree, unpacks := args.Has("-r --recursive"), strings.Contains(p.Name, "un") || args.Has("-d --decompress --uncompress")
+	origin := p.input(args.Operands, tree)
+	if unpacks {
 		origin |= word.Decoded
 	}
-	if !args.Has("-c -k -l -t --stdout --keep --list --test") {
-		p.affectAll(Effect{Kind: MoveAway, Replaces: true}, args.Operands)
-	}
 	p.printUnknown(origin)
+	if args.Has("-c -l -t --stdout --to-stdout --list --test") {
+		return
+	}
+	if keeps := args.Has("-k --keep") || strings.HasSuffix(p.Name, "zstd") && !args.Has("--rm"); !keeps {
+		p.affectAll(Effect{Kind: MoveAway, Tree: tree, Narrowed: tree, Replaces: true}, args.Operands)
+	}
+	// Unpacking a file that was on the disk is routine, and hides no code.
+	result := Effect{Kind: Overwrite, Tree: tree, Narrowed: tree, Replaces: true, Content: unknownData(origin &^ word.Decoded)}
+	if args.Has("-o") {
+		p.affectAll(result, args.Values("-o"))
+		return
+	}
+	given, _ := args.Value("-S --suffix")
+	suffix := cmp.Or(given.Text, packedSuffix[p.Name])
+	for _, file := range args.Operands {
+		switch result.Target = file; {
+		case file.Text == "-":
+			continue
+		case tree && p.IsDir(file.Text):
+		case unpacks:
+			result.Target.Text = unpackedName(file.Text, suffix)
+		default:
+			result.Target.Text += suffix
+		}
+		p.Affect(result)
+	}
+}
+
+func unpackedName(name, suffix string) string {
+	if extension := path.Ext(name); getopt.Listed(".tgz .tbz .tbz2 .txz .tzst", extension) {
+		return strings.TrimSuffix(name, extension) + ".tar"
+	}
+	return strings.TrimSuffix(name, suffix)
+}
+
+func (p *invocation) unpackInto(dir word.Word) {
+	p.Affect(Effect{Kind: Overwrite, Target: dir, Tree: true, Narrowed: true})
 }
 
 // unpackHere tells a snapshot that the project's files may be replaced. Elsewhere, unpacking where one stands is nobody's concern.
 func (p *invocation) unpackHere() {
 	if p.Project() != "" && word.Within(p.Abs("."), p.Project()) {
-		p.Affect(Effect{Kind: Overwrite, Target: literal("."), Tree: true, Narrowed: true})
+		p.unpackInto(literal("."))
 	}
 }

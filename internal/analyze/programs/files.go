@@ -50,8 +50,7 @@ func (p *invocation) changesFiles() bool {
 	case "cmake":
 		return p.cmake()
 	case "patch":
-		args := p.parse(getopt.Spec{Values: "-p -i -d -o -r -F --input --directory --output"})
-		p.affectAll(Effect{Kind: Edit}, append(args.Values("-o --output"), args.Operands[:min(1, len(args.Operands))]...))
+		p.patch()
 	default:
 		return false
 	}
@@ -78,6 +77,24 @@ func (p *invocation) cmake() bool {
 	args := getopt.Spec{}.Parse(p.Args[2:])
 	p.affectAll(Effect{Kind: Delete, Tree: args.Has("-r -R") || p.Args[1].Text == "remove_directory", Replaces: true}, args.Operands)
 	return true
+}
+
+func (p *invocation) patch() {
+	args := p.parse(getopt.Spec{Values: "-p -i -d -o -r -B -D -F -V -Y -z --strip --input --directory --output --reject-file --prefix --suffix --fuzz"})
+	dir, moved := args.Value("-d --directory")
+	files := args.Values("-o --output")
+	if len(files) == 0 {
+		files = args.Operands[:min(1, len(args.Operands))]
+	}
+	switch {
+	case args.HasExactly("--dry-run") || asksForHelp(&args):
+	case len(files) > 0:
+		p.Affect(Effect{Kind: Edit, Target: from(dir, files[0])})
+	case moved: // the patch names the files
+		p.unpackInto(dir)
+	default:
+		p.unpackHere()
+	}
 }
 
 func (p *invocation) shred() {
@@ -133,63 +150,6 @@ func (p *invocation) dd() {
 		return
 	}
 	p.output(output, data)
-}
-
-func (p *invocation) copy() {
-	spec := getopt.Spec{Values: "-t -S --target-directory --suffix", Flags: "--no-target-directory --recursive --archive --symbolic"}
-	if p.Name == "install" {
-		spec.Values += " -m -o -g --mode --owner --group"
-	}
-	args := p.parse(spec)
-	if p.Name == "install" && args.Has("-d --directory") {
-		p.affectAll(Effect{Kind: Create}, args.Operands)
-		return
-	}
-	sources := args.Operands
-	destination, intoFolder := args.Value("-t --target-directory")
-	switch {
-	case asksForHelp(&args) || len(sources) == 0:
-		return
-	case intoFolder:
-	case len(sources) == 1 && p.Name == "ln":
-		destination, intoFolder = literal("."), true
-	case len(sources) == 1:
-		return
-	default:
-		sources, destination = sources[:len(sources)-1], sources[len(sources)-1]
-		intoFolder = !args.Has("-T --no-target-directory") && (p.Name != "ln" || !args.Has("-n -h")) &&
-			(len(sources) > 1 || p.IsDir(destination.Text))
-	}
-	for _, source := range sources {
-		target := destination
-		if intoFolder {
-			target.Text += "/" + word.Base(strings.TrimRight(source.Text, "/"))
-		}
-		p.copyOne(&args, source, target)
-	}
-}
-
-func (p *invocation) copyOne(args *getopt.Args, source, target word.Word) {
-	switch {
-	case p.Name == "ln" || p.Name == "cp" && args.Has("-l -s --link --symbolic-link"):
-		if !args.Has("-s --symbolic --symbolic-link") {
-			// A hard link is a second name through which the file can be read and changed.
-			p.Affect(Effect{Kind: Permit, Target: source, Tree: args.Has("-r -R -a --recursive --archive")})
-			source.Text = p.Abs(source.Text)
-		}
-		p.Affect(Effect{Kind: Create, Target: target, LinkTo: source, Tree: true, Replaces: true})
-	case p.Name == "mv" && target.Text == "/dev/null":
-		p.Affect(Effect{Kind: Delete, Target: source, Tree: true, Replaces: true})
-	case p.Name == "mv":
-		p.Affect(Effect{Kind: MoveAway, Target: source, Tree: true, Replaces: true})
-		p.Affect(Effect{Kind: Overwrite, Target: target, Tree: true, Replaces: true, Content: p.Content(source)})
-	case source.Text == "/dev/null":
-		p.Affect(Effect{Kind: Overwrite, Target: target, Empties: true})
-	default:
-		tree := p.Name == "ditto" || args.Has("-r -R -a --recursive --archive")
-		p.Affect(Effect{Kind: Read, Target: source, Tree: tree})
-		p.Affect(Effect{Kind: Overwrite, Target: target, Tree: tree, Content: p.Content(source)})
-	}
 }
 
 // Permission is the command line of chmod, chown or their like.

@@ -11,7 +11,11 @@ import (
 // SplitFind separates find's arguments into the folders it searches and its
 // expression, and reports whether it follows the links that it meets.
 func SplitFind(args []word.Word) (roots, expression []word.Word, followsLinks bool) {
-	for len(args) > 0 && (getopt.Listed("-H -L -P -E -X -d -s -x -f --", args[0].Text) || strings.HasPrefix(args[0].Text, "-O")) {
+	for len(args) > 0 && (getopt.Listed("-H -L -P -E -X -D -d -s -x -f --", args[0].Text) || strings.HasPrefix(args[0].Text, "-O")) {
+		if args[0].Text == "-D" && len(args) > 1 {
+			args = args[2:]
+			continue
+		}
 		followsLinks = followsLinks || args[0].Text == "-L"
 		args = args[1:]
 	}
@@ -27,33 +31,11 @@ func SplitFind(args []word.Word) (roots, expression []word.Word, followsLinks bo
 	return args[:end], args[end:], followsLinks
 }
 
-// search is how far an expression has narrowed the files, up to some point in it.
-type search struct {
-	roots    []word.Word
-	narrowed bool
-	name     string // a pattern that every match has, if there is one
-}
-
-// matches returns words that stand for the files found.
-func (s *search) matches() []word.Word {
-	found := make([]word.Word, 0, len(s.roots))
-	for _, root := range s.roots {
-		below := word.Star
-		if s.narrowed {
-			below = word.Some
-		}
-		if s.name != "" {
-			below += "/" + s.name
-		}
-		found = append(found, word.Word{Text: strings.TrimSuffix(root.Text, "/") + "/" + below, Origin: root.Origin | word.Listing})
-	}
-	return found
-}
-
 func (p *invocation) find() {
 	roots, expression, _ := SplitFind(p.Args)
 	s := search{roots: roots}
 	negated, acted := false, false
+	groups := []group{{}}
 	for i := 0; i < len(expression); i++ {
 		operand := word.Word{}
 		if i+1 < len(expression) {
@@ -64,12 +46,21 @@ func (p *invocation) find() {
 			negated = true
 			continue
 		case "-o", "-or", ",":
-			s.narrowed, s.name = false, ""
+			s.selection = groups[len(groups)-1].alternative(s.selection)
+		case "(":
+			groups = append(groups, group{before: s.selection, negated: negated})
+		case ")":
+			if last := len(groups) - 1; last > 0 {
+				s.selection, groups = groups[last].close(s.selection), groups[:last]
+			}
 		case "-name", "-iname", "-path", "-ipath", "-wholename", "-regex", "-iregex", "-lname":
 			if pattern := word.Unglob(operand.Text); !negated && strings.Trim(pattern, "*./") != "" {
 				s.narrowed = true
-				if strings.HasSuffix(primary, "name") {
-					s.name = word.Glob(pattern)
+				switch name := word.Glob(pattern); primary {
+				case "-name":
+					s.names = []string{name}
+				case "-iname": // the names that rules know are in lower case
+					s.names = slices.Compact([]string{name, word.Lower(name)})
 				}
 			}
 			i++
@@ -79,11 +70,16 @@ func (p *invocation) find() {
 			i++
 		case "-empty", "-nouser", "-nogroup":
 			s.narrowed = s.narrowed || !negated
-		case "-type", "-user", "-group", "-uid", "-gid", "-maxdepth", "-mindepth", "-printf", "-regextype", "-fstype":
+		case "-mindepth":
+			s.deep = word.IsLiteral(operand.Text) && !getopt.Listed("0 1", operand.Text)
+			i++
+		case "-type", "-user", "-group", "-uid", "-gid", "-maxdepth", "-printf", "-regextype", "-fstype":
 			i++
 		case "-fprint", "-fprint0", "-fprintf", "-fls":
 			p.Affect(Effect{Kind: Overwrite, Target: operand})
-			i++
+			if i++; primary == "-fprintf" {
+				i++
+			}
 		case "-delete":
 			acted = true
 			p.affectAll(Effect{Kind: Delete, Tree: true, Narrowed: s.narrowed, Replaces: true}, roots)
@@ -113,14 +109,16 @@ func (p *invocation) findExec(s *search, inItsFolder bool, rest []word.Word) int
 	if end == 0 {
 		return 1
 	}
-	for i, match := range s.matches() {
-		launch := Launch{Bulk: true, NoStdin: true}
-		if inItsFolder {
-			match.Text = p.Abs(match.Text)
-			launch.Dir = literal(s.roots[i].Text + "/" + word.Hole)
+	for _, root := range s.roots {
+		for _, match := range s.matchesIn(root) {
+			launch := Launch{Bulk: true, NoStdin: true}
+			if inItsFolder {
+				match.Text = p.Abs(match.Text)
+				launch.Dir = literal(root.Text + "/" + word.Hole)
+			}
+			launch.Argv = substitute(rest[:end], "{}", match)
+			p.Launch(launch)
 		}
-		launch.Argv = substitute(rest[:end], "{}", match)
-		p.Launch(launch)
 	}
 	return end + 1
 }
@@ -132,7 +130,8 @@ func (p *invocation) fd() {
 		return
 	}
 	args := getopt.Spec{Values: "-e -t -d -E -S --extension --type --max-depth --exclude --size"}.Parse(p.Args[:end])
-	s := search{roots: args.From(1), narrowed: strings.Trim(args.Operand(0), ".*") != "" || args.Has("-e --extension")}
+	s := search{roots: args.From(1)}
+	s.narrowed = strings.Trim(args.Operand(0), ".*") != "" || args.Has("-e --extension")
 	if len(s.roots) == 0 {
 		s.roots = []word.Word{literal(".")}
 	}

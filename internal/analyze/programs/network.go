@@ -162,7 +162,10 @@ func ParseTransfer(name string, argv []word.Word) Transfer {
 	spec := getopt.Spec{Values: "-c -F -i -J -l -o -P -S"}
 	if name == "rsync" {
 		spec.Values = "-e -f -B -M -T --rsh --filter --exclude --include --exclude-from --include-from --files-from --rsync-path " +
-			"--chmod --chown --port --bwlimit --timeout --link-dest --backup-dir --suffix --log-file --max-size --min-size --temp-dir"
+			"--chmod --chown --port --bwlimit --timeout --link-dest --backup-dir --suffix --log-file --max-size --min-size --temp-dir " +
+			"--max-delete --max-alloc --partial-dir --compare-dest --copy-dest --out-format --log-file-format --info --debug --stderr " +
+			"--block-size --modify-window --checksum-choice --compress-choice --compress-level --skip-compress --usermap --groupmap " +
+			"--password-file --contimeout --address --sockopts --outbuf --iconv --protocol --remote-option --copy-as --stop-after --stop-at"
 	}
 	transfer := Transfer{Args: spec.Parse(argv)}
 	if n := len(transfer.Operands); n > 1 {
@@ -189,6 +192,12 @@ func (t *Transfer) Target(source word.Word) word.Word {
 	if _, path, remote := CutHost(source.Text); remote {
 		source.Text = path
 	}
+	if t.HasExactly("-R --relative") { // the path is kept, from a /./ on
+		if _, kept, cut := strings.Cut(source.Text, "/./"); cut {
+			source.Text = kept
+		}
+		return t.Destination.With(t.Destination.Text + "/" + source.Text)
+	}
 	return t.Destination.With(t.Destination.Text + "/" + word.Base(source.Text))
 }
 
@@ -203,7 +212,8 @@ func (p *invocation) transfer() {
 	if len(t.Sources) == 0 || p.Name == "rsync" && t.IsDryRun() {
 		return
 	}
-	tree := t.Has("-r -a --recursive --archive")
+	tree := t.Has("-r -a -d --recursive --archive --dirs")
+	p.affectAll(Effect{Kind: Append, Content: unknownData(0)}, t.Values("--log-file"))
 	host, _, outbound := CutHost(t.Destination.Text)
 	for _, source := range t.Sources {
 		data := unknownData(word.Network)
@@ -212,13 +222,16 @@ func (p *invocation) transfer() {
 		} else {
 			p.Affect(Effect{Kind: Read, Target: source, Tree: tree})
 			data = p.Content(source)
+			if t.HasExactly("--remove-source-files") {
+				p.Affect(Effect{Kind: MoveAway, Target: source, Tree: tree, Replaces: true})
+			}
 		}
 		if outbound {
 			p.Affect(Effect{Kind: Connect, Target: literal(host), Content: data})
 			continue
 		}
 		target := t.Destination
-		if len(t.Sources) > 1 || p.IsDir(target.Text) || t.Mirrors() {
+		if len(t.Sources) > 1 || p.IsDir(target.Text) || t.Mirrors() || t.HasExactly("-R --relative") {
 			target = t.Target(source)
 		}
 		p.Affect(Effect{Kind: Overwrite, Target: target, Tree: tree, Content: data})

@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/hex"
 	"slices"
@@ -26,15 +27,21 @@ func (p *invocation) readsText() bool {
 	case "cut":
 		p.filter("-b -c -d -f --delimiter --fields")
 	case "less", "more", "most", "bat", "batcat", "tac", "strings", "od", "hexdump", "hd", "fold", "fmt", "paste", "join",
-		"comm", "column", "expand", "pr", "iconv", "shuf", "split", "envsubst", "look", "view", "pv":
+		"comm", "column", "expand", "pr", "envsubst", "look", "view", "pv":
 		p.filter("")
+	case "iconv":
+		p.filterInto("-f -t --from-code --to-code", "--list")
+	case "shuf":
+		p.filterInto("-i -n --input-range --head-count --random-source", "--echo")
+	case "split", "csplit":
+		p.split()
 	case "diff", "sdiff", "colordiff", "cmp":
 		args := p.parse(getopt.Spec{Values: "-x -X -I -L -U -C --exclude --label"})
 		p.printUnknown(p.input(args.Operands, args.Has("-r --recursive")))
 	case "sort":
-		p.sort()
+		p.filterInto("-k -t -S -T --key --field-separator --buffer-size --temporary-directory --compress-program", "--check")
 	case "uniq":
-		args := p.parse(getopt.Spec{Values: "-f -s -w"})
+		args := p.parse(getopt.Spec{Values: "-f -s -w --skip-fields --skip-chars --check-chars", Flags: "--count"})
 		p.output(literal(args.Operand(1)), unknownData(p.input(args.Operands[:min(1, len(args.Operands))], false)))
 	case "jq", "yq", "gojq":
 		p.jq()
@@ -120,10 +127,30 @@ func (p *invocation) grep() {
 	p.printUnknown(origin)
 }
 
-func (p *invocation) sort() {
-	args := p.parse(getopt.Spec{Values: "-k -t -o -S -T --key --field-separator --output --compress-program"})
+// filterInto covers a filter whose -o names a file for its output.
+func (p *invocation) filterInto(values, flags string) {
+	args := p.parse(getopt.Spec{Values: values + " -o --output", Flags: flags})
 	output, _ := args.Value("-o --output")
 	p.output(output, unknownData(p.input(args.Operands, false)))
+}
+
+func (p *invocation) split() {
+	spec := getopt.Spec{Values: "-a -b -C -l -n -t --suffix-length --additional-suffix --bytes --line-bytes --lines --number --separator --filter"}
+	if p.Name == "csplit" {
+		spec.Values = "-b -f -n --suffix-format --prefix --digits"
+	}
+	args := p.parse(spec)
+	data := unknownData(p.input(args.Operands[:min(1, len(args.Operands))], false))
+	prefix := cmp.Or(args.Operand(1), "x")
+	if p.Name == "csplit" {
+		given, _ := args.Value("-f --prefix")
+		prefix = cmp.Or(given.Text, "xx")
+	}
+	if script, ok := args.Value("--filter"); ok {
+		p.Launch(Launch{Script: script})
+	} else if !asksForHelp(&args) {
+		p.output(literal(prefix+word.Some), data)
+	}
 }
 
 func (p *invocation) jq() {
@@ -140,11 +167,15 @@ func (p *invocation) jq() {
 }
 
 func (p *invocation) encode() {
-	args := p.parse(getopt.Spec{Values: "-w -c -l -s -g --wrap"})
+	spec := getopt.Spec{Values: "-w -b --wrap"}
+	if p.Name == "xxd" {
+		spec = getopt.Spec{Words: true, Values: "-c -cols -g -groupsize -l -len -n -name -o -s -seek -R"}
+	}
+	args := p.parse(spec)
 	origin := p.input(args.Operands[:min(1, len(args.Operands))], false)
-	decodes := p.Name == "uudecode" || args.Has("-d -D --decode") || p.Name == "xxd" && args.Has("-r")
+	decodes := p.Name == "uudecode" || args.Has("-d -D --decode") || p.Name == "xxd" && args.Has("-r -rp -revert")
 	if !decodes {
-		p.printUnknown(origin)
+		p.output(literal(args.Operand(1)), unknownData(origin))
 		return
 	}
 	decoded := word.Unknown(origin | word.Decoded)

@@ -8,7 +8,7 @@ import (
 )
 
 func (p *invocation) sed() {
-	args := p.parse(getopt.Spec{Values: "-e -f -l --expression --file --line-length", Attached: "-i -I --in-place"})
+	args := p.parse(getopt.Spec{Values: "-e -f -l --expression --file --line-length", Attached: "-i -I --in-place", Flags: "--follow-symlinks"})
 	files := args.Operands
 	if len(files) > 1 && files[0].Text == "" { // the empty suffix of BSD's -i
 		files = files[1:]
@@ -20,11 +20,27 @@ func (p *invocation) sed() {
 	for _, script := range scripts {
 		p.sedScript(script)
 	}
-	if args.Has("-i -I --in-place") {
+	if suffix, inPlace := args.Value("-i -I --in-place"); inPlace {
+		for _, file := range files {
+			p.sedBackup(file, word.Unglob(suffix.Text))
+		}
 		p.affectAll(Effect{Kind: Edit}, files)
 		return
 	}
 	p.printUnknown(p.input(files, false))
+}
+
+// sedBackup notes the copy that a suffix asks for. A * in the suffix stands for the file's name.
+func (p *invocation) sedBackup(file word.Word, suffix string) {
+	name := file.Text + suffix
+	if strings.Count(suffix, "*")*len(file.Text) > maxPrinted {
+		name = word.Some
+	} else if strings.Contains(suffix, "*") {
+		name = strings.ReplaceAll(suffix, "*", file.Text)
+	}
+	if name != file.Text {
+		p.Affect(Effect{Kind: Overwrite, Target: file.With(name), Replaces: true, Content: p.Content(file)})
+	}
 }
 
 // sedScript finds the commands with which a script reads, writes or runs something.
