@@ -14,7 +14,13 @@ type written struct {
 	pipe   word.Word // the command that reads it
 }
 
-func pathArgument(c call) value { return c.arg(0, "path", "file", "name", "filename") }
+func pathArgument(c call) value {
+	path := c.arg(0, "path", "file", "name", "filename")
+	if c.option("dir_fd").kind != vNone && path.kind == vText && !strings.HasPrefix(path.Text, "/") {
+		path.Text = word.Some + "/" + path.Text // it starts in a folder that was opened earlier
+	}
+	return path
+}
 
 // onPath reports an action on the first argument.
 func onPath(kind Kind) handler {
@@ -66,6 +72,9 @@ func readFile(m *machine, c call) value {
 	case (m.dialect.syntax == PHP || m.dialect.syntax == Ruby) && isURL(name.Text):
 		return request(0)(m, call{args: []value{text(name)}})
 	}
+	if strings.HasPrefix(c.option("flag", "flags").Text, "w") {
+		m.create(WriteFile, name)
+	}
 	m.emit(ReadFile, name)
 	content := unknown(0)
 	if file := m.contents[name.Text]; file != nil {
@@ -103,6 +112,8 @@ func writeFile(kind Kind) handler {
 		kind := kind
 		if strings.HasPrefix(c.option("flag", "flags", "mode").Text, "a") || c.option("append").isSet() || c.arg(2).name == "file_append" {
 			kind = AppendFile
+		} else if strings.HasPrefix(c.option("flag").Text, "w") {
+			kind = WriteFile
 		}
 		file := m.create(kind, pathArgument(c).word())
 		if content := c.arg(1, "data"); content.kind != vNone && content.kind != vDict {
@@ -117,7 +128,11 @@ func writeFile(kind Kind) handler {
 func openFile(m *machine, c call) value {
 	mode, block := c.arg(1, "mode"), c.arg(max(0, len(c.args)-1))
 	var file value
-	switch flags := mode.Text[:min(len(mode.Text), 4)]; {
+	flags := mode.Text[:min(len(mode.Text), 4)]
+	if end := strings.IndexAny(flags, ":|"); end >= 0 { // an encoding or a compression follows
+		flags = flags[:end]
+	}
+	switch {
 	case pathArgument(c).kind == vNumber && pathArgument(c).Text != "0":
 		return unknown(0)
 	case mode.kind == vText && strings.Contains(flags, "a"), strings.HasSuffix(mode.name, "APPEND"):
@@ -131,6 +146,23 @@ func openFile(m *machine, c call) value {
 		m.invoke(block, call{args: []value{file}})
 	}
 	return file
+}
+
+// truncateOpen cuts a file that is open, so that it is no longer only added to.
+func truncateOpen(m *machine, c call) value {
+	if b := c.arg(0).box; b != nil && b.file != nil && b.file.action >= 0 && !m.out.gaveUp {
+		m.out.actions[b.file.action].Kind = WriteFile
+	}
+	return m.callBack(c, unknown(0))
+}
+
+// unpack reports an archive that is unpacked into the folder in the second argument.
+func unpack(m *machine, c call) value {
+	argv := []value{known("tar"), known("-x")}
+	if dir := c.arg(1, "path", "extract_dir"); dir.kind != vNone {
+		argv = append(argv, known("-C"), dir)
+	}
+	return m.exec(argv, call{})
 }
 
 func writeTo(m *machine, c call) value {

@@ -128,8 +128,17 @@ func listing(m *machine, pattern value) value {
 	return v
 }
 
+// matching lists, as objects of a class, what a pattern finds. A ** may stand for no folder at all.
+func matching(m *machine, class string, pattern value) value {
+	found := someOf(object(class, listing(m, pattern)))
+	if strings.Contains(pattern.key(), "**/") {
+		found.box.add(object(class, listing(m, m.rewrite(pattern, func(s string) string { return strings.ReplaceAll(s, "**/", "") }))))
+	}
+	return found
+}
+
 func glob(m *machine, c call) value {
-	found := someOf(listing(m, c.arg(0, "pathname")))
+	found := matching(m, "", c.arg(0, "pathname"))
 	if last := c.arg(max(1, len(c.args)-1)); last.kind == vFunction && m.dialect.syntax == Ruby {
 		mapped(m, call{args: []value{found, last}})
 	}
@@ -149,7 +158,7 @@ func below(class, between string) handler {
 		if parts[2].kind != vText {
 			parts[2] = known("*")
 		}
-		return someOf(object(class, listing(m, m.joinPath(parts, false))))
+		return matching(m, class, m.joinPath(parts, false))
 	}
 }
 

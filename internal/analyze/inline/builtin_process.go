@@ -109,6 +109,13 @@ func spawn(m *machine, c call) value {
 	return m.exec(argv, c)
 }
 
+// child starts a program, and returns a handle on its input.
+func child(m *machine, c call) value {
+	process := handle(&written{action: -1, pipe: m.join(m.flatten(c.args), " ").word()})
+	process.name, process.Word = "child", spawn(m, c).word()
+	return process
+}
+
 // system gives one argument to a shell, and runs several as a program.
 func system(m *machine, c call) value {
 	if argv := m.flatten(c.args); len(argv) == 1 {

@@ -1,6 +1,7 @@
 package inline
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/analyze/word"
@@ -19,9 +20,16 @@ func (d *dialect) addCommon() {
 		return m.invoke(c.arg(0), c.from(1))
 	})
 	d.define("function.", "apply", func(m *machine, c call) value { return m.invoke(c.arg(0), call{args: m.flatten(c.from(2).args)}) })
-	d.define("function.", "bind", same)
+	d.define("function.", "bind", withArguments)
+	d.define("function.", "bound", func(m *machine, c call) value {
+		given := c.arg(0).box.items
+		return m.invoke(given[0], call{slices.Concat(given[1:], c.args[1:]), c.named})
+	})
+	d.addCollections()
+	d.define(".", "lower toLowerCase downcase", func(m *machine, c call) value { return m.rewrite(c.arg(0), word.Lower) })
 	d.define(".", "read readline decode encode toString to_s text as_posix freeze", plainText)
-	d.define(".", "__enter__ copy dup sort reverse uniq to_a keys", same)
+	d.define(".", "__enter__ sort reverse uniq to_a keys", same)
+	d.define(".", "copy dup", copied)
 	d.define(".", "strip rstrip lstrip trim chomp", trimmed)
 	d.define(".", "splitlines readlines lines", func(m *machine, c call) value { return m.lines(c.arg(0)) })
 	d.define(".", "split", splitText)
@@ -33,6 +41,7 @@ func (d *dialect) addCommon() {
 	d.define(".", "items", func(m *machine, c call) value { return m.entries(c.arg(0), true) })
 	d.define(".", "forEach map flatMap each each_line each_with_index collect", mapped)
 	d.define("file.", "write writelines puts print end", writeTo)
+	d.define("file.", "truncate", truncateOpen)
 	d.define("env.", "get fetch", getenv(1))
 	d.define("env.", "copy items values toObject to_h", same)
 	d.property("env.", "*", getenv(1))
@@ -41,6 +50,15 @@ func (d *dialect) addCommon() {
 func same(_ *machine, c call) value      { return c.arg(0) }
 func plainText(_ *machine, c call) value { return text(c.arg(0).word()) }
 func opaque(*machine, call) value        { return unknown(0) }
+
+// withArguments is JavaScript's bind. Whoever is given the result may call it.
+func withArguments(m *machine, c call) value {
+	if len(c.args) < 3 {
+		return c.arg(0)
+	}
+	m.perhaps(func() value { return m.invoke(c.arg(0), c.from(2)) })
+	return bound("function.bound", list(append([]value{c.arg(0)}, c.args[2:]...)...))
+}
 
 func constant(v value) handler { return func(*machine, call) value { return v } }
 

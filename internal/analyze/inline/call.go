@@ -119,7 +119,11 @@ func (m *machine) member(v value, name string) value {
 		return unknown(v.origin())
 	case v.kind == vDict && v.box.fields[name].kind != vNone:
 		return v.box.fields[name]
-	case v.isCallable() && listed(" call apply bind ", name) && (m.dialect.syntax == JavaScript || v.kind == vFunction):
+	case v.kind == vList && m.dialect.builtins["sequence."+name].run != nil:
+		return bound("sequence."+name, v)
+	case v.kind == vDict && name == "update":
+		return bound("mapping.update", v)
+	case v.isCallable() && listed(" call apply bind ", name) && v.name != "Reflect" && (m.dialect.syntax == JavaScript || v.kind == vFunction):
 		return bound("function."+name, v)
 	case v.kind == vSymbol && v.box == nil:
 		if full := m.dialect.canonical(v.name + "." + name); m.dialect.knows(full) || m.dialect.builtins["."+name].run == nil {
@@ -300,8 +304,31 @@ func (m *machine) bindParameters(parameters []*node, owner value, c call) {
 	}
 }
 
-// runUncalled reads the functions that nothing was seen to call.
+// later calls the first argument with those from the i-th on, once the rest of the program has run.
+func later(i int) handler {
+	return func(m *machine, c call) value {
+		run := func() value { return m.invoke(c.arg(0), c.from(i)) }
+		if m.ended {
+			m.perhaps(run)
+			return unknown(0)
+		}
+		pos, pinned := m.pos, m.out.pinned
+		m.timers = append(m.timers, func() value {
+			m.pos, m.out.pinned = pos, pinned
+			return run()
+		})
+		return unknown(0)
+	}
+}
+
+// runUncalled reads what timers call, and the functions that nothing was seen to call.
 func (m *machine) runUncalled() {
+	m.ended = true
+	pinned := m.out.pinned
+	for _, timer := range m.timers {
+		m.perhaps(timer)
+	}
+	m.out.pinned = pinned
 	for i := 0; i < len(m.uncalled); i++ {
 		if f := m.uncalled[i]; !f.definition.ran {
 			m.perhaps(func() value { return m.apply(f, call{}) })

@@ -1,6 +1,8 @@
 package inline
 
 import (
+	"slices"
+
 	"github.com/herma-guard/herma/internal/analyze/word"
 )
 
@@ -91,6 +93,9 @@ func (m *machine) evalStatement(n *node) value {
 		if undo := m.narrow(n.kids[0]); undo != nil {
 			defer undo()
 		}
+		if n.text == "loop" {
+			return m.repeatedly(int(n.size), func() value { return m.eval(n.kids[1]) })
+		}
 		return m.perhaps(func() value { return m.eval(n.kids[1]) })
 	case nEither:
 		return m.either(m.evalAll(n.kids)...)
@@ -170,7 +175,25 @@ func (m *machine) loop(collection value, size int, body func(value) value) value
 		return run()
 	}
 	results.box.partial = true
-	return m.perhaps(run)
+	return m.repeatedly(len(items)*size, run)
+}
+
+// repeatedly runs the body of a loop whose rounds are not known. If it both acts and
+// changes a variable that was there before, it runs again, to act on the new value.
+func (m *machine) repeatedly(size int, body func() value) value {
+	sinks, carries := m.sinks, false
+	result := m.perhaps(func() value {
+		first := len(m.changes)
+		v := body()
+		carries = slices.ContainsFunc(m.changes[first:], func(c change) bool { return c.before.kind != vNone && c.before.value != c.variable.value })
+		return v
+	})
+	if carries && m.sinks > sinks && !m.repeating && m.afford((size+1)*tokenCost) {
+		m.repeating = true
+		m.perhaps(body)
+		m.repeating = false
+	}
+	return result
 }
 
 func (m *machine) template(n *node) value {

@@ -74,7 +74,7 @@ func (m *machine) index(v, key value) value {
 	}
 	name, exact := key.literal()
 	switch i, isNumber := key.integer(); {
-	case v.kind == vList && isNumber && !v.box.partial:
+	case v.kind == vList && isNumber && !v.box.partial && !v.box.shuffled:
 		if i < 0 {
 			i += len(v.box.items)
 		}
@@ -116,7 +116,7 @@ func (m *machine) slice(v value, from int) value {
 		return unknown(v.origin())
 	}
 	items, exact := m.elements(v)
-	if !exact || from < 0 {
+	if !exact || from < 0 || v.box.shuffled {
 		return someOf(m.either(items...))
 	}
 	return list(append([]value(nil), items[min(from, len(items)):]...)...)

@@ -191,6 +191,9 @@ func (p *parser) branch(keyword string, condition, body *node) *node {
 	if keyword == "unless" || keyword == "until" {
 		condition = p.node(nOpaque, "", condition)
 	}
+	if keyword == "while" || keyword == "until" {
+		return p.node(nMaybe, "loop", condition, body)
+	}
 	return p.node(nMaybe, "", condition, body)
 }
 

@@ -97,7 +97,7 @@ func (p *parser) loop() *node {
 	if first.kind == nAssign { // a counter, whose first value says little
 		rest.kids = append(rest.kids, p.node(nAssign, "", first.kids[0], p.nothing()))
 	}
-	return p.node(nBlock, "", first, rest, p.maybe(p.body()))
+	return p.node(nBlock, "", first, rest, p.branch("while", p.nothing(), p.body()))
 }
 
 func (p *parser) declarations() *node {

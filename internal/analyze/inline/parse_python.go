@@ -38,12 +38,34 @@ func (p *parser) pythonStatement() *node {
 	case "global", "nonlocal":
 		p.i++
 		return p.node(nOuter, "", p.bareArguments().kids...)
-	case "assert", "raise", "del", "yield":
+	case "del":
+		p.i++
+		return p.deletion()
+	case "assert", "raise", "yield":
 		if p.i++; p.endsAtLine() {
 			return p.nothing()
 		}
 	}
 	return p.simpleStatement()
+}
+
+// deletion reads what follows del, and takes del list[i] for list.pop(i).
+func (p *parser) deletion() *node {
+	n := p.simpleStatement()
+	targets := []*node{n}
+	if n.kind == nList {
+		targets = n.kids
+	}
+	for _, target := range targets {
+		if last := len(target.kids) - 1; target.kind == nChain && target.kids[last].kind == nIndex {
+			index := target.kids[last].kids
+			if target.kids[last].text == ":" {
+				index = []*node{p.node(nOpaque, "", index...)}
+			}
+			target.kids = append(target.kids[:last:last], p.node(nMember, "pop"), p.node(nCall, "", index...))
+		}
+	}
+	return n
 }
 
 func (p *parser) header() *node {

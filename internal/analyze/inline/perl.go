@@ -41,7 +41,8 @@ var perl = sync.OnceValue(func() *dialect {
 		}
 		return onPaths(DeleteTree)(m, c)
 	})
-	d.define("", "rename move", command("mv", 2))
+	d.define("", "rename", command("mv -T", 2))
+	d.define("", "move", command("mv", 2))
 	d.define("", "copy", command("cp", 2))
 	d.define("", "symlink", command("ln -s", 2))
 	d.define("", "chmod", swapped(setting("chmod", octal)))

@@ -54,7 +54,7 @@ var php = sync.OnceValue(func() *dialect {
 		send(m, c)
 		return writeTo(m, c)
 	})
-	d.define("", "rename", command("mv", 2))
+	d.define("", "rename", command("mv -T", 2))
 	d.define("", "copy", func(m *machine, c call) value {
 		if isURL(c.arg(0).Text) {
 			return download(m, c)

@@ -1,7 +1,9 @@
 package inline
 
 import (
+	"cmp"
 	"encoding/hex"
+	"slices"
 	"strings"
 	"sync"
 
@@ -48,7 +50,9 @@ func (d *dialect) addPythonCore() {
 	d.gate.watch("", "__dict__ __builtins__")
 	d.gate.watch("sys.", "modules")
 	d.define("", "compile str", plainText)
-	d.define("", "list tuple set sorted reversed iter", same)
+	d.define("", "list tuple set iter", copied)
+	d.define("", "sorted", sortedCopy)
+	d.define("", "reversed", reversedCopy)
 	d.define("", "len bool isinstance type range float", opaque)
 	d.define("", "map", swapped(mapped))
 	d.define("", "enumerate", func(m *machine, c call) value {
@@ -169,7 +173,21 @@ func absolute(m *machine, c call) value {
 func (d *dialect) addPythonFiles() {
 	const methods = pythonPath + "."
 	d.sink("", "open", openFile)
-	d.define("", "io.open codecs.open gzip.open "+methods+"open", openFile)
+	d.define("", "io.open codecs.open gzip.open bz2.open lzma.open tarfile.open "+methods+"open", openFile)
+	for module, class := range map[string]string{"io.": "FileIO", "gzip.": "GzipFile", "bz2.": "BZ2File", "lzma.": "LZMAFile", "tarfile.": "TarFile", "zipfile.": "ZipFile"} {
+		d.sink(module, class, openFile)
+	}
+	d.sink("logging.", "FileHandler", func(m *machine, c call) value {
+		return openFile(m, call{args: []value{pathArgument(c), cmp.Or(c.arg(1, "mode"), known("a"))}})
+	})
+	d.sink("fileinput.", "input FileInput", editLines)
+	d.define("file.", "extractall", unpack)
+	d.sink("shutil.", "unpack_archive", unpack)
+	d.sink("shutil.", "make_archive", func(m *machine, c call) value {
+		name := m.join([]value{c.arg(0, "base_name"), known("." + word.Some)}, "")
+		m.create(WriteFile, name.word())
+		return name
+	})
 	d.define("os.", "open", openDescriptor)
 	d.define("os.", "write", writeTo)
 	d.define("os.", "fdopen", same)
@@ -179,25 +197,38 @@ func (d *dialect) addPythonFiles() {
 	d.sink("shutil.", "rmtree", onPath(DeleteTree))
 	d.sink("distutils.dir_util.", "remove_tree", onPath(DeleteTree))
 	d.sink("shutil.", "copy copy2 copyfile", command("cp", 2))
-	d.sink("shutil.", "copytree", command("cp -r", 2))
+	d.sink("shutil.", "copytree", command("cp -rT", 2))
 	d.sink("shutil.", "move", command("mv", 2))
 	d.sink("os.", "remove", onPath(DeleteFile))
-	d.sink("os.", "renames", command("mv", 2))
+	d.sink("os.", "renames", command("mv -T", 2))
 	d.sink("os.", "symlink", command("ln -s", 2))
 	d.sink("os.", "link", command("ln", 2))
 	d.sink("os.", "chdir", chdir)
+	d.sink("os.", "fchdir", func(m *machine, _ call) value { return chdir(m, call{args: []value{known(word.Some)}}) })
+	d.define("os.", "ftruncate", truncateOpen)
 	d.sink("os.", "truncate", setting("truncate -s", length))
 	d.sink("os.", "chown lchown", setting("chown", owner))
 	d.sink("shutil.", "chown", setting("chown", owner))
 	for _, prefix := range [...]string{"os.", methods} {
 		d.sink(prefix, "unlink", onPath(DeleteFile))
-		d.sink(prefix, "rename replace", command("mv", 2))
+		d.sink(prefix, "rename replace", command("mv -T", 2))
 		d.sink(prefix, "chmod", setting("chmod", octal))
 	}
 	d.sink(methods, "write_text write_bytes", writeFile(WriteFile))
 	d.sink(methods, "read_text read_bytes", as("", readFile))
 	d.sink(methods, "touch", command("touch", 1))
 	d.sink(methods, "symlink_to", swapped(command("ln -s", 2)))
+	d.sink(methods, "hardlink_to", swapped(command("ln", 2)))
+}
+
+// editLines is fileinput.input, which replaces its files when it works in place.
+func editLines(m *machine, c call) value {
+	for _, file := range m.flatten([]value{c.arg(0, "files")}) {
+		if readFile(m, call{args: []value{file}}); c.arg(1, "inplace").isSet() {
+			m.create(WriteFile, file.word())
+		}
+	}
+	return unknown(0)
 }
 
 // openDescriptor is os.open, whose flags are known by the one that says how the file is accessed.
@@ -223,8 +254,8 @@ func (d *dialect) addPythonProcesses() {
 	d.sink("asyncio.", "create_subprocess_exec", spawn)
 	d.sink("pty.", "spawn", spawn)
 	d.sink("pexpect.", "run spawn", system)
-	d.sink("os.", "execv execvp execve execvpe execl execlp posix_spawn posix_spawnp", replaceProcess)
-	d.sink("os.", "spawnv spawnvp spawnl spawnlp", afterFirst(replaceProcess))
+	d.sink("os.", "execv execvp execve execvpe execl execlp execle execlpe posix_spawn posix_spawnp", replaceProcess)
+	d.sink("os.", "spawnv spawnvp spawnl spawnlp spawnve spawnvpe spawnle spawnlpe", afterFirst(replaceProcess))
 	d.sink("os.", "kill killpg", kill)
 	d.sink("os.", "dup2", redirect)
 	d.define("", "functools.partial", func(m *machine, c call) value {
@@ -246,9 +277,14 @@ func subprocess(m *machine, c call) value {
 		argv, options := m.flatten(one), call{named: c.named}
 		redirect(m, call{args: []value{c.option("stdin")}})
 		process := handle(&written{action: -1, pipe: m.join(argv, " ").word()})
-		if c.option("shell").isSet() && len(argv) > 0 {
-			process.Word = shellText(m, call{argv[:1], c.named}).word()
-		} else {
+		switch shell, program := c.option("shell").isSet(), c.option("executable"); {
+		case shell && len(argv) == 1:
+			process.Word = shellText(m, call{argv, c.named}).word()
+		case shell && len(argv) > 1:
+			process.Word = m.exec(append([]value{known("sh"), known("-c")}, argv...), options).word()
+		case program.kind != vNone && len(argv) > 0:
+			process.Word = m.exec(append([]value{program}, argv[1:]...), options).word()
+		default:
 			process.Word = m.exec(argv, options).word()
 		}
 		process.name = "process"
@@ -258,7 +294,7 @@ func subprocess(m *machine, c call) value {
 
 // replaceProcess takes a program, then its arguments with a name for it first.
 func replaceProcess(m *machine, c call) value {
-	argv := m.flatten(c.args)
+	argv := slices.DeleteFunc(m.flatten(c.args), func(v value) bool { return v.name == "env" })
 	if len(argv) > 1 {
 		argv[1] = argv[0]
 		argv = argv[1:]

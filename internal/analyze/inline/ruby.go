@@ -89,7 +89,7 @@ func (d *dialect) addRubyFiles() {
 	d.define("File.", "write binwrite", writeFile(WriteFile))
 	d.define("File.", "read binread readlines foreach", readFile)
 	d.define("File.", "open new", openFile)
-	d.define("File.", "rename", command("mv", 2))
+	d.define("File.", "rename", command("mv -T", 2))
 	d.define("File.", "truncate", setting("truncate -s", length))
 	d.define("File.", "popen", popen)
 	d.define("Dir.", "home", home)

@@ -116,7 +116,10 @@ type machine struct {
 	changes          []change
 	uncalled         []*function
 	recursing        bool
-	sinks            int // how many calls have reached outside the program
+	repeating        bool // in a loop's second round, where inner loops get none
+	timers           []func() value
+	ended            bool // only timers and uncalled functions are left
+	sinks            int  // how many calls have reached outside the program
 
 	imported    []string         // modules whose every name was imported
 	attributes  map[string]value // what was stored in modules, by full name

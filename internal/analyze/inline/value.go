@@ -45,6 +45,7 @@ type box struct {
 	fields   map[string]value
 	origin   word.Origin // of everything that it holds
 	partial  bool        // there may be other items
+	shuffled bool        // which item is where is not known
 	function *function
 	self     *value   // the receiver of a method
 	file     *written // where writes go
