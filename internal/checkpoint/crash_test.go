@@ -149,3 +149,12 @@ func TestContentThatIsGoneIsKeptAgain(t *testing.T) {
 	s.undo()
 	s.holds("f", "f\n")
 }
+
+func TestADamagedOpenCallHidesNoStep(t *testing.T) {
+	s := newScratch(t, notes)
+	s.step("rm f")
+	s.must(os.Truncate(s.project(s.root).dir+openFolder+s.begin("agent", "rm -r d").ID, 9))
+	if _, err := s.Undo(t.Context(), Selection{Project: s.root}, Options{}); err == nil || !strings.Contains(err.Error(), "damaged") {
+		t.Error(err)
+	}
+}

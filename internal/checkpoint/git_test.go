@@ -122,3 +122,11 @@ func TestLargePacksAreLinkedAndChecked(t *testing.T) {
 	failures := s.try(Selection{}, Options{}).Failures
 	s.equal(len(failures) == 1 && strings.Contains(failures[0].Reason, "damaged"), "true")
 }
+
+func TestRefsStayIfTheirObjectsMayBeGone(t *testing.T) {
+	s := newScratch(t, repo+" && git branch -qD spike")
+	s.step("git reset -q --hard HEAD~1")
+	s.run(purge + "; rm " + s.project(s.root).dir + indexFile)
+	s.equal(s.try(Selection{}, Options{}).Conflicts, "[.git/objects]")
+	s.equal(s.run("git fsck --no-dangling"), "")
+}

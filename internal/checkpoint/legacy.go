@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/checkpoint/tree"
 	v1 "github.com/herma-guard/herma/internal/checkpoint/v1"
 )
@@ -27,10 +28,14 @@ func (s *Store) allLegacy() (records []*record) {
 	return records
 }
 
-// legacy returns those that were taken in the project or of its files. Outside any project, it is all of them.
+// legacy returns those that were taken in the project or of its files.
 func (p *project) legacy() []*record {
+	home, _ := os.UserHomeDir()
 	return slices.DeleteFunc(p.allLegacy(), func(r *record) bool {
-		return p.root != "" && !tree.Within(resolve(r.Dir), p.root) && !tree.Within(r.legacy.FirstPath(), p.root)
+		if p.root == "" {
+			return paths.FindProject(r.Dir, home) != ""
+		}
+		return !tree.Within(resolve(r.Dir), p.root) && !tree.Within(r.legacy.FirstPath(), p.root)
 	})
 }
 

@@ -128,7 +128,7 @@ func (pl *plan) addDropped(step *record, dir string) bool {
 		if r.Ended.Before(step.Time) {
 			continue
 		}
-		sound := r.load() == nil
+		sound := r.load() == nil && !r.Inexact
 		for _, c := range r.changes {
 			if c.Path[:c.Repo] == dir && !pl.state(c.Path).Exists() {
 				if sound = sound && !c.Before.IsLost(); !c.Before.IsLost() {

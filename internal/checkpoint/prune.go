@@ -21,18 +21,25 @@ const pruneEvery = time.Hour
 // pruneMark's time is that of the last prune.
 func (s *Store) pruneMark() string { return s.dir() + "/pruned" }
 
-func (s *Store) pruneSoon() {
-	_ = os.Chtimes(s.pruneMark(), time.Time{}, time.Unix(1, 0))
+// hastenPrune brings the next prune nearer, so that one is due once a sixteenth of the limit has been written.
+func (s *Store) hastenPrune(written int64) {
+	share := min(2, 16*float64(written)/float64(max(1, s.limits.MaxTotalBytes)))
+	if info, err := s.lastPrune(); err == nil && written > 0 {
+		_ = os.Chtimes(s.pruneMark(), time.Time{}, info.ModTime().Add(-time.Duration(share*float64(pruneEvery))))
+	}
+}
+
+func (s *Store) lastPrune() (fs.FileInfo, error) {
+	if !exists(s.pruneMark()) {
+		_ = os.WriteFile(s.pruneMark(), nil, 0o600) // it fails where there is no store
+	}
+	return os.Stat(s.pruneMark())
 }
 
 // PruneDue reports whether it is time to prune, and then says no to others for an hour, or until much is written.
 func (s *Store) PruneDue() bool {
-	info, err := os.Stat(s.pruneMark())
-	if err != nil { // a new store has nothing to prune yet
-		_ = os.WriteFile(s.pruneMark(), nil, 0o600)
-		return false
-	}
-	return time.Since(info.ModTime()).Abs() > min(pruneEvery, s.limits.MaxAge) && os.Chtimes(s.pruneMark(), time.Time{}, time.Now()) == nil
+	info, err := s.lastPrune()
+	return err == nil && time.Since(info.ModTime()).Abs() > min(pruneEvery, s.limits.MaxAge) && os.Chtimes(s.pruneMark(), time.Time{}, time.Now()) == nil
 }
 
 // Usage returns the disk space that the store takes. A file that a project still shares with it takes none.
@@ -87,6 +94,7 @@ func (s *Store) Prune(ctx context.Context) error {
 		}
 		err = errors.Join(err, p.expire(ctx))
 		p.release()
+		p.objects.EmptyTrash()
 	}
 	for err == nil {
 		excess := s.Usage() - s.limits.MaxTotalBytes

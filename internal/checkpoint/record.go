@@ -161,6 +161,9 @@ func (p *project) read(folder string, whole bool) (records []*record) {
 			ended, id, _ := strings.Cut(entry.Name(), "-")
 			nanos, _ := strconv.ParseInt(ended, 16, 64)
 			r.Ended = time.Unix(0, nanos)
+			if info, err := entry.Info(); err == nil && folder == openFolder {
+				r.Ended = info.ModTime()
+			}
 			r.Step = Step{ID: cmp.Or(id, ended), Kind: KindCall, Time: r.Ended, Dir: p.root, Damaged: true, Reason: "its record is damaged"}
 		}
 		records = append(records, r)

@@ -16,7 +16,7 @@ import (
 
 func (p *project) scanner(onChange func(tree.Change)) *tree.Scanner {
 	home := resolve(p.home)
-	return &tree.Scanner{Objects: p.objects, MaxFile: p.limits.MaxFileBytes, MaxBulk: p.limits.MaxTotalBytes / 2,
+	return &tree.Scanner{Objects: p.objects, MaxFile: p.limits.MaxFileBytes, MaxTotal: p.limits.MaxTotalBytes,
 		Skip: []string{home, home + "/snapshots"}, OnChange: onChange}
 }
 
@@ -25,13 +25,11 @@ func (p *project) walk(ctx context.Context, scanner *tree.Scanner, old *tree.Ind
 	scan, err := scanner.Scan(ctx, old, roots)
 	if err != nil {
 		p.objects.Close()
-		p.pruneSoon()
+		p.hastenPrune(p.limits.MaxTotalBytes)
 		return scan, err
 	}
 	written, err := p.objects.Commit()
-	if written > p.limits.MaxTotalBytes/64 {
-		p.pruneSoon()
-	}
+	p.hastenPrune(written)
 	return scan, err
 }
 
@@ -52,6 +50,7 @@ func (p *project) scan(ctx context.Context, ending, restore *record) (tree.Scan,
 	}
 	var changes []tree.Change
 	dropped := p.newRecord(kindGit, "")
+	dropped.Inexact = !sound && len(p.read(stepsFolder, false)) > 0 // without the index, nobody knows what git has dropped
 	scanner := p.scanner(func(c tree.Change) {
 		if gitRole(c) == gitObject && c.Before.IsFile() && !c.After.Exists() {
 			dropped.changes = append(dropped.changes, c)
@@ -64,7 +63,7 @@ func (p *project) scan(ctx context.Context, ending, restore *record) (tree.Scan,
 	// A root stays one, so that the loss of what pointed to it is seen.
 	roots := slices.Concat(old.Roots(), []string{p.root}, sharedGitDir(p.root))
 	scan, err := p.walk(ctx, scanner, old, roots)
-	if err == nil && dropped.changes != nil {
+	if err == nil && (dropped.changes != nil || dropped.Inexact) {
 		slices.SortFunc(dropped.changes, byPath)
 		dropped.file = p.stepFile(dropped)
 		err = dropped.save()
@@ -102,7 +101,7 @@ func (p *project) closeBlind() error {
 func (p *project) scanSide(ctx context.Context, r, restore *record) error {
 	file := p.dir + sidesFolder + r.ID
 	data, err := os.ReadFile(file)
-	if err != nil {
+	if err != nil || r.Damaged {
 		return ignoreMissing(err)
 	}
 	old, sound := tree.DecodeIndex(data)
@@ -145,14 +144,14 @@ func (p *project) attribute(changes []tree.Change, ending *record) error {
 		calls = append(calls, ending)
 	}
 	slices.Reverse(calls)
-	claims := claimsOf(calls)
 	unbounded := slices.DeleteFunc(slices.Clone(calls), func(r *record) bool { return r.Only })
+	claims := claimsOf(slices.DeleteFunc(calls, func(r *record) bool { return r != ending && len(unbounded) > 0 && unbounded[0].outdates(r) }))
 	shares := map[*record][]tree.Change{}
 	for _, c := range changes {
 		owner := claims.owner(c)
 		if owner == nil && len(unbounded) > 0 {
 			owner = unbounded[0]
-			owner.Overlapped = owner.Overlapped || slices.ContainsFunc(unbounded, func(r *record) bool { return r.Session != owner.Session || r.Agent != owner.Agent })
+			owner.Overlapped = owner.Overlapped || slices.ContainsFunc(unbounded, func(r *record) bool { return !r.sameSession(owner) && !owner.outdates(r) })
 		}
 		if owner != nil {
 			shares[owner] = append(shares[owner], c)
@@ -166,6 +165,16 @@ func (p *project) attribute(changes []tree.Change, ending *record) error {
 		}
 	}
 	return nil
+}
+
+func (r *record) sameSession(other *record) bool {
+	return r.Session == other.Session && r.Agent == other.Agent
+}
+
+// outdates reports whether an earlier call that is still open was more likely refused than is running beside this one.
+func (r *record) outdates(earlier *record) bool {
+	lead := r.Time.Sub(earlier.Time)
+	return lead > time.Minute || lead > 0 && r.sameSession(earlier)
 }
 
 // claims holds the first call to name each path, and each folder above one.
@@ -212,8 +221,10 @@ func (p *project) seal(r *record, exact bool) error {
 	}
 	if p.summarize(r); !r.isEmpty() {
 		file := p.stepFile(r)
-		if err := r.save(); err != nil {
-			return err
+		if !r.Damaged {
+			if err := r.save(); err != nil {
+				return err
+			}
 		}
 		if err := os.Rename(r.file, file); err != nil {
 			return err

@@ -106,6 +106,7 @@ func (s *Store) shrink(ctx context.Context, excess int64) (progress bool, err er
 	for p := range chosen {
 		if p != nil {
 			err = cmp.Or(err, p.locked(ctx, func() error { return p.giveUp(ctx, chosen[p]) }))
+			p.objects.EmptyTrash()
 		}
 	}
 	return len(chosen) > 0, err

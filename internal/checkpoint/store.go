@@ -42,7 +42,7 @@ import (
 // Limits bounds the store.
 type Limits struct {
 	MaxAge        time.Duration // older steps are removed
-	MaxTotalBytes int64         // of the whole store; one project's large files may take half
+	MaxTotalBytes int64         // of the whole store; large files are kept while a project's files take less than half
 	MaxFileBytes  int64         // a larger file is kept only where the file system can clone it
 }
 

@@ -10,10 +10,13 @@ import (
 
 const sampleSize = 4
 
-func (r *record) isEmpty() bool { return r.Added+r.Changed+r.Removed+len(r.Git) == 0 }
+func (r *record) isEmpty() bool { return r.Added+r.Changed+r.Removed+len(r.Git) == 0 && !r.Damaged }
 
 // summarize fills in what a list shows of a step.
 func (p *project) summarize(r *record) {
+	if r.Damaged {
+		return
+	}
 	r.Added, r.Changed, r.Removed, r.Files, r.Bytes, r.Sample = 0, 0, 0, 0, 0, nil
 	r.Git = p.gitWords(r.changes)
 	marks := map[string][]Mark{}

@@ -256,3 +256,19 @@ func TestACheckpointOutOfTimeKeepsItsProgress(t *testing.T) {
 	s.undo()
 	s.looksLike(before)
 }
+
+func TestARefusedCallTakesNothingFromTheNext(t *testing.T) {
+	s := newScratch(t, notes)
+	s.begin("agent", "rm -r d, which the client refuses", "d")
+	s.equal(s.step("rm -r d").Step.Removed, "2")
+}
+
+func TestAProjectLargerThanTheStore(t *testing.T) {
+	s := newScratch(t, "for n in $(seq 20); do head -c 100000 /dev/urandom > $n; done")
+	s.limits.MaxTotalBytes = 1 << 20
+	kept := s.begin("agent", "k")
+	if used := s.Usage(); kept.Unkept != nil && (len(kept.Unkept) != 10 || used > 1200<<10) {
+		t.Errorf("%d files are not kept, and the store takes %d bytes", len(kept.Unkept), used)
+	}
+	s.equal(s.PruneDue() || kept.Unkept == nil, "true")
+}

@@ -78,7 +78,7 @@ func (p *project) timeline(legacy []*record) []*record {
 	}
 	for _, r := range records {
 		// An agent that reports the end of its calls did not run this one, unless it was interrupted.
-		r.Doubtful = r.Doubtful || r.Inexact && !r.Destroys && reportsEnds[r.Agent]
+		r.Doubtful = r.Doubtful || r.Inexact && !r.Destroys && !r.Damaged && reportsEnds[r.Agent]
 	}
 	records = append(records, legacy...)
 	slices.SortStableFunc(records, newestFirst)
@@ -184,6 +184,10 @@ const mostDiffed = 4 << 20
 func (s *Store) Diff(ctx context.Context, which Selection, each func(FileDiff) error) (step Step, err error) {
 	which = which.resolved()
 	p := s.holder(which)
+	if p.isBlank() {
+		_, _, err := p.pick(ctx, nil, which)
+		return step, err
+	}
 	if err := p.acquire(ctx); err != nil {
 		return step, err
 	}

@@ -86,7 +86,7 @@ type chooser func(*plan, []*record) (newestFirst []*record, err error)
 func (p *project) restore(ctx context.Context, kind Kind, which Selection, options Options, choose chooser) (*Result, error) {
 	pl := p.newPlan(ctx, options)
 	defer pl.at.Close()
-	if !p.exists() && len(p.allLegacy()) == 0 { // a look should leave no trace
+	if p.isBlank() {
 		_, err := choose(pl, nil)
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (p *project) restore(ctx context.Context, kind Kind, which Selection, optio
 		return nil, err
 	}
 	defer p.release()
-	if p.hasIndex() {
+	if p.hasIndex() || len(p.read(stepsFolder, false)) > 0 {
 		_ = p.catchUp(ctx, nil) // a restore looks at each path itself, so a full disk does not stop it
 	}
 	pl.records = p.candidates(which)
@@ -112,6 +112,9 @@ func (p *project) restore(ctx context.Context, kind Kind, which Selection, optio
 	}
 	return pl.result, pl.carryOut(own)
 }
+
+// isBlank spares a look at a project without checkpoints from making its folder.
+func (p *project) isBlank() bool { return !p.exists() && len(p.allLegacy()) == 0 }
 
 func (p *project) hasIndex() bool { return p.root == "" || exists(p.dir+indexFile) }
 

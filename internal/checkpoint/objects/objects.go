@@ -8,7 +8,7 @@ package objects
 
 import (
 	"bytes"
-	"cmp"
+	"compress/flate"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -18,8 +18,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-
-	"github.com/klauspost/compress/zstd"
 )
 
 // ID is the first 160 bits of a SHA-256.
@@ -44,7 +42,7 @@ const (
 
 const (
 	tagPlain byte = iota
-	tagZstd
+	tagDeflate
 )
 
 // ErrDamaged says that kept content is missing, or not what it was.
@@ -52,10 +50,8 @@ var ErrDamaged = errors.New("what was kept of it is damaged")
 
 // Store is a folder of objects. Goroutines can share it. A nil Store names content without keeping it.
 type Store struct {
-	dir     string
-	packs   func() []*pack
-	encoder func() (*zstd.Encoder, error)
-	decoder func() (*zstd.Decoder, error)
+	dir   string
+	packs func() []*pack
 
 	mu      sync.Mutex
 	opened  []*pack
@@ -69,13 +65,6 @@ type Store struct {
 func Open(dir string) *Store {
 	s := &Store{dir: dir, batch: map[ID]bool{}}
 	s.packs = sync.OnceValue(s.openPacks)
-	s.encoder = sync.OnceValues(func() (*zstd.Encoder, error) {
-		return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(ChunkSize),
-			zstd.WithEncoderCRC(false), zstd.WithLowerEncoderMem(true), zstd.WithEncoderConcurrency(Workers()))
-	})
-	s.decoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-		return zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(1<<28))
-	})
 	return s
 }
 
@@ -153,11 +142,7 @@ func (s *Store) put(data []byte) (ID, error) {
 	defer buffers.Put(buffer)
 	var record []byte
 	if !loose || len(data) >= blockSize {
-		encoder, err := s.encoder()
-		if err != nil {
-			return id, err
-		}
-		record = encoder.EncodeAll(data, append(buffer[:0], tagZstd))
+		record = deflate(append(buffer[:0], tagDeflate), data)
 	}
 	if record == nil || len(record) > len(data) {
 		record = append(append(buffer[:0], tagPlain), data...)
@@ -194,23 +179,39 @@ func (s *Store) Has(id ID) bool {
 func (s *Store) get(id ID) ([]byte, error) {
 	for _, p := range s.packs() {
 		if at, found := p.find(id); found {
-			if data, err := s.decode(id, p.read(at)); err == nil {
+			if data, err := decode(id, p.read(at)); err == nil {
 				return data, nil
 			}
 		}
 	}
 	record, _ := os.ReadFile(s.Path(id))
-	return s.decode(id, record)
+	return decode(id, record)
 }
 
-func (s *Store) decode(id ID, record []byte) ([]byte, error) {
-	decoder, err := s.decoder()
-	if err != nil || len(record) == 0 {
-		return nil, cmp.Or(err, ErrDamaged)
+// Deflate, because the packages for zstd build tables whenever a program starts.
+var (
+	deflaters = sync.Pool{New: func() any { w, _ := flate.NewWriter(nil, flate.BestSpeed); return w }}
+	inflaters = sync.Pool{New: func() any { return flate.NewReader(nil) }}
+)
+
+func deflate(to, data []byte) []byte {
+	out, w := bytes.NewBuffer(to), deflaters.Get().(*flate.Writer)
+	defer deflaters.Put(w)
+	w.Reset(out)
+	_, _ = w.Write(data) // a buffer takes everything
+	_ = w.Close()
+	return out.Bytes()
+}
+
+func decode(id ID, record []byte) (data []byte, err error) {
+	if len(record) == 0 {
+		return nil, ErrDamaged
 	}
-	data := record[1:]
-	if record[0] == tagZstd {
-		data, err = decoder.DecodeAll(data, nil)
+	if data = record[1:]; record[0] == tagDeflate {
+		r := inflaters.Get().(io.Reader)
+		defer inflaters.Put(r)
+		_ = r.(flate.Resetter).Reset(bytes.NewReader(data), nil)
+		data, err = io.ReadAll(r)
 	}
 	if err != nil || Sum(data) != id {
 		return nil, ErrDamaged

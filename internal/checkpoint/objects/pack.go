@@ -11,13 +11,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"sort"
 )
-
-// Workers is how many goroutines are worth giving to one store.
-func Workers() int { return min(runtime.GOMAXPROCS(0), 8) }
 
 // A pack is objects end to end, then their places sorted by ID, then the number of those.
 type pack struct {
@@ -152,7 +148,7 @@ func (s *Store) Sweep(ctx context.Context, live, missing map[ID]bool, waste floa
 	}
 	for _, name := range debris {
 		if err = cmp.Or(err, ctx.Err()); err == nil {
-			err = os.Remove(name)
+			err = s.discard(name)
 		}
 	}
 	if err != nil {
@@ -160,6 +156,18 @@ func (s *Store) Sweep(ctx context.Context, live, missing map[ID]bool, waste floa
 	}
 	return s.repack(ctx, live, missing, waste)
 }
+
+// discard moves a file to the trash, as freeing blocks is slow on some disks and calls wait meanwhile.
+func (s *Store) discard(name string) error {
+	trash := s.dir + "/trash/"
+	if _ = os.Mkdir(trash, 0o700); os.Rename(name, trash+filepath.Base(name)) != nil {
+		return os.Remove(name) // a full disk has no room for the folder
+	}
+	return nil
+}
+
+// EmptyTrash frees what Sweep removed. It needs no lock.
+func (s *Store) EmptyTrash() { _ = os.RemoveAll(s.dir + "/trash") }
 
 func (s *Store) repack(ctx context.Context, live, missing map[ID]bool, waste float64) error {
 	packs := slices.SortedFunc(slices.Values(s.packs()), func(a, b *pack) int { return cmp.Compare(b.table, a.table) })

@@ -96,8 +96,8 @@ func (w *walk) admit(was, now Entry) (why string) {
 	switch {
 	case now.Size > w.MaxFile:
 		why = "it is over the size limit, undo.max_snapshot_mb"
-	case now.bulk() > 0 && total > w.MaxBulk:
-		why = "large files fill their half of undo.max_total_mb"
+	case total > w.MaxTotal || total > w.MaxTotal/2 && now.Size > objects.ChunkSize:
+		why = "the project is too large for undo.max_total_mb"
 	default:
 		return ""
 	}

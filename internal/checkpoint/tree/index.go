@@ -12,7 +12,7 @@ import (
 type Index struct {
 	// folders holds each folder's listing, still encoded. The roots are the entries of "", by their whole path.
 	folders map[string][]byte
-	bulk    int64 // the size of the stored files of more than a chunk
+	bulk    int64 // the size of the stored files
 }
 
 // named is an entry in a listing, which is sorted by name.
@@ -87,7 +87,7 @@ func (x *Index) Find(name string) Entry {
 }
 
 func (e Entry) bulk() int64 {
-	if e.Form == Stored && e.Size > objects.ChunkSize {
+	if e.Form == Stored {
 		return e.Size
 	}
 	return 0
@@ -122,7 +122,7 @@ func DecodeIndex(sealed []byte) (x *Index, ok bool) {
 type Scanner struct {
 	Objects  *objects.Store // nil only hashes
 	MaxFile  int64          // a larger file is kept only by a clone
-	MaxBulk  int64          // likewise, once files of more than a chunk add up to this
+	MaxTotal int64          // likewise once the files add up to this, or for one of more than a chunk, to half of it
 	Skip     []string       // paths to leave out
 	Hasty    bool           // take git's loose objects as unchanged while their folder is
 	OnChange func(Change)   // called by one goroutine at a time; may be nil

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -13,8 +14,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/herma-guard/herma/internal/checkpoint/objects"
 )
 
 // walk is one scan.
@@ -60,7 +59,7 @@ func (s *Scanner) Scan(ctx context.Context, old *Index, roots []string) (Scan, e
 }
 
 func (s *Scanner) newWalk(ctx context.Context, old *Index) *walk {
-	w := &walk{Scanner: s, ctx: ctx, old: old, start: time.Now().UnixNano(), slots: make(chan struct{}, objects.Workers())}
+	w := &walk{Scanner: s, ctx: ctx, old: old, start: time.Now().UnixNano(), slots: make(chan struct{}, min(runtime.GOMAXPROCS(0), 8))}
 	w.bulk.Store(old.bulk)
 	for range cap(w.slots) - 1 {
 		w.slots <- struct{}{}

@@ -218,6 +218,8 @@ func (r restoreReport) printOutcome() {
 		fmt.Fprintln(r.out, "Everything is as it was before:", command)
 	case nothing:
 		fmt.Fprintln(r.out, "Nothing was restored from before:", command)
+	case r.redo && !r.options.DryRun:
+		fmt.Fprintf(r.out, "Reversed %s: %s written, %s removed\n", command, preview.Count(r.Files, "file"), preview.Count(len(r.Removed), "path"))
 	case r.options.DryRun:
 		fmt.Fprintln(r.out, "Would restore", what, "from before:", command)
 		r.names("", r.Restored)
