@@ -7,7 +7,16 @@ import (
 
 // Redactor masks secrets whatever the settings say, as for a log or a third party.
 func (c *Config) Redactor() *secrets.Redactor {
-	return secrets.New(append(secrets.Held(append(c.Env.All(), c.Env.FromFiles()...)), c.Secrets()...)...)
+	return secrets.New().With(c.SecretValues()...)
+}
+
+// SecretValues returns the secrets in the environment and in the settings.
+func (c *Config) SecretValues() []secrets.Value {
+	values := append(secrets.InEnvironment(c.Env.process), secrets.InEnvironment(c.Env.defined)...)
+	for _, text := range c.Secrets() {
+		values = append(values, secrets.Value{Text: text})
+	}
+	return values
 }
 
 // OutputRedactor masks secrets in what a model or a chat is shown. It is nil if the user has switched that off.

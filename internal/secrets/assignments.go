@@ -27,7 +27,7 @@ func (s *scanner) assignment(i int) (span, bool) {
 	name := text[lead:nameEnd]
 	switch {
 	case s.mode == EnvFile && text[i] == '=' && name != "" && startsLine(text[:lead]):
-		return s.envValue(lead, i+1)
+		return s.envValue(name, lead, i+1)
 	case len(name) >= len(header) && strings.EqualFold(name[len(name)-len(header):], header):
 		return s.credentials(lead, i+1)
 	case s.mode == Source || !IsSecretName(name) || i+1 == len(text) || text[i+1] == '=' || text[i+1] == ':':
@@ -40,7 +40,7 @@ func (s *scanner) assignment(i int) (span, bool) {
 		return span{}, false
 	}
 	_, end, _ = value(text, i+1) // now without a bound
-	return span{lead, start, end}, true
+	return span{lead: lead, start: start, end: end}, true
 }
 
 const header = "authorization"
@@ -53,11 +53,11 @@ func (s *scanner) credentials(lead, i int) (span, bool) {
 	}
 	end := s.run(start, ".~+/=")
 	value := s.text[start:end]
-	return s.skipUnless(span{lead, start, end}, len(value) >= 20 && looksRandom(value) && !strings.HasPrefix(s.text[end:], "("))
+	return s.skipUnless(span{lead: lead, start: start, end: end}, len(value) >= 20 && looksRandom(value) && !strings.HasPrefix(s.text[end:], "("))
 }
 
-// envValue takes all that is assigned, which in quotes may go on for more lines.
-func (s *scanner) envValue(lead, i int) (span, bool) {
+// envValue takes all that is assigned, if it is worth it or, in quotes, goes on for more lines.
+func (s *scanner) envValue(name string, lead, i int) (span, bool) {
 	start, end := len(s.text)-len(strings.TrimLeft(s.text[i:], " \t")), len(s.text)
 	if rest := s.text[start:]; strings.HasPrefix(rest, keyHeader) && strings.Contains(rest, "PRIVATE KEY") {
 		return span{}, false // its lines are masked as a key's
@@ -67,7 +67,17 @@ func (s *scanner) envValue(lead, i int) (span, bool) {
 			s.quote = rest[0]
 		}
 	}
-	return span{lead, start, end}, start < end && s.text[start:end] != Placeholder
+	value := s.text[start:end]
+	if s.quote == 0 && (strings.Contains(value, "://") && !isSecretAddress(name, value) || strings.Contains(value, placeholderStart) || !WorthMasking(name, value)) {
+		return span{}, false
+	}
+	return span{lead, start, end, name}, start < end
+}
+
+// isSecretAddress reports whether a URL holds a secret that only its being in a secret file shows.
+func isSecretAddress(name, value string) bool {
+	masked := New().Redact(value)
+	return slices.ContainsFunc(secretParts(name, value, true), func(part string) bool { return strings.Contains(masked, part) })
 }
 
 // closingQuote returns the index of the first quote that is not escaped, or the length of text.
@@ -144,7 +154,7 @@ func (a *assigned) isLiteralSecret() bool {
 // isStandIn knows templates, examples and keywords, in lower case. A key's header is left to the rule for keys.
 func isStandIn(value string) bool {
 	return strings.ContainsAny(value[:1], "$<{%*") || containsAny(value, "${ $( {{") || strings.HasSuffix(value, "...") ||
-		startsWithAny(value, "your- your_ -----begin [redacted]") ||
+		startsWithAny(value, "your- your_ -----begin [redacted") ||
 		slices.Contains([]string{"true", "false", "none", "null", "undefined", "required", "optional", "string", "bearer", "basic", "include", "same-origin"}, value)
 }
 
@@ -216,8 +226,8 @@ func (s *scanner) urlPassword(i int) (span, bool) {
 	}
 	user, password, both := strings.Cut(authority[:at], ":")
 	if !both {
-		return span{i - len("://"), i, i + at}, len(user) >= 20 && looksRandom(user)
+		return span{lead: i - len("://"), start: i, end: i + at}, len(user) >= 20 && looksRandom(user)
 	}
-	isTemplate := password == "" || strings.ContainsAny(password[:1], "${*") || strings.HasPrefix(password, "%s") || password == Placeholder
-	return span{i - len("://"), i + len(user) + 1, i + at}, !isTemplate
+	isTemplate := password == "" || strings.ContainsAny(password[:1], "${*") || strings.HasPrefix(password, "%s") || strings.Contains(authority[:at], placeholderStart)
+	return span{lead: i - len("://"), start: i + len(user) + 1, end: i + at}, !isTemplate
 }

@@ -71,25 +71,15 @@ func IsOwn(name string) bool {
 		hasAnySuffix(name, "_BOT_TOKEN _ALLOWED_USERS _ALLOW_ALL_USERS _HOME_CHANNEL _HOME_CHANNEL_NAME")
 }
 
-// Held returns the secret values among NAME=value pairs.
-func Held(environ []string) []string {
-	var values []string
-	for _, variable := range environ {
-		name, value, _ := strings.Cut(variable, "=")
-		if len(value) >= shortestValue && IsSecretName(name) && !isPath(value) {
-			values = append(values, value)
-		}
-	}
-	return values
-}
-
-// Confidential returns what Held does, and the values whose form shows a secret under any name.
+// Confidential returns the values under secret-like names, and those whose form shows a secret under any name.
 // A proxy's address is left out: a command without it would go round the proxy.
 func Confidential(environ []string) []string {
-	values, byForm := Held(environ), New().In(Source)
+	var values []string
+	byForm := New().In(Source)
 	for _, variable := range environ {
 		name, value, _ := strings.Cut(variable, "=")
-		if byForm.Redact(value) != value && !strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
+		if len(value) >= shortestValue && IsSecretName(name) && !isPath(value) ||
+			byForm.Redact(value) != value && !strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
 			values = append(values, value)
 		}
 	}

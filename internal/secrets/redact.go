@@ -9,8 +9,10 @@ import (
 	"strings"
 )
 
-// Placeholder stands where a secret was.
-const Placeholder = "[REDACTED]"
+// Placeholder stands where a secret without a name was. A variable's is [REDACTED:NAME].
+const Placeholder = placeholderStart + "]"
+
+const placeholderStart = "[REDACTED"
 
 // Mode says how much to assume about a text.
 type Mode uint8
@@ -21,34 +23,33 @@ const (
 	Output Mode = iota
 	// Source is a file that may be edited: only what is surely a secret is masked.
 	Source
-	// EnvFile is, or may quote, a .env file: every assigned value is masked.
+	// EnvFile is, or may quote, a .env file: every assigned value that is worth it is masked.
 	EnvFile
 )
 
-// shortestValue keeps a held value such as "1" from being masked everywhere.
-const shortestValue = 6
-
 // Redactor masks secrets. It is safe for concurrent use. A nil Redactor masks nothing.
 type Redactor struct {
-	values []string  // longest first
-	starts [256]bool // their first bytes
+	values []Value
+	index  *index // nil without values
 	mode   Mode
 }
 
-// New returns a redactor that also masks the given exact values.
-func New(values ...string) *Redactor {
-	r := &Redactor{}
-	for _, value := range values {
-		for line := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == '\n' || r == '\r' }) { // a stream is cut at line ends
-			if line = strings.TrimSpace(line); len(line) >= shortestValue && !strings.HasPrefix(line, "-----") {
-				r.values = append(r.values, line)
-				r.starts[line[0]] = true
-			}
-		}
+// New returns a redactor that also masks the given exact values, which have no names.
+func New(texts ...string) *Redactor {
+	values := make([]Value, len(texts))
+	for i, text := range texts {
+		values[i].Text = text
 	}
-	slices.SortFunc(r.values, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	r.values = slices.Compact(r.values)
-	return r
+	return (&Redactor{}).With(values...)
+}
+
+// With returns a redactor that masks these values too, as they are and encoded.
+func (r *Redactor) With(values ...Value) *Redactor {
+	if r == nil || len(values) == 0 {
+		return r
+	}
+	all := slices.Concat(r.values, values)
+	return &Redactor{values: all, index: newIndex(all), mode: r.mode}
 }
 
 // In returns the same redactor for another kind of text.
@@ -68,9 +69,9 @@ func (r *Redactor) Redact(text string) string {
 	}
 	var out strings.Builder
 	done := 0
-	for found := range r.find(text, &carried{}) {
+	for found := range r.find(text, r.index.find(text), &carried{}) {
 		out.WriteString(text[done:found.start])
-		out.WriteString(Placeholder)
+		out.WriteString(found.placeholder())
 		done = found.end
 	}
 	if done == 0 {
@@ -81,7 +82,17 @@ func (r *Redactor) Redact(text string) string {
 }
 
 // span is a secret, and the text before it that shows it to be one.
-type span struct{ lead, start, end int }
+type span struct {
+	lead, start, end int
+	name             string
+}
+
+func (s span) placeholder() string {
+	if s.name == "" {
+		return Placeholder
+	}
+	return placeholderStart + ":" + s.name + "]"
+}
 
 // carried is all that one line tells about the next.
 type carried struct {
@@ -89,15 +100,47 @@ type carried struct {
 	quote byte // what closes a .env value that spans lines
 }
 
-// find yields the secrets in order. It looks at each line alone, so a stream gives the same as a whole text.
-func (r *Redactor) find(text string, state *carried) iter.Seq[span] {
+// find yields the secrets in order: the known ones, and those that show themselves. Those that overlap become one.
+func (r *Redactor) find(text string, known []span, state *carried) iter.Seq[span] {
+	return func(yield func(span) bool) {
+		var open span
+		add := func(next span) bool {
+			if next.start < open.end {
+				open.lead, open.end, open.name = min(open.lead, next.lead), max(open.end, next.end), cmp.Or(open.name, next.name)
+				return true
+			}
+			closed := open
+			open = next
+			return closed.end == 0 || yield(closed)
+		}
+		addKnown := func(upTo int) bool {
+			for ; len(known) > 0 && known[0].start <= upTo; known = known[1:] {
+				if !add(known[0]) {
+					return false
+				}
+			}
+			return true
+		}
+		for found := range r.shapes(text, state) {
+			if !addKnown(found.start) || !add(found) {
+				return
+			}
+		}
+		if addKnown(len(text)) && open.end > 0 {
+			yield(open)
+		}
+	}
+}
+
+// shapes yields the secrets that show themselves. It looks at each line alone, so a stream gives the same as a whole text.
+func (r *Redactor) shapes(text string, state *carried) iter.Seq[span] {
 	return func(yield func(span) bool) {
 		offset := 0
 		for row := range strings.SplitSeq(text, "\n") {
 			for line := range strings.SplitSeq(row, "\r") {
 				s := scanner{Redactor: r, carried: state, text: line}
 				for found, ok := s.first(); ok; found, ok = s.next() {
-					if !yield(span{offset + found.lead, offset + found.start, offset + found.end}) {
+					if !yield(span{offset + found.lead, offset + found.start, offset + found.end, found.name}) {
 						return
 					}
 				}
@@ -135,11 +178,7 @@ func (s *scanner) next() (found span, ok bool) {
 	text, afterEscape := s.text, -1
 	for i := s.at; i < len(text); i++ {
 		c := text[i]
-		if s.starts[c] {
-			found, ok = s.heldValue(i)
-		}
 		switch {
-		case ok:
 		case isWordByte(c):
 			if i == 0 || i == afterEscape || c == '-' || !isWordByte(text[i-1]) || text[i-1] == '-' && (i == 1 || !isAlphanumeric(text[i-2])) {
 				found, ok = s.token(i)
@@ -156,17 +195,9 @@ func (s *scanner) next() (found span, ok bool) {
 	return span{}, false
 }
 
-// take moves past a secret, and past any held value that starts inside it.
+// take moves past a secret.
 func (s *scanner) take(found span) span {
-	found.start = max(found.start, s.at)
-	for i := found.start; i < found.end; i++ {
-		if s.starts[s.text[i]] {
-			if held, ok := s.heldValue(i); ok {
-				found.end = max(found.end, held.end)
-			}
-		}
-	}
-	s.at = found.end
+	found.start, s.at = max(found.start, s.at), found.end
 	return found
 }
 
@@ -183,15 +214,6 @@ func escapeLength(text string) int {
 		n++
 	}
 	return n + 1
-}
-
-func (s *scanner) heldValue(i int) (span, bool) {
-	for _, value := range s.values {
-		if strings.HasPrefix(s.text[i:], value) {
-			return span{i, i, i + len(value)}, true
-		}
-	}
-	return span{}, false
 }
 
 var wordBytes = [256]bool{

@@ -72,10 +72,14 @@ func leaks() []string {
 
 func unmark(leak string) (text, want string) {
 	for i, part := range strings.Split(strings.ReplaceAll(leak, "»", "«"), "«") {
-		if text += part; i%2 == 1 {
-			part = Placeholder
+		switch name, secret, named := strings.Cut(part, "|"); {
+		case i%2 == 0:
+			text, want = text+part, want+part
+		case named:
+			text, want = text+secret, want+"[REDACTED:"+name+"]"
+		default:
+			text, want = text+part, want+Placeholder
 		}
-		want += part
 	}
 	return text, want
 }
@@ -140,8 +144,9 @@ func TestCodeAndLogsAreLeftAlone(t *testing.T) {
 	}
 }
 
-func TestEveryValueOfAnEnvFileIsMasked(t *testing.T) {
-	text, want := unmark("\uFEFFFIRST=«1»\n# settings\nHOST=«db.internal»\nexport A=\"«b c»\"\nEMPTY=\nPAD=«=x»\nJSON='«{»\n«  \"k\": \"v\"»\n«}»'\nLAST=«1»\r\n")
+func TestTheSecretsOfAnEnvFileAreMaskedWithoutReadingIt(t *testing.T) {
+	text, want := unmark("\uFEFFPIN=«PIN|4711»\n# settings\nHOST=db.internal\nPORT=5432\nexport A_PASS=\"«A_PASS|b c d»\"\nEMPTY=\nURL=redis://:«hunter22»@cache\n" +
+		"JSON='«JSON|{»\n«  \"k\": \"v\"»\n«}»'\nLAST=«LAST|" + body + "»\r\n")
 	r := New().In(EnvFile)
 	if got := r.Redact(text); got != want {
 		t.Errorf("got %q\nwant %q", got, want)

@@ -2,7 +2,9 @@ package secrets
 
 import (
 	"bytes"
+	"cmp"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -44,10 +46,9 @@ func (w *Writer) Write(data []byte) (int, error) {
 		w.pending = append(w.pending, piece...)
 		var err error
 		if end := bytes.LastIndexAny(piece, "\n\r"); end >= 0 {
-			end += len(w.pending) - len(piece) + 1
-			err = w.flush(end, end)
+			err = w.flushLines(len(w.pending)-len(piece), len(w.pending)-len(piece)+end+1)
 		} else if len(w.pending) >= longestLine {
-			err = w.flush(len(w.pending), len(w.pending)-holdBack)
+			err = w.flushLong()
 		}
 		if err != nil {
 			return 0, err
@@ -56,9 +57,51 @@ func (w *Writer) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
+// flushLines writes the pending lines up to end, but for those in which an encoded value may go on. The bytes from fresh on are new.
+func (w *Writer) flushLines(fresh, end int) error {
+	cut := end
+	for w.redactor.index != nil && cut > 0 && mayWrap(w.pending[:cut]) {
+		if cut = lineStart(w.pending, cut-1); cut < fresh {
+			cut = 0 // the lines before were held back too
+		}
+	}
+	if end-cut < longestLine && cut == 0 {
+		return nil
+	}
+	text := string(w.pending[:end])
+	known := w.redactor.index.find(text)
+	if end-cut >= longestLine {
+		cut = lineStart(w.pending, end-holdBack)
+		for i := len(known) - 1; i >= 0; i-- {
+			if known[i].end < cut && strings.TrimSpace(text[known[i].end:cut]) == "" {
+				cut = lineStart(w.pending, known[i].start)
+			}
+		}
+		cut = cmp.Or(cut, end)
+	}
+	return w.emit(text[:cut], slices.DeleteFunc(known, func(s span) bool { return s.end > cut }), cut)
+}
+
+// flushLong makes room when a line does not end.
+func (w *Writer) flushLong() error {
+	if cut := lineStart(w.pending, len(w.pending)); cut > 0 && len(w.pending)-cut < holdBack {
+		return nil // the end of this line will do so
+	} else if cut > 0 {
+		return w.flush(cut, cut)
+	}
+	return w.flush(len(w.pending), len(w.pending)-holdBack)
+}
+
+func lineStart(text []byte, at int) int { return bytes.LastIndexByte(text[:at], '\n') + 1 }
+
 // flush scans the first n pending bytes, and writes those up to about cut.
 func (w *Writer) flush(n, cut int) error {
 	text := string(w.pending[:n])
+	return w.emit(text, w.redactor.index.find(text), cut)
+}
+
+func (w *Writer) emit(text string, known []span, cut int) error {
+	n := len(text)
 	if cut < n {
 		if space := strings.LastIndexByte(text[:cut], ' '); space > cut/2 {
 			cut = space // a word cut in two could look like the start of a token, or lose one
@@ -66,12 +109,12 @@ func (w *Writer) flush(n, cut int) error {
 	}
 	done := 0
 	w.out = w.out[:0]
-	for found := range w.redactor.find(text, &w.state) {
+	for found := range w.redactor.find(text, known, &w.state) {
 		if found.end > cut && max(found.lead, done) > 0 {
 			cut = max(done, min(cut, found.lead))
 			break
 		}
-		w.out = append(append(w.out, text[done:found.start]...), Placeholder...)
+		w.out = append(append(w.out, text[done:found.start]...), found.placeholder()...)
 		done = found.end
 		w.inToken = done == n && cut < n
 	}
@@ -89,14 +132,7 @@ func (w *Writer) Unfinished() string {
 		return ""
 	}
 	line := string(w.pending)
-	for _, value := range w.redactor.values {
-		for n := min(len(value)-1, len(line)); n >= shortestValue; n-- {
-			if strings.HasSuffix(line, value[:n]) {
-				line = line[:len(line)-n]
-				break
-			}
-		}
-	}
+	line = line[:len(line)-w.redactor.index.begun(line)]
 	if last := strings.LastIndexAny(line, " \t") + 1; len(line)-last >= shortestValue && isWordByte(line[len(line)-1]) {
 		line = line[:last]
 	}

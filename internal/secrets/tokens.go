@@ -66,7 +66,7 @@ func (s *scanner) token(i int) (span, bool) {
 		return s.botToken(i + 3)
 	case c == 'e' && strings.HasPrefix(rest, "eyJ"):
 		end := s.run(i, ".=")
-		return s.skipUnless(span{i, i, end}, end-i >= 30 && strings.Count(s.text[i:end], ".") >= 2)
+		return s.skipUnless(span{lead: i, start: i, end: end}, end-i >= 30 && strings.Count(s.text[i:end], ".") >= 2)
 	}
 	for list := prefixes(rest[0]); list != ""; {
 		var prefix string
@@ -76,7 +76,7 @@ func (s *scanner) token(i int) (span, bool) {
 				extra = ".="
 			}
 			end := s.run(i+len(prefix), extra)
-			return s.skipUnless(span{i, i, end}, looksIssued(prefix, s.text[i+len(prefix):end]))
+			return s.skipUnless(span{lead: i, start: i, end: end}, looksIssued(prefix, s.text[i+len(prefix):end]))
 		}
 	}
 	return span{}, false
@@ -121,7 +121,7 @@ func (s *scanner) bearer(i int) (span, bool) {
 		random = inHeader && len(value) >= 8
 	}
 	named := value == strings.ToUpper(value) && strings.Contains(value, "_") // YOUR_TOKEN_HERE
-	return span{max(0, i-20), start, start + len(value)}, !named && (random || inHeader && len(value) >= 8 && s.mode != Source)
+	return span{lead: max(0, i-20), start: start, end: start + len(value)}, !named && (random || inHeader && len(value) >= 8 && s.mode != Source)
 }
 
 // botToken knows Telegram's form: the bot's id, a colon and the secret.
@@ -134,7 +134,7 @@ func (s *scanner) botToken(i int) (span, bool) {
 		return span{}, false
 	}
 	end := s.run(colon+1, "")
-	return span{i, colon + 1, end}, end-colon > 30
+	return span{lead: i, start: colon + 1, end: end}, end-colon > 30
 }
 
 const keyHeader = "-----BEGIN "
@@ -157,7 +157,7 @@ func (s *scanner) keyStart(i int) (span, bool) {
 	}
 	s.inKey = !strings.HasPrefix(s.text[start+len(body):], "-----END")
 	isKey := slices.ContainsFunc(strings.Fields(body), func(part string) bool { return len(part) >= 16 })
-	return span{i, start, start + len(body)}, isKey
+	return span{lead: i, start: start, end: start + len(body)}, isKey
 }
 
 func isKeyRune(r rune) bool {
@@ -174,11 +174,11 @@ func (s *scanner) keyLine() (span, bool) {
 	switch {
 	case ends:
 		s.inKey = false
-		return span{0, start, len(line)}, len(line)-start >= 4
+		return span{lead: 0, start: start, end: len(line)}, len(line)-start >= 4
 	case line == "" || strings.Contains(line, "Proc-Type:") || strings.Contains(line, "DEK-Info:") || strings.Contains(line, "Version:") ||
 		strings.Contains(line, "Comment:"):
 	case len(line)-start >= 16 || start < len(line) && (strings.Trim(line[:start], " \t\"'-:|>0123456789") == "" || strings.HasSuffix(line, "=")):
-		return span{0, start, len(line)}, true
+		return span{lead: 0, start: start, end: len(line)}, true
 	default:
 		s.inKey = false // only a mention of the header
 	}

@@ -84,7 +84,7 @@ func counterpart(line, masked string) string {
 		if candidate == line {
 			return line
 		}
-		if start := strings.Index(candidate, secrets.Placeholder); start > longest && strings.HasPrefix(line, candidate[:start]) {
+		if start := secrets.IndexPlaceholder(candidate); start > longest && strings.HasPrefix(line, candidate[:start]) {
 			best, longest = candidate, start
 		}
 	}

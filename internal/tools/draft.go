@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/secrets"
@@ -99,7 +98,7 @@ func (d *draft) checkContent(name, before, after string) error {
 	if len(after) > maxFile {
 		return errors.New("the result would be larger than 32 MiB")
 	}
-	if strings.Count(after, secrets.Placeholder) > strings.Count(before, secrets.Placeholder) &&
+	if secrets.CountPlaceholders(after) > secrets.CountPlaceholders(before) &&
 		(redactorFor(d.gate, name).Redact(before) != before || d.gate.Redactor().Redact(before) != before) {
 		return errors.New("the new content holds " + secrets.Placeholder + ", which would replace a real secret; patch only the lines that have to change")
 	}

@@ -77,7 +77,7 @@ func (args *patchArgs) replace(before string) (string, error) {
 		old, replacement = strings.ReplaceAll(old, "\r\n", "\n"), strings.ReplaceAll(replacement, "\r\n", "\n")
 	}
 	switch n := strings.Count(before, old); {
-	case n == 0 && strings.Contains(old, secrets.Placeholder):
+	case n == 0 && secrets.CountPlaceholders(old) > 0:
 		return "", errors.New("old_string holds " + secrets.Placeholder + ", which only stands for a secret; match the text around it")
 	case n == 0:
 		return "", errors.New("old_string does not occur in it; read it again")

@@ -22,6 +22,7 @@ func (g *Gate) Decide(ctx context.Context, call *action.Call, resolve urls.Resol
 		return policy.Decision{}, err
 	}
 	g.stamp(call)
+	g.known.expire()
 	blank := policy.Case{Settings: &g.Settings, Rules: g.rules, Paths: g.Paths, Memory: memory}
 	asTool := blank
 	if asTool.Tool = call; call.Withheld != "" {

@@ -12,7 +12,6 @@ import (
 	"github.com/herma-guard/herma/internal/policy"
 	"github.com/herma-guard/herma/internal/rules"
 	"github.com/herma-guard/herma/internal/scan/tirith"
-	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/store/sessions"
 )
 
@@ -75,7 +74,7 @@ type Gate struct {
 	urls       urlPolicy
 	usesTirith func() bool
 	host       func() string
-	redactor   func() *secrets.Redactor
+	known      knownSecrets
 }
 
 // New returns a gate. It does little until it is asked something.
@@ -100,7 +99,7 @@ func New(cfg *config.Config, session Session) *Gate {
 		_, err := tirith.Locate(&cfg.Tirith)
 		return err == nil
 	})
-	g.host, g.redactor = sync.OnceValue(hostname), sync.OnceValue(cfg.Redactor)
+	g.host = sync.OnceValue(hostname)
 	return g
 }
 
@@ -123,17 +122,6 @@ func policySettings(cfg *config.Config, session *Session) policy.Settings {
 
 // Rules lists the rules, for showing them.
 func Rules() []*rules.Rule { return rules.Builtin().All() }
-
-// Secrets masks secrets whatever the settings say, as for a log or a third party.
-func (g *Gate) Secrets() *secrets.Redactor { return g.redactor() }
-
-// Redactor masks secrets in what a model or a chat is shown. It is nil if the user has switched that off.
-func (g *Gate) Redactor() *secrets.Redactor {
-	if !g.Config.Security.RedactSecrets {
-		return nil
-	}
-	return g.redactor()
-}
 
 // Equal reports whether two descriptions of one session lead to the same decisions.
 func (s *Session) Equal(other *Session) bool {

@@ -70,7 +70,7 @@ func (g *Gate) hasProxy() bool {
 
 // holdsSecret reads a URL both as it is written and as its server will decode it.
 func (g *Gate) holdsSecret(address string) bool {
-	redactor := g.redactor().In(secrets.Source)
+	redactor := g.Secrets().In(secrets.Source)
 	decoded, _ := url.PathUnescape(address) // with a stray % it is read only as written
 	return urls.CarriesCredential(address) || redactor.Redact(address) != address || redactor.Redact(decoded) != decoded
 }
