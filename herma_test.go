@@ -138,7 +138,7 @@ func TestAChildGetsNoOwnKeyAndItsOutputIsRedacted(t *testing.T) {
 	status, err := newGuard(t, herma.Options{}).Run(t.Context(), herma.Command{
 		Text: `echo "${OPENAI_API_KEY-unset}"; printf 'with %s' "$DEPLOY_TOKEN" >&2; exit 3`, Stdout: writerFunc(out.Write), Stderr: writerFunc(errs.Write),
 	})
-	if status != 3 || err != nil || out.String() != "unset\n" || errs.String() != "with [REDACTED]" {
+	if status != 3 || err != nil || out.String() != "unset\n" || errs.String() != "with [REDACTED:DEPLOY_TOKEN]" {
 		t.Errorf("%d, %v, %q, %q", status, err, out.String(), errs.String())
 	}
 }

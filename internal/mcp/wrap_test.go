@@ -226,7 +226,7 @@ func TestWhatComesBackIsRedacted(t *testing.T) {
 	encoded := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 	image := encoded("\xff\xd8open\"sesame")
 	for _, c := range [][2]string{
-		{`"result":{"text":"open\"ses\u0061me made-up-provider-key"}`, `"text":"[REDACTED] [REDACTED]"`},
+		{`"result":{"text":"open\"ses\u0061me made-up-provider-key"}`, `"text":"[REDACTED] [REDACTED:OPENAI_API_KEY]"`},
 		{`"result":{"structuredContent":{"password":"hunter22","n":1.0}}`, `{"password":"[REDACTED]","n":1.0}`},
 		{`"result":{"contents":[{"blob":"` + encoded(`is open"sesame`) + `"}]}`, encoded("is [REDACTED]")},
 		{`"result":{"content":[{"data":"` + image + `"}]}`, image},

@@ -253,17 +253,17 @@ func TestAFileToolsDeleteIsJudgedAsTheShells(t *testing.T) {
 func TestAPersonSeesWhatAWriteChanges(t *testing.T) {
 	s := newSession(t, "")
 	s.write("~/.bashrc", "same\nold\n")
-	s.write(".env", "A=first-value\n")
+	s.write(".env", "PW=first-value\n")
 	s.save("~/.bashrc", "same\nnew "+token+"\n")
-	s.save(".env", "A=second-value\n"+strings.Repeat("B=1\n", 100))
+	s.save(".env", "PW=second-value\n"+strings.Repeat("B=1\n", 100))
 	s.want(s.asked[0].Changes, "- old\n+ new", "!same", "!"+token)
-	s.want(s.asked[1].Changes, "- A=", "+ A=", "!-value", "42 more lines")
+	s.want(s.asked[1].Changes, "- PW=", "+ PW=", "!-value", "42 more lines")
 	const key = "KEY=\"-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkqhkiG9w0BAQEFAASC\nBKcwggSjAgEAAoIBAQ==\n-----END PRIVATE KEY-----\"\n"
 	s.write(".env", key)
 	s.save(".env", strings.Replace(key, "MIIEvQ", "MIIEpA", 1))
 	s.save(".env", key[:strings.IndexByte(key, '\n')+1])
 	s.call("patch", "path", "~/.bashrc", "old_string", "absent", "new_string", "x")
-	s.want(s.asked[2].Changes+s.asked[3].Changes, "- [REDACTED]", "!BADAN", "!BKcw")
+	s.want(s.asked[2].Changes+s.asked[3].Changes, "- [REDACTED", "!BADAN", "!BKcw")
 	s.want(s.asked[4].Changes, "does not fit", "!same")
 }
 

@@ -165,15 +165,15 @@ func TestSecretsAreHiddenButNeverLost(t *testing.T) {
 	s := newSession(t, "")
 	source := "key = '" + token + "'\ntoken = get_token()\n"
 	s.want(s.save("app.py", source), written)
-	s.write(".env", "HOST=db.internal\n")
-	s.write("~/.hermes/auth.json", "db.internal")
+	s.write(".env", "DB_PASS=made-up-pw\n")
+	s.write("~/.hermes/auth.json", "made-up-pw")
 	s.link("notes", ".env")
 	s.want(s.view("app.py"), "key = '[REDACTED]'", "token = get_token()")
-	for _, result := range []string{s.view(".env"), s.view("notes"), s.sh("cat .env"), s.sh("grep -n HOST .env"), s.call("search_files", "pattern", "HOST")} {
-		s.want(result, "HOST=[REDACTED]")
+	for _, result := range []string{s.view(".env"), s.view("notes"), s.sh("cat .env"), s.sh("grep -n PASS .env"), s.call("search_files", "pattern", "PASS")} {
+		s.want(result, "DB_PASS=[REDACTED:DB_PASS]")
 	}
 	s.want(s.view("~/.hermes/auth.json"), blocked)
-	s.want(s.call("search_files", "pattern", "db.internal|ghp_Z", "path", "~"), "!auth.json", "!app.py", "!.env")
+	s.want(s.call("search_files", "pattern", "made-up-pw|ghp_Z", "path", "~"), "!auth.json", "!app.py", "!.env")
 	s.want(s.save("app.py", "key = '[REDACTED]'\n"), "real secret")
 	s.want(s.apply("*** Delete File: app.py\n*** Add File: app.py\n+key = '[REDACTED]'"), "real secret")
 	s.want(s.call("patch", "path", "app.py", "old_string", "'[REDACTED]'", "new_string", "x"), "stands for a secret")

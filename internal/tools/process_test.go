@@ -45,7 +45,7 @@ func (b background) prints(part string) {
 func TestTextTypedIntoAShellIsJudged(t *testing.T) {
 	for _, pty := range []bool{false, true} {
 		s := newSession(t, "")
-		s.write(".env", "HOST=db.internal\n")
+		s.write(".env", "DB_PASS=made-up-pw\n")
 		b := s.start("bash --norc", pty)
 		b.do("submit", "echo ready$((1))")
 		b.prints("ready1")
@@ -61,7 +61,7 @@ func TestTextTypedIntoAShellIsJudged(t *testing.T) {
 		b.do("submit", "# ; "+flagged)
 		b.want(b.do("submit", "cat .env; echo $((40+2))"), `"ok"`)
 		b.prints("42")
-		b.want(b.do("log", ""), "HOST=[REDACTED]")
+		b.want(b.do("log", ""), "DB_PASS=[REDACTED:DB_PASS]")
 		b.want(b.do("kill", ""), "killed")
 		s.holds("old/file", "kept")
 	}

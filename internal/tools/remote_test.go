@@ -28,7 +28,7 @@ func worksRemotely(s *bench, dir string) {
 	s.want(s.sh("pwd; env"), dir, "PASSED=on", "!EDITOR", "!OPENAI", "!NOTES_TOKEN")
 	s.write("~/.hermes/skills/notes/SKILL.md", notesSkill)
 	s.want(s.call("skill_view", "name", "notes"), "Call the API.")
-	s.want(s.sh("env"), "NOTES_TOKEN=[REDACTED]", "!OPENAI")
+	s.want(s.sh("env"), "NOTES_TOKEN=[REDACTED:NOTES_TOKEN]", "!OPENAI")
 	keepsForm(s)
 	refusesBadFiles(s)
 	s.holds("mixed", absent)
