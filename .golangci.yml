@@ -87,6 +87,8 @@ linters:
             - {pkg: mvdan.cc/sh, desc: "only the shell package sees the syntax tree"}
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - {path: _test\.go, linters: [depguard], text: assistant/model} # tests of the judge wire it to the real client
 formatters:
   enable: [gofmt]
 issues:
