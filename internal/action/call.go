@@ -92,6 +92,7 @@ type Action struct {
 
 	Language inline.Language // of Code; Python unless set
 	Earlier  string          // what the same running shell or interpreter was given before
+	Zsh      bool            // a Shell command is for zsh, not bash
 	Edits    bool            // a Write changes part of the file only
 	Moves    bool            // a Delete leaves the file under another name
 	Content  string          // what a Write puts in, in any form
