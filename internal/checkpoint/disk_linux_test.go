@@ -84,3 +84,20 @@ func TestRestoreOntoFullDisk(t *testing.T) {
 	s.undo()
 	s.looksLike(before)
 }
+
+// Point TMPDIR at XFS or Btrfs to reach the restore.
+func TestALargeFileIsKeptWhereItCanBeCloned(t *testing.T) {
+	s := newScratch(t, "head -c 300000 /dev/urandom > big")
+	s.limits.MaxFileBytes = 1000
+	before := s.picture()
+	clones := s.command("cp --reflink=always big ~/probe").Run() == nil
+	s.step("echo one >> big")
+	s.equal(s.step("echo two > big").Step.Complete, fmt.Sprint(clones))
+	if clones {
+		s.must(s.Prune(t.Context()))
+		s.undo()
+		s.undo()
+		s.looksLike(before)
+		s.redo()
+	}
+}

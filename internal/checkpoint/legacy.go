@@ -50,7 +50,7 @@ func (p *project) load(ctx context.Context, r *record) error {
 	}
 	r.changes, r.altered = []tree.Change{}, step.Altered
 	r.absorb(step.Changes)
-	if !step.Restores && (!step.Finished || len(r.changes) == 0) {
+	if !step.Restores && (!step.Differs || !step.Finished && step.Untouched) {
 		git := r.legacy.RestoreGit(ctx, false, true)
 		r.Doubtful = git.Restored == nil && (!step.Finished || git.Conflicts == nil)
 	}
@@ -60,6 +60,9 @@ func (p *project) load(ctx context.Context, r *record) error {
 // restoreLegacyGit reports whether it left nothing unrestored.
 func (pl *plan) restoreLegacyGit(r *record) bool {
 	git := r.legacy.RestoreGit(pl.ctx, pl.Force, pl.DryRun)
+	if !pl.DryRun && len(pl.wanted)+len(git.Restored) > 0 {
+		r.legacy.MarkPartly()
+	}
 	pl.result.Restored, pl.result.Conflicts = append(pl.result.Restored, git.Restored...), append(pl.result.Conflicts, git.Conflicts...)
 	for _, name := range slices.Sorted(maps.Keys(git.Failures)) {
 		pl.fail(name, git.Failures[name].Error())

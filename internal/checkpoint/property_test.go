@@ -24,7 +24,7 @@ var rounds = flag.Int("rounds", 6, "how many random histories each property is t
 var (
 	fileCommands = []string{
 		"rm -rf a", "rm -rf a/* b/.[a-h]*", "rm -rf a && mkdir a", "rm -rf a && echo file > a", "find . -name '*.log' -delete", "find a -empty -delete",
-		"mv a c && mv b a && mv c b", "cp -a a/. b/", "truncate -s 2 ?/plain", "chmod -R g+w a", "chmod 500 b; echo x >> a/plain; chmod 700 b", "rm -rf b && ln -s a b",
+		"mv a c && mv b a && mv c b", "cp -a a/. b/", "truncate -s 2 ?/plain", "chmod -R g+w a", "chmod 710 b; echo x >> a/plain", "rm -rf b && ln -s a b",
 	}
 	gitCommands = []string{
 		"git reset --hard", "git reset --hard HEAD~1", "git checkout -f other", "git checkout -f main", "git checkout -f -B other HEAD~1", "git restore -SW .",

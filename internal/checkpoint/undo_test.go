@@ -109,15 +109,14 @@ func TestDiff(t *testing.T) {
 }
 
 // installV1 puts a snapshot of the first release into the store.
-func (s *scratch) installV1(name string, edit func(string) string) string {
+func (s *scratch) installV1(name string, edit func(string) string) {
 	dir := s.dir() + "/0a1b2c3d"
 	s.must(os.CopyFS(dir, os.DirFS("testdata/"+name)))
-	for _, file := range []string{"/entries.jsonl", "/snapshot.json", "/outcome.json"} {
-		text, err := os.ReadFile(dir + file)
-		s.must(err)
-		s.must(os.WriteFile(dir+file, []byte(edit(strings.ReplaceAll(string(text), "/project", s.root))), 0o600))
+	for _, file := range []string{"/entries.jsonl", "/snapshot.json"} {
+		if text, err := os.ReadFile(dir + file); err == nil {
+			s.must(os.WriteFile(dir+file, []byte(edit(strings.ReplaceAll(string(text), "/project", s.root))), 0o600))
+		}
 	}
-	return dir
 }
 
 func TestVersion1Restores(t *testing.T) {
@@ -145,4 +144,13 @@ func TestVersion1WithACutList(t *testing.T) {
 	if _, err := s.Undo(t.Context(), Selection{Project: s.root}, Options{}); err == nil || !strings.Contains(err.Error(), "damaged") {
 		t.Error(err)
 	}
+}
+
+// The snapshot was taken by the first release, of this very history.
+func TestVersion1RestoresGit(t *testing.T) {
+	s := newScratch(t, "export GIT_AUTHOR_DATE='1700000000 +0000' GIT_COMMITTER_DATE='1700000000 +0000'; git init -q; echo one > f; git add f; git commit -qm one")
+	s.installV1("v1-git", strings.Clone)
+	s.undo()
+	s.equal(s.run("git fsck --no-dangling; git log --format=%s; git log --format=%s -1 spike; git stash list --format=%gs; git status --porcelain; cat f"),
+		"two\none\nspike\nOn main: idea\nM  f\nstaged\n")
 }

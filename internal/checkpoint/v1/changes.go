@@ -21,10 +21,12 @@ import (
 
 // Step is a snapshot in the terms of a checkpoint.
 type Step struct {
-	Changes  []tree.Change // After is what is there now, if that is the command's work
-	Altered  []string      // linked files that were written to after they were kept
-	Finished bool          // the command was seen to end
-	Restores bool          // some path would come back, or go, without force
+	Changes   []tree.Change // After is what is there now, if that is the command's work
+	Altered   []string      // linked files that were written to after they were kept
+	Finished  bool          // the command was seen to end
+	Untouched bool          // something that the command was sure to destroy is still there
+	Differs   bool          // some path is not as it was
+	Restores  bool          // some path would come back, or go, without force
 }
 
 type converter struct {
@@ -64,6 +66,9 @@ func (s *Snapshot) Convert(ctx context.Context, keeper *tree.Scanner) (Step, err
 			}
 		}
 	}
+	if _, err := os.Lstat(s.file(partlyMark)); err == nil {
+		c.Untouched = false
+	}
 	return c.Step, nil
 }
 
@@ -90,13 +95,19 @@ func (c *converter) add(e *entry, left state, linked bool) (err error) {
 		return fmt.Errorf("%s: %w", change.Path, err)
 	}
 	change.Before.Linked = linked && e.File != 0 || e.InPlace && now.Linked
+	c.Untouched = c.Untouched || !e.Maybe && now.Exists() && !now.IsFolder() && now.Identical(change.Before)
+	for _, repo := range c.Repos { // a branch's log is git's bookkeeping
+		if e.Maybe && tree.Within(change.Path, string(repo.GitDir)+"/logs/refs/heads") {
+			change.Repo = len(repo.GitDir)
+		}
+	}
 	if !now.Exists() || c.isCommandsWork(e, left, now) {
 		change.After = now
-		c.Restores = c.Restores || !now.Same(change.Before)
+		c.Restores = c.Restores || !now.Identical(change.Before)
 	} else if !change.Before.Exists() {
 		return nil // later work, and in nobody's way
 	}
-	c.Changes = append(c.Changes, change)
+	c.Changes, c.Differs = append(c.Changes, change), c.Differs || !now.Same(change.Before)
 	if now.IsFolder() && left.Digest != "" && left.Digest == digest(change.Path) {
 		scan, err := c.keeper.Scan(c.ctx, &tree.Index{}, []string{change.Path})
 		for name, made := range scan.Index.All() {
@@ -139,7 +150,7 @@ func (c *converter) isCommandsWork(e *entry, left state, now tree.Entry) bool {
 	case e.Source != "":
 		source, err := new(tree.Scanner).Look(c.ctx, &c.at, string(e.Source))
 		if err == nil && source.Size == now.Size && (now.IsFile() && c.startsLike(e, string(e.Source), now.Size) ||
-			now.IsFolder() && source.Mode == now.Mode || now.IsLink() && source.SameContent(now)) {
+			now.IsFolder() && source.Mode == now.Mode || !now.IsFile() && !now.IsFolder() && source.SameContent(now)) {
 			return true
 		}
 	}

@@ -13,6 +13,7 @@ const (
 	entriesFile   = "entries.jsonl" // an entry a line
 	contentFolder = "files"         // each file's content, by entry.File
 	outcomeFile   = "outcome.json"  // an outcome, if the command was seen to end
+	partlyMark    = "partly"        // a restore has brought back some of it
 	restoredMark  = "restored"
 )
 

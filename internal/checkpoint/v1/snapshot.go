@@ -63,6 +63,9 @@ func (s *Snapshot) Mark(restored bool) {
 	}
 }
 
+// MarkPartly notes that a restore has brought back some of it, so that its files being there no longer says that the command never ran.
+func (s *Snapshot) MarkPartly() { _ = os.WriteFile(s.file(partlyMark), nil, 0o600) }
+
 // Remove takes the record first, so that a part of a snapshot never passes for a whole one.
 func (s *Snapshot) Remove() error {
 	_ = os.Remove(s.file(recordFile))
