@@ -141,11 +141,11 @@ func (s *scratch) whole(result *Result) *Result {
 
 func (s *scratch) undo() *Result { s.Helper(); return s.whole(s.try(Selection{}, Options{})) }
 
-func (s *scratch) redo() *Result {
+func (s *scratch) redo() {
 	s.Helper()
 	result, err := s.Redo(s.Context(), s.root, Options{})
 	s.must(err)
-	return s.whole(result)
+	s.whole(result)
 }
 
 func (s *scratch) list() []Step {

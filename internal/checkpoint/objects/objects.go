@@ -8,7 +8,6 @@ package objects
 
 import (
 	"bytes"
-	"compress/flate"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -18,6 +17,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"github.com/klauspost/compress/flate"
 )
 
 // ID is the first 160 bits of a SHA-256.
