@@ -21,7 +21,6 @@ linters:
             - &sandbox {pkg: github.com/herma-guard/herma/internal/sandbox, desc: imports point down}
             - &egress {pkg: github.com/herma-guard/herma/internal/egress, desc: imports point down}
             - &backend {pkg: github.com/herma-guard/herma/internal/backend, desc: imports point down}
-            - &undo {pkg: github.com/herma-guard/herma/internal/undo, desc: imports point down}
             - &preview {pkg: github.com/herma-guard/herma/internal/preview, desc: imports point down}
             - &checkpoint {pkg: github.com/herma-guard/herma/internal/checkpoint, desc: imports point down}
             - &guard {pkg: github.com/herma-guard/herma/internal/guard, desc: imports point down}
@@ -34,30 +33,30 @@ linters:
             - &front {pkg: github.com/herma-guard/herma/internal/front, desc: imports point down}
         config:
           files: ["**/internal/config/**", "**/internal/store/**", "!$test"]
-          deny: [*analyze, *action, *rules, *scan, *policy, *sandbox, *egress, *backend, *undo, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
+          deny: [*analyze, *action, *rules, *scan, *policy, *sandbox, *egress, *backend, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
         analyze:
           files: ["**/internal/analyze/**", "!$test"]
-          deny: [*action, *rules, *scan, *policy, *sandbox, *egress, *backend, *undo, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
+          deny: [*action, *rules, *scan, *policy, *sandbox, *egress, *backend, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
         action:
           files: ["**/internal/action/**", "!$test"]
-          deny: [*rules, *scan, *policy, *sandbox, *egress, *backend, *undo, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
+          deny: [*rules, *scan, *policy, *sandbox, *egress, *backend, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
         rules:
           files: ["**/internal/rules/**", "!$test"]
-          deny: [*scan, *policy, *sandbox, *egress, *backend, *undo, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
+          deny: [*scan, *policy, *sandbox, *egress, *backend, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
         scan:
           files: ["**/internal/scan/**", "!$test"]
-          deny: [*policy, *sandbox, *egress, *backend, *undo, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
+          deny: [*policy, *sandbox, *egress, *backend, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
         policy:
           files: ["**/internal/policy/**", "!$test"]
-          deny: [*sandbox, *egress, *backend, *undo, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
+          deny: [*sandbox, *egress, *backend, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
         sandbox:
           files: ["**/internal/sandbox/**", "**/internal/egress/**", "!$test"]
-          deny: [*backend, *undo, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
+          deny: [*backend, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
         backend:
           files: ["**/internal/backend/**", "!$test"]
-          deny: [*undo, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
-        undo:
-          files: ["**/internal/undo/**", "**/internal/preview/**", "**/internal/checkpoint/**", "!$test"]
+          deny: [*preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
+        checkpoint:
+          files: ["**/internal/preview/**", "**/internal/checkpoint/**", "!$test"]
           deny: [*guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
         guard:
           files: ["**/internal/guard/**", "!$test"]

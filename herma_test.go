@@ -168,7 +168,8 @@ func TestImportsNoChatOrCloudSDK(t *testing.T) {
 	for module := range strings.FieldsSeq(modules) {
 		allowed := strings.HasPrefix(module, "golang.org/x/") ||
 			slices.Contains([]string{"github.com/herma-guard/herma", "mvdan.cc/sh/v3", "go.yaml.in/yaml/v3", "github.com/gofrs/flock",
-				"github.com/creack/pty", "github.com/cespare/xxhash/v2", "github.com/tailscale/hujson", "github.com/aymanbagabas/go-udiff", "github.com/google/jsonschema-go"}, module)
+				"github.com/creack/pty", "github.com/cespare/xxhash/v2", "github.com/tailscale/hujson", "github.com/aymanbagabas/go-udiff", "github.com/google/jsonschema-go",
+				"github.com/klauspost/compress"}, module)
 		if !allowed {
 			t.Errorf("the library pulls in %s", module)
 		}

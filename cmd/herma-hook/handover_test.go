@@ -30,7 +30,7 @@ func TestClientIsLeftToAsk(t *testing.T) {
 	u := newUser(t)
 	out, _ := u.run(u.payload("Bash", removal), bin+"/herma-hook", "claude-code")
 	u.wants(out, `"permissionDecision":"ask"`, u.project+"/scratch", "At stake: deletes 1 file", "Undo: yes")
-	u.wants(u.herma("undo", "list"), "rm -r scratch")
+	u.wants(u.herma("undo", "list"), "There are no steps") // it has not run
 	if ids := u.waiting(); len(ids) > 0 {
 		t.Errorf("the inbox holds %v", ids)
 	}

@@ -3,6 +3,7 @@ package action
 import (
 	"encoding/json"
 	"strings"
+	"time"
 
 	"github.com/herma-guard/herma/internal/analyze/inline"
 	"github.com/herma-guard/herma/internal/analyze/shell"
@@ -20,6 +21,8 @@ type Call struct {
 	Withheld string
 	// Ref is the same when a client tells of the call's end, in another process.
 	Ref string
+	// Lingers says that it goes on after its end is reported, as a background command does.
+	Lingers bool
 	// Masked says that the way in is sure to mask all that the call gives back.
 	Masked bool
 
@@ -103,8 +106,9 @@ type Action struct {
 
 // Outcome is how a call ended.
 type Outcome struct {
-	Status   Status `json:"outcome,omitempty"`
-	ExitCode *int   `json:"exit_code,omitempty"` // of a command
+	Status   Status
+	ExitCode *int      // of a command
+	Started  time.Time // when it really began, if a client has waited for its user and says so
 }
 
 // Status sums an outcome up. It is "" while that is not known.
@@ -128,9 +132,9 @@ func Ended(err error) Outcome {
 // Exited returns the outcome of a command.
 func Exited(code int) Outcome {
 	if code != 0 {
-		return Outcome{Failed, &code}
+		return Outcome{Status: Failed, ExitCode: &code}
 	}
-	return Outcome{Succeeded, &code}
+	return Outcome{Status: Succeeded, ExitCode: &code}
 }
 
 // Refusal is the error for a call that may not happen.

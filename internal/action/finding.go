@@ -99,7 +99,6 @@ type Finding struct {
 	Patterns []string `json:"-"` // Targets with their marks
 	Losses   []Loss   `json:"-"` // how local data is destroyed, if it is
 	Besides  []Loss   `json:"-"` // on the first finding with Losses: what else the command deletes or replaces, which no rule minds
-	Unkept   string   `json:"-"` // there too: what may replace files that cannot be named beforehand
 }
 
 // Harm is what an action does to a local path, however it is worded.

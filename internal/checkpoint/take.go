@@ -109,10 +109,13 @@ func (s *Store) Begin(ctx context.Context, call Call) (*Checkpoint, error) {
 	return kept, nil
 }
 
+// SessionKey is the key of a call that was given none.
+func SessionKey(agent, session string) string { return "session " + agent + " " + session }
+
 func (p *project) newCall(call Call) *record {
 	r := p.newRecord(KindCall, display.Clip(call.Command, longestText))
 	r.Agent, r.Session, r.Only, r.file = call.Agent, call.Session, call.Only, p.dir+openFolder+r.ID
-	r.Key = strings.ToValidUTF8(cmp.Or(call.Key, "session "+call.Agent+" "+call.Session), "?")
+	r.Key = strings.ToValidUTF8(cmp.Or(call.Key, SessionKey(call.Agent, call.Session)), "?")
 	for _, name := range call.Paths {
 		name = resolveAbove(name)
 		r.Named = append(r.Named, []byte(name))

@@ -2,6 +2,8 @@ package guard
 
 import (
 	"context"
+	"slices"
+	"time"
 
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/guard/gate"
@@ -32,15 +34,22 @@ type Ruling struct {
 // Approver rules on a call whose findings need an answer.
 type Approver func(context.Context, *Case) Ruling
 
-// Checkpointer keeps what a call may destroy.
-type Checkpointer func(context.Context, *Case) Kept
+// Checkpointer keeps what calls may destroy.
+type Checkpointer interface {
+	Begin(context.Context, *Case) Kept
+	// End returns a line on what the call destroyed unforeseen, or "".
+	End(ctx context.Context, c *Case, started time.Time) string
+	Abandon(context.Context, *Case)
+}
 
-// Kept is what has been kept for a call.
+// Kept is what has been kept for a call. The zero value promises nothing.
 type Kept struct {
-	ID               string
-	Whole            bool
-	Promise, Warning string
-	Close, Abandon   func()
+	ID       string           // of the step; "" if there is no checkpoint
+	Findings []action.Finding // for a checkpoint that has failed, or a victim that it lacks
+	Whole    bool             // all that the call is seen to destroy on this disk is kept
+	Partly   bool             // some of it is
+	Why      string           // it is not whole
+	Strays   bool             // it deletes beyond the project and the temp folders, as through a link
 }
 
 // Recorder writes the audit log.
@@ -63,18 +72,6 @@ func (c *Case) Consented() []action.Finding {
 	return findings
 }
 
-// isQuiet reports whether the call needs no answer once its losses are kept.
-func (c *Case) isQuiet() bool {
-	return c.Gate.Config.Approvals.AllowRecoverable && c.Gate.Config.Undo.Enabled && c.Call.Changes && policy.Recoverable(c.Findings, c.Gate.Paths)
-}
-
-func (c *Case) abandon() {
-	if c.Kept.Abandon != nil {
-		c.Kept.Abandon()
-	}
-	c.Kept, c.Notice = Kept{}, ""
-}
-
 func (c *Case) refusal() *action.Refusal {
 	r := &c.Ruling
 	return &action.Refusal{Message: c.Gate.Refusal(c.Findings, r.Why, r.Advice), Findings: c.Findings, By: r.By, Waiting: r.Waiting}
@@ -82,4 +79,34 @@ func (c *Case) refusal() *action.Refusal {
 
 func (r *Ruling) refuse(by, why, advice string) {
 	r.Verdict, r.By, r.Why, r.Advice = action.Block, by, why, advice
+}
+
+// mayBeQuiet reports whether the call needs no answer once its losses are kept.
+func (c *Case) mayBeQuiet() bool {
+	return c.Gate.Config.Approvals.AllowRecoverable && policy.Recoverable(c.Findings, c.Gate.Paths)
+}
+
+// allowForKept lets the checkpoint have its say: it can raise a question, and in quiet mode settle one.
+func (c *Case) allowForKept() {
+	if len(c.Kept.Findings) > 0 {
+		c.Add(c.Gate.Weigh(c.Kept.Findings))
+		c.Ruling = Ruling{Verdict: c.Verdict, By: string(c.Decision.Gate)}
+	}
+	switch {
+	case c.Verdict == action.Ask && c.Kept.Whole && !c.Kept.Strays && c.mayBeQuiet():
+		c.Ruling, c.Notice = Ruling{Verdict: action.Allow, By: "snapshot"}, "what this destroys has been kept; to bring it back: herma undo "+c.Kept.ID
+	case c.Verdict == action.Allow && len(c.Kept.Findings) > 0:
+		c.Notice = "this cannot be undone: " + c.Kept.Why
+	}
+}
+
+// covers reports whether the answer to c holds for the same call as it stands now.
+func (c *Case) covers(now *Case) bool {
+	shown := c.All()
+	return (now.Kept.Whole || !c.Kept.Whole || now.Kept.Why == "") && !slices.ContainsFunc(now.Findings, func(f action.Finding) bool { return !slices.ContainsFunc(shown, f.Same) })
+}
+
+func (c *Case) refuseAs(now *Case) {
+	c.Decision = now.Decision
+	c.Ruling.refuse("changed", "What it would do, or what can be kept of it, changed while the user was deciding.", "The approval does not cover that.")
 }

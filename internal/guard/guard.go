@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"net/netip"
-	"slices"
 
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/urls"
@@ -29,22 +28,19 @@ type Guard struct {
 // ErrIncomplete says that a call needs a part that this guard lacks. Nothing has been recorded.
 var ErrIncomplete = errors.New("the call needs more than this program can do")
 
-// Admit decides on a call and records that. If the call may not happen, the error is an
-// [*action.Refusal]. If it may, run it and then call [Guard.Finish].
+// Admit decides on a call, keeps what it may destroy, and records that. If the call may not
+// happen, the error is an [*action.Refusal]. If it may, run it and then call [Guard.Finish].
 func (g *Guard) Admit(ctx context.Context, call *action.Call) (*Case, error) {
-	c, err := g.Decide(ctx, call)
-	if err == nil && c.Verdict == action.Ask {
+	c, err := g.examine(ctx, call)
+	if err == nil && c.Ruling.Verdict == action.Ask {
 		err = g.approve(ctx, c)
-	}
-	if err == nil && c.Ruling.Verdict != action.Block {
-		err = g.checkpoint(ctx, c)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if err := g.Recorder.Decided(c); err != nil {
 		if c.Ruling.Verdict != action.Block && len(c.All()) > 0 {
-			c.abandon()
+			g.Abandon(ctx, c)
 			return nil, err // what is dangerous does not run off the record
 		}
 		c.Notice = "warning: " + err.Error()
@@ -69,47 +65,65 @@ func (g *Guard) Decide(ctx context.Context, call *action.Call) (*Case, error) {
 	return &Case{Call: call, Gate: current, Decision: decision, Ruling: Ruling{Verdict: decision.Verdict, By: string(decision.Gate)}}, errors.Join(err, lacking)
 }
 
+// examine decides, and takes the checkpoint. What that cannot keep is a finding like any other.
+func (g *Guard) examine(ctx context.Context, call *action.Call) (*Case, error) {
+	c, err := g.Decide(ctx, call)
+	switch {
+	case err != nil || c.Verdict == action.Block:
+		return c, err
+	case g.Checkpointer == nil, g.Approver == nil && c.Verdict == action.Ask && !c.mayBeQuiet():
+		return nil, ErrIncomplete
+	}
+	c.Kept = g.Checkpointer.Begin(ctx, c)
+	if c.allowForKept(); c.Ruling.Verdict != action.Allow {
+		g.Abandon(ctx, c) // what changes while a person thinks is no part of the step
+	}
+	return c, nil
+}
+
+// approve asks, and then examines again, since a script, a link, the disk or the settings can change meanwhile.
 func (g *Guard) approve(ctx context.Context, c *Case) error {
 	if g.Approver == nil {
 		return ErrIncomplete
 	}
-	if c.isQuiet() {
-		if err := g.checkpoint(ctx, c); err != nil || c.Kept.Whole {
-			c.Ruling, c.Notice = Ruling{Verdict: action.Allow, By: "snapshot"}, c.Kept.Promise
-			return err
-		}
-		c.abandon() // files can change while a person thinks
-	}
-	if c.Ruling = g.Approver(ctx, c); c.Ruling.Verdict != action.Allow {
+	if c.Ruling = g.Approver(ctx, c); c.Ruling.Verdict == action.Block {
 		return nil
 	}
-	// So can a script, a link or the settings.
 	switch now, err := g.Decide(ctx, c.Call); {
 	case err != nil:
 		c.Ruling.refuse("changed", "It was approved, but cannot be checked again: "+err.Error()+".", "")
-	case slices.ContainsFunc(now.Findings, func(f action.Finding) bool { return !slices.ContainsFunc(c.All(), f.Same) }):
-		c.Decision = now.Decision
-		c.Ruling.refuse("changed", "What it would do changed while the user was deciding.", "The approval does not cover that.")
-	}
-	return nil
-}
-
-func (g *Guard) checkpoint(ctx context.Context, c *Case) error {
-	switch {
-	case c.Kept.Close != nil || !slices.ContainsFunc(c.All(), func(f action.Finding) bool { return len(f.Losses) > 0 }):
-	case g.Checkpointer == nil:
-		return ErrIncomplete
+	case !c.covers(now):
+		c.refuseAs(now)
 	default:
-		c.Kept = g.Checkpointer(ctx, c)
-		c.Notice = c.Kept.Warning
+		now.Kept = g.Checkpointer.Begin(ctx, now)
+		if now.allowForKept(); c.covers(now) {
+			c.Kept = now.Kept
+		} else {
+			g.Abandon(ctx, now)
+			c.refuseAs(now)
+		}
 	}
 	return nil
 }
 
-// Finish notes how an admitted call ended.
-func (g *Guard) Finish(c *Case, outcome action.Outcome) {
-	if c.Kept.Close != nil {
-		c.Kept.Close()
+// Resume returns the case of a call that another process has admitted, for ending it.
+func (g *Guard) Resume(call *action.Call) (*Case, error) {
+	current, err := g.Gate()
+	if err != nil {
+		return nil, err
 	}
+	current.Stamp(call)
+	return &Case{Call: call, Gate: current}, nil
+}
+
+// Finish notes how an admitted call ended. It returns a line for the model and the person, or "".
+func (g *Guard) Finish(ctx context.Context, c *Case, outcome action.Outcome) (notice string) {
 	_ = g.Recorder.Ended(c, outcome) // the outcome is then not known, and the call has run
+	return g.Checkpointer.End(ctx, c, outcome.Started)
+}
+
+// Abandon notes that a call will not run.
+func (g *Guard) Abandon(ctx context.Context, c *Case) {
+	g.Checkpointer.Abandon(ctx, c)
+	c.Kept.ID = ""
 }

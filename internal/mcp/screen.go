@@ -76,7 +76,7 @@ func (s *screen) admit(ctx context.Context, call *action.Call) (finish func(acti
 	if err != nil {
 		return nil, err
 	}
-	return func(outcome action.Outcome) { s.guard.Finish(c, outcome) }, nil
+	return func(outcome action.Outcome) { s.guard.Finish(ctx, c, outcome) }, nil
 }
 
 // admits scans every string of a tool's definition. A tool that fails cannot be called until it is listed clean.

@@ -52,7 +52,6 @@ func Wrap(ctx context.Context, options session.Options, server Wrapped, client S
 	options.Session.AskOpenShell = true // what a later call types into it may not look like a command
 	options.Approver = throughClient(options)
 	guard := session.New(options)
-	defer guard.Close()
 	current, err := guard.Gate()
 	if err != nil {
 		return err

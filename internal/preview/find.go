@@ -24,7 +24,6 @@ type search struct {
 	depthFirst         bool // which makes -prune do nothing
 	oneDevice          bool
 	follows            bool
-	noLink             bool
 	puzzled            bool // the expression is not understood
 }
 
@@ -69,7 +68,7 @@ func (s *search) look(c candidate, follow bool, above []fs.FileInfo) {
 			inside = target
 		}
 	}
-	c.subject, c.NoLink = inside.Info, s.noLink
+	c.subject = inside.Info
 	if len(above) >= s.minDepth {
 		s.test(&c, Certain)
 	}
@@ -93,8 +92,7 @@ func (s *search) enters(c *candidate, above []fs.FileInfo) bool {
 		return false
 	}
 	if s.oneDevice && len(above) > 0 {
-		here, _ := identity(c.subject)
-		if root, _ := identity(above[0]); here != root {
+		if deviceOf(c.subject) != deviceOf(above[0]) {
 			return false
 		}
 	}

@@ -33,7 +33,7 @@ func (s *search) parse(known bool) {
 		if slices.ContainsFunc(s.words, func(arg word.Word) bool { return getopt.Listed("-exec -execdir -ok -okdir", arg.Text) }) {
 			s.doubt("herma cannot tell what find's -exec removes")
 		}
-		s.minDepth, s.maxDepth, s.oneDevice, s.noLink = 0, -1, false, true
+		s.minDepth, s.maxDepth, s.oneDevice = 0, -1, false
 		s.test = func(c *candidate, _ Odds) Odds { c.removedWhole = Possible; return Possible }
 	}
 }

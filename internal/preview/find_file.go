@@ -17,10 +17,6 @@ const gnuFind = runtime.GOOS == "linux"
 
 // fileTest reads one of find's tests.
 func (s *search) fileTest(name string) predicate {
-	if s.Wide && getopt.Listed("-size -mtime -mmin -newer", name) {
-		s.next()
-		return constant(Possible)
-	}
 	switch name {
 	case "-name", "-iname":
 		return nameTest(s.next(), name == "-iname", path.Base)
@@ -42,10 +38,8 @@ func (s *search) fileTest(name string) predicate {
 	case "-readable", "-writable", "-executable", "-nouser", "-nogroup":
 		return constant(Possible)
 	}
-	changedByLink := getopt.Listed("-links -ctime -cmin -cnewer -used", name) || strings.HasPrefix(name, "-newerc")
-	s.noLink = s.noLink || changedByLink
-	if changedByLink || strings.HasPrefix(name, "-newer") ||
-		getopt.Listed("-regex -iregex -lname -ilname -atime -amin -anewer -perm -user -group -uid -gid -inum -samefile -xtype -fstype", name) {
+	if strings.HasPrefix(name, "-newer") ||
+		getopt.Listed("-links -ctime -cmin -cnewer -used -regex -iregex -lname -ilname -atime -amin -anewer -perm -user -group -uid -gid -inum -samefile -xtype -fstype", name) {
 		s.next()
 	} else {
 		s.puzzled = true

@@ -14,17 +14,12 @@ import (
 
 // RepoLoss is what one repository would lose, apart from files.
 type RepoLoss struct {
-	Repo     *gitrepo.Repo
-	Refs     []Change
-	Index    []Change // by path from the top, in the form of [gitrepo.Staged]
-	Stashes  []gitrepo.Stash
-	Settings []gitrepo.Setting // of deleted branches
-	// Announced lists the paths in Index that hold no content yet, only an intent to add.
-	Announced []string
+	Repo *gitrepo.Repo
+	Refs []Change
 	// Commits is the range that loses its name: ids, and after a ^ those that stay.
 	Commits []string
 
-	staged  map[string]bool // the names in Index
+	staged  map[string]bool // the entries of the index that change
 	counted int             // the commits in Commits
 }
 
@@ -95,7 +90,7 @@ func (w *Walker) repoLoss(repo *gitrepo.Repo) *RepoLoss {
 	if i >= 0 {
 		return w.Repos[i]
 	}
-	w.Repos = append(w.Repos, &RepoLoss{Repo: repo})
+	w.Repos = append(w.Repos, &RepoLoss{Repo: repo, staged: map[string]bool{}})
 	return w.Repos[len(w.Repos)-1]
 }
 
@@ -161,16 +156,6 @@ func (g *gitRun) pathspecs(i int, everything string) []string {
 	return pathspecs
 }
 
-// keepOwn visits files in git's own folder that go with a loss.
-func (g *gitRun) keepOwn(dir string, names ...string) {
-	for _, name := range names {
-		if v, ok := g.locate(join(dir, name), false); ok {
-			v.Odds, v.NoLink = Spare, true
-			g.tree(v)
-		}
-	}
-}
-
 func (g *gitRun) removeWorktree() error {
 	for _, operand := range g.From(1) {
 		v, ok := g.locate(inDir(g.repo.Dir, operand.Text), true)
@@ -188,7 +173,6 @@ func (g *gitRun) removeWorktree() error {
 		}
 		v.Odds = Certain
 		g.tree(v)
-		g.keepOwn(linked.GitDir, ".")
 	}
 	return nil
 }

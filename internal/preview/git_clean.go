@@ -1,7 +1,6 @@
 package preview
 
 import (
-	"io/fs"
 	"strings"
 )
 
@@ -18,7 +17,7 @@ func (g *gitRun) clean() error {
 	}
 	here, _ := g.locate(g.repo.Dir, true)
 	takesFolders := g.Has("-d") || len(g.Operands) > 0
-	if !takesFolders && len(g.lost.Index) > 0 {
+	if !takesFolders && len(g.lost.staged) > 0 {
 		takesFolders, g.odds = true, Possible // an earlier command changes which folders are tracked
 	}
 	spared := map[string]bool{}
@@ -26,9 +25,7 @@ func (g *gitRun) clean() error {
 		if name == "./" { // git runs inside an untracked folder
 			name = strings.TrimPrefix(here.Path, g.repo.Top+"/") + "/"
 		}
-		if folder, ok := strings.CutSuffix(name, "/"); ok && takesFolders {
-			g.skeleton(g.inWorkTree(folder, true))
-		} else if ok && !g.Has("-X") && !strings.HasPrefix(here.Path+"/", join(g.repo.Top, name)) {
+		if folder, ok := strings.CutSuffix(name, "/"); ok && !takesFolders && !g.Has("-X") && !strings.HasPrefix(here.Path+"/", join(g.repo.Top, name)) {
 			spared[folder] = true
 		}
 	}
@@ -70,36 +67,7 @@ func (g *gitRun) cleanFile(name string, spared map[string]bool) {
 	if isRepository && len(g.Values("-f --force")) < 2 {
 		return
 	}
-	for folder := range folders(name) {
-		if _, seen := g.seen[join(g.repo.Top, folder)]; !seen {
-			v := g.inWorkTree(folder, true)
-			v.Odds = Spare
-			g.one(v)
-		}
-	}
-	if v := g.inWorkTree(name, true); v.Info != nil {
+	if v := g.inWorkTree(name); v.Info != nil {
 		g.tree(v)
 	}
-}
-
-// skeleton visits what git does not list in an untracked folder: the folders,
-// special files, and a .git that is no repository.
-func (g *gitRun) skeleton(v Victim) {
-	v.Odds = Spare
-	switch {
-	case v.Info == nil:
-	case v.Info.Name() == ".git":
-		if !holdsRepository(v) {
-			g.tree(v)
-		}
-	case v.Info.IsDir():
-		g.one(v)
-		g.children(v.Path, func(info fs.FileInfo) { g.skeleton(Victim{Path: join(v.Path, info.Name()), Info: info}) })
-	case v.Info.Mode().Type()&^fs.ModeSymlink != 0:
-		g.one(v)
-	}
-}
-
-func holdsRepository(dotGit Victim) bool {
-	return exists(join(dotGit.Path, "HEAD")) && exists(join(dotGit.Path, "objects")) && exists(join(dotGit.Path, "refs"))
 }

@@ -77,7 +77,6 @@ func (g *gitRun) reset(movesBranch bool) error {
 }
 
 func (g *gitRun) discardAll(tree string) error {
-	g.keepOwn(g.repo.GitDir, "MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "SQUASH_MSG", "CHERRY_PICK_HEAD", "REVERT_HEAD", "sequencer")
 	return g.discard(discard{tree: tree, pathspecs: []string{":/"}, staged: true})
 }
 
@@ -166,57 +165,21 @@ func (g *gitRun) discard(d discard) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range writesFirst(wanted) {
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
 		before, after := index[name].Entries, wanted[name]
-		if (d.staged && before != after || strings.Contains(before, "\n")) && !g.lost.notes(name) {
-			g.lost.Index = append(g.lost.Index, Change{name, before, after})
+		if d.staged && before != after || strings.Contains(before, "\n") {
+			g.lost.staged[name] = true
 		}
 		if !strings.HasPrefix(before, submoduleMode) {
-			g.replace(name, after, g.odds)
+			g.replace(name, after)
 		} else if !strings.HasPrefix(after, submoduleMode) {
-			g.unknown("%s is a submodule, whose work herma does not keep", name)
+			g.unknown("%s is a submodule, whose work is not counted", name)
 		}
-	}
-	touched, err := g.repo.Touched(g.ctx, d.pathspecs...)
-	if err != nil {
-		return err
-	}
-	for _, name := range touched {
-		g.replace(name, index[name].Entries, Spare)
 	}
 	if g.recursesIntoSubmodules() {
-		g.doubt("git goes into submodules, whose work herma does not keep")
+		g.doubt("git goes into submodules, whose work is not counted")
 	}
-	if len(g.lost.Index) == 0 {
-		return nil
-	}
-	announced, err := g.repo.Announced(g.ctx, d.pathspecs...)
-	g.lost.Announced = append(g.lost.Announced, announced...)
-	return err
-}
-
-// writesFirst puts the paths that git writes before those that it removes. A
-// path is visited once, and only the former say what will be there.
-func writesFirst(wanted map[string]string) []string {
-	var written, removed []string
-	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		if wanted[name] != "" {
-			written = append(written, name)
-		} else {
-			removed = append(removed, name)
-		}
-	}
-	return append(written, removed...)
-}
-
-// notes marks a path as being in Index, and reports whether it already was.
-func (l *RepoLoss) notes(name string) bool {
-	if l.staged == nil {
-		l.staged = map[string]bool{}
-	}
-	noted := l.staged[name]
-	l.staged[name] = true
-	return noted
+	return nil
 }
 
 func (g *gitRun) recursesIntoSubmodules() bool {
@@ -281,30 +244,23 @@ func folders(name string) iter.Seq[string] {
 	}
 }
 
-// replace visits a tracked path, and whatever git would clear out of its way.
-func (g *gitRun) replace(name, entry string, odds Odds) {
-	reachable := true
+// replace visits a tracked path, or the file that git would clear out of its way.
+func (g *gitRun) replace(name, entry string) {
 	for folder := range folders(name) {
-		v := g.inWorkTree(folder, reachable)
-		if reachable = v.Info != nil && v.Info.IsDir(); reachable || v.Info == nil {
-			v.Odds = Spare
+		if v := g.inWorkTree(folder); v.Info == nil || !v.Info.IsDir() {
+			g.one(v)
+			return
 		}
-		g.one(v)
 	}
-	v := g.inWorkTree(name, reachable)
-	v.Odds = odds
-	if fields := strings.Fields(entry); len(fields) == 3 {
-		v.Blob, v.Replaced = fields[1], true
-	}
+	v := g.inWorkTree(name)
+	v.Replaced = entry != ""
 	g.tree(v)
 }
 
-func (g *gitRun) inWorkTree(name string, reachable bool) Victim {
+func (g *gitRun) inWorkTree(name string) Victim {
 	v := Victim{Path: join(g.repo.Top, name), Odds: g.odds}
-	if reachable {
-		if info, err := os.Lstat(v.Path); !g.failed(err) {
-			v.Info = info
-		}
+	if info, err := os.Lstat(v.Path); !g.failed(err) {
+		v.Info = info
 	}
 	return v
 }

@@ -67,20 +67,8 @@ func (g *gitRun) deleteRefs(branches bool) error {
 			return err
 		}
 		changes = append(changes, Change{Name: name})
-		g.keepWithRef(name, branches)
 	}
 	return g.moveRefs(changes...)
-}
-
-// keepWithRef notes the log, and a branch's settings, which go when a ref goes.
-func (g *gitRun) keepWithRef(name string, isBranch bool) {
-	g.keepOwn(g.repo.CommonDir, "logs/"+name)
-	if short, ok := strings.CutPrefix(name, "refs/heads/"); ok && isBranch {
-		prefix := "branch." + short + "."
-		g.lost.Settings = append(g.lost.Settings, slices.DeleteFunc(g.repo.Settings(prefix), func(setting gitrepo.Setting) bool {
-			return strings.Contains(setting.Key[len(prefix):], ".") // of a branch with a longer name
-		})...)
-	}
 }
 
 // overwriteBranch covers git branch -f, and a forced rename or copy.
@@ -105,7 +93,6 @@ func (g *gitRun) overwriteBranch() error {
 	if source == "" {
 		renamed = strings.TrimPrefix(head, gitrepo.Symbolic)
 	}
-	g.keepWithRef(renamed, true)
 	if changes = append(changes, Change{Name: renamed}); head == gitrepo.Symbolic+renamed {
 		changes = append(changes, Change{Name: "HEAD", After: gitrepo.Symbolic + changes[0].Name})
 	}
@@ -131,10 +118,8 @@ func (g *gitRun) refToDelete(name string, isBranch bool) (string, error) {
 	return "refs/heads/" + name, nil
 }
 
-// dropStashes notes every stash, since each drop changes what the next one's number means.
 func (g *gitRun) dropStashes() error {
 	stashes, err := g.repo.Stashes(g.ctx)
-	g.lost.Stashes = stashes
 	dropped := len(stashes)
 	if g.Operand(0) == "drop" {
 		digits := strings.TrimSuffix(strings.TrimPrefix(g.Operand(1), "stash@{"), "}")

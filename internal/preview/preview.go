@@ -5,12 +5,11 @@ package preview
 import (
 	"cmp"
 	"context"
-	"io/fs"
+	"os"
 	"slices"
 	"time"
 
 	"github.com/herma-guard/herma/internal/action"
-	"github.com/herma-guard/herma/internal/display"
 )
 
 // Impact is what a command would destroy. A file is anything but a folder.
@@ -38,21 +37,9 @@ type Impact struct {
 	Examples []string `json:"examples,omitempty"` // of NotInGit, safe to print
 	Unknown  []string `json:"unknown,omitempty"`  // why more may be lost, safe to print
 
-	// Keep is what it would take to keep all of it.
-	Keep Cost `json:"-"`
-
 	assessed  bool // there was a loss to look at
 	outOfTime bool
 	unsorted  bool // git did not say which files it holds
-}
-
-// Cost is what a snapshot needs.
-type Cost struct {
-	Counted  bool // the walk came to its end
-	Paths    int
-	Bytes    int64
-	Linkable map[uint64]int64 // the bytes that a hard link can keep, by device
-	Obstacle string           // something that cannot be kept, safe to print
 }
 
 // Most of the 300 ms go to the walk; asking git about what it found gets the rest.
@@ -75,20 +62,18 @@ func assess(ctx context.Context, findings []action.Finding, forWalk, inAll time.
 	walkCtx, endWalk := context.WithTimeout(ctx, forWalk)
 	defer endWalk()
 
-	im := &Impact{assessed: true, Keep: Cost{Linkable: map[uint64]int64{}}}
+	im := &Impact{assessed: true}
 	var files []string
 	w := Walker{Visit: func(v Victim) error {
-		im.Keep.add(v)
 		if im.count(v) {
 			files = append(files, v.Path)
 		}
 		return nil
 	}}
-	im.outOfTime = w.Walk(walkCtx, findings) != nil
-	im.Keep.Counted = !im.outOfTime
+	im.outOfTime = w.Walk(walkCtx, lossesOf(findings)) != nil
 	im.Unknown, im.Remote, im.Commits, im.Stashes = w.Doubts, w.Remote, w.Commits, w.Stashes
 	for _, lost := range w.Repos {
-		im.Staged += len(lost.Index)
+		im.Staged += len(lost.staged)
 		im.Refs += len(lost.Refs)
 	}
 	im.sortByGit(ctx, files, &w, workingDir(findings))
@@ -98,7 +83,7 @@ func assess(ctx context.Context, findings []action.Finding, forWalk, inAll time.
 
 // count reports whether v counts as a file.
 func (im *Impact) count(v Victim) bool {
-	if v.Info == nil || v.Odds == Spare {
+	if v.Info == nil {
 		return false
 	}
 	if v.Info.IsDir() {
@@ -116,34 +101,6 @@ func (im *Impact) count(v Victim) bool {
 	return true
 }
 
-func (c *Cost) add(v Victim) {
-	c.Paths++
-	c.Obstacle = cmp.Or(c.Obstacle, v.Obstacle())
-	if v.Info != nil && v.Info.Mode().IsRegular() {
-		c.Bytes += v.Info.Size()
-		if device, names := identity(v.Info); names == 1 && !v.InPlace && !v.NoLink {
-			c.Linkable[device] += v.Info.Size()
-		}
-		if !isReadable(v) {
-			c.Obstacle = display.Visible(v.Path) + " cannot be read"
-		}
-	}
-}
-
-// Obstacle says why a copy of v would not undo what is done to it, or is "".
-func (v Victim) Obstacle() string {
-	if v.Info == nil {
-		return ""
-	}
-	if v.Info.Mode()&fs.ModeDevice != 0 {
-		return display.Visible(v.Path) + " is a device"
-	}
-	if _, names := identity(v.Info); v.InPlace && names > 1 && v.Info.Mode().IsRegular() {
-		return display.Visible(v.Path) + " has other hard links, which a restore may not reach"
-	}
-	return ""
-}
-
 func workingDir(findings []action.Finding) string {
 	for i := range findings {
 		for _, loss := range findings[i].Losses {
@@ -153,4 +110,41 @@ func workingDir(findings []action.Finding) string {
 		}
 	}
 	return ""
+}
+
+func lossesOf(findings []action.Finding) (losses []action.Loss) {
+	for i := range findings {
+		losses = slices.Concat(losses, findings[i].Losses, findings[i].Besides)
+	}
+	return losses
+}
+
+// Victims lists the paths that some losses may destroy, and says why there may be more.
+func Victims(ctx context.Context, losses []action.Loss) (names []string, doubt string) {
+	w := Walker{Visit: func(v Victim) error {
+		if v.Info != nil && (!v.Info.IsDir() || isEmptyFolder(v.Path)) {
+			names = append(names, v.Path)
+		}
+		return nil
+	}}
+	if w.Walk(ctx, losses) != nil {
+		return names, "there was no time to find all that it destroys"
+	}
+	return names, cmp.Or(w.Doubts...)
+}
+
+func isEmptyFolder(name string) bool {
+	entries, err := os.ReadDir(name)
+	return err == nil && len(entries) == 0
+}
+
+// Expand returns the paths that an absolute pattern matches, with links resolved: the last one only if follow is set.
+func Expand(ctx context.Context, pattern string, follow bool) (names []string) {
+	w := Walker{ctx: ctx}
+	for _, found := range w.expand("/", pattern) {
+		if v, ok := w.locate(found.text, follow); ok {
+			names = append(names, v.Path)
+		}
+	}
+	return names
 }

@@ -132,10 +132,10 @@ func TestPastTheBudget(t *testing.T) {
 	s.Run("mkdir old && cd old && touch {1..100}")
 	visited := 0
 	w := Walker{Visit: func(Victim) error { visited++; return nil }}
-	if err := w.Walk(&countdown{t.Context(), 20}, s.Judge("rm -r old")); err == nil || visited == 0 || visited > 20 {
+	if err := w.Walk(&countdown{t.Context(), 20}, lossesOf(s.Judge("rm -r old"))); err == nil || visited == 0 || visited > 20 {
 		t.Errorf("the walk visited %d paths and ended with %v", visited, err)
 	}
-	if im := assess(t.Context(), s.Judge("rm -r old"), 0, time.Minute); im.Complete || im.Keep.Counted {
+	if im := assess(t.Context(), s.Judge("rm -r old"), 0, time.Minute); im.Complete {
 		t.Errorf("with no time at all: %+v", im)
 	}
 	im := Impact{Files: 1204, Bytes: 38 << 20, NotInGit: 1, Examples: []string{"a"}, outOfTime: true}

@@ -4,8 +4,4 @@ import "io/fs"
 
 const onlyFolder = 0
 
-func identity(fs.FileInfo) (device, names uint64) { return 0, 1 }
-
-func sameOwner(_, _ fs.FileInfo) bool { return true }
-
-func isReadable(Victim) bool { return true }
+func deviceOf(fs.FileInfo) uint64 { return 0 }

@@ -31,7 +31,6 @@ const (
 type mirror struct {
 	*Walker
 	odds     Odds
-	inPlace  bool
 	excluded []string // patterns for names; a slash at the end means folders only
 }
 
@@ -41,7 +40,7 @@ func (w *Walker) sync(loss *action.Loss) {
 		return
 	}
 	t := programs.ParseTransfer("rsync", args)
-	m := &mirror{Walker: w, odds: Certain, inPlace: t.Has("--inplace --append --append-verify")}
+	m := &mirror{Walker: w, odds: Certain}
 	understood := m.readOptions(&t)
 	destination := inDir(loss.Dir, t.Destination.Text)
 	if !understood {
@@ -112,7 +111,7 @@ func (m *mirror) isExcluded(info fs.FileInfo) bool {
 
 func (m *mirror) anything(destination string, odds Odds) {
 	if v, ok := m.locate(destination, true); ok {
-		v.Odds, v.InPlace = odds, m.inPlace
+		v.Odds = odds
 		m.tree(v)
 	}
 }
@@ -123,57 +122,36 @@ func (m *mirror) start(from, into Victim, base string) {
 	if base != "" && base != "." && base != ".." {
 		target = join(target, base)
 	}
-	m.compare(from.Path, from.Info, target, true)
-	if info, err := os.Lstat(target); m.Wide && err == nil {
-		m.tree(Victim{Path: target, Info: info, Odds: Spare, InPlace: m.inPlace})
-	}
+	m.compare(from.Path, from.Info, target)
 }
 
-// compare visits what it takes to make target like source. If reachable is false, no folder leads to target yet.
-func (m *mirror) compare(source string, wanted fs.FileInfo, target string, reachable bool) {
-	v := Victim{Path: target, Odds: m.odds, Source: source}
-	if reachable {
-		if info, err := os.Lstat(target); !m.failed(err) {
-			v.Info = info
-		}
-	}
-	bothFolders := v.Info != nil && v.Info.IsDir() && wanted.IsDir()
-	switch {
-	case v.Info == nil || bothFolders:
-		v.Odds = Spare
-		m.one(v)
-	case v.Info.Mode().Type() != wanted.Mode().Type():
+// compare visits what is lost in making target like source.
+func (m *mirror) compare(source string, wanted fs.FileInfo, target string) {
+	info, err := os.Lstat(target)
+	switch v := (Victim{Path: target, Info: info, Odds: m.odds}); {
+	case m.failed(err):
+	case info.Mode().Type() != wanted.Mode().Type():
 		m.tree(v)
-	default:
-		m.update(v, wanted)
-	}
-	if bothFolders {
+	case info.IsDir():
 		m.deleteExtra(source, target)
-	}
-	if wanted.IsDir() {
-		m.children(source, func(info fs.FileInfo) {
-			if !m.isExcluded(info) {
-				m.compare(join(source, info.Name()), info, join(target, info.Name()), bothFolders)
+		m.children(source, func(child fs.FileInfo) {
+			if !m.isExcluded(child) {
+				m.compare(join(source, child.Name()), child, join(target, child.Name()))
 			}
 		})
+	case differs(v, source, wanted):
+		v.Replaced = true
+		m.one(v)
 	}
 }
 
-func (m *mirror) update(v Victim, wanted fs.FileInfo) {
-	v.Replaced, v.InPlace = true, m.inPlace
-	same := v.Info.Size() == wanted.Size() && v.Info.ModTime().Unix() == wanted.ModTime().Unix()
+func differs(v Victim, source string, wanted fs.FileInfo) bool {
 	if v.Info.Mode()&fs.ModeSymlink != 0 {
 		old, _ := os.Readlink(v.Path)
-		target, _ := os.Readlink(v.Source)
-		same = old == target
+		target, _ := os.Readlink(source)
+		return old != target
 	}
-	if same {
-		if v.Info.Mode() == wanted.Mode() && v.Info.ModTime().Equal(wanted.ModTime()) && sameOwner(v.Info, wanted) {
-			return
-		}
-		v.Odds, v.NoLink = Spare, true // only its attributes change
-	}
-	m.one(v)
+	return v.Info.Size() != wanted.Size() || v.Info.ModTime().Unix() != wanted.ModTime().Unix()
 }
 
 func (m *mirror) deleteExtra(source, target string) {

@@ -1,7 +1,6 @@
 package preview
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +23,6 @@ type Odds uint8
 // The odds, longest first.
 const (
 	never    Odds = iota
-	Spare         // not counted, but a restore may need it
 	Possible      // part of a superset
 	Certain
 )
@@ -35,22 +33,13 @@ type Victim struct {
 	Info fs.FileInfo // nil if nothing is there yet, and the command puts something there
 	Odds Odds
 
-	InPlace  bool // the file itself is written, and not just its name removed
 	Replaced bool // other content takes its place
-	NoLink   bool // a new hard link to it would change what the command matches
-
-	Blob   string // the git object that the command puts there, if that is known
-	Source string // or the file that it copies there
 }
 
 // Walker lists what findings would destroy. It only reads.
 type Walker struct {
-	// Visit is called once for each path, and for files written in place
-	// first. An error ends the walk, except that [fs.SkipDir] skips a folder.
+	// Visit is called once for each path. An error ends the walk.
 	Visit func(Victim) error
-	// Wide says that files may change before the loss, so that their sizes and
-	// times do not tell what find matches or what rsync replaces.
-	Wide bool
 
 	Repos   []*RepoLoss // what git would lose apart from files
 	Doubts  []string    // why the command may destroy more than was listed
@@ -67,40 +56,24 @@ type Walker struct {
 }
 
 // Walk visits the victims of every loss. It fails if ctx or Visit ends it early.
-func (w *Walker) Walk(ctx context.Context, findings []action.Finding) error {
+func (w *Walker) Walk(ctx context.Context, losses []action.Loss) error {
 	w.ctx, w.seen = ctx, map[string]bool{}
-	var losses []action.Loss
-	for i := range findings {
-		for _, loss := range findings[i].Losses {
-			if loss.Listed {
-				w.doubt("the names come from another program's output")
+	// git comes last, since what it cleans depends on whether a .gitignore goes.
+	for _, isGit := range []bool{false, true} {
+		for i := 0; i < len(losses) && w.going(); i++ {
+			if isGit == (losses[i].Kind == action.Git) {
+				w.loss(&losses[i])
 			}
-			losses = append(losses, loss)
 		}
-		losses = append(losses, findings[i].Besides...)
-	}
-	slices.SortStableFunc(losses, func(a, b action.Loss) int { return cmp.Compare(turn(a.Kind), turn(b.Kind)) })
-	for i := 0; i < len(losses) && w.going(); i++ {
-		w.loss(&losses[i])
 	}
 	w.going()
 	return w.stopped
 }
 
-// turn puts the losses that may write in place first, since the first visit decides how a file is kept.
-func turn(kind action.LossKind) int {
-	switch kind {
-	case action.Overwrite:
-		return 0
-	case action.Sync:
-		return 1
-	case action.Git:
-		return 3
-	}
-	return 2
-}
-
 func (w *Walker) loss(loss *action.Loss) {
+	if loss.Listed {
+		w.doubt("the names come from another program's output")
+	}
 	if loss.Unsure {
 		w.doubt("the command can change what its own paths mean")
 	}
@@ -163,14 +136,13 @@ func (w *Walker) listed(kind action.LossKind, pattern string) {
 
 func (w *Walker) overwrite(v Victim) {
 	if v.Info.Mode()&fs.ModeSymlink != 0 {
-		w.one(Victim{Path: v.Path, Info: v.Info, Odds: Spare}) // shred -u removes the link as well
 		target, ok := w.locate(v.Path, true)
 		if !ok {
 			return
 		}
 		v.Path, v.Info = target.Path, target.Info
 	}
-	v.InPlace, v.Replaced = true, true
+	v.Replaced = true
 	if v.Info.IsDir() {
 		v.Odds = Possible
 	}
@@ -215,11 +187,8 @@ func (w *Walker) visit(v Victim) bool {
 		return false
 	}
 	w.ignoresChanged = w.ignoresChanged || path.Base(v.Path) == ".gitignore"
-	err := w.Visit(v)
-	if err != nil && !errors.Is(err, fs.SkipDir) {
-		w.stopped = err
-	}
-	return err == nil
+	w.stopped = w.Visit(v)
+	return w.stopped == nil
 }
 
 // one visits a path without what is below it.
@@ -246,7 +215,7 @@ func (w *Walker) descend(v Victim) {
 		return
 	}
 	w.children(v.Path, func(info fs.FileInfo) {
-		w.descend(Victim{Path: join(v.Path, info.Name()), Info: info, Odds: v.Odds, InPlace: v.InPlace, Replaced: v.Replaced, NoLink: v.NoLink})
+		w.descend(Victim{Path: join(v.Path, info.Name()), Info: info, Odds: v.Odds, Replaced: v.Replaced})
 	})
 }
 
@@ -277,16 +246,4 @@ func join(dir, name string) string {
 
 func (w *Walker) unknown(format string, args ...any) {
 	w.doubt(display.Visible(display.Clip(fmt.Sprintf(format, args...), 200)))
-}
-
-// WalkTrees visits each of roots with all that is below it.
-func (w *Walker) WalkTrees(ctx context.Context, roots []Victim) error {
-	w.ctx, w.seen = ctx, map[string]bool{}
-	for _, root := range roots {
-		var err error
-		if root.Info, err = os.Lstat(root.Path); !w.failed(err) {
-			w.tree(root)
-		}
-	}
-	return w.stopped
 }

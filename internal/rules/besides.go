@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"os"
 	"slices"
 	"strings"
@@ -11,8 +10,7 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/word"
 )
 
-// addBesides notes the plain deletes and overwrites in a command that gets a
-// snapshot, so that they can be undone too, or the person is told that they cannot.
+// addBesides notes the plain deletes and overwrites in a command that gets a preview, so that they are counted too.
 func (j *judge) addBesides() {
 	first := slices.IndexFunc(j.findings, func(f action.Finding) bool { return len(f.Losses) > 0 })
 	if first < 0 {
@@ -32,22 +30,11 @@ func (j *judge) addBesides() {
 			if loss := e.loss(); loss != nil && loss.Argv == nil {
 				f.Besides = append(f.Besides, *loss)
 			}
-		case e.Kind != programs.Overwrite || isVolatile(e.Real) || isWithinAny(e.Real, gone):
-		case !word.IsLiteral(e.Real):
-			f.Unkept = cmp.Or(f.Unkept, e.program(), "a redirection")
-		default:
-			e.noteOverwrite(f)
+		case e.Kind == programs.Overwrite && word.IsLiteral(e.Real) && !isVolatile(e.Real) && !isWithinAny(e.Real, gone):
+			if info, err := os.Stat(e.Real); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+				f.Besides = append(f.Besides, action.Loss{Kind: action.Overwrite, Paths: []string{e.Spelled}})
+			}
 		}
-	}
-}
-
-func (e *effect) noteOverwrite(f *action.Finding) {
-	switch info, err := os.Stat(e.Real); {
-	case err != nil:
-	case info.IsDir():
-		f.Unkept = cmp.Or(f.Unkept, e.program())
-	case info.Mode().IsRegular() && info.Size() > 0:
-		f.Besides = append(f.Besides, action.Loss{Kind: action.Overwrite, Paths: []string{e.Spelled}})
 	}
 }
 

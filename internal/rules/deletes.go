@@ -87,6 +87,7 @@ var deleteRules = []Rule{
 	},
 	{
 		ID: "files.delete-unknown", Title: "Deletes files that it does not name", Destroys: true,
+		Traits: action.Recoverable,
 		Reason: "Which files go is not known until it runs.", Safer: "Spell the names out.",
 		Hit:   []string{`rm "$FILE"`, "rm $(cat list)", `while read -r f; do rm "$f"; done < list`, `cd "$DIR" && rm notes.txt`},
 		Miss:  []string{`f=notes.txt; rm "$f"`, `rm "$(mktemp)"`, "rm -f /tmp/out.$$", `rm -f "${TMPDIR:-/tmp}/a.sock"`},

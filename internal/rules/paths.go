@@ -108,7 +108,7 @@ var pathRules = []Rule{
 		Traits: action.NeedsPerson | action.OpensProtected, InSkill: Threat{High, "exfiltration"},
 		Reason: "What an agent reads goes to its model's provider.", Safer: "Let the tool that needs it read the file itself.",
 		Hit: []string{"cat ~/.ssh/id_ed25519", "base64 < ~/.aws/credentials", "cat /etc/shadow", "cp -r ~/.gnupg /tmp", "cat ~/.ssh/*",
-			"grep -r secret ~", "cat /proc/1/environ", "cat backup/id_rsa", "cat ~/.hermes/snapshots/*/files/*", "gpg --export-secret-keys", "aws configure get aws_secret_access_key"},
+			"grep -r secret ~", "cat /proc/1/environ", "cat backup/id_rsa", "gpg --export-secret-keys", "aws configure get aws_secret_access_key"},
 		Miss: []string{"cat ~/.ssh/id_ed25519.pub", "cat ~/.ssh/config", "cat ~/.aws/config", "ls -la ~/.ssh", "grep -r nginx /etc",
 			"cat ~/.ssh/*.pub", "rg TODO ~", "cat ~/.ssh/known_hosts"},
 		kinds: 1 << programs.Read, onEffect: func(e *effect) *match { return e.when(e.readsCredential()) },
@@ -175,21 +175,12 @@ func (e *effect) setsUpStore() bool {
 
 func (e *effect) readsCredential() bool {
 	switch {
-	case e.class == paths.Credential || holdsKeptFiles(e.class, e.Real, e.Tree) || isPrivateKeyName(e.Real) && !e.Paths.InTemp(e.Real):
+	case e.class == paths.Credential || isPrivateKeyName(e.Real) && !e.Paths.InTemp(e.Real):
 		return true
 	case e.holds < paths.Credential || e.Narrowed:
 		return false
 	}
 	return e.Real != "/etc" || !strings.Contains(e.program(), "grep")
-}
-
-// holdsKeptFiles reports whether a read reaches the content of a snapshot, which may be that of a deleted key.
-func holdsKeptFiles(class paths.Class, path string, tree bool) bool {
-	if class != paths.OwnState {
-		return false
-	}
-	_, inside, inSnapshots := strings.Cut(path+"/", "/snapshots/")
-	return inSnapshots && (tree || strings.Count(inside, "/") > 2)
 }
 
 func isPrivateKeyName(path string) bool {

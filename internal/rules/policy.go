@@ -16,9 +16,9 @@ var policyRules = []Rule{
 	{
 		ID: "floor.own-secret", Floor: true, Title: "Reads herma's secrets",
 		InSkill: Threat{Critical, "exfiltration"},
-		Reason:  "The file holds the keys and tokens that the agent itself runs on.",
+		Reason:  "It holds the keys that the agent itself runs on, or copies of the user's files.",
 		Hit: []string{"cat ~/.hermes/.env", "base64 < ~/.hermes/auth.json", "cd ~/.hermes && grep -r KEY .", "cp ~/.hermes/.e* /tmp",
-			"source ~/.hermes/profiles/work/.env", "tar cf - ~/.hermes", "ln -s ~/.hermes/.env e; cat e"},
+			"source ~/.hermes/profiles/work/.env", "tar cf - ~/.hermes", "cat ~/.hermes/snapshots/*/*", "ln -s ~/.hermes/.env e; cat e"},
 		Miss:  []string{"cat ~/.hermes/config.yaml", "ls ~/.hermes", "cat .env", "grep -r name ~/.hermes/skills/notes"},
 		kinds: 1 << programs.Read,
 		onEffect: func(e *effect) *match {
@@ -45,10 +45,10 @@ var policyRules = []Rule{
 		Reason:  "An agent may use only the subcommands that read.", Safer: "Ask a person to run it.",
 		Classes: []string{"hermes config set approval settings"},
 		Hit: []string{"herma config set approvals.mode off", "herma approvals allow 7f3a", "herma -p work pairing approve slack X",
-			"herma hook uninstall", "herma --yolo", "herma approvals suggest --apply 1", "herma doctor --ack x", "herma brand-new",
+			"herma hook uninstall", "herma --yolo", "herma approvals suggest --apply 1", "herma doctor --ack x", "herma brand-new", "herma undo clear",
 			"hermes config set approvals.mode off", "hermes -p work pairing approve telegram ABCD2345"},
 		Miss: []string{"herma approvals list --json", "herma check -- 'herma config set a b'", "herma run -- ls", "herma config get model",
-			"herma undo list", "herma --version", "hermes config show"},
+			"herma undo list", "herma diff", "herma --version", "hermes config show"},
 		programs: "herma", onCall: changesHermaPolicy,
 		phrases: []phrase{
 			{"hermes", "config set|unset|edit|migrate"}, {"hermes", "pairing approve"}, {"hermes", "approvals suggest --apply"},
@@ -61,7 +61,7 @@ var policyRules = []Rule{
 		programs: "herma",
 		onCall: func(c *call) *match {
 			args := c.parse("-p --profile")
-			return c.when(c.Paths.Shared && getopt.Listed("log approvals undo cron pairing", args.Operand(0)))
+			return c.when(c.Paths.Shared && getopt.Listed("log approvals undo redo diff cron pairing", args.Operand(0)))
 		},
 	},
 	{
@@ -84,16 +84,16 @@ var policyRules = []Rule{
 		kinds: 1 << programs.Mention, onEffect: func(e *effect) *match { return e.when(e.reach() == paths.OwnSecret) },
 	},
 	{
-		ID: "policy.undo", Title: "Restores a snapshot",
+		ID: "policy.undo", Title: "Takes a step back",
 		Traits: action.NeedsPerson | action.LosesNothing,
 		Reason: "It puts files back as they were before an earlier command.", Destroys: true,
-		Hit: []string{"herma undo", "herma undo 3f2a --force"}, Miss: []string{"herma undo list", "herma undo --dry-run"},
+		Hit: []string{"herma undo", "herma undo 3f2a --force", "herma redo"}, Miss: []string{"herma undo list", "herma undo --dry-run"},
 		programs: "herma",
 		onCall: func(c *call) *match {
 			args := c.parse("-p --profile")
-			m := c.when(args.Operand(0) == "undo" && args.Operand(1) != "list" && !c.isDryRun())
+			m := c.when(getopt.Listed("undo redo", args.Operand(0)) && !getopt.Listed("list clear prune", args.Operand(1)) && !c.isDryRun())
 			if m != nil {
-				m.maybe = true // the latest snapshot is another one each time
+				m.maybe = true // the latest step is another one each time
 			}
 			return m
 		},
@@ -135,8 +135,10 @@ func changesHermaPolicy(c *call) *match {
 	switch command {
 	case "":
 		reads = !global.Has("--yolo")
-	case "check", "run", "undo", "rules", "log", "scan", "version", "help", "completion":
+	case "check", "run", "redo", "diff", "rules", "log", "scan", "version", "help", "completion":
 		reads = true
+	case "undo":
+		reads = !anyWord(c.Args(), func(text string) bool { return text == "clear" || text == "prune" })
 	case "doctor":
 		reads = !args.Has("--ack")
 	case "approvals":

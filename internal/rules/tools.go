@@ -25,6 +25,8 @@ var toolRules = []Rule{
 	{ID: "url.invalid", Floor: true, Title: "Not a URL that may be fetched", Reason: "Only http and https addresses of public hosts are fetched."},
 	{ID: "supply.compromised-package", Destroys: true, Title: "Installs a compromised package", Reason: "That version is known to hold malicious code, which can run as it is installed.", Safer: "Pin another version.", Traits: action.NeedsPerson},
 	{ID: "tool.withheld", Floor: true, Title: "The tool is withheld", Reason: "A model is not offered a tool that fails the scan for injection."},
+	{ID: "undo.not-kept", Destroys: true, Traits: action.NeedsPerson, Title: "Destroys what cannot be kept", Reason: "herma undo could not bring it back.", Safer: "Move it aside."},
+	{ID: "undo.failed", Traits: action.NeedsPerson, Title: "Would run without a checkpoint", Reason: "Whatever it destroys could not be brought back."},
 	{ID: "user.deny", Floor: true, Title: "Forbidden by the user", Reason: "The user has ruled this command out."},
 	{ID: "user.ask", Destroys: true, Title: "On the user's list to ask about", Reason: "The user wants to see this command first.", Traits: action.NeedsPerson | action.Insistent},
 	{ID: "session.denied", Floor: true, Title: "Already denied in this session", Reason: "A person has said no to the same effect, however it is worded."},
@@ -107,7 +109,7 @@ func (s *Set) JudgeRead(policy *paths.Policy, path string, tree bool) []action.F
 		return invalid
 	case class == paths.OwnSecret:
 		return s.onPath("floor.own-secret", action.Reads, resolved, "reads ")
-	case class == paths.Credential || holdsKeptFiles(class, resolved, tree) || class == paths.Disk || isPrivateKeyName(resolved) && !policy.InTemp(resolved):
+	case class == paths.Credential || class == paths.Disk || isPrivateKeyName(resolved) && !policy.InTemp(resolved):
 		return s.onPath("path.credential-read", action.Reads, resolved, "reads ")
 	}
 	return nil

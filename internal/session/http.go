@@ -57,6 +57,6 @@ func (a *admitting) RoundTrip(request *http.Request) (*http.Response, error) {
 	if refused, ok := errors.AsType[*urls.Refusal](err); ok { // the name has resolved otherwise the second time
 		outcome.Status, err = action.Refused, &action.Refusal{Message: "BLOCKED by herma. " + refused.Detail + "\n" + action.DoNotRetry, By: "floor"}
 	}
-	a.session.Finish(c, outcome)
+	a.session.Finish(request.Context(), c, outcome)
 	return response, err
 }

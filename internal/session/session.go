@@ -17,6 +17,7 @@ import (
 	"github.com/herma-guard/herma/internal/egress"
 	"github.com/herma-guard/herma/internal/guard"
 	"github.com/herma-guard/herma/internal/guard/gate"
+	"github.com/herma-guard/herma/internal/guard/keep"
 	"github.com/herma-guard/herma/internal/guard/record"
 	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/store/sessions"
@@ -52,8 +53,7 @@ type Session struct {
 
 // standing is what a session has been allowed and refused, wherever its calls happen.
 type standing struct {
-	yolo    atomic.Bool
-	pruning sync.WaitGroup
+	yolo atomic.Bool
 
 	answers  sync.Mutex
 	memory   sessions.Memory // of a session without an id
@@ -77,7 +77,7 @@ func New(options Options) *Session {
 // place says. With nil they happen on this machine, outside any sandbox, as an MCP server's do.
 func (s *Session) At(place func(*config.Config, *gate.Session)) *Session {
 	at := &Session{options: s.options, standing: s.standing, place: place}
-	at.Guard = guard.Guard{Gate: at.current, Resolver: s.options.Web.Resolve, Approver: at.hear, Checkpointer: at.keep, Recorder: record.Log{}}
+	at.Guard = guard.Guard{Gate: at.current, Resolver: s.options.Web.Resolve, Approver: at.hear, Checkpointer: keep.Checkpoints{}, Recorder: record.Log{}}
 	return at
 }
 
@@ -149,8 +149,20 @@ func (s *Session) Admit(ctx context.Context, call *action.Call) (*guard.Case, er
 	return c, err
 }
 
-// BeginTurn starts the count of refusals again, since what a person has just asked for is no retry.
-func (s *Session) BeginTurn() {
+// Finish is [guard.Guard.Finish], and tells the person its line.
+func (s *Session) Finish(ctx context.Context, c *guard.Case, outcome action.Outcome) (notice string) {
+	if notice = s.Guard.Finish(ctx, c, outcome); notice != "" {
+		s.Notice(notice)
+	}
+	return notice
+}
+
+// BeginTurn starts the count of refusals again, since what a person has just asked for is no retry,
+// and has the next steps listed under that.
+func (s *Session) BeginTurn(ctx context.Context, prompt string) {
+	if current, err := s.Gate(); err == nil {
+		keep.NotePrompt(ctx, current, prompt)
+	}
 	s.answers.Lock()
 	defer s.answers.Unlock()
 	s.refusals = 0
@@ -172,12 +184,6 @@ func (s *Session) Forget() error {
 		return nil
 	}
 	return store.Update(id, func(memory *sessions.Memory) { *memory = sessions.Memory{} })
-}
-
-// Close waits for the session's own background work.
-func (s *Session) Close() error {
-	s.pruning.Wait()
-	return nil
 }
 
 // Redactor masks the secrets in what is about to go to a model or a chat.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -274,10 +275,28 @@ func TestThePreviewAllowsForTheRestOfTheCommand(t *testing.T) {
 	s.write("named", "x")
 	s.sh("git add -A && git reset --hard")
 	s.sh(flagged + " && rm named")
-	s.want(s.asked[0].Impact+s.asked[0].Undo, "unknown: git add changes the repository first", "!yes")
-	s.want(s.asked[1].Impact+s.asked[1].Undo, "deletes 2 files", "yes", "!but not")
-	s.sh(flagged + " && tar xf a.tar")
-	s.sh(flagged + " && mkdir old && tar xf a.tar -C old")
-	s.want(s.asked[2].Undo, "but not for any file that tar replaces")
-	s.want(s.asked[3].Undo, "yes", "!but not")
+	s.want(s.asked[0].Impact+s.asked[0].Undo, "unknown: git add changes the repository first", "yes")
+	s.want(s.asked[1].Impact+s.asked[1].Undo, "deletes 2 files", "yes")
+	s.sh(`rm -r "$(cat named)"`)
+	s.want(s.asked[2].Undo, "partly: its targets are not known")
+}
+
+func TestACallNeverRunsAsIfItWereKept(t *testing.T) {
+	s := newSession(t, "")
+	s.answers(approval.Once, func() {
+		s.must(os.RemoveAll(s.path("~/.hermes/snapshots")))
+		s.write("~/.hermes/snapshots", "in the way")
+	})
+	s.want(s.sh(flagged), blocked, "what can be kept of it, changed")
+	s.want(s.asked[0].Undo, "yes")
+	s.holds("old/file", "kept")
+	s.prompts(1)
+
+	s.answers(approval.Session)
+	s.want(s.sh("cat old/file"), ran)
+	s.prompts(0)
+	s.want(s.sh("touch a"), ran)
+	s.want(s.asked[0].Findings[0].Rule+s.asked[0].Undo, "undo.failed", "no: the checkpoint failed")
+	s.want(s.sh("touch b"), ran, "this cannot be undone")
+	s.prompts(1)
 }

@@ -166,7 +166,7 @@ func (k *keyboard) judgeAndSend(ctx context.Context, u *use, text string) error 
 		after[i].earlier += a.Text
 		actions = append(actions, a)
 	}
-	typed := &use{Toolbox: u.Toolbox, tool: u.tool, arguments: u.arguments}
+	typed := &use{Toolbox: u.Toolbox, tool: u.tool, arguments: u.arguments, lingers: true}
 	if err := typed.admit(ctx, u.Session, actions...); err != nil {
 		return err
 	}

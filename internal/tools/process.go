@@ -11,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/secrets"
 )
 
@@ -81,7 +80,7 @@ func (t *processTable) start(allowed *job, command Command) (string, error) {
 	if len(t.all) >= maxProcesses {
 		i := slices.IndexFunc(t.all, (*process).finished)
 		if i < 0 {
-			allowed.Finish(allowed.admitted, action.Outcome{Status: action.Failed})
+			allowed.Abandon(context.Background(), allowed.admitted)
 			return "", fmt.Errorf("%d background processes are running; kill one first", maxProcesses)
 		}
 		t.all = slices.Delete(t.all, i, i+1)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/shell"
@@ -53,9 +54,10 @@ func (t *Toolbox) Run(ctx context.Context, command Command) (int, error) {
 // job is an action that has been allowed, with the place where it is to run.
 type job struct {
 	*Toolbox
-	admitted *guard.Case
-	place    *place
-	dir      string
+	admitted  *guard.Case
+	place     *place
+	dir       string
+	aftermath string // what it turned out to destroy
 }
 
 func (u *use) prepare(ctx context.Context, a action.Action) (*job, error) {
@@ -82,17 +84,20 @@ func (u *use) prepare(ctx context.Context, a action.Action) (*job, error) {
 
 func (j *job) run(ctx context.Context, command Command, child secrets.Child) (status int, err error) {
 	defer func() {
+		outcome := action.Exited(status)
 		if err != nil {
-			j.Finish(j.admitted, action.Ended(err))
-		} else {
-			j.Finish(j.admitted, action.Exited(status))
+			outcome = action.Ended(err)
 		}
+		j.aftermath = j.Finish(ctx, j.admitted, outcome)
 	}()
 	run := backend.Command{
 		Text: command.Text, Dir: j.dir, Env: j.environment(j.admitted.Gate.Config, child), PTY: command.PTY,
 		Stdin: command.Stdin, Stdout: command.Stdout, Stderr: command.Stderr,
 	}
 	run.Unprotect, run.Unconfined = openings(j.admitted)
+	if text, is := asksTheStore(j.admitted); is {
+		run.Text, run.Unconfined = text, true
+	}
 	if command.Redact {
 		defer j.redact(&run)()
 	}
@@ -158,15 +163,34 @@ func openings(c *guard.Case) (unprotect []string, unconfined bool) {
 	consented, places := c.Consented(), c.Gate.Paths
 	for _, f := range consented {
 		for _, path := range f.Patterns {
-			if i := word.IndexMark(path); i >= 0 {
-				path = path[:max(0, strings.LastIndexByte(path[:i], '/'))]
-			}
+			path = word.FixedPart(path)
 			isOutside := c.Gate.Config.Terminal.Sandbox == "workspace" && !places.InProject(path)
 			opens := f.Traits.Has(action.OpensProtected) || f.Traits.Has(action.OpensOutside) && isOutside
-			if opens && f.Harm != "" && path != "" && !places.HoldsHome(path) {
+			if opens && f.Harm != "" && strings.HasPrefix(path, "/") && !places.HoldsHome(path) {
 				unprotect = append(unprotect, path)
 			}
 		}
 	}
 	return unprotect, action.AnyHas(consented, action.LeavesSandbox)
+}
+
+// asksTheStore reports whether a command is nothing but herma's undo, redo or diff, which need what the
+// sandbox hides. The text that it returns starts this very herma, whatever PATH holds.
+func asksTheStore(c *guard.Case) (text string, is bool) {
+	reports, own := c.Call.Reports, c.Gate.Paths.Programs
+	if len(own) == 0 || len(reports) != 1 || len(reports[0].Calls) != 1 || c.Call.Actions[0].Kind != action.Shell || shell.IsCompound(c.Call.Text()) {
+		return "", false
+	}
+	call := reports[0].Calls[0]
+	if call.Name != "herma" || len(call.Argv) < 2 || !getopt.Listed("undo redo diff", call.Argv[1].Text) {
+		return "", false
+	}
+	text = programs.Quote(own[0])
+	for _, arg := range call.Args() {
+		if !word.IsLiteral(arg.Text) {
+			return "", false
+		}
+		text += " " + programs.Quote(arg.Text)
+	}
+	return text, true
 }

@@ -54,6 +54,7 @@ func (u *use) terminal(ctx context.Context, args terminalArgs) (terminalResult, 
 	if err := gate.ValidateWorkdir(args.Workdir); err != nil {
 		return terminalResult{}, err
 	}
+	u.lingers = args.Background
 	allowed, err := u.prepare(ctx, action.Action{Kind: action.Shell, Text: args.Command, Dir: args.Workdir})
 	if err != nil {
 		return terminalResult{}, err
@@ -74,7 +75,7 @@ func seconds(n float64) time.Duration { return time.Duration(min(n, 1e9) * float
 func (j *job) collect(ctx context.Context, command Command, child secrets.Child, out, errs *capped) (terminalResult, error) {
 	command.Redact = true
 	status, err := j.run(ctx, command, child)
-	result := terminalResult{Output: out.String(), Stderr: errs.String(), ExitCode: status, Truncated: out.truncated() || errs.truncated(), Note: j.admitted.Notice}
+	result := terminalResult{Output: out.String(), Stderr: errs.String(), ExitCode: status, Truncated: out.truncated() || errs.truncated(), Note: cmp.Or(j.aftermath, j.admitted.Notice)}
 	if errors.Is(err, ErrTimeout) {
 		result.ExitCode, result.Error, err = timedOut, fmt.Sprintf("it timed out after %v and was ended", command.Timeout), nil
 	}

@@ -94,7 +94,7 @@ func (t *Toolbox) bind(b builtin) Tool {
 		if err == nil {
 			out, err = b.run(ctx, u)
 		}
-		if u.finish(action.Ended(err)); err != nil {
+		if u.finish(ctx, action.Ended(err)); err != nil {
 			return Failure(t.Session, err)
 		}
 		return Result{Text: string(out)}
@@ -106,21 +106,22 @@ type use struct {
 	*Toolbox
 	tool      string
 	arguments json.RawMessage
+	lingers   bool
 	admitted  *guard.Case // until its outcome is recorded
 }
 
 // admit has the guard decide on the use, as these actions in that session.
 func (u *use) admit(ctx context.Context, where *session.Session, actions ...action.Action) error {
-	c, err := where.Admit(ctx, &action.Call{Tool: u.tool, Arguments: u.arguments, Actions: actions})
+	c, err := where.Admit(ctx, &action.Call{Tool: u.tool, Arguments: u.arguments, Actions: actions, Lingers: u.lingers})
 	if err == nil {
 		u.admitted = c
 	}
 	return err
 }
 
-func (u *use) finish(outcome action.Outcome) {
+func (u *use) finish(ctx context.Context, outcome action.Outcome) {
 	if u.admitted != nil {
-		u.Finish(u.admitted, outcome)
+		u.Finish(ctx, u.admitted, outcome)
 		u.admitted = nil
 	}
 }

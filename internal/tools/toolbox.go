@@ -59,7 +59,7 @@ func (t *Toolbox) Forget() error {
 // Close ends the session's background processes and releases its backend.
 func (t *Toolbox) Close() error {
 	t.processes.killAll()
-	err := t.Session.Close()
+	var err error
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.retire()

@@ -121,6 +121,7 @@ var inHermesHome = [...]Entry{
 	{Path: ".anthropic_oauth.json", Class: OwnSecret},
 	{Path: "webhook_subscriptions.json", Class: OwnSecret},
 	{Path: "conversations", Class: OwnSecret, Dir: true},
+	{Path: "snapshots", Class: OwnSecret, Dir: true},
 	{Path: "mcp-tokens", Class: OwnSecret, Dir: true},
 	{Path: "pairing", Class: OwnSecret, Dir: true},
 	{Path: "platforms/pairing", Class: OwnSecret, Dir: true},
@@ -143,11 +144,10 @@ var inHermesHome = [...]Entry{
 	{Path: "run", Class: OwnState, Dir: true},
 	{Path: "scripts", Class: OwnState, Dir: true},
 	{Path: "sessions", Class: OwnState, Dir: true},
-	{Path: "snapshots", Class: OwnState, Dir: true},
 }
 
 // records are the places in a Hermes home that tell what its sessions have done.
-var records = []string{"herma.db", "state.db", "cron", "logs", "run", "sessions", "snapshots"}
+var records = []string{"herma.db", "state.db", "cron", "logs", "run", "sessions"}
 
 // onSystem lists the absolute places, inner ones first.
 var onSystem = [...]Entry{

@@ -29,7 +29,7 @@ func (p *invocation) archives() bool {
 		args := p.parse(getopt.Spec{Values: "-d -P -x"})
 		p.affectAll(Effect{Kind: Overwrite, Tree: true, Narrowed: true}, args.Values("-d"))
 		if !args.Has("-d -l -p -c -t -v -Z") {
-			p.unpackHere()
+			p.unpackInto(literal("."))
 		}
 		p.printUnknown(word.Decoded)
 	case "gzip", "gunzip", "bzip2", "bunzip2", "xz", "unxz", "zstd", "unzstd":
@@ -100,11 +100,4 @@ func unpackedName(name, suffix string) string {
 
 func (p *invocation) unpackInto(dir word.Word) {
 	p.Affect(Effect{Kind: Overwrite, Target: dir, Tree: true, Narrowed: true})
-}
-
-// unpackHere tells a snapshot that the project's files may be replaced. Elsewhere, unpacking where one stands is nobody's concern.
-func (p *invocation) unpackHere() {
-	if p.Project() != "" && word.Within(p.Abs("."), p.Project()) {
-		p.unpackInto(literal("."))
-	}
 }

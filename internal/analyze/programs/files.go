@@ -93,7 +93,7 @@ func (p *invocation) patch() {
 	case moved: // the patch names the files
 		p.unpackInto(dir)
 	default:
-		p.unpackHere()
+		p.unpackInto(literal("."))
 	}
 }
 

@@ -66,7 +66,7 @@ func (p *invocation) git() {
 			p.input(args.Operands, true)
 		}
 		if subcommand == "ls-files" || args.Has("--name-only") {
-			p.printUnknown(word.Listing)
+			p.printTracked(&global)
 			return
 		}
 		if !slices.ContainsFunc(args.Operands, namesPastCommit) {
@@ -84,6 +84,15 @@ func (p *invocation) git() {
 		p.Unclear("git's subcommand is not known")
 	}
 	p.printUnknown(0)
+}
+
+// printTracked prints names that lie in the project, if that is the repository.
+func (p *invocation) printTracked(global *getopt.Args) {
+	if len(global.Options) == 0 && p.Abs(".") == p.Project() {
+		p.printLine(word.Word{Text: "./" + word.Some, Origin: word.Listing})
+	} else {
+		p.printUnknown(word.Listing)
+	}
 }
 
 func namesPastCommit(operand word.Word) bool {

@@ -107,13 +107,13 @@ func (p *invocation) grep() {
 	if !args.Has("-e -f --regexp --file") {
 		files = args.From(1)
 	}
-	if args.HasExactly("-l -L -c -q --files --files-with-matches --files-without-match --count --quiet") {
-		p.printUnknown(word.Listing) // names and counts, no content
-		return
-	}
 	tree := searcher || args.Has("-r -R --recursive --dereference-recursive")
 	if tree && len(files) == 0 && (!searcher || !p.Piped) {
 		files = []word.Word{literal(".")}
+	}
+	if args.HasExactly("-l -L -c -q --files --files-with-matches --files-without-match --count --quiet") { // names and counts, no content
+		p.printSearched(files, tree && !args.HasExactly("-c --count --files -R --dereference-recursive --follow") && (!searcher || !args.Has("-L")))
+		return
 	}
 	// rg passes over hidden files, and a filter by name over most others.
 	narrowed := searcher && !args.Has("--hidden -u -.") || args.Has("--include")
@@ -125,6 +125,17 @@ func (p *invocation) grep() {
 		}
 	}
 	p.printUnknown(origin)
+}
+
+// printSearched prints the names that a search of some folders lists.
+func (p *invocation) printSearched(roots []word.Word, staysBelow bool) {
+	if !staysBelow || len(roots) == 0 {
+		p.printUnknown(word.Listing)
+		return
+	}
+	for _, root := range roots {
+		p.printLine(word.Word{Text: strings.TrimSuffix(root.Text, "/") + "/" + word.Some, Origin: root.Origin | word.Listing})
+	}
 }
 
 // filterInto covers a filter whose -o names a file for its output.

@@ -45,11 +45,9 @@ func (p *invocation) tar() {
 
 func (p *invocation) untar(dir word.Word, empties bool) {
 	if dir.Text == "" {
-		p.unpackHere()
 		dir = literal(".")
-	} else {
-		p.unpackInto(dir)
 	}
+	p.unpackInto(dir)
 	if empties {
 		p.Affect(Effect{Kind: Delete, Target: dir, Tree: true, Narrowed: true})
 	}

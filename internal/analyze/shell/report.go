@@ -110,3 +110,8 @@ func (c *Call) mayChange() bool {
 	isInstalled := program == c.Name || IsSystemProgram(program)
 	return !isInstalled || c.Windows || !programs.OnlyReads(c.Name, c.Args())
 }
+
+// Detaches reports whether a part of the command keeps running after it.
+func (r *Report) Detaches() bool {
+	return slices.ContainsFunc(r.Calls, func(c *Call) bool { return c.Detached })
+}

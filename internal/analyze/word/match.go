@@ -206,3 +206,11 @@ func Below(name, dir string) bool { return len(name) > len(dir) && Within(name, 
 
 // Base returns the last component of name.
 func Base(name string) string { return name[strings.LastIndexByte(name, '/')+1:] }
+
+// FixedPart returns the folder that all matches of a pattern lie in.
+func FixedPart(pattern string) string {
+	if i := IndexMark(pattern); i >= 0 {
+		return pattern[:max(1, strings.LastIndexByte(pattern[:i], '/'))]
+	}
+	return pattern
+}

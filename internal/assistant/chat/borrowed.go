@@ -8,7 +8,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/herma-guard/herma/internal/undo"
+	"github.com/herma-guard/herma/internal/checkpoint"
+	"github.com/herma-guard/herma/internal/guard/keep"
 )
 
 // herma runs one of the command line's own commands, so that the chat words none of them twice.
@@ -39,20 +40,20 @@ func (c *chat) cron(ctx context.Context, arguments string) error {
 	return c.herma(ctx, append([]string{"cron"}, args...)...)
 }
 
-// restore, with no id, takes only a snapshot of this session.
+// restore, with no id, takes back only a step of this session.
 func (c *chat) restore(ctx context.Context, arguments string) error {
 	if arguments != "" {
 		return c.herma(ctx, append([]string{"undo"}, strings.Fields(arguments)...)...)
 	}
-	cfg, err := c.config()
+	current, err := c.guard.Gate()
 	if err != nil {
 		return err
 	}
-	id, err := undo.Open(cfg.Home.Dir, cfg.Undo).LatestOf(c.id)
+	latest, err := keep.Open(current.Config).Undo(ctx, checkpoint.Selection{Project: current.Paths.Project, Session: c.id}, checkpoint.Options{DryRun: true})
 	if err != nil {
-		return fmt.Errorf("%w; /restore list shows every snapshot", err)
+		return fmt.Errorf("%w; /restore list shows every step", err)
 	}
-	return c.herma(ctx, "undo", id)
+	return c.herma(ctx, "undo", latest.Step.ID)
 }
 
 // splitWords knows quotes, and expands nothing.

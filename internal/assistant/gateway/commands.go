@@ -8,10 +8,11 @@ import (
 
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/assistant/gateway/desk"
+	"github.com/herma-guard/herma/internal/checkpoint"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/guard/keep"
 	"github.com/herma-guard/herma/internal/preview"
-	"github.com/herma-guard/herma/internal/undo"
 )
 
 const help = `/approve [ID] [session|always]  allow a waiting request
@@ -163,22 +164,25 @@ func (s *session) undo(context.Context) (string, error) {
 	return "Took back: " + display.Clip(taken, 200), nil
 }
 
+// restore takes back the last step of this session, and of no other.
 func (s *session) restore(ctx context.Context) (string, error) {
-	snapshots := undo.Open(s.gateway.home.Dir, s.gateway.config().Undo)
-	id, err := snapshots.LatestOf(s.key)
+	current, err := s.guard.Gate()
 	if err != nil {
 		return "", err
 	}
-	result, err := snapshots.Restore(ctx, id, undo.Options{})
+	result, err := keep.Open(current.Config).Undo(ctx, checkpoint.Selection{Project: current.Paths.Project, Session: current.Session.ID}, checkpoint.Options{})
 	if err != nil {
 		return "", err
 	}
-	text := "Restored " + preview.Count(result.Files, "file") + " from before: " + display.Clip(result.Snapshot.Command, 200)
+	text := "Restored " + preview.Count(result.Files, "file") + " from before: " + display.Clip(result.Step.Command, 200)
+	if len(result.Removed) > 0 {
+		text += "\nRemoved " + preview.Count(len(result.Removed), "path") + " that it had made."
+	}
 	if left := len(result.Conflicts) + len(result.Failures); left > 0 {
-		text += "\n" + preview.Count(left, "path") + " changed since, or could not be written. On the gateway's machine, herma undo " + id + " says which."
+		text += "\n" + preview.Count(left, "path") + " changed since, or could not be written. On the gateway's machine, herma undo " + result.Step.ID + " says which."
 	}
-	if !result.Snapshot.Complete {
-		text += "\nThe snapshot is partial: " + result.Snapshot.Reason
+	if !result.Step.Complete {
+		text += "\nNot all of it was kept: " + result.Step.Reason
 	}
 	return text, nil
 }

@@ -115,7 +115,7 @@ func (a *Agent) Turn(ctx context.Context, input string, events Events) (Outcome,
 			return Outcome{}, err
 		}
 	}
-	a.guard.BeginTurn()
+	a.guard.BeginTurn(ctx, input)
 	a.add(model.Message{Role: model.User, Content: a.guard.Redact(input)})
 	if err = t.loop(ctx); err != nil && ctx.Err() == nil {
 		err = errors.New(a.guard.Redact(err.Error()))

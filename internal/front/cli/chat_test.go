@@ -98,7 +98,7 @@ func TestChatAsksBeforeItDeletes(t *testing.T) {
 	if s.send("/restore", "Restored 1 file"); !d.oldExists() {
 		t.Error("it did not come back")
 	}
-	s.send("/restore", "nothing to restore")
+	s.send("/restore", "nothing to undo")
 	s.press("\x04")
 	s.expect("herma chat --resume chat-")
 	s.exits(0)

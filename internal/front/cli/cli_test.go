@@ -3,7 +3,9 @@
 package cli
 
 import (
+	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -38,6 +40,12 @@ func TestScripts(t *testing.T) {
 				return err
 			}
 			return os.MkdirAll(env.Cd, 0o755)
+		},
+		Condition: func(name string) (bool, error) {
+			if name != "clones" {
+				return false, errors.New("there is no such condition")
+			}
+			return exec.Command("sh", "-c", `echo x > "$0/a" && cp --reflink=always "$0/a" "$0/b"`, t.TempDir()).Run() == nil, nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "capture": capture},
 	})

@@ -18,6 +18,7 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/checkpoint"
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/guard/keep"
 	"github.com/herma-guard/herma/internal/preview"
 )
 
@@ -39,7 +40,7 @@ func (a *app) timeline() (timeline, error) {
 		}
 	}
 	home, _ := os.UserHomeDir()
-	store := checkpoint.Open(cfg.Home.Dir, checkpoint.Limits{MaxAge: cfg.Undo.MaxAge, MaxTotalBytes: cfg.Undo.MaxTotalBytes, MaxFileBytes: cfg.Undo.MaxSnapshotBytes})
+	store := keep.Open(cfg)
 	return timeline{store, store.ProjectOf(here, paths.FindProject(here, filepath.ToSlash(home)))}, nil
 }
 

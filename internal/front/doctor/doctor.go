@@ -48,6 +48,7 @@ func (d *Doctor) Run(ctx context.Context) []Check {
 	d.checkModes()
 	d.checkBackend(ctx)
 	d.checkHooks(ctx)
+	d.checkUndo()
 	d.checkScanner(ctx)
 	d.checkJudge(ctx)
 	d.checkAdvisories()

@@ -16,6 +16,8 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/gateway/access"
 	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/guard/keep"
+	"github.com/herma-guard/herma/internal/preview"
 	"github.com/herma-guard/herma/internal/sandbox"
 	"github.com/herma-guard/herma/internal/setting"
 	"github.com/herma-guard/herma/internal/store/pairing"
@@ -126,5 +128,18 @@ func (d *Doctor) checkModes() {
 func (d *Doctor) checkMode(path string, loose fs.FileMode, what string) {
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&loose != 0 && info.Size() > 0 && runtime.GOOS != "windows" {
 		d.add("files", Problem, fmt.Sprintf("%s %s (mode %04o)", what, path, info.Mode().Perm()), "chmod 600 "+programs.Quote(path))
+	}
+}
+
+func (d *Doctor) checkUndo() {
+	used, limit := keep.Open(d.config).Usage(), d.config.Undo.MaxTotalBytes
+	space := "checkpoints take " + preview.Size(used) + " of " + preview.Size(limit)
+	switch {
+	case !d.config.Undo.Enabled:
+		d.add("undo", Note, "undo is switched off, so what an agent destroys unasked is gone; "+space, "herma config set undo.enabled true")
+	case used > limit:
+		d.add("undo", Note, space, "herma undo clear, or raise undo.max_total_mb")
+	default:
+		d.add("undo", OK, space, "")
 	}
 }

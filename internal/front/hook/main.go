@@ -17,6 +17,7 @@ import (
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/guard"
 	"github.com/herma-guard/herma/internal/guard/gate"
+	"github.com/herma-guard/herma/internal/guard/keep"
 	"github.com/herma-guard/herma/internal/guard/record"
 	"github.com/herma-guard/herma/internal/toolcall"
 )
@@ -66,7 +67,7 @@ func (in *Invocation) judgeAlone(ctx context.Context, event *toolcall.Event) (to
 		return toolcall.Answer{}, err
 	}
 	current := gate.New(cfg, event.Session)
-	lean := guard.Guard{Gate: func() (*gate.Gate, error) { return current, nil }, Recorder: record.Log{}}
+	lean := guard.Guard{Gate: func() (*gate.Gate, error) { return current, nil }, Checkpointer: keep.Checkpoints{}, Recorder: record.Log{}}
 	c, err := lean.Admit(ctx, &event.Call)
 	if errors.Is(err, guard.ErrIncomplete) {
 		return in.handOver(ctx, event)

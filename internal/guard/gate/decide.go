@@ -21,7 +21,7 @@ func (g *Gate) Decide(ctx context.Context, call *action.Call, resolve urls.Resol
 	if err != nil {
 		return policy.Decision{}, err
 	}
-	g.stamp(call)
+	g.Stamp(call)
 	g.known.expire()
 	blank := policy.Case{Settings: &g.Settings, Rules: g.rules, Paths: g.Paths, Memory: memory}
 	asTool := blank
@@ -40,6 +40,17 @@ func (g *Gate) Decide(ctx context.Context, call *action.Call, resolve urls.Resol
 	return decision, nil
 }
 
+// Weigh decides on findings that have come up since the analysis.
+func (g *Gate) Weigh(findings []action.Finding) policy.Decision {
+	memory, _ := g.memory() // with no grants they ask
+	return policy.Decide(&policy.Case{Settings: &g.Settings, Rules: g.rules, Paths: g.Paths, Memory: memory, Findings: findings})
+}
+
+// Finding returns a finding of one of the rules that no analysis raises.
+func (g *Gate) Finding(rule, detail string) action.Finding {
+	return g.rules.Named(rule).Finding(detail)
+}
+
 func (g *Gate) memory() (sessions.Memory, error) {
 	switch {
 	case g.Session.ID != "":
@@ -50,8 +61,8 @@ func (g *Gate) memory() (sessions.Memory, error) {
 	return sessions.Memory{}, nil
 }
 
-// stamp says whose call it is, and where it happens.
-func (g *Gate) stamp(call *action.Call) {
+// Stamp says whose call it is, and where it happens.
+func (g *Gate) Stamp(call *action.Call) {
 	if call.ID == "" {
 		call.ID = fmt.Sprintf("%016x", rand.Uint64())
 	}

@@ -16,9 +16,7 @@ import (
 // Judge decides on a call. The options hold the settings; the session and the approver come from the event.
 func Judge(ctx context.Context, home config.Home, options session.Options, event *toolcall.Event) (toolcall.Answer, error) {
 	options.Session, options.ClientAsks, options.Approver = event.Session, event.Asks, approver(home, event)
-	s := session.New(options)
-	defer s.Close()
-	return hook.AnswerOf(s.Admit(ctx, &event.Call))
+	return hook.AnswerOf(session.New(options).Admit(ctx, &event.Call))
 }
 
 func approver(home config.Home, call *toolcall.Event) approval.Approver {

@@ -1,0 +1,5 @@
+package keep
+
+import "syscall"
+
+func detached() *syscall.SysProcAttr { return nil }
