@@ -20,6 +20,7 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/guard"
+	"github.com/herma-guard/herma/internal/guard/keep"
 	"github.com/herma-guard/herma/internal/secrets"
 )
 
@@ -95,6 +96,9 @@ func (j *job) run(ctx context.Context, command Command, child secrets.Child) (st
 		Stdin: command.Stdin, Stdout: command.Stdout, Stderr: command.Stderr,
 	}
 	run.Unprotect, run.Unconfined = openings(j.admitted)
+	if j.admitted.Gate.Session.Place == nil {
+		run.Env = append(run.Env, keep.InCall+"="+j.admitted.Call.ID)
+	}
 	if text, is := asksTheStore(j.admitted); is {
 		run.Text, run.Unconfined = text, true
 	}

@@ -43,7 +43,7 @@ func newShop(t *testing.T) *desk {
 // show types a line of the manual at a terminal, answers a prompt with "once", and returns what appears.
 func (d *desk) show(line string, prompts, colour bool) string {
 	args, err := shell.Fields(line, func(string) string { return "" })
-	if err != nil || args[0] != "herma" || args[1] == "run" && line != "herma run -- 'rm -rf old'" {
+	if err != nil || args[0] != "herma" || args[1] == "run" && line != "herma run -- 'rm -rf old'" && line != "herma run -- 'rm old/notes/plan.md'" {
 		d.Fatalf("%s is not known to be harmless (%v)", line, err)
 	}
 	cmd := d.command(args[1:]...)

@@ -33,6 +33,9 @@ func (a *app) timeline() (timeline, error) {
 	if err != nil {
 		return timeline{}, err
 	}
+	if keep.IsHidden(cfg) {
+		return timeline{}, failed(errors.New("the sandbox hides the steps; run herma undo, redo or diff as a command of its own, with no pipe"))
+	}
 	here, err := workingDir("")
 	if err != nil { // a step may have deleted it
 		if here = os.Getenv("PWD"); !path.IsAbs(here) {

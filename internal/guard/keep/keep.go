@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
+	"os"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -34,6 +36,21 @@ func Open(cfg *config.Config) *checkpoint.Store {
 	return checkpoint.Open(cfg.Home.Dir, checkpoint.Limits{MaxAge: cfg.Undo.MaxAge, MaxTotalBytes: cfg.Undo.MaxTotalBytes, MaxFileBytes: cfg.Undo.MaxSnapshotBytes})
 }
 
+// InCall names the variable that tells a command which call it belongs to.
+const InCall = "HERMA_CALL"
+
+// IsHidden reports whether this herma was started by a command in another's sandbox. That one has taken the checkpoint.
+func IsHidden(cfg *config.Config) bool {
+	if cfg.Env.Get(InCall) == "" {
+		return false
+	}
+	probe, err := os.CreateTemp(cfg.Home.Dir, ".probe")
+	if err == nil {
+		_, _ = probe.Close(), os.Remove(probe.Name())
+	}
+	return errors.Is(err, syscall.EROFS) || errors.Is(err, fs.ErrPermission)
+}
+
 // Checkpoints is a [guard.Checkpointer].
 type Checkpoints struct{}
 
@@ -60,7 +77,9 @@ func (Checkpoints) Begin(ctx context.Context, c *guard.Case) guard.Kept {
 		Key: keyOf(c), Project: call.Project, Agent: call.Caller.Via, Session: call.Caller.Session,
 		Command: c.Gate.Secrets().Redact(call.Text()), Paths: found.named, Only: found.only,
 	})
-	if err != nil {
+	if err != nil && IsHidden(c.Gate.Config) {
+		return guard.Kept{Why: "only the step of the command that started herma is kept"}
+	} else if err != nil {
 		return guard.Kept{Why: cause(err), Findings: []action.Finding{failure(c.Gate, cause(err))}}
 	}
 	kept := guard.Kept{ID: taken.ID, Why: found.doubt, Strays: found.strays}
