@@ -141,6 +141,7 @@ type Loss struct {
 	Dir    string      // the working directory; may hold marks, as may Paths
 	Paths  []string    // absolute, but not cleaned: a trailing slash or a ".." follows links
 	Argv   []word.Word // without the program's name
+	Shown  string      // Argv as it may be stored, without passwords
 	Tree   bool        // for Find: a matched folder goes with all that is in it
 	Listed bool        // the names come from another program's output
 	// Unsure is set when the command can change what these words mean before

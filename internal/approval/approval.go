@@ -3,6 +3,7 @@
 package approval
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,7 @@ type Request struct {
 	Via      string           `json:"via"`
 	Tool     string           `json:"tool"`
 	Command  string           `json:"command"` // or what a file or web tool would do
+	Shown    string           `json:"-"`       // Command without its passwords, if that is known
 	Dir      string           `json:"cwd"`
 	Content  string           `json:"content,omitempty"` // a digest of what a file tool would write
 	Changes  string           `json:"changes,omitempty"` // the lines that it would add and remove, without secrets
@@ -161,7 +163,14 @@ func (r *Request) storeAlways(home config.Home) error {
 	return nil
 }
 
-// Redacted returns a copy of the request for showing where secrets may not go. It cannot be stored.
+// Storable returns a copy of the request that can be kept and answered. Its findings and its offer never held a password.
+func (r *Request) Storable() *Request {
+	stored := r.Redacted(secrets.New().In(secrets.Source))
+	stored.Offer = r.Offer
+	return stored
+}
+
+// Redacted returns a copy of the request for showing where secrets may not go. It cannot be answered for good.
 func (r *Request) Redacted(redactor *secrets.Redactor) *Request {
 	all := func(texts []string) []string {
 		texts = slices.Clone(texts)
@@ -171,7 +180,7 @@ func (r *Request) Redacted(redactor *secrets.Redactor) *Request {
 		return texts
 	}
 	shown := *r
-	shown.Command, shown.Findings = redactor.Redact(r.Command), slices.Clone(r.Findings)
+	shown.Command, shown.Findings = redactor.Redact(cmp.Or(r.Shown, r.Command)), slices.Clone(r.Findings)
 	shown.Dir, shown.Impact, shown.Undo, shown.Note = redactor.Redact(r.Dir), redactor.Redact(r.Impact), redactor.Redact(r.Undo), redactor.Redact(r.Note)
 	shown.Offer = policy.Offer{Lasting: r.Offer.Lasting, SessionCovers: all(r.Offer.SessionCovers), AlwaysCovers: all(r.Offer.AlwaysCovers)}
 	for i := range shown.Findings {

@@ -66,7 +66,7 @@ func (s *screen) read(tool string, arguments json.RawMessage) (*action.Call, err
 	call, err := toolcall.ToServer(s.origin, tool, arguments, s.dir, s.environ)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	call.Withheld = s.withheld[tool]
+	call.Withheld, call.Masked = s.withheld[tool], s.dir != "" // another machine's secret files are not known here
 	return call, err
 }
 
@@ -76,6 +76,7 @@ func (s *screen) admit(ctx context.Context, call *action.Call) (finish func(acti
 	if err != nil {
 		return nil, err
 	}
+	c.Gate.RedactorFor(call) // the gate learns the files that the call names before the server can change them
 	return func(outcome action.Outcome) { s.guard.Finish(ctx, c, outcome) }, nil
 }
 

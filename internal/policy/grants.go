@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -74,7 +75,7 @@ func grantTargets(f *action.Finding) []string {
 	for _, loss := range f.Losses {
 		if loss.Argv != nil { // the same folder under another filter is another loss
 			how := map[action.LossKind]string{action.Find: "find ", action.Sync: "rsync ", action.Git: "git "}[loss.Kind]
-			targets = append(targets, how+word.Show(word.Join(loss.Argv, " ").Text))
+			targets = append(targets, how+cmp.Or(loss.Shown, word.Show(word.Join(loss.Argv, " ").Text)))
 		}
 	}
 	if len(targets) == 0 {

@@ -37,6 +37,8 @@ type Case struct {
 	Command  *Command     // nil unless it is a command or a program
 	Tool     *action.Call // set if the case is the use of a tool as such
 	Touches  []action.Touch
+	// Mask, if set, takes the secrets out of findings before they are compared with stored answers.
+	Mask     func([]action.Finding)
 	Isolated bool // it runs in a container that cannot change the host
 }
 
@@ -77,12 +79,12 @@ type Cleared struct {
 // Decide takes a case through the gates.
 func Decide(c *Case) Decision {
 	if action.Strictest(c.Findings) == action.Block {
-		return Decision{Gate: Floor, Findings: c.Findings}
+		return Decision{Gate: Floor, Findings: c.masked(c.Findings)}
 	}
 	if denied := c.listed(c.Deny, "user.deny"); denied != nil {
-		return Decision{Gate: DenyList, Findings: denied}
+		return Decision{Gate: DenyList, Findings: c.masked(denied)}
 	}
-	findings := slices.Concat(c.Findings, c.listed(c.Ask, "user.ask"))
+	findings := c.masked(slices.Concat(c.Findings, c.listed(c.Ask, "user.ask")))
 	if denied := c.deniedEarlier(findings); denied != nil {
 		return Decision{Gate: Denied, Findings: denied}
 	}
@@ -110,6 +112,13 @@ func Decide(c *Case) Decision {
 		d.Verdict, d.Gate = action.Ask, Open
 	}
 	return d
+}
+
+func (c *Case) masked(findings []action.Finding) []action.Finding {
+	if c.Mask != nil && len(findings) > 0 {
+		c.Mask(findings)
+	}
+	return findings
 }
 
 // SkipsPrompts returns the gate that lets findings through unasked, or "".

@@ -16,6 +16,8 @@ var toolRules = []Rule{
 	{ID: "path.outside-safe-root", Floor: true, Title: "Writes outside the safe root", Reason: "File tools are confined to certain folders.", Safer: "Write inside one of those folders."},
 	{ID: "path.instructions-write", Destroys: true, Title: "Changes an agent's instructions", Reason: "They steer every later session.", Traits: action.NeedsPerson | action.OpensProtected},
 	{ID: "path.invalid", Floor: true, Title: "Not a usable path", Reason: "A path that cannot be read cannot be judged."},
+	{ID: "secret.placeholder-write", Floor: true, Title: "Writes a placeholder over a secret", Reason: "[REDACTED] only stands for the real value, which would be lost.",
+		Safer: "Leave the masked lines alone: edit only the others, append with >>, or replace one line by its name, as in sed -i 's/^NAME=.*/NAME=new/'."},
 	{ID: "url.private", Floor: true, Title: "Fetches a private address", Reason: "Services on this machine and its network trust what comes from inside.", Traits: action.LosesNothing},
 	{ID: "url.metadata", Floor: true, Title: "Fetches the cloud's metadata service", Reason: "It hands out the machine's own cloud credentials."},
 	{ID: "url.lookalike-host", Floor: true, Title: "Fetches a look-alike host", Reason: "The name is spelled to pass for another."},

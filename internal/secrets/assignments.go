@@ -17,8 +17,11 @@ func (s *scanner) assignment(i int) (span, bool) {
 		return s.urlPassword(i + len("://"))
 	}
 	nameEnd := i
-	for nameEnd > 0 && i-nameEnd < 4 && strings.IndexByte(` "'\`, text[nameEnd-1]) >= 0 {
+	for nameEnd > 0 && i-nameEnd < 4 && (text[nameEnd-1] == ' ' || text[nameEnd-1] == '"' || text[nameEnd-1] == '\'' || text[nameEnd-1] == '\\') {
 		nameEnd--
+	}
+	if s.mode != EnvFile && !endsLikeSecretName(text[:nameEnd]) {
+		return span{}, false
 	}
 	lead := nameEnd
 	for lead > 0 && nameEnd-lead < longestName && isWordByte(text[lead-1]) {
@@ -131,6 +134,12 @@ func (a *assigned) isLiteralSecret() bool {
 	switch {
 	case len(value) < 4 || isStandIn(lower) || isPath(value) || isConstantName(value) || strings.EqualFold(a.name, value):
 		return false
+	case strings.HasSuffix(a.name, "_KEY") && !namesKindOfKey(strings.ToLower(a.name)) && (!looksRandom(value) || strings.Count(value, ".") > 1) && opaqueWords(value, 8) == nil: // STORAGE_KEY = "theme"
+		return false
+	case !variable && !isPasswordName(a.name) && a.spaced && !a.quoted && namesAnother(value), startsWithAny(value, `\u arn:`), strings.HasSuffix(value, "%s"):
+		return false
+	case !a.quoted && !a.spaced && !looksRandom(value) && len(value) < 24 && (strings.Contains(value, ")") && !variable || a.rest == "," || strings.HasPrefix(a.rest, ", ") && !isPasswordName(a.name)): // f(token=text, n=1)
+		return false
 	case variable && !a.spaced && a.quoted:
 		return !strings.Contains(value, " ") || isPasswordName(a.name) && !isPasswordName(value)
 	case variable && !a.spaced:
@@ -182,7 +191,7 @@ func isPasswordName(name string) bool { return strings.Contains(strings.ToLower(
 
 // IsSecretName reports whether a value kept under this name is likely a secret.
 func IsSecretName(name string) bool {
-	if len(name) < 3 || strings.IndexByte("dnyteslh", name[len(name)-1]|0x20) < 0 {
+	if !endsLikeSecretName(name) {
 		return false
 	}
 	lower := strings.ToLower(name)
@@ -194,23 +203,36 @@ func IsSecretName(name string) bool {
 			return true
 		}
 	}
+	return namesKindOfKey(lower) || strings.HasSuffix(name, "_KEY") && !containsAny(name, "PUBLIC PRIMARY FOREIGN SORT_ PARTITION_ CACHE_ ROUTING_")
+}
+
+func namesKindOfKey(lower string) bool {
 	stem, isKey := strings.CutSuffix(lower, "key")
-	if !isKey {
+	return isKey && hasAnySuffix(strings.TrimRight(stem, "_-"), "api secret private access auth signing encryption master license account")
+}
+
+// namesAnother knows a variable that holds a key, such as testRSA2048PrivateKey.
+func namesAnother(value string) bool {
+	return hasAnySuffix(strings.TrimRight(value, "0123456789}"), "Key Token Secret")
+}
+
+// endsLikeSecretName passes over most names, by their last three letters.
+func endsLikeSecretName(name string) bool {
+	n := len(name)
+	if n < 3 {
 		return false
 	}
-	stem = strings.TrimRight(stem, "_-")
-	for _, kind := range [...]string{"api", "secret", "private", "access", "auth", "signing", "encryption", "master", "license", "account"} {
-		if strings.HasSuffix(stem, kind) {
-			return true
-		}
+	switch string([]byte{name[n-3] | 0x20, name[n-2] | 0x20, name[n-1] | 0x20}) {
+	case "ken", "ret", "ord", "swd", "ase", "ial", "als", "ass", "pwd", "uth", "dsn", "pat", "key", "ion":
+		return true
 	}
-	return strings.HasSuffix(name, "_KEY") && !strings.Contains(name, "PUBLIC") && !strings.Contains(name, "PRIMARY") && !strings.Contains(name, "FOREIGN")
+	return false
 }
 
 // marksPosition knows the tokens that only say where a listing goes on, which a model has to send back.
 // A variable such as FACEBOOK_PAGE_TOKEN is none of them.
 func marksPosition(stem string) bool {
-	return slices.ContainsFunc([]string{"page", "next", "continuation", "pagination", "paging", "cursor", "skip", "delta", "nextsync", "progress"},
+	return slices.ContainsFunc([]string{"page", "next", "continuation", "pagination", "paging", "cursor", "skip", "delta", "nextsync", "progress", "clientrequest", "idempotency"},
 		func(ending string) bool { return strings.HasSuffix(stem, ending) })
 }
 
@@ -228,6 +250,6 @@ func (s *scanner) urlPassword(i int) (span, bool) {
 	if !both {
 		return span{lead: i - len("://"), start: i, end: i + at}, len(user) >= 20 && looksRandom(user)
 	}
-	isTemplate := password == "" || strings.ContainsAny(password[:1], "${*") || strings.HasPrefix(password, "%s") || strings.Contains(authority[:at], placeholderStart)
+	isTemplate := strings.Trim(password, "x") == "" || isAny(password, "password pass") || strings.ContainsAny(password[:1], "${*") || strings.HasPrefix(password, "%s") || strings.Contains(authority[:at], placeholderStart)
 	return span{lead: i - len("://"), start: i + len(user) + 1, end: i + at}, !isTemplate
 }

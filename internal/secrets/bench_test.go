@@ -86,3 +86,21 @@ func BenchmarkWorstCase(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkKnownValues includes making the redactor, as a hook has to.
+func BenchmarkKnownValues(b *testing.B) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for _, c := range [][2]int{{0, 100}, {20, 100}, {20, 1000}, {200, 100}, {2000, 100}} {
+		var file strings.Builder
+		for i := range c[0] {
+			fmt.Fprintf(&file, "SERVICE_%d_KEY=live_%x%x\n", i, random.Uint64(), random.Uint64())
+		}
+		log := string(buildLog(b, c[1]<<10))
+		b.Run(fmt.Sprintf("%dvalues/%dKiB", c[0], c[1]), func(b *testing.B) {
+			b.SetBytes(int64(len(log)))
+			for b.Loop() {
+				New().With(InFile(file.String())...).Redact(log)
+			}
+		})
+	}
+}

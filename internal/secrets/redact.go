@@ -70,6 +70,9 @@ func (r *Redactor) Redact(text string) string {
 	var out strings.Builder
 	done := 0
 	for found := range r.find(text, r.index.find(text), &carried{}) {
+		if done == 0 {
+			out.Grow(len(text) + len(text)/8)
+		}
 		out.WriteString(text[done:found.start])
 		out.WriteString(found.placeholder())
 		done = found.end
@@ -177,22 +180,45 @@ func (s *scanner) first() (found span, ok bool) {
 func (s *scanner) next() (found span, ok bool) {
 	text, afterEscape := s.text, -1
 	for i := s.at; i < len(text); i++ {
-		c := text[i]
-		switch {
-		case isWordByte(c):
-			if i == 0 || i == afterEscape || c == '-' || !isWordByte(text[i-1]) || text[i-1] == '-' && (i == 1 || !isAlphanumeric(text[i-2])) {
+		switch c := text[i]; kinds[c] {
+		case alphanumeric:
+			end := i + 1
+			for end < len(text) && end != afterEscape && kinds[text[end]] == alphanumeric {
+				end++
+			}
+			if mayStartToken(text, i, end) && (i == afterEscape || startsWord(text, i)) {
 				found, ok = s.token(i)
 			}
-		case c == '=' || c == ':':
+			i = end - 1
+		case sign:
 			found, ok = s.assignment(i)
-		case c == '\\' || c == '%' || c == '[':
+		case escape:
 			afterEscape = i + escapeLength(text[i:])
+		case dash:
+			if strings.HasPrefix(text[i:], keyHeader) {
+				found, ok = s.keyStart(i)
+			}
+		default:
+			continue
 		}
 		if ok {
 			return s.take(found), true
 		}
 	}
 	return span{}, false
+}
+
+func startsWord(text string, i int) bool {
+	return i == 0 || !isWordByte(text[i-1]) || text[i-1] == '-' && (i == 1 || !isAlphanumeric(text[i-2]))
+}
+
+// mayStartToken passes over most words: a token is long, or a sign or a scheme's space follows its start.
+func mayStartToken(text string, start, end int) bool {
+	if end-start >= 8 || end == len(text) {
+		return end-start >= 8
+	}
+	next := text[end]
+	return next == '_' || next == '-' || next == '.' && end-start <= 4 || next == ' ' && text[start]|0x20 == 'b'
 }
 
 // take moves past a secret.
@@ -216,13 +242,22 @@ func escapeLength(text string) int {
 	return n + 1
 }
 
-var wordBytes = [256]bool{
-	'0': true, '1': true, '2': true, '3': true, '4': true, '5': true, '6': true, '7': true, '8': true, '9': true, '_': true, '-': true,
-}
+// The kinds of byte.
+const (
+	alphanumeric = 'a'
+	dash         = '-'
+	underscore   = '_'
+	sign         = '='
+	escape       = '%'
+)
 
-func isWordByte(c byte) bool { return isLetter(c) || wordBytes[c] }
+// kinds has the kind of each byte. As a constant, it takes no time at start-up.
+const kinds = "................................" + ".....%.......-..aaaaaaaaaa=..=.." + ".aaaaaaaaaaaaaaaaaaaaaaaaaa%%.._" + ".aaaaaaaaaaaaaaaaaaaaaaaaaa....." +
+	"................................................................" + "................................................................"
 
-func isAlphanumeric(c byte) bool { return isLetter(c) || isDigit(c) }
+func isWordByte(c byte) bool { return kinds[c] == alphanumeric || kinds[c] == dash || kinds[c] == underscore }
+
+func isAlphanumeric(c byte) bool { return kinds[c] == alphanumeric }
 
 func isLetter(c byte) bool { return c|0x20-'a' < 26 }
 

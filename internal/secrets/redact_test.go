@@ -18,7 +18,7 @@ const (
 )
 
 const issuers = "sk- sk-proj- sk-ant-api03- sk_ sk_live_ rk_live_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ xoxb- xoxa- xoxp- xoxr- xoxs- xapp- AIza " +
-	"pplx- fal_ fc- bb_live_ gAAAA SG. hf_ r8_ npm_ pypi- dop_v1_ doo_v1_ am_ tvly- exa_ gsk_ syt_ retaindb_ hsk- mem0_ brv_ xai- ntn_ fw- fw_ fpk_ " +
+	"pplx- fal_ fc- bb_live_ gAAAAAB SG. hf_ r8_ npm_ pypi- dop_v1_ doo_v1_ am_ tvly- exa_ gsk_ syt_ retaindb_ hsk- mem0_ brv_ xai- ntn_ fw- fw_ fpk_ " +
 	"pk-lf- glpat- gldt- glrt- glffct- glwt-"
 
 // leaks returns texts in which each secret stands between « and ».

@@ -29,8 +29,15 @@ type Writer struct {
 // Writer returns a writer that passes redacted text on. Close writes what it still holds.
 func (r *Redactor) Writer(to io.Writer) *Writer { return &Writer{redactor: r, to: to} }
 
-// SetMode changes what is assumed of the rest of the stream.
-func (w *Writer) SetMode(mode Mode) { w.redactor = w.redactor.In(mode) }
+// Use has a later redactor, which may know more, mask the rest of the stream. Once a .env file may be quoted, that stays so.
+func (w *Writer) Use(later *Redactor) {
+	if w.redactor != nil && later != nil {
+		if w.redactor.mode == EnvFile {
+			later = later.In(EnvFile)
+		}
+		w.redactor = later
+	}
+}
 
 func (w *Writer) Write(data []byte) (int, error) {
 	if w.redactor == nil {

@@ -19,7 +19,7 @@ func prefixes(first byte) string {
 	case 'f':
 		return "fal_ fc- fw- fw_ fpk_"
 	case 'g':
-		return "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ gsk_ gAAAA glpat- gloas- gldt- glrt- glcbt- glptt- glft- glimt- glagent- glsoat- glffct- glwt- glrtr-"
+		return "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ gsk_ gAAAAAB glpat- gloas- gldt- glrt- glcbt- glptt- glft- glimt- glagent- glsoat- glffct- glwt- glrtr-"
 	case 'h':
 		return "hf_ hsk- hvs."
 	case 'm':
@@ -56,8 +56,6 @@ func (s *scanner) token(i int) (span, bool) {
 		return span{}, false
 	}
 	switch c := rest[0]; {
-	case c == '-':
-		return s.keyStart(i)
 	case isDigit(c):
 		return s.botToken(i)
 	case c|0x20 == 'b' && strings.EqualFold(rest[:7], "bearer "), c|0x20 == 'b' && strings.EqualFold(rest[:6], "basic "):
@@ -68,11 +66,11 @@ func (s *scanner) token(i int) (span, bool) {
 		end := s.run(i, ".=")
 		return s.skipUnless(span{lead: i, start: i, end: end}, end-i >= 30 && strings.Count(s.text[i:end], ".") >= 2)
 	}
-	for list := prefixes(rest[0]); list != ""; {
+	for list := prefixes(rest[0]); strings.Contains(list, rest[:2]); {
 		var prefix string
 		if prefix, list, _ = strings.Cut(list, " "); rest[1] == prefix[1] && strings.HasPrefix(rest, prefix) {
 			extra := ""
-			if prefix == "SG." || prefix == "ya29." || prefix == "gAAAA" {
+			if prefix == "SG." || prefix == "ya29." || prefix == "gAAAAAB" {
 				extra = ".="
 			}
 			end := s.run(i+len(prefix), extra)

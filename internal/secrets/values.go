@@ -158,3 +158,13 @@ func isOpaque(word string) bool {
 	return digits > 0 && changes >= 4 || digits > 0 && changes >= 3 && length == len(word) || length >= 20 && changes*5 >= length ||
 		length >= 24 && length == len(word) && digits > 0
 }
+
+// MayHoldValue is false for a text of plain words and paths, in which a key or a good password cannot stand.
+func MayHoldValue(text string) bool {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r <= ' ' || r == '/' }) {
+		if len(word) >= shortestValue && looksRandom(word) || len(word) >= 20 && isOpaque(word) {
+			return true
+		}
+	}
+	return false
+}

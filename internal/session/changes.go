@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -32,7 +33,7 @@ func changes(c *guard.Case) string {
 		if c.Gate.Session.Place == nil {
 			before = paths.ReadSettings(name)
 		}
-		if c.Gate.Paths.Classify(name) == paths.ProjectEnv {
+		if c.Gate.Paths.Classify(name) == paths.ProjectEnv || secrets.IsSecretFile(filepath.Base(name)) {
 			redactor = c.Gate.Secrets().In(secrets.EnvFile)
 		}
 		if after, known := a.Result(before); known || strings.HasPrefix(after, before) {
@@ -44,7 +45,10 @@ func changes(c *guard.Case) string {
 	if shown.omitted > 0 {
 		shown.lines = append(shown.lines, fmt.Sprintf("… and %d more lines, which are not shown", shown.omitted))
 	}
-	return strings.Join(shown.lines, "\n")
+	var passwords secrets.Passwords
+	text := strings.Join(shown.lines, "\n")
+	passwords.InText(text)
+	return passwords.Mask(text)
 }
 
 // excerpt is the first lines of some changes.

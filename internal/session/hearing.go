@@ -41,7 +41,7 @@ func (s *Session) hear(ctx context.Context, c *guard.Case) guard.Ruling {
 func newRequest(ctx context.Context, c *guard.Case) *approval.Request {
 	call := c.Call
 	request := &approval.Request{
-		Session: call.Caller.Session, Via: call.Caller.Via, Tool: call.Kind(), Command: call.Text(), Dir: call.Dir, Findings: c.Findings,
+		Session: call.Caller.Session, Via: call.Caller.Via, Tool: call.Kind(), Command: call.Text(), Shown: c.Gate.Shown(call), Dir: call.Dir, Findings: c.Findings,
 		Offer: policy.MakeOffer(c.Findings, c.Gate.Paths, &c.Gate.Settings), Content: digest(call), Changes: changes(c),
 	}
 	request.Impact, request.Undo = stakes(ctx, c)

@@ -43,6 +43,9 @@ var migrations = []string{
 		closing TEXT NOT NULL,
 		expires INTEGER NOT NULL
 	);`,
+	// The inbox does what SQL cannot: it takes the passwords out of what is stored.
+	`CREATE TABLE chores (name TEXT PRIMARY KEY);
+	INSERT INTO chores VALUES ('mask');`,
 }
 
 // Path is the database of a home.

@@ -98,8 +98,7 @@ func (d *draft) checkContent(name, before, after string) error {
 	if len(after) > maxFile {
 		return errors.New("the result would be larger than 32 MiB")
 	}
-	if secrets.CountPlaceholders(after) > secrets.CountPlaceholders(before) &&
-		(redactorFor(d.gate, name).Redact(before) != before || d.gate.Redactor().Redact(before) != before) {
+	if d.gate.LosesSecret(name, before, after) { // the gate cannot read another machine's files
 		return errors.New("the new content holds " + secrets.Placeholder + ", which would replace a real secret; patch only the lines that have to change")
 	}
 	return nil

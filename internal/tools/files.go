@@ -58,7 +58,7 @@ func (w *workspace) locate(ctx context.Context, a action.Action) (resolved strin
 
 // redactorFor masks what a model may not see of a file.
 func redactorFor(current *gate.Gate, name string) *secrets.Redactor {
-	if current.Paths.Classify(name) == paths.ProjectEnv {
+	if current.Paths.Classify(name) == paths.ProjectEnv || secrets.IsSecretFile(word.Base(name)) {
 		return current.Redactor().In(secrets.EnvFile)
 	}
 	return current.Redactor().In(secrets.Source)
@@ -153,7 +153,7 @@ func (u *use) readFile(ctx context.Context, args readArgs) (readResult, error) {
 		return readResult{}, err
 	}
 	// The whole file is redacted, since a page can start inside a private key.
-	text := redactorFor(w.gate, actions[0].Text).Redact(redactorFor(w.gate, resolved).Redact(file.text))
+	text := u.admitted.Gate.RedactorFor(u.admitted.Call).Redact(file.text)
 	return page(text, max(1, args.Offset), min(cmp.Or(args.Limit, mostLines), mostLines), w.gate.Config.FileReadMaxChars), nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/inline"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/secrets"
 )
 
 // maxTyped bounds what is remembered of one shell, since each line is judged after all before it.
@@ -24,8 +25,8 @@ type keyboard struct {
 	keys *io.PipeWriter
 	dir  string
 	pty  bool
-	// maskEnvFile is called before a command that may print a .env file.
-	maskEnvFile func()
+	// use is given the redactor for a command, before that is sent.
+	use func(*secrets.Redactor)
 
 	mu      sync.Mutex
 	readers []reader // in the order in which they were started
@@ -170,9 +171,7 @@ func (k *keyboard) judgeAndSend(ctx context.Context, u *use, text string) error 
 	if err := typed.admit(ctx, u.Session, actions...); err != nil {
 		return err
 	}
-	if quotesEnvFile(typed.admitted.Call) {
-		k.maskEnvFile()
-	}
+	k.use(typed.admitted.Gate.RedactorFor(typed.admitted.Call))
 	k.readers = after
 	k.notice(typed.admitted.Call.Reports)
 	return k.send(ctx, text)

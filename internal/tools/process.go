@@ -32,6 +32,7 @@ type process struct {
 	status      int   // once done
 	err         error // once done
 	keyboard    keyboard
+	known       func() *secrets.Redactor // follows the project's secret files
 
 	mu       sync.Mutex
 	redactor *secrets.Writer
@@ -54,15 +55,16 @@ func (l *processLog) Write(data []byte) (int, error) {
 }
 
 func (p *process) Write(data []byte) (int, error) {
+	p.use(p.known())
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.redactor.Write(data)
 }
 
-func (p *process) maskEnvFile() {
+func (p *process) use(redactor *secrets.Redactor) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.redactor.SetMode(secrets.EnvFile)
+	p.redactor.Use(redactor)
 }
 
 func (p *process) finished() bool {
@@ -89,7 +91,7 @@ func (t *processTable) start(allowed *job, command Command) (string, error) {
 	input, keys := io.Pipe()
 	p := &process{id: NewSessionID("proc"), command: allowed.Redact(command.Text), stop: stop, done: make(chan struct{})}
 	p.redactor = allowed.redactor().Writer(&p.log)
-	p.keyboard.maskEnvFile = p.maskEnvFile
+	p.keyboard.use, p.known = p.use, allowed.admitted.Gate.Redactor
 	p.keyboard.attach(keys, allowed, command.PTY)
 	command.Stdin, command.Stdout, command.Stderr = input, p, p
 	go func() {

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"reflect"
-	"slices"
 	"strings"
 	"time"
 
@@ -45,7 +44,7 @@ var ErrTimeout = errors.New("the command timed out")
 // Run takes a command along the whole path, and returns its exit status. If it
 // may not run, the error is a [*action.Refusal].
 func (t *Toolbox) Run(ctx context.Context, command Command) (int, error) {
-	job, err := (&use{Toolbox: t, tool: "terminal"}).prepare(ctx, action.Action{Kind: action.Shell, Text: command.Text, Dir: command.Dir})
+	job, err := (&use{Toolbox: t, tool: "terminal", unmasked: !command.Redact}).prepare(ctx, action.Action{Kind: action.Shell, Text: command.Text, Dir: command.Dir})
 	if err != nil {
 		return 0, err
 	}
@@ -123,11 +122,12 @@ func (j *job) run(ctx context.Context, command Command, child secrets.Child) (st
 // redact puts the redactor before a command's output, and returns the function that flushes it.
 func (j *job) redact(run *backend.Command) (flush func()) {
 	var writers []*secrets.Writer
+	redactor := j.redactor()
 	wrap := func(out io.Writer) io.Writer {
 		if out == nil {
 			return nil
 		}
-		writers = append(writers, j.redactor().Writer(out))
+		writers = append(writers, redactor.Writer(out))
 		return writers[len(writers)-1]
 	}
 	if reflect.ValueOf(run.Stdout).Comparable() && run.Stdout == run.Stderr { // a caller's writer may be a function
@@ -143,24 +143,8 @@ func (j *job) redact(run *backend.Command) (flush func()) {
 	}
 }
 
-// redactor knows whether the output may quote a .env file.
-func (j *job) redactor() *secrets.Redactor {
-	if quotesEnvFile(j.admitted.Call) {
-		return j.admitted.Gate.Redactor().In(secrets.EnvFile)
-	}
-	return j.admitted.Gate.Redactor()
-}
-
-func quotesEnvFile(call *action.Call) bool {
-	return slices.ContainsFunc(call.Reports, func(report *shell.Report) bool {
-		return slices.ContainsFunc(report.Effects, func(e shell.Effect) bool {
-			isEnv := func() bool {
-				return e.Paths.Classify(e.Real) == paths.ProjectEnv || !word.HasHole(e.Real) && word.MatchName(word.Base(e.Real), ".env")
-			}
-			return e.Kind == programs.Read && isEnv() && (e.Call == nil || e.Call.Name != "source" && e.Call.Name != ".")
-		})
-	})
-}
+// redactor is made before the command runs, which may print a value and then remove it from its file.
+func (j *job) redactor() *secrets.Redactor { return j.admitted.Gate.RedactorFor(j.admitted.Call) }
 
 // openings lets the sandbox pass what a person has allowed, and no more.
 func openings(c *guard.Case) (unprotect []string, unconfined bool) {

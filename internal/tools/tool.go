@@ -107,12 +107,13 @@ type use struct {
 	tool      string
 	arguments json.RawMessage
 	lingers   bool
+	unmasked bool // the output goes to the caller as it is
 	admitted  *guard.Case // until its outcome is recorded
 }
 
 // admit has the guard decide on the use, as these actions in that session.
 func (u *use) admit(ctx context.Context, where *session.Session, actions ...action.Action) error {
-	c, err := where.Admit(ctx, &action.Call{Tool: u.tool, Arguments: u.arguments, Actions: actions, Lingers: u.lingers})
+	c, err := where.Admit(ctx, &action.Call{Tool: u.tool, Arguments: u.arguments, Actions: actions, Lingers: u.lingers, Masked: !u.unmasked})
 	if err == nil {
 		u.admitted = c
 	}

@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"context"
+	"crypto/hmac"
 	"crypto/sha256"
 	"database/sql"
 	"encoding/hex"
@@ -46,19 +47,31 @@ func (b *Inbox) Ask(ctx context.Context, request *approval.Request) (approval.An
 	}
 }
 
-// fingerprint is what an answer binds to. The findings are part of it, since a script can change under the same command.
-func fingerprint(r *approval.Request) string {
-	sum := sha256.New()
+// storable returns a request as it is kept, and the fingerprint that an answer binds to. That is made of
+// the command with its passwords, and of the findings, since a script can change under the same command.
+func (b *Inbox) storable(r *approval.Request) (fingerprint, encoded string, err error) {
+	key, err := b.key()
+	if err != nil {
+		return "", "", err
+	}
+	sum, stored := hmac.New(sha256.New, key), r.Storable()
+	if fmt.Fprintf(sum, "%q", r.Content); r.Content != "" {
+		stored.Content = hex.EncodeToString(sum.Sum(nil)) // a plain digest would let passwords be tried too
+	}
 	fmt.Fprintf(sum, "%q %q %q %q %q", r.Session, r.Via, r.Tool, r.Dir, r.Command)
-	fmt.Fprintf(sum, "%q", r.Content)
 	for _, f := range r.Findings {
 		fmt.Fprintf(sum, "%q %q %q", f.Rule, f.Detail, f.Targets)
 	}
-	return hex.EncodeToString(sum.Sum(nil))
+	data, err := json.Marshal(stored)
+	return hex.EncodeToString(sum.Sum(nil)), string(data), err
 }
 
 func (b *Inbox) takeOrStore(ctx context.Context, request *approval.Request, awaited string) (id string, answer approval.Answer, answered bool, err error) {
-	key, now := fingerprint(request), b.now()
+	key, encoded, err := b.storable(request)
+	if err != nil {
+		return "", answer, false, err
+	}
+	now := b.now()
 	err = store.InTransaction(ctx, b.db, func(tx *sql.Tx) error {
 		if _, err := tx.ExecContext(ctx, "DELETE FROM requests WHERE expires <= ?", now.UnixMilli()); err != nil {
 			return err
@@ -74,18 +87,14 @@ func (b *Inbox) takeOrStore(ctx context.Context, request *approval.Request, awai
 			answered = !isNew
 		}
 		if isNew {
-			id, err = insert(ctx, tx, key, request, now)
+			id, err = insert(ctx, tx, key, encoded, now)
 		}
 		return err
 	})
 	return id, answer, answered && err == nil, err
 }
 
-func insert(ctx context.Context, tx *sql.Tx, key string, request *approval.Request, now time.Time) (string, error) {
-	encoded, err := json.Marshal(request)
-	if err != nil {
-		return "", err
-	}
+func insert(ctx context.Context, tx *sql.Tx, key, encoded string, now time.Time) (string, error) {
 	if _, err := tx.ExecContext(ctx, `DELETE FROM requests WHERE id IN
 		(SELECT id FROM requests WHERE state = 'waiting' ORDER BY created DESC, rowid DESC LIMIT -1 OFFSET ?)`, MaxWaiting-1); err != nil {
 		return "", err
@@ -93,7 +102,7 @@ func insert(ctx context.Context, tx *sql.Tx, key string, request *approval.Reque
 	for {
 		id := newID()
 		result, err := tx.ExecContext(ctx, `INSERT INTO requests (id, fingerprint, request, state, created, expires)
-			VALUES (?, ?, ?, 'waiting', ?, ?) ON CONFLICT (id) DO NOTHING`, id, key, string(encoded), now.UnixMilli(), now.Add(RequestLifetime).UnixMilli())
+			VALUES (?, ?, ?, 'waiting', ?, ?) ON CONFLICT (id) DO NOTHING`, id, key, encoded, now.UnixMilli(), now.Add(RequestLifetime).UnixMilli())
 		if err != nil {
 			return "", err
 		}

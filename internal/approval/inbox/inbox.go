@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/herma-guard/herma/internal/approval"
@@ -30,6 +31,7 @@ type Inbox struct {
 	db   *sql.DB
 	home config.Home
 	now  func() time.Time
+	key  func() ([]byte, error)
 }
 
 // Open opens a home's inbox.
@@ -38,13 +40,22 @@ func Open(ctx context.Context, home config.Home) (*Inbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Inbox{db: db, home: home, now: time.Now}, nil
+	b := &Inbox{db: db, home: home, now: time.Now, key: sync.OnceValues(func() ([]byte, error) { return loadKey(home) })}
+	if err := b.upgrade(ctx); err != nil {
+		db.Close()
+		return nil, fmt.Errorf("%s: cannot take the passwords out of its requests: %w", store.Path(home.Dir), err)
+	}
+	return b, nil
 }
 
 // List returns what [Inbox.Waiting] does, without having to write to the home or to make it.
 func List(ctx context.Context, home config.Home) ([]Entry, error) {
 	if !store.Exists(home.Dir) {
 		return []Entry{}, nil
+	}
+	if b, err := Open(ctx, home); err == nil {
+		defer b.Close()
+		return b.Waiting(ctx)
 	}
 	db, err := store.OpenToRead(ctx, home.Dir)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/atomicfile"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/secrets"
 )
 
 const (
@@ -47,7 +48,9 @@ func (g *gateway) openLog() (closeLog func(), err error) {
 // redactAttr masks secrets. The handler quotes the rest, so that no name can forge a line.
 func (g *gateway) redactAttr(_ []string, attr slog.Attr) slog.Attr {
 	if kind := attr.Value.Kind(); attr.Key != slog.LevelKey && (kind == slog.KindString || kind == slog.KindAny) {
-		attr.Value = slog.StringValue(g.secrets().Redact(attr.Value.String()))
+		var passwords secrets.Passwords
+		passwords.InText(attr.Value.String())
+		attr.Value = slog.StringValue(g.secrets().Redact(passwords.Mask(attr.Value.String())))
 	}
 	return attr
 }

@@ -148,11 +148,7 @@ func (s *session) put(ctx context.Context, question desk.Question) (approval.Ans
 
 // question words a request whole, with its secrets masked.
 func (g *gateway) question(request *approval.Request) desk.Question {
-	redactor := g.secrets()
-	shown := request.Redacted(redactor)
-	for _, text := range []*string{&shown.Dir, &shown.Impact, &shown.Undo, &shown.Note} {
-		*text = redactor.Redact(*text)
-	}
+	shown := request.Redacted(g.secrets())
 	for i := range shown.Findings {
 		shown.Findings[i].Span = word.Span{} // Carets do not line up in a chat's font.
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/model"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/guard/gate"
+	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/setting"
 	"github.com/herma-guard/herma/internal/store/conversations"
 )
@@ -22,12 +23,16 @@ type history struct {
 	info     conversations.Info
 	saved    bool // the file holds messages, so a new one can be appended
 	fault    error
+
+	gate      *gate.Gate // with a store
+	passwords secrets.Passwords
 }
 
 func (h *history) open(current *gate.Gate) error {
 	if current.Session.ID == "" {
 		return errors.New("a conversation needs a session id to be stored under")
 	}
+	h.gate = current
 	h.store = &conversations.Store{Home: current.Config.Home.Dir}
 	h.info = conversations.Info{ID: current.Session.ID, Via: current.Session.Via, Dir: current.Session.Dir}
 	info, lines, err := h.store.Load(h.info.ID)
@@ -68,17 +73,12 @@ func mend(messages []model.Message) []model.Message {
 
 func (h *history) add(message model.Message) {
 	h.messages = append(h.messages, message)
-	if h.info.Title == "" {
-		h.info.Title = display.Clip(strings.Join(strings.Fields(message.Content), " "), 80)
+	if h.info.Title == "" && h.store != nil {
+		h.info.Title = display.Clip(strings.Join(strings.Fields(h.gate.ShownText(message.Content)), " "), 80)
 	}
-	if h.store != nil && (!h.saved || h.store.Append(h.info.ID, encode(&message)) != nil) {
+	if h.store != nil && (!h.saved || h.store.Append(h.info.ID, h.encode(message)) != nil) {
 		h.fault = cmp.Or(h.fault, h.save())
 	}
-}
-
-func encode(message *model.Message) json.RawMessage {
-	line, _ := json.Marshal(message) // strings, and JSON that has been parsed
-	return line
 }
 
 func (h *history) save() error {
@@ -90,7 +90,7 @@ func (h *history) save() error {
 	}
 	lines := make([]json.RawMessage, len(h.messages))
 	for i := range h.messages {
-		lines[i] = encode(&h.messages[i])
+		lines[i] = h.encode(h.messages[i])
 	}
 	err := h.store.Save(h.info, lines)
 	h.saved = err == nil

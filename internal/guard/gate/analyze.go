@@ -43,6 +43,7 @@ func (a *analysis) run(ctx context.Context, resolve urls.Resolver) {
 		a.nameDatabase()
 	case action.Write, action.Delete:
 		a.Findings = a.rules.JudgeWrite(paths, rules.Change{Path: path, Result: a.Result})
+		a.judgeWrittenPlaceholder(path)
 		a.Touches = []action.Touch{{Harm: action.Writes, Path: paths.Resolve(path, true), Adds: a.Kind == action.Write && a.Edits}}
 		if a.Kind == action.Delete && action.Strictest(a.Findings) != action.Block {
 			a.removal(path, machine)
@@ -65,6 +66,7 @@ func (a *analysis) code(report *shell.Report) {
 		HasSudoPassword: a.Config.Env.Get("SUDO_PASSWORD") != "", NoSudo: a.Session.NoSudo, Confined: a.Session.Confined,
 	})
 	a.Findings = append(a.Findings, advisory.Findings(report, a.Config.Home.Dir, a.rules.Named("supply.compromised-package"))...)
+	a.judgeShellPlaceholders(report)
 	if len(a.Memory.Denials) > 0 {
 		a.Touches = rules.Touches(report)
 	}

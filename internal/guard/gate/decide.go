@@ -34,7 +34,7 @@ func (g *Gate) Decide(ctx context.Context, call *action.Call, resolve urls.Resol
 		// A fetch starts from this machine, wherever commands run.
 		a.Isolated = g.Session.Place != nil && g.Session.Place.Isolated && a.Kind != action.Fetch
 		a.run(ctx, resolve)
-		decision.Add(policy.Decide(&a.Case))
+		decision.Add(g.decide(&a.Case, call))
 	}
 	call.Changes = g.Session.Place == nil && mayChange(call)
 	return decision, nil
@@ -70,6 +70,7 @@ func (g *Gate) Stamp(call *action.Call) {
 	if g.Session.User != nil {
 		call.Caller.User = g.Session.User()
 	}
+	call.Masked = call.Masked && g.Config.Security.RedactSecrets
 	call.Project, call.Dir, call.Reports = g.Paths.Project, g.Session.Dir, nil
 	for _, a := range call.Actions {
 		call.Dir = cmp.Or(a.Dir, call.Dir)

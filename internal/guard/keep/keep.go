@@ -75,7 +75,7 @@ func (Checkpoints) Begin(ctx context.Context, c *guard.Case) guard.Kept {
 	call.Lingers = call.Lingers || slices.ContainsFunc(call.Reports, (*shell.Report).Detaches)
 	taken, err := store.Begin(ctx, checkpoint.Call{
 		Key: keyOf(c), Project: call.Project, Agent: call.Caller.Via, Session: call.Caller.Session,
-		Command: c.Gate.Secrets().Redact(call.Text()), Paths: found.named, Only: found.only,
+		Command: c.Gate.Shown(call), Paths: found.named, Only: found.only,
 	})
 	if err != nil && IsHidden(c.Gate.Config) {
 		return guard.Kept{Why: "only the step of the command that started herma is kept"}

@@ -9,6 +9,7 @@ import (
 	"github.com/herma-guard/herma/internal/audit"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/guard"
+	"github.com/herma-guard/herma/internal/secrets"
 )
 
 // Log is a [guard.Recorder].
@@ -17,15 +18,14 @@ type Log struct{}
 // Decided writes a call's line.
 func (Log) Decided(c *guard.Case) error {
 	const longestName = 200
-	call, ruling, redact := c.Call, &c.Ruling, c.Gate.Secrets().Redact
+	call, ruling, redact := c.Call, &c.Ruling, secrets.New().Redact
 	entry := audit.Entry{
 		Time: time.Now().UTC(), ID: call.ID, Via: call.Caller.Via, Session: display.Clip(call.Caller.Session, longestName),
 		Host: call.Caller.Host, User: call.Caller.User, Project: redact(call.Project), Dir: redact(call.Dir),
 		Tool: display.Clip(call.Kind(), longestName), ToolName: display.Clip(call.Tool, longestName), Server: display.Clip(redact(call.Server), longestName),
 		Verdict: ruling.Verdict.String(), By: ruling.By, Answer: ruling.Answer, AnsweredBy: ruling.Person, Undo: c.Kept.ID,
 	}
-	// The margin keeps a secret at the cut from losing its shape.
-	text := redact(display.Clip(call.Text(), 2*audit.MaxCommand))
+	text := c.Gate.Shown(call)
 	entry.Command, entry.Cut = display.Clip(text, audit.MaxCommand), len(text) > audit.MaxCommand
 	for _, f := range c.All() {
 		if !slices.Contains(entry.Rules, f.Rule) {

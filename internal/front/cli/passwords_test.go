@@ -1,0 +1,111 @@
+//go:build unix
+
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// propose shows a command to the hook of a client that has no prompt. Nothing runs it.
+func (d *desk) propose(session, dir, command string) string {
+	d.Helper()
+	event, _ := json.Marshal(map[string]any{
+		"hook_event_name": "PreToolUse", "session_id": session, "cwd": dir, "tool_name": "Bash", "tool_input": map[string]string{"command": command},
+	})
+	cmd := d.command("hook", "codex")
+	cmd.Stdin = bytes.NewReader(event)
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		d.Fatalf("%s: %v\n%s", command, err, out)
+	}
+	return string(out)
+}
+
+// keepsNo looks for a text, in any case, in every byte of the home.
+func (d *desk) keepsNo(text string) {
+	d.Helper()
+	err := filepath.WalkDir(d.home, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		data, err := os.ReadFile(path)
+		if found := regexp.MustCompile(`(?i).{0,60}` + text).Find(data); found != nil {
+			d.Errorf("%s holds %q", path, found)
+		}
+		return err
+	})
+	if err != nil {
+		d.Fatal(err)
+	}
+}
+
+var requestID = regexp.MustCompile(`as request (\w+)`)
+
+func TestNoPasswordIsKeptInTheHome(t *testing.T) {
+	d := newDesk(t)
+	d.write(filepath.Join(d.home, ".hermes", "config.yaml"), "approvals: {ask: ['*']}\n")
+	forms, err := os.ReadFile("../../guard/gate/testdata/passwords.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var all []string
+	for form := range strings.Lines(strings.ReplaceAll(string(forms), "PW!", "Hunter_22")) {
+		all = append(all, strings.ReplaceAll(strings.TrimSpace(form), "⏎", "\n"))
+	}
+	const together = 8
+	for i := 0; i < len(all); i += together {
+		command := strings.Join(all[i:min(len(all), i+together)], "\n")
+		reply := d.propose("work", d.project, command)
+		id := requestID.FindStringSubmatch(reply)
+		if id == nil || strings.Contains(strings.ToLower(reply+d.output(0, "approvals", "list", "--json")), "hunter_22") {
+			t.Fatalf("%s\ngives %s\n%s", command, reply, d.output(0, "approvals", "list", "--json"))
+		}
+		d.output(0, "approvals", "deny", id[1])
+	}
+	d.keepsNo("hunter_22")
+}
+
+func TestALastingAnswerMatchesWithoutThePassword(t *testing.T) {
+	d := newDesk(t)
+	const command = "mysql -pHunter_22 -e 'drop table users' shop"
+	first := requestID.FindStringSubmatch(d.propose("work", d.project, command))
+	other := requestID.FindStringSubmatch(d.propose("work", d.project, strings.Replace(command, "22", "23", 1)))
+	if first == nil || other == nil || first[1] == other[1] {
+		t.Fatalf("got %v and %v", first, other)
+	}
+	d.output(0, "approvals", "allow", "--always", first[1])
+	if reply := d.propose("later", d.project, command); strings.Contains(reply, "deny") {
+		t.Errorf("the grant does not match: %s", reply)
+	}
+	d.holds(d.propose("later", d.project, strings.Replace(command, "shop", "bank", 1)), "deny")
+	d.keepsNo("hunter_2")
+}
+
+// The first release wrote the database. A third request has been deleted, and lies in its free space.
+func TestOldRequestsLoseTheirPasswordsAndStayAnswerable(t *testing.T) {
+	d := newDesk(t)
+	old, err := os.ReadFile("testdata/inboxes/passwords.db")
+	if err != nil || !bytes.Contains(old, []byte("Old_pw_4")) {
+		t.Fatal(err)
+	}
+	d.write(filepath.Join(d.home, ".hermes", "herma.db"), string(old))
+	d.holds(d.output(0, "approvals", "list"), "request 6c28c4", "mysql -p[REDACTED] -e", "PGPASSWORD=[REDACTED] psql postgres://bob:[REDACTED]@db/shop")
+	d.keepsNo("old_pw")
+	for _, answer := range [][]string{
+		{"mysql -pOld_pw_1 -e 'drop table users' shop", "approvals", "allow", "6c28c4"},
+		{"PGPASSWORD=Old_pw_2 psql postgres://bob:Old_pw_3@db/shop -c 'drop table orders'", "approvals", "allow", "--always", "3d1a94"},
+	} {
+		d.output(0, answer[1:]...)
+		if reply := d.propose("work", "/home/ada/shop", answer[0]); strings.Contains(reply, "deny") {
+			t.Errorf("the answer was not found: %s", reply)
+		}
+	}
+	d.keepsNo("old_pw")
+}
