@@ -107,7 +107,7 @@ type use struct {
 	tool      string
 	arguments json.RawMessage
 	lingers   bool
-	unmasked bool // the output goes to the caller as it is
+	unmasked  bool        // the output goes to the caller as it is
 	admitted  *guard.Case // until its outcome is recorded
 }
 

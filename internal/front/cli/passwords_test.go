@@ -55,19 +55,19 @@ func TestNoPasswordIsKeptInTheHome(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var all []string
+	var said strings.Builder
 	for form := range strings.Lines(strings.ReplaceAll(string(forms), "PW!", "Hunter_22")) {
-		all = append(all, strings.ReplaceAll(strings.TrimSpace(form), "⏎", "\n"))
+		reply := d.propose("work", d.project, strings.ReplaceAll(strings.TrimSpace(form), "⏎", "\n"))
+		d.holds(reply, "BLOCKED")
+		said.WriteString(reply)
 	}
-	const together = 8
-	for i := 0; i < len(all); i += together {
-		command := strings.Join(all[i:min(len(all), i+together)], "\n")
-		reply := d.propose("work", d.project, command)
-		id := requestID.FindStringSubmatch(reply)
-		if id == nil || strings.Contains(strings.ToLower(reply+d.output(0, "approvals", "list", "--json")), "hunter_22") {
-			t.Fatalf("%s\ngives %s\n%s", command, reply, d.output(0, "approvals", "list", "--json"))
-		}
-		d.output(0, "approvals", "deny", id[1])
+	waiting := requestID.FindAllStringSubmatch(said.String(), -1)
+	said.WriteString(d.output(0, "approvals", "list", "--json"))
+	if len(waiting) < 50 || strings.Contains(strings.ToLower(said.String()), "hunter_22") {
+		t.Fatalf("%d requests wait:\n%s", len(waiting), said.String())
+	}
+	for i, id := range waiting {
+		d.output(0, append([][]string{{"approvals", "deny"}, {"approvals", "allow", "--always"}}[i%2], id[1])...)
 	}
 	d.keepsNo("hunter_22")
 }
