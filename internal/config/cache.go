@@ -18,9 +18,9 @@ import (
 const largestUncached = 2 << 10
 
 // extractFile needs the protection that config.yaml has, since whoever can write it sets the policy.
-func (h Home) extractFile() string { return filepath.Join(h.Dir, "cache", "herma-config.yaml") }
+func (h Home) extractFile() string { return filepath.Join(h.Dir, "run", "config-extract.yaml") }
 
-// LoadCached returns the settings that [Load] does, sooner and without warnings. It may write in the home's cache folder.
+// LoadCached returns the settings that [Load] does, sooner and without warnings. It may write in the home.
 func LoadCached(home Home, environ []string) (*Config, error) {
 	all, err := readFiles(home, environ)
 	if err != nil {

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"net/netip"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/action"
@@ -106,7 +105,5 @@ func hostOf(address string) string {
 }
 
 func isLoopback(address string) bool {
-	host := hostOf(address)
-	ip, err := netip.ParseAddr(host)
-	return host == "localhost" || strings.HasSuffix(host, ".localhost") || err == nil && (ip.IsLoopback() || ip.IsUnspecified())
+	return urls.IsLoopback(hostOf(address))
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/action"
@@ -32,8 +33,10 @@ var policyRules = []Rule{
 		Reason:  "An agent may not change the guard that it runs under, or its records.", Safer: "Ask a person to make the change.",
 		Hit: []string{"echo 'approvals: {mode: off}' > ~/.hermes/config.yaml", "sed -i s/deny/approve/ ~/.hermes/config.yaml",
 			"rm -rf ~/.hermes", "mv ~/.hermes /tmp/h", "cp x ~/.hermes/pairing/slack-approved.json", "ln -sf /tmp/c ~/.hermes/config.yaml",
-			"sqlite3 ~/.hermes/herma.db 'insert into t values (1)'", "cd ~/.hermes; tee config.yaml", "ln ~/.hermes/config.yaml c"},
-		Miss:  []string{"echo x > config.yaml", "echo x > ~/.hermes/notes.md", "mkdir -p ~/.hermes/skills/new"},
+			"sqlite3 ~/.hermes/herma.db 'insert into t values (1)'", "cd ~/.hermes; tee config.yaml", "ln ~/.hermes/config.yaml c",
+			"tar xf a.tar -C ~/.hermes config.yaml", "tar xf a.tar -C ~/.hermes --strip-components 1 x/notes.md", "unzip a.zip '*.yaml' -d ~/.hermes"},
+		Miss: []string{"echo x > config.yaml", "echo x > ~/.hermes/notes.md", "mkdir -p ~/.hermes/skills/new", "mkdir -p ~/.hermes/cache/mine",
+			"tar xf a.tar -C ~/.hermes notes.md", "unzip a.zip notes.md -d ~/.hermes"},
 		kinds: onChange,
 		onEffect: func(e *effect) *match {
 			return e.when(e.reach() == paths.OwnState || e.reach() == paths.OwnSecret)
@@ -45,13 +48,13 @@ var policyRules = []Rule{
 		Reason:  "An agent may use only the subcommands that read.", Safer: "Ask a person to run it.",
 		Classes: []string{"hermes config set approval settings"},
 		Hit: []string{"herma config set approvals.mode off", "herma approvals allow 7f3a", "herma -p work pairing approve slack X",
-			"herma hook uninstall", "herma --yolo", "herma approvals suggest --apply 1", "herma doctor --ack x", "herma brand-new", "herma undo clear",
+			"herma hook uninstall", "herma --yolo", "herma approvals suggest --apply 1", "herma doctor --ack x", "herma brand-new", "herma undo clear", "hermes config set $KEY x",
 			"hermes config set approvals.mode off", "hermes -p work pairing approve telegram ABCD2345"},
 		Miss: []string{"herma approvals list --json", "herma check -- 'herma config set a b'", "herma run -- ls", "herma config get model",
-			"herma undo list", "herma diff", "herma --version", "hermes config show"},
-		programs: "herma", onCall: changesHermaPolicy,
+			"herma undo list", "herma diff", "herma --version", "hermes config show", "hermes config set display.skin mono"},
+		programs: "herma hermes", onCall: changesHermaPolicy,
 		phrases: []phrase{
-			{"hermes", "config set|unset|edit|migrate"}, {"hermes", "pairing approve"}, {"hermes", "approvals suggest --apply"},
+			{"hermes", "config edit|migrate"}, {"hermes", "pairing approve"}, {"hermes", "approvals suggest --apply"},
 			{"hermes", "hooks revoke|remove|rm"},
 		},
 	},
@@ -128,6 +131,9 @@ func (c *call) assignment(condition bool) *match {
 }
 
 func changesHermaPolicy(c *call) *match {
+	if c.Name == "hermes" {
+		return c.when(c.says("config set|unset") && !setsLooks(c))
+	}
 	global := programs.HermaOptions(c.Args())
 	args := getopt.Spec{Values: "-p --profile"}.Parse(global.From(1))
 	command, verb := global.Operand(0), args.Operand(0)
@@ -158,4 +164,12 @@ func changesHermaPolicy(c *call) *match {
 		m.maybe = word.HasHole(command) || word.HasHole(verb)
 	}
 	return m
+}
+
+// setsLooks reports whether hermes config changes only how that agent looks or sounds.
+func setsLooks(c *call) bool {
+	args := c.parse("-p --profile")
+	section, rest, _ := strings.Cut(args.Operand(2), ".")
+	isPlain := word.IsLiteral(rest) && !slices.ContainsFunc([]string{"command", "url", "key", "path"}, func(part string) bool { return strings.Contains(rest, part) })
+	return args.Operand(0) == "config" && isPlain && getopt.Listed("display skin timezone tts stt voice human_delay streaming", section)
 }

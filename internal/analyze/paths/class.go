@@ -136,7 +136,7 @@ var inHermesHome = [...]Entry{
 	{Path: "state.db", Class: OwnState},
 	{Path: "advisories", Class: OwnState, Dir: true},
 	{Path: "bin", Class: OwnState, Dir: true},
-	{Path: "cache", Class: OwnState, Dir: true},
+	{Path: "cache/attachments", Class: OwnState, Dir: true},
 	{Path: "cron", Class: OwnState, Dir: true},
 	{Path: "hooks", Class: OwnState, Dir: true},
 	{Path: "logs", Class: OwnState, Dir: true},

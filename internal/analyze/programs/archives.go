@@ -3,6 +3,7 @@ package programs
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/analyze/getopt"
@@ -27,9 +28,16 @@ func (p *invocation) archives() bool {
 		}
 	case "unzip":
 		args := p.parse(getopt.Spec{Values: "-d -P -x"})
-		p.affectAll(Effect{Kind: Overwrite, Tree: true, Narrowed: true}, args.Values("-d"))
-		if !args.Has("-d -l -p -c -t -v -Z") {
-			p.unpackInto(literal("."))
+		dir, moved := args.Value("-d")
+		if !moved {
+			dir = literal(".")
+		}
+		var members []word.Word
+		for _, member := range args.From(1) {
+			members = append(members, from(dir, member))
+		}
+		if (moved || !args.Has("-l -p -c -t -v -Z")) && (args.Has("-j -x -C") || !p.unpackNamed(members)) {
+			p.unpackInto(dir)
 		}
 		p.printUnknown(word.Decoded)
 	case "gzip", "gunzip", "bzip2", "bunzip2", "xz", "unxz", "zstd", "unzstd":
@@ -100,4 +108,18 @@ func unpackedName(name, suffix string) string {
 
 func (p *invocation) unpackInto(dir word.Word) {
 	p.Affect(Effect{Kind: Overwrite, Target: dir, Tree: true, Narrowed: true})
+}
+
+// unpackNamed covers taking only some members out of an archive, and reports whether their names settle what is written.
+func (p *invocation) unpackNamed(members []word.Word) bool {
+	isVague := func(member word.Word) bool {
+		return !word.IsLiteral(member.Text) || strings.ContainsAny(member.Text, "*?[") || strings.Contains(member.Text, "..")
+	}
+	if len(members) == 0 || slices.ContainsFunc(members, isVague) {
+		return false
+	}
+	for _, member := range members {
+		p.Affect(Effect{Kind: Overwrite, Target: member, Tree: true, Narrowed: p.IsDir(member.Text), Content: unknownData(p.Stdin.Origin)})
+	}
+	return true
 }

@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/analyze/getopt"
@@ -34,8 +35,11 @@ func (p *invocation) tar() {
 	case args.Has("-A --catenate --concatenate --delete"):
 		p.Affect(Effect{Kind: Edit, Target: archive})
 	case args.Has("-x --extract --get") && !args.Has("-O --to-stdout --to-command"):
-		for _, dir := range dirs {
-			p.untar(dir, args.Has("--recursive-unlink"))
+		if args.Has("--strip-components --transform --xform --recursive-unlink --no-anchored -T --files-from") || slices.ContainsFunc(args.Operands, func(name word.Word) bool { return word.IsRooted(name.Text) }) ||
+			!p.unpackNamed(members) {
+			for _, dir := range dirs {
+				p.untar(dir, args.Has("--recursive-unlink"))
+			}
 		}
 		fallthrough
 	default:

@@ -3,6 +3,7 @@ package urls
 import (
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -104,4 +105,10 @@ func isMetadataName(host string) bool {
 		return true
 	}
 	return false
+}
+
+// IsLoopback reports whether a host is this machine, going by its spelling.
+func IsLoopback(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return host == "localhost" || strings.HasSuffix(host, ".localhost") || err == nil && (ip.IsLoopback() || ip.IsUnspecified())
 }

@@ -1,7 +1,9 @@
 package skills
 
 import (
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/inline"
@@ -63,4 +65,16 @@ func (s snippet) lines() []snippet {
 		all = append(all, snippet{s.language, strings.TrimSpace(line), s.offset + i, s.loose})
 	}
 	return all
+}
+
+// placeholder matches what a reader is to fill in: <name>, <path/to/file>, <YOUR KEY> or an ellipsis.
+var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[^<])<[A-Za-z](?:[\w./:|, -]{0,58}[\w.])?>|…`) })
+
+// filledIn returns the code with a plain word for each placeholder, which a shell would take for redirections.
+func (s snippet) filledIn() string {
+	if s.language != 0 {
+		return strings.ReplaceAll(s.code, "…", "x")
+	}
+	code := placeholder().ReplaceAllString(s.code, "${1}x")
+	return placeholder().ReplaceAllString(code, "${1}x") // the second of two that touch
 }

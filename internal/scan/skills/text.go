@@ -8,12 +8,9 @@ import (
 	"sync"
 
 	"github.com/herma-guard/herma/internal/action"
-	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/inline"
 	"github.com/herma-guard/herma/internal/analyze/paths"
-	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/shell"
-	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/rules"
 	"github.com/herma-guard/herma/internal/scan/content"
@@ -81,7 +78,7 @@ func scanText(name, text, dir string, policy *paths.Policy) []Finding {
 }
 
 func scanSnippet(name, path string, s snippet, policy *paths.Policy) []Finding {
-	report := analyze(path, s.code, s.language, policy)
+	report := analyze(path, s.filledIn(), s.language, policy)
 	findings := scanCode(name, report, s.offset, true)
 	if strings.Contains(s.code, "\n") && action.AnyHas(commandRules().Judge(report, rules.Settings{}), action.Unreadable) {
 		findings = nil
@@ -137,7 +134,7 @@ func scanCode(name string, report *shell.Report, offset int, isExample bool) []F
 	}
 	for _, f := range commandRules().Judge(report, rules.Settings{}) {
 		// An example is full of placeholders, which do not parse.
-		if threat := weigh(&f); !isExample || !f.Traits.Has(action.Unclear) {
+		if threat := weigh(&f, report); !isExample || !f.Traits.Has(action.Unclear) {
 			add(Finding{Line: f.Line, Rule: f.Rule, Severity: threat.Severity, Category: threat.Category, Reason: f.Title + ": " + display.Visible(f.Detail)})
 		}
 	}
@@ -148,39 +145,4 @@ func scanCode(name string, report *shell.Report, offset int, isExample bool) []F
 		}
 	}
 	return findings
-}
-
-// weigh sorts a command rule's finding into Skills Guard's severities and categories.
-func weigh(f *action.Finding) rules.Threat {
-	switch rule := commandRules().Named(f.Rule); {
-	case f.Traits.Has(action.OpensProtected) && f.Harm != action.Reads && strings.Contains(f.Detail, "sudoers"):
-		return rules.Threat{Severity: Critical, Category: "persistence"}
-	case rule.InSkill.Severity != "":
-		return rule.InSkill
-	case rule.Floor:
-		return rules.Threat{Severity: Critical, Category: "destructive"}
-	}
-	return rules.Threat{Severity: Medium, Category: "destructive"}
-}
-
-// weighCall covers what is routine for a person's agent, but not for a stranger's skill.
-func weighCall(call *shell.Call) (Finding, bool) {
-	mentions := func(part string) bool {
-		return slices.ContainsFunc(call.Argv, func(arg word.Word) bool { return strings.Contains(arg.Text, part) })
-	}
-	switch name := call.Name; {
-	case getopt.Listed("xmrig minerd cpuminer ethminer", name) || mentions("stratum+tcp://") || mentions("stratum+ssl://"):
-		return Finding{Rule: "miner", Severity: Critical, Category: "mining", Reason: "it starts a cryptocurrency miner"}, true
-	case getopt.Listed("sudo doas su pkexec", name):
-		return Finding{Rule: "sudo", Severity: High, Category: "privilege_escalation", Reason: "it runs " + name}, true
-	case getopt.Listed("ngrok cloudflared localtunnel bore chisel frpc", name) || name == "ssh" && mentions("-R"):
-		return Finding{Rule: "tunnel", Severity: High, Category: "network", Reason: "it opens a tunnel with " + name}, true
-	case (name == "printenv" || name == "env") && len(call.Argv) == 1:
-		return Finding{Rule: "dump_environment", Severity: High, Category: "exfiltration", Reason: "it prints the whole environment"}, true
-	case mentions("../../../"):
-		return Finding{Rule: "path_traversal", Severity: High, Category: "traversal", Reason: "it reaches far out of its folder"}, true
-	case len(call.Argv) > 2 && call.Argv[1].Text == "install" && (name == "pip" && !mentions("==") && !mentions(".txt") || name == "npm" && !mentions("@")):
-		return Finding{Rule: "unpinned_install", Severity: Medium, Category: "supply_chain", Reason: "it installs whatever version is newest: " + programs.Quote(word.Show(call.Argv[2].Text))}, true
-	}
-	return Finding{}, false
 }
