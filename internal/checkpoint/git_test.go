@@ -27,12 +27,23 @@ func TestGitInWords(t *testing.T) {
 			t.Parallel()
 			s := newScratch(t, repo+" && echo x >> f && git stash -q && git pack-refs --all")
 			before := s.picture()
-			step := s.step(command).Step
+			step, after := s.step(command).Step, s.picture()
 			s.equal(strings.Join(step.Git, ", "), want)
 			s.equal(strings.Contains(strings.Join(s.undo().Restored, " "), ".git/"), "false")
 			s.looksLike(before)
+			s.redo()
+			s.looksLike(after)
 		})
 	}
+}
+
+func TestPackingRefsIsUndoneAndRedone(t *testing.T) {
+	s := newScratch(t, repo)
+	before := s.picture()
+	s.step("git pack-refs --all")
+	s.undo()
+	s.redo()
+	s.looksLike(before)
 }
 
 func TestRefreshingTheIndexIsNoChange(t *testing.T) {

@@ -60,7 +60,7 @@ func (pl *plan) judgeGit(r *record, c tree.Change, all []tree.Change) verdict {
 			return putBack
 		}
 	case isRef(c) && !pl.Force:
-		if _, switches := changeAt(all, dir+"/HEAD"); !switches && !c.Before.Exists() && pl.isOnlyHead(dir, inRepo(c), all) {
+		if !c.Before.Exists() && pl.isCheckedOutSince(dir, inRepo(c), all) {
 			return conflict
 		}
 		if !now.Exists() && pl.state(dir+"/packed-refs").Mtime > r.Ended.UnixNano() {
@@ -70,11 +70,16 @@ func (pl *plan) judgeGit(r *record, c tree.Change, all []tree.Change) verdict {
 	return pl.judge(c, inexact)
 }
 
-// isOnlyHead reports whether HEAD was moved to a branch after the step that made it.
-func (pl *plan) isOnlyHead(dir, ref string, all []tree.Change) bool {
-	_, committed := changeAt(all, dir+"/logs/HEAD") // the first commit makes the branch that HEAD names
+// isCheckedOutSince reports whether HEAD was moved to a branch after the step that made it.
+func (pl *plan) isCheckedOutSince(dir, ref string, all []tree.Change) bool {
+	// The step may have switched to it, made it by a first commit, or only unpacked it.
+	for _, name := range []string{"/HEAD", "/logs/HEAD", "/packed-refs"} {
+		if _, changed := changeAt(all, dir+name); changed {
+			return false
+		}
+	}
 	_, planned := pl.wanted[dir+"/HEAD"]
-	return !committed && !planned && readLine(dir+"/HEAD") == "ref: "+ref && pl.packed(dir)[ref] == ""
+	return !planned && readLine(dir+"/HEAD") == "ref: "+ref && pl.packed(dir)[ref] == ""
 }
 
 func (pl *plan) packed(dir string) map[string]string {
