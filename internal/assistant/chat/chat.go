@@ -103,7 +103,7 @@ func (c *chat) replay() {
 	messages := c.agent.Messages()
 	for i, message := range messages {
 		if message.Role == model.User {
-			c.history.Add(message.Content)
+			c.remember(message.Content)
 		}
 		switch {
 		case i < len(messages)-shown || message.Content == "":
@@ -198,9 +198,11 @@ func (c *chat) question(ctx context.Context, ask func()) {
 	const quiet = 700 * time.Millisecond
 	c.asking.Lock()
 	defer c.asking.Unlock()
-	for _, typed, _ := c.keyboard.next(0); typed && ctx.Err() == nil; {
-		_, typed, _ = c.keyboard.next(quiet)
+	typed, _ := c.keyboard.fill(0)
+	for typed = typed || len(c.keyboard.unread) > 0; typed && ctx.Err() == nil; {
+		typed, _ = c.keyboard.fill(quiet)
 	}
+	c.keyboard.unread = nil
 	c.screen.pause(true)
 	defer c.screen.pause(false)
 	c.setMode(cooked)

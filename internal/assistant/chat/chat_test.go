@@ -70,13 +70,24 @@ func streamed(t *testing.T, text string, piece int) string {
 	return string(shown)
 }
 
-func TestLayoutFollowsTheCursor(t *testing.T) {
-	const line = "一二三四五\nsix"
-	if f := layout(line, len("一二三四"), 9, 5); !slices.Equal(f.rows, []string{"> 一二三", "  四五", "  six"}) || f.row != 1 || f.column != 4 {
-		t.Errorf("%+v", f)
+func TestTheFrameFollowsTheCursor(t *testing.T) {
+	d := newDraft()
+	d.insert("一二三四五\nsix")
+	for _, want := range []frame{{[]string{"> 一二三", "  四五", "  six"}, 2, 5}, {[]string{"  四五", "  six"}, 1, 5}} {
+		f := d.frame(9, len(want.rows))
+		if !slices.EqualFunc(f.rows, want.rows, func(a, b string) bool { return strings.TrimRight(a, " ") == b }) || f.row != want.row || f.column != want.column {
+			t.Errorf("got %#v, want %#v", f, want)
+		}
 	}
-	if f := layout(line, len(line), 9, 2); !slices.Equal(f.rows, []string{"  四五", "  six"}) || f.row != 1 || f.column != 5 {
-		t.Errorf("%+v", f)
+}
+
+func TestAPasteIsShownAsAToken(t *testing.T) {
+	d := newDraft()
+	for _, text := range []string{strings.Repeat("a\r\n", 200), " and ", "\t\u202e"} {
+		d.paste(text)
+	}
+	if shown := d.frame(80, 5).rows[0]; strings.TrimSpace(shown) != "> [pasted 200 lines] and [pasted 2 characters #2]" || d.text() != strings.Repeat("a\n", 200)+" and \t\u202e" {
+		t.Errorf("%q stands for %q", shown, d.text())
 	}
 }
 

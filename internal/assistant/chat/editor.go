@@ -13,7 +13,9 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"golang.org/x/term"
+	tea "charm.land/bubbletea/v2"
+	uv "github.com/charmbracelet/ultraviolet"
+	"github.com/charmbracelet/x/ansi"
 )
 
 // mode is how the terminal treats keys.
@@ -28,18 +30,17 @@ const (
 const (
 	inputMark  = "> "
 	maxMessage = 1 << 20
-	// probe follows every key. The library has no use for it, so it calls back with the line as it now is.
-	probe = "\x00"
+	pollEvery  = 200 * time.Millisecond
 )
 
 var errCancelled = errors.New("cancelled")
 
-// editor reads a message. x/term does the editing and the history. The drawing
-// is done here, since it knows no wide characters and no second line.
+// editor reads a message. It drives the text area itself: a Bubble Tea program
+// would query the terminal, and drop what is typed after Enter.
 type editor struct {
 	keyboard *keyboard
 	screen   *screen
-	history  history
+	history  []string // newest last
 }
 
 // setMode also has a paste marked as one, even during a turn, so that its lines are not sent one by one.
@@ -48,61 +49,40 @@ func (e *editor) setMode(m mode) {
 	switch {
 	case e.screen.dumb:
 	case m == cooked:
-		fmt.Fprint(e.screen.out, "\x1b[?2004l")
+		fmt.Fprint(e.screen.out, ansi.ResetModeBracketedPaste)
 	default:
-		fmt.Fprint(e.screen.out, "\x1b[?2004h")
+		fmt.Fprint(e.screen.out, ansi.SetModeBracketedPaste)
 	}
 }
 
-// history is newest last.
-type history []string
-
-func (h *history) Len() int { return len(*h) }
-
-func (h *history) At(i int) string { return (*h)[len(*h)-1-i] }
-
-func (h *history) Add(entry string) {
-	if strings.TrimSpace(entry) != "" && (len(*h) == 0 || h.At(0) != entry) {
-		*h = append(*h, entry)
+func (e *editor) remember(message string) {
+	if strings.TrimSpace(message) != "" && (len(e.history) == 0 || e.history[len(e.history)-1] != message) {
+		e.history = append(e.history, message)
 	}
-}
-
-// entry is one message being typed, and the library's connection to the terminal.
-type entry struct {
-	*editor
-	io.Writer
-	ctx    context.Context
-	line   string
-	cursor int
-	insert string
-}
-
-// read returns errCancelled for Ctrl-C on an empty line, and io.EOF for Ctrl-D.
-func (e *editor) read(ctx context.Context) (string, error) {
-	in := &entry{editor: e, Writer: io.Discard, ctx: ctx}
-	if e.screen.dumb {
-		return in.readCooked()
-	}
-	terminal := term.NewTerminal(in, "")
-	terminal.History, terminal.AutoCompleteCallback = &e.history, in.onKey
-	line, err := terminal.ReadLine()
-	if e.screen.show(nil, frame{}); strings.TrimSpace(line) != "" {
-		e.echo(line)
-	}
-	return line, err
 }
 
 func (e *editor) echo(line string) { e.screen.say(inputMark, e.screen.style.Bold, line) }
 
+// read returns errCancelled for Ctrl-C on an empty line, and io.EOF for Ctrl-D.
+func (e *editor) read(ctx context.Context) (string, error) {
+	if e.screen.dumb {
+		return e.readCooked(ctx)
+	}
+	message, err := e.edit(ctx, newDraft())
+	if e.screen.show(nil, frame{}); strings.TrimSpace(message) != "" {
+		e.echo(message)
+		e.remember(message)
+	}
+	return message, err
+}
+
 // readCooked leaves the editing to the terminal, which makes a signal of Ctrl-C.
-func (e *entry) readCooked() (string, error) {
-	whole := e.ctx
+func (e *editor) readCooked(whole context.Context) (string, error) {
 	ctx, stop := signal.NotifyContext(whole, os.Interrupt)
 	defer stop()
-	e.ctx = ctx
 	e.setMode(cooked)
 	fmt.Fprint(e.screen.out, e.screen.status.bar(e.screen.room(""), e.screen.style), "\n", inputMark)
-	line, err := e.until("\n")
+	line, err := e.until(ctx, "\n")
 	if errors.Is(err, context.Canceled) && whole.Err() == nil {
 		fmt.Fprintln(e.screen.out)
 		return "", errCancelled
@@ -110,134 +90,98 @@ func (e *entry) readCooked() (string, error) {
 	return line, err
 }
 
-// Read hands the library one key.
-func (e *entry) Read(to []byte) (int, error) {
-	key, err := e.key()
-	switch first, _ := utf8.DecodeRuneInString(key); {
-	case err != nil:
-		return 0, err
-	case key == "\x03" && e.line == "":
-		return 0, errCancelled
-	case key == "\x03":
-		key = "\x05\x15" // to the end, and erase to the start
-	case key == "\x1b[200~":
-		pasted, err := e.until("\x1b[201~")
-		if err != nil {
-			return 0, err
+func (e *editor) edit(ctx context.Context, d *draft) (string, error) {
+	messages, at := append(slices.Clone(e.history), ""), len(e.history)
+	recall := func(to int) {
+		if to >= 0 && to < len(messages) {
+			messages[at], at = d.text(), to
+			d.set(messages[at])
 		}
-		key, e.insert = "", strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.ToValidUTF8(pasted, "\uFFFD"))
-	case key == "\x1b\r", key == "\x1b\n": // the terminal translates what is typed during a turn
-		key, e.insert = "", "\n"
-	case key == "\t":
-		key, e.insert = "", completion(e.line[:e.cursor])
-	case first == '\x1b':
-		key = knownSequence(key)
-	case first >= ' ' && first != 0x7f:
-		key, e.insert = "", strings.ToValidUTF8(key, "")
 	}
-	return copy(to, key+probe), nil
+	for {
+		event, err := e.event(ctx, d)
+		if err != nil {
+			return "", err
+		}
+		key, _ := event.(uv.KeyPressEvent)
+		paste, pasted := event.(uv.PasteEvent)
+		switch name := key.Keystroke(); {
+		case pasted && len(d.text())+len(paste.Content) > maxMessage:
+			e.screen.warn("That was left out: a message can have 1 MiB.")
+		case pasted:
+			d.paste(paste.Content)
+		case key.Text != "":
+			d.insert(key.Text)
+		case name == "enter" || name == "ctrl+j": // the terminal translates what is typed during a turn
+			return d.text(), nil
+		case name == "alt+enter" || name == "ctrl+alt+j":
+			d.insert("\n")
+		case name == "ctrl+d" && d.text() == "":
+			return "", io.EOF
+		case name == "ctrl+c" && d.text() == "":
+			return "", errCancelled
+		case name == "ctrl+c":
+			d.set("")
+		case name == "tab":
+			d.insert(completion(d.beforeCursor()))
+		case (name == "up" || name == "ctrl+p") && d.area.Line() == 0:
+			recall(at - 1)
+		case (name == "down" || name == "ctrl+n") && d.area.Line() == d.area.LineCount()-1:
+			recall(at + 1)
+		default:
+			d.press(tea.KeyPressMsg(key))
+		}
+	}
 }
 
-// knownSequence spells a key as the library does, and drops one that it lacks.
-func knownSequence(key string) string {
-	switch key = strings.Replace(key, "\x1bO", "\x1b[", 1); key[1:] {
-	case "[A", "[B", "[C", "[D", "[H", "[F", "[3~":
-		return key
-	case "[1~", "[7~":
-		return "\x1b[H"
-	case "[4~", "[8~":
-		return "\x1b[F"
-	case "b", "[1;3D", "[1;5D":
-		return "\x1b[1;3D"
-	case "f", "[1;3C", "[1;5C":
-		return "\x1b[1;3C"
-	case "\x7f":
-		return "\x17"
-	}
-	return ""
-}
-
-func (e *entry) onKey(line string, cursor int, _ rune) (string, int, bool) {
-	if len(line)+len(e.insert) > maxMessage {
-		e.screen.warn("That was left out: a message can have 1 MiB.")
-		e.insert = ""
-	}
-	changed := e.insert != ""
-	e.line, e.cursor, e.insert = line[:cursor]+e.insert+line[cursor:], cursor+len(e.insert), ""
-	return e.line, e.cursor, changed
-}
-
-// key waits for a whole character or escape sequence, and keeps the line drawn meanwhile.
-func (e *entry) key() (string, error) {
-	const pause, sequencePause = 200 * time.Millisecond, 50 * time.Millisecond
-	b, ok, err := e.keyboard.next(0)
-	for drawnFor := 0; !ok && err == nil; {
+// event waits for a key or a whole paste, and keeps the draft drawn meanwhile.
+func (e *editor) event(ctx context.Context, d *draft) (uv.Event, error) {
+	for drawnFor := 0; len(e.keyboard.unread) == 0; {
 		if width, height := e.screen.size(); width != drawnFor {
 			drawnFor = width
-			e.screen.show(nil, layout(e.line, e.cursor, e.screen.room(""), height-2))
+			e.screen.show(nil, d.frame(e.screen.room(""), height-2))
 		}
-		if b, ok, err = e.keyboard.next(pause); e.ctx.Err() != nil {
-			err = e.ctx.Err()
-		}
-	}
-	key := []byte{b}
-	for err == nil && ok && !isWhole(key) {
-		if b, ok, err = e.keyboard.next(sequencePause); ok {
-			key = append(key, b)
+		if _, err := e.keyboard.fill(pollEvery); err != nil || ctx.Err() != nil {
+			return nil, errors.Join(err, ctx.Err())
 		}
 	}
-	return string(key), err
+	event := e.decode()
+	if _, starts := event.(uv.PasteStartEvent); !starts {
+		return event, nil
+	}
+	text, err := e.until(ctx, ansi.BracketedPasteEnd)
+	return uv.PasteEvent{Content: text}, err
 }
 
-func isWhole(key []byte) bool {
-	switch last := key[len(key)-1]; {
-	case key[0] != '\x1b':
-		return utf8.FullRune(key)
-	case len(key) <= 2:
-		return len(key) == 2 && last != '[' && last != 'O'
-	default:
-		return last >= '@' || len(key) > 32
+// decode takes one event, after a moment's wait for the rest of one that may have been cut.
+func (e *editor) decode() uv.Event {
+	for keys := e.keyboard; ; {
+		n, event := new(uv.EventDecoder).Decode(keys.unread)
+		_, unknown := event.(uv.UnknownEvent)
+		if !utf8.FullRune(keys.unread) || n == len(keys.unread) && (unknown || n <= 2 && keys.unread[0] == ansi.ESC) {
+			if more, _ := keys.fill(50 * time.Millisecond); more { // the next wait reports an error
+				continue
+			}
+		}
+		keys.unread = keys.unread[max(n, 1):]
+		return event
 	}
 }
 
 // until returns what comes before a mark. Of too long a text it keeps enough to tell that it is.
-func (e *entry) until(mark string) (string, error) {
-	var text []byte
-	for !bytes.HasSuffix(text, []byte(mark)) {
-		b, ok, err := e.keyboard.next(200 * time.Millisecond)
-		if err != nil || e.ctx.Err() != nil {
-			return "", errors.Join(err, e.ctx.Err())
+func (e *editor) until(ctx context.Context, mark string) (string, error) {
+	for keys, searched := e.keyboard, 0; ; {
+		if before, after, found := bytes.Cut(keys.unread[searched:], []byte(mark)); found {
+			text := string(keys.unread[:searched+len(before)])
+			keys.unread = after
+			return text, nil
 		}
-		if len(text) > maxMessage+2*len(mark) {
-			text = slices.Delete(text, maxMessage, maxMessage+1)
+		if searched = max(0, len(keys.unread)-len(mark)); searched > maxMessage {
+			keys.unread, searched = slices.Delete(keys.unread, maxMessage+1, searched), maxMessage+1
 		}
-		if ok {
-			text = append(text, b)
-		}
-	}
-	return string(text[:len(text)-len(mark)]), nil
-}
-
-// layout wraps a message, and keeps the rows around the cursor that fit the window.
-func layout(line string, cursor, room, height int) frame {
-	f, used := frame{rows: []string{inputMark}}, len(inputMark)
-	for i, r := range line + " " {
-		cell := visible(r)
-		if r == '\n' || i == len(line) {
-			cell = ""
-		}
-		if used+columns(cell) > room {
-			f.rows, used = append(f.rows, "  "), len(inputMark)
-		}
-		if i == cursor {
-			f.row, f.column = len(f.rows)-1, used
-		}
-		f.rows[len(f.rows)-1] += cell
-		if used += columns(cell); r == '\n' {
-			f.rows, used = append(f.rows, "  "), len(inputMark)
+		if _, err := keys.fill(pollEvery); err != nil || ctx.Err() != nil {
+			keys.unread = nil
+			return "", errors.Join(err, ctx.Err())
 		}
 	}
-	first := max(0, f.row+1-height)
-	f.rows, f.row = f.rows[first:min(len(f.rows), first+height)], f.row-first
-	return f
 }

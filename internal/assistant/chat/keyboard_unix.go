@@ -7,47 +7,52 @@ import (
 	"io"
 	"time"
 
+	"github.com/charmbracelet/x/term"
 	"golang.org/x/sys/unix"
 )
 
-// keyboard is standard input. It is read byte by byte, and never ahead, so that a prompt can discard all that was typed before it.
-type keyboard struct{ original unix.Termios }
+// keyboard is standard input. Nothing reads it in the background, so that no answer to a prompt is taken for a message.
+type keyboard struct {
+	original term.State
+	unread   []byte
+}
 
 func openKeyboard() (*keyboard, error) {
-	modes, err := unix.IoctlGetTermios(unix.Stdin, getModes)
+	state, err := term.GetState(uintptr(unix.Stdin))
 	if err != nil {
 		return nil, errNoTerminal
 	}
-	return &keyboard{original: *modes}, nil
+	return &keyboard{original: *state}, nil
 }
 
 func (k *keyboard) set(m mode) {
-	modes := k.original
+	state := k.original
 	if m != cooked {
-		modes.Lflag &^= unix.ICANON | unix.ECHO | unix.IEXTEN
-		modes.Cc[unix.VMIN], modes.Cc[unix.VTIME] = 1, 0
+		state.Lflag &^= unix.ICANON | unix.ECHO | unix.IEXTEN
+		state.Cc[unix.VMIN], state.Cc[unix.VTIME] = 1, 0
 	}
 	if m == editing {
-		modes.Lflag &^= unix.ISIG
-		modes.Iflag &^= unix.ICRNL
+		state.Lflag &^= unix.ISIG
+		state.Iflag &^= unix.ICRNL
 	}
-	_ = unix.IoctlSetTermios(unix.Stdin, setModes, &modes) // if the terminal is gone, the next read says so
+	_ = term.SetState(uintptr(unix.Stdin), &state) // if the terminal is gone, the next read says so
 }
 
-// next returns a byte, if one comes in time.
-func (*keyboard) next(wait time.Duration) (key byte, ok bool, err error) {
+// fill adds to unread, and reports whether anything came in time.
+func (k *keyboard) fill(wait time.Duration) (bool, error) {
 	var readable unix.FdSet
-	var data [1]byte
+	var data [4096]byte
 	limit := unix.NsecToTimeval(int64(wait))
 	readable.Set(unix.Stdin)
 	n, err := unix.Select(unix.Stdin+1, &readable, nil, nil, &limit)
 	if err == nil && n > 0 {
 		if n, err = unix.Read(unix.Stdin, data[:]); n == 0 {
-			return 0, false, io.EOF
+			return false, io.EOF
 		}
 	}
 	if errors.Is(err, unix.EINTR) || errors.Is(err, unix.EAGAIN) {
-		return 0, false, nil
+		return false, nil
 	}
-	return data[0], err == nil && n > 0, err
+	k.unread = append(k.unread, data[:max(n, 0)]...)
+	return n > 0, err
 }

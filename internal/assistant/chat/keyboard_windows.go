@@ -7,10 +7,10 @@ import (
 
 var errWindows = errors.New("herma has no interactive chat on Windows; use herma chat -q TEXT")
 
-type keyboard struct{}
+type keyboard struct{ unread []byte }
 
 func openKeyboard() (*keyboard, error) { return nil, errWindows }
 
 func (*keyboard) set(mode) {}
 
-func (*keyboard) next(time.Duration) (byte, bool, error) { return 0, false, errWindows }
+func (*keyboard) fill(time.Duration) (bool, error) { return false, errWindows }

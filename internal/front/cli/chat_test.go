@@ -184,7 +184,7 @@ func TestChatShowsNoEscapeFromAModelOrATool(t *testing.T) {
 func TestChatEditsLines(t *testing.T) {
 	d := newChatDesk(t)
 	s := d.chat()
-	long := strings.Repeat("x", 5000)
+	long, table := strings.Repeat("x", 5000), strings.Repeat("a\tb\n", 11_000)+"end"
 	for _, tc := range [][2]string{
 		{"世界界\x7f\x01你好 \x05!", "你好 世界!"},
 		{"\x1b[A\x1bb大", "你好 大世界!"},
@@ -192,6 +192,12 @@ func TestChatEditsLines(t *testing.T) {
 		{"\x1b[200~a\r/quit\rb\x1b[201~ c", "a\n/quit\nb c"},
 		{"/etc/hosts is what?", "/etc/hosts is what?"},
 		{"\x1b[200~" + long + "\x1b[201~y", long + "y"},
+		{"\x1b[200~" + table + "\x1b[201~", table},
+		{"\x1b[A!", table + "!"},
+		{"a\x1b[200~b\rc\x1b[201~\x7fd", "ad"},
+		{"\x1b[200~" + strings.Repeat(long, 300) + "\x1b[201~too long", "too long"},
+		{"\x1bb\x1bf\x17 \x1bb\x0bdraft\x1b[A\x1b[B\x07s\x1b[1~A \x1bOF.", "A drafts."},
+		{strings.Repeat("a\x1b\r", 120) + "b", strings.Repeat("a\n", 120) + "b"},
 	} {
 		s.send(tc[0], "┃ done")
 		if requests := d.model.Requests(); requests[len(requests)-1].Last().Content != tc[1] {

@@ -1,5 +1,0 @@
-package chat
-
-import "golang.org/x/sys/unix"
-
-const getModes, setModes = unix.TCGETS, unix.TCSETS
