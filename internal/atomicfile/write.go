@@ -76,21 +76,6 @@ func fill(temp *os.File, data []byte, perm fs.FileMode, old fs.FileInfo) error {
 	return temp.Sync()
 }
 
-// FillLike writes and closes a new file that is to replace a user's, with the mode and owner of old if there is one.
-func FillLike(file *os.File, data []byte, old fs.FileInfo) (err error) {
-	defer func() { err = errors.Join(err, file.Close()) }()
-	if _, err := file.Write(data); err != nil {
-		return err
-	}
-	if old != nil {
-		_ = KeepOwner(file, old) // a shared file is still worth saving under a new owner
-		if err := file.Chmod(old.Mode().Perm()); err != nil {
-			return err
-		}
-	}
-	return file.Sync()
-}
-
 // syncDir makes a rename durable where the system can. The file is already in
 // place, so a failure is not the caller's concern.
 func syncDir(dir string) {

@@ -11,10 +11,10 @@ import (
 // MaxText is the length in bytes of the longest command that a backend runs.
 const MaxText = 2 << 20
 
-// ErrTooLarge says that a file is over the limit given to ReadFile.
+// ErrTooLarge says that a file is over the limit for reading it.
 var ErrTooLarge = errors.New("file is too large")
 
-// Backend runs commands and holds files. It is safe for concurrent use.
+// Backend runs commands. It is safe for concurrent use.
 type Backend interface {
 	// Info describes the place. It may have to connect to find out.
 	Info(ctx context.Context) (Info, error)
@@ -23,12 +23,6 @@ type Backend interface {
 	// Run ends every process of the command and returns ctx's error. What the
 	// command leaves in the background lives on, but Run does not wait for it.
 	Run(ctx context.Context, command Command) (int, error)
-	// ReadFile returns the regular file at an absolute path. A missing one is
-	// fs.ErrNotExist, and one larger than limit is ErrTooLarge.
-	ReadFile(ctx context.Context, path string, limit int64) ([]byte, error)
-	// WriteFile replaces the file at an absolute path atomically, keeps its
-	// mode, and makes its parents. It follows symbolic links.
-	WriteFile(ctx context.Context, path string, data []byte) error
 	// Close releases the place, and removes it unless it is persistent.
 	Close() error
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/checkpoint/tree"
 )
 
@@ -78,7 +79,7 @@ func sharedGitDir(root string) []string {
 	if common := readLine(dir + "/commondir"); common != "" {
 		dir = follow(dir, common)
 	}
-	if tree.Within(dir, root) || tree.Within(root, dir) || !exists(dir+"/HEAD") || !exists(dir+"/objects") || !exists(dir+"/refs") {
+	if word.Within(dir, root) || word.Within(root, dir) || !exists(dir+"/HEAD") || !exists(dir+"/objects") || !exists(dir+"/refs") {
 		return nil
 	}
 	return []string{dir}
@@ -96,7 +97,7 @@ func (p *project) withoutOtherWorktrees(changes []tree.Change) []tree.Change {
 	for _, entry := range linked {
 		dir := common + "/worktrees/" + entry.Name()
 		i := slices.IndexFunc(changes, func(c tree.Change) bool { return c.Path == dir }) // it was added just now
-		if dir != own && i < 0 && !tree.Within(readLine(dir+"/gitdir"), p.root) {
+		if dir != own && i < 0 && !word.Within(readLine(dir+"/gitdir"), p.root) {
 			foreign = append(append(foreign, dir), branchFiles(common, dir)...)
 		}
 	}
@@ -146,11 +147,11 @@ const mostGitWords = 6
 func (p *project) gitWords(changes []tree.Change) (words []string) {
 	dirs, groups := byRepo(changes)
 	for _, dir := range dirs {
-		for _, word := range p.repoWords(dir, groups[dir]) {
-			if where := relative(strings.TrimSuffix(dir, "/.git"), p.root); where != p.root && tree.Within(dir, p.root) {
-				word += " in " + where
+		for _, verb := range p.repoWords(dir, groups[dir]) {
+			if where := relative(strings.TrimSuffix(dir, "/.git"), p.root); where != p.root && word.Within(dir, p.root) {
+				verb += " in " + where
 			}
-			words = append(words, word)
+			words = append(words, verb)
 		}
 	}
 	if len(words) > mostGitWords {

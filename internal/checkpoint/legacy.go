@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/checkpoint/tree"
 	v1 "github.com/herma-guard/herma/internal/checkpoint/v1"
 )
@@ -35,7 +36,7 @@ func (p *project) legacy() []*record {
 		if p.root == "" {
 			return paths.FindProject(r.Dir, home) != ""
 		}
-		return !tree.Within(resolve(r.Dir), p.root) && !tree.Within(r.legacy.FirstPath(), p.root)
+		return !word.Within(resolve(r.Dir), p.root) && !word.Within(r.legacy.FirstPath(), p.root)
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/checkpoint/tree"
 )
 
@@ -157,7 +158,7 @@ func (pl *plan) addPath(c tree.Change, inexact bool) {
 	case c.Before.IsLost() && !now.SameContent(c.Before):
 		pl.fail(c.Path, "it was not kept: "+c.Before.Note)
 	case verdict == conflict || c.Before.Exists() && pl.isBlocked(c.Path):
-		if !slices.ContainsFunc(pl.result.Conflicts[max(0, len(pl.result.Conflicts)-1):], func(last string) bool { return tree.Within(c.Path, last) }) {
+		if !slices.ContainsFunc(pl.result.Conflicts[max(0, len(pl.result.Conflicts)-1):], func(last string) bool { return word.Within(c.Path, last) }) {
 			pl.conflict(c.Path)
 		}
 	case now.IsFolder() && !c.Before.IsFolder() && (c.Before.Exists() || !c.After.IsFolder()) && !pl.empty(c.Path, nil):
@@ -191,7 +192,7 @@ func (pl *plan) empty(dir string, mayGo func(tree.Change) bool) bool {
 		names[name] = true
 	}
 	for name := range pl.wanted {
-		names[name] = tree.Within(name, dir)
+		names[name] = word.Within(name, dir)
 	}
 	var left []tree.Change
 	for name, inside := range names {

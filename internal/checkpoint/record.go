@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/checkpoint/objects"
 	"github.com/herma-guard/herma/internal/checkpoint/tree"
 	v1 "github.com/herma-guard/herma/internal/checkpoint/v1"
@@ -195,7 +196,7 @@ func seek(changes []tree.Change, name string) (int, bool) {
 }
 
 func (r *record) names(name string) bool {
-	return slices.ContainsFunc(r.Named, func(named []byte) bool { return tree.Within(name, string(named)) })
+	return slices.ContainsFunc(r.Named, func(named []byte) bool { return word.Within(name, string(named)) })
 }
 
 func (p *project) holds(id string) bool {

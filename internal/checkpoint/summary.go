@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/checkpoint/tree"
 )
 
@@ -63,7 +64,7 @@ func shown(changes []tree.Change) (visible []tree.Change) {
 			continue
 		}
 		if c.Before.IsFolder() && !c.After.Exists() || c.After.IsFolder() && !c.Before.Exists() {
-			if i, _ := seek(changes, c.Path+"/"); i < len(changes) && tree.Within(changes[i].Path, c.Path) {
+			if i, _ := seek(changes, c.Path+"/"); i < len(changes) && word.Within(changes[i].Path, c.Path) {
 				continue
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/checkpoint/objects"
 	"github.com/herma-guard/herma/internal/checkpoint/tree"
 	"github.com/herma-guard/herma/internal/display"
@@ -44,7 +45,7 @@ type Checkpoint struct {
 func (c *Checkpoint) Covers(name string) (ok bool, why string) {
 	name = resolveAbove(name)
 	for _, gap := range c.Unkept {
-		if tree.Within(gap.Path, name) || tree.Within(name, gap.Path) {
+		if word.Within(gap.Path, name) || word.Within(name, gap.Path) {
 			return false, gap.Path + " is not kept: " + gap.Why
 		}
 	}
@@ -55,7 +56,7 @@ func (c *Checkpoint) Covers(name string) (ok bool, why string) {
 }
 
 func withinAny(name string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return tree.Within(name, dir) })
+	return slices.ContainsFunc(dirs, func(dir string) bool { return word.Within(name, dir) })
 }
 
 func resolveAbove(name string) string {
@@ -148,7 +149,7 @@ func (c *Checkpoint) outside(named [][]byte) (roots []string) {
 	for _, raw := range slices.SortedFunc(slices.Values(named), func(a, b []byte) int { return len(a) - len(b) }) {
 		name := string(raw)
 		covered := withinAny(name, c.roots)
-		if slices.ContainsFunc(c.Rebuilt, func(gap Gap) bool { return tree.Within(name, gap.Path) }) {
+		if slices.ContainsFunc(c.Rebuilt, func(gap Gap) bool { return word.Within(name, gap.Path) }) {
 			info, err := os.Lstat(name)
 			covered = err == nil && info.IsDir() // a file that is edited there by name is someone's work
 		} else if _, rebuilt := tree.Regenerable(name); rebuilt && !covered {

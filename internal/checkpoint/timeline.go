@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/checkpoint/tree"
 	"github.com/herma-guard/herma/internal/display"
 )
@@ -145,7 +146,7 @@ func selected(changes []tree.Change, paths []string) (kept []tree.Change) {
 	for _, c := range changes {
 		if withinAny(c.Path, paths) {
 			kept, concerned = append(kept, c), true
-		} else if c.Before.IsFolder() && !c.After.IsFolder() && slices.ContainsFunc(paths, func(name string) bool { return tree.Within(name, c.Path) }) {
+		} else if c.Before.IsFolder() && !c.After.IsFolder() && slices.ContainsFunc(paths, func(name string) bool { return word.Within(name, c.Path) }) {
 			kept = append(kept, c)
 		}
 	}

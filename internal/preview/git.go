@@ -23,8 +23,8 @@ type RepoLoss struct {
 	counted int             // the commits in Commits
 }
 
-// Change is a value now, and as the command is expected to leave it. "" means none.
-type Change struct{ Name, Before, After string }
+// Change is a ref, and what the command is expected to leave in it. "" means none.
+type Change struct{ Name, After string }
 
 // gitRun is one run of git.
 type gitRun struct {

@@ -13,16 +13,16 @@ import (
 func (g *gitRun) moveRefs(changes ...Change) error {
 	var gone, staying []string
 	for _, change := range changes {
-		var err error
-		if change.Before, err = g.repo.Ref(g.ctx, change.Name); err != nil {
+		before, err := g.repo.Ref(g.ctx, change.Name)
+		if err != nil {
 			return err
 		}
-		if change.Before == change.After || g.lost.moves(change.Name) {
+		if before == change.After || g.lost.moves(change.Name) {
 			continue
 		}
 		g.lost.Refs = append(g.lost.Refs, change)
-		if isID(change.Before) {
-			gone = append(gone, change.Before)
+		if isID(before) {
+			gone = append(gone, before)
 		}
 		if isID(change.After) {
 			staying = append(staying, "^"+change.After)

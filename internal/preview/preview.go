@@ -64,11 +64,10 @@ func assess(ctx context.Context, findings []action.Finding, forWalk, inAll time.
 
 	im := &Impact{assessed: true}
 	var files []string
-	w := Walker{Visit: func(v Victim) error {
+	w := Walker{Visit: func(v Victim) {
 		if im.count(v) {
 			files = append(files, v.Path)
 		}
-		return nil
 	}}
 	im.outOfTime = w.Walk(walkCtx, lossesOf(findings)) != nil
 	im.Unknown, im.Remote, im.Commits, im.Stashes = w.Doubts, w.Remote, w.Commits, w.Stashes
@@ -83,9 +82,6 @@ func assess(ctx context.Context, findings []action.Finding, forWalk, inAll time.
 
 // count reports whether v counts as a file.
 func (im *Impact) count(v Victim) bool {
-	if v.Info == nil {
-		return false
-	}
 	if v.Info.IsDir() {
 		im.Folders++
 		return false
@@ -121,11 +117,10 @@ func lossesOf(findings []action.Finding) (losses []action.Loss) {
 
 // Victims lists the paths that some losses may destroy, and says why there may be more.
 func Victims(ctx context.Context, losses []action.Loss) (names []string, doubt string) {
-	w := Walker{Visit: func(v Victim) error {
-		if v.Info != nil && (!v.Info.IsDir() || isEmptyFolder(v.Path)) {
+	w := Walker{Visit: func(v Victim) {
+		if !v.Info.IsDir() || isEmptyFolder(v.Path) {
 			names = append(names, v.Path)
 		}
-		return nil
 	}}
 	if w.Walk(ctx, losses) != nil {
 		return names, "there was no time to find all that it destroys"

@@ -131,7 +131,7 @@ func TestPastTheBudget(t *testing.T) {
 	s := previewtest.New(t)
 	s.Run("mkdir old && cd old && touch {1..100}")
 	visited := 0
-	w := Walker{Visit: func(Victim) error { visited++; return nil }}
+	w := Walker{Visit: func(Victim) { visited++ }}
 	if err := w.Walk(&countdown{t.Context(), 20}, lossesOf(s.Judge("rm -r old"))); err == nil || visited == 0 || visited > 20 {
 		t.Errorf("the walk visited %d paths and ended with %v", visited, err)
 	}

@@ -38,8 +38,8 @@ type Victim struct {
 
 // Walker lists what findings would destroy. It only reads.
 type Walker struct {
-	// Visit is called once for each path. An error ends the walk.
-	Visit func(Victim) error
+	// Visit is called once for each path that exists.
+	Visit func(Victim)
 
 	Repos   []*RepoLoss // what git would lose apart from files
 	Doubts  []string    // why the command may destroy more than was listed
@@ -47,15 +47,14 @@ type Walker struct {
 	Commits int         // commits that no ref would lead to any more
 	Stashes int
 
-	ctx     context.Context
-	stopped error
+	ctx context.Context
 	// seen holds the paths visited one by one, and (as true) the roots of
 	// whole trees, whose content so costs no memory.
 	seen           map[string]bool
 	ignoresChanged bool // a .gitignore is among the victims
 }
 
-// Walk visits the victims of every loss. It fails if ctx or Visit ends it early.
+// Walk visits the victims of every loss. It fails if ctx ends it early.
 func (w *Walker) Walk(ctx context.Context, losses []action.Loss) error {
 	w.ctx, w.seen = ctx, map[string]bool{}
 	// git comes last, since what it cleans depends on whether a .gitignore goes.
@@ -66,8 +65,7 @@ func (w *Walker) Walk(ctx context.Context, losses []action.Loss) error {
 			}
 		}
 	}
-	w.going()
-	return w.stopped
+	return ctx.Err()
 }
 
 func (w *Walker) loss(loss *action.Loss) {
@@ -149,12 +147,7 @@ func (w *Walker) overwrite(v Victim) {
 	w.tree(v)
 }
 
-func (w *Walker) going() bool {
-	if w.stopped == nil {
-		w.stopped = w.ctx.Err()
-	}
-	return w.stopped == nil
-}
+func (w *Walker) going() bool { return w.ctx.Err() == nil }
 
 func (w *Walker) doubt(reason string) {
 	const most = 8
@@ -187,8 +180,10 @@ func (w *Walker) visit(v Victim) bool {
 		return false
 	}
 	w.ignoresChanged = w.ignoresChanged || path.Base(v.Path) == ".gitignore"
-	w.stopped = w.Visit(v)
-	return w.stopped == nil
+	if v.Info != nil {
+		w.Visit(v)
+	}
+	return true
 }
 
 // one visits a path without what is below it.

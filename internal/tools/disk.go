@@ -2,6 +2,7 @@ package tools
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -17,6 +18,7 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/atomicfile"
 	"github.com/herma-guard/herma/internal/backend"
+	"github.com/herma-guard/herma/internal/backend/remote"
 )
 
 // maxFile is the size of the largest file that a file tool reads or writes.
@@ -199,7 +201,12 @@ func writeBeside(folder *os.Root, base, temporary string, data []byte, like stri
 	if err != nil {
 		return err
 	}
-	return atomicfile.FillLike(file, data, old)
+	_, err = file.Write(data)
+	if old != nil {
+		_ = atomicfile.KeepOwner(file, old) // a shared file is still worth saving under a new owner
+		err = errors.Join(err, file.Chmod(old.Mode().Perm()))
+	}
+	return cmp.Or(err, file.Sync(), file.Close())
 }
 
 // remoteDisk is the files of any other backend.
@@ -228,7 +235,7 @@ func (d remoteDisk) resolve(ctx context.Context, name string) (string, error) {
 }
 
 func (d remoteDisk) read(ctx context.Context, name string) ([]byte, error) {
-	return d.ReadFile(ctx, name, maxFile)
+	return remote.ReadFile(ctx, d.Backend, name, maxFile)
 }
 
 func (d remoteDisk) stage(ctx context.Context, name string, data []byte, like string) (staged, error) {
@@ -237,7 +244,7 @@ func (d remoteDisk) stage(ctx context.Context, name string, data []byte, like st
 			_, err := d.output(ctx, "rm -- "+programs.Quote(name))
 			return err
 		}
-		err := d.WriteFile(ctx, name, data)
+		err := remote.WriteFile(ctx, d.Backend, name, data)
 		if err == nil && like != "" {
 			_, err = d.output(ctx, fmt.Sprintf(`[ ! -e %s ] || chmod "$(stat -c %%a %[1]s 2>/dev/null || stat -f %%Lp %[1]s)" %s`, programs.Quote(like), programs.Quote(name)))
 		}

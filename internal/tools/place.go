@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -18,22 +17,12 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/backend/local"
+	"github.com/herma-guard/herma/internal/backend/remote"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/setting"
 )
-
-// RemoteOptions is what a backend other than the local one needs from its session.
-type RemoteOptions struct {
-	Task        string // safe as the name of a folder
-	Dir         string // on the host
-	Credentials func() []Credential
-	Notices     io.Writer
-}
-
-// Credential is a file in the Hermes home that commands may read.
-type Credential struct{ HostPath, Name string }
 
 // place is an open backend, and the settings that it was opened under.
 type place struct {
@@ -143,9 +132,9 @@ func (t *Toolbox) openBackend(current *gate.Gate) (backend.Backend, error) {
 	if t.options.OpenRemote == nil {
 		return nil, fmt.Errorf("terminal.backend is %s, and this program has only the local backend; run the command through herma itself", terminal.Backend)
 	}
-	return t.options.OpenRemote(cfg, RemoteOptions{
-		Task: taskID(t.options.Session.ID), Dir: t.options.Session.Dir, Notices: t.options.Notices,
-		Credentials: func() []Credential { return t.credentials(current) },
+	return t.options.OpenRemote(cfg.Backend(), remote.Options{
+		Session: taskID(t.options.Session.ID), Dir: t.options.Session.Dir, Notices: t.options.Notices,
+		Credentials: func() []remote.Credential { return t.credentials(current) },
 	})
 }
 
@@ -166,16 +155,16 @@ func taskID(session string) string {
 func NewSessionID(kind string) string { return kind + "-" + strings.ToLower(rand.Text()[:12]) }
 
 // credentials returns the files that the settings and the loaded skills name, if they are inside the home.
-func (t *Toolbox) credentials(current *gate.Gate) []Credential {
+func (t *Toolbox) credentials(current *gate.Gate) []remote.Credential {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var files []Credential
+	var files []remote.Credential
 	for _, name := range slices.Concat(current.Config.Terminal.CredentialFiles, t.skillCredentials) {
 		path, err := credentialPath(current, name)
 		if err != nil {
 			t.NoticeOnce(err.Error())
 		} else if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			files = append(files, Credential{HostPath: path, Name: filepath.ToSlash(filepath.Clean(name))})
+			files = append(files, remote.Credential{HostPath: path, Name: filepath.ToSlash(filepath.Clean(name))})
 		}
 	}
 	return files

@@ -10,7 +10,8 @@ import (
 	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/backend/backendtest"
 	"github.com/herma-guard/herma/internal/backend/open"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/backend/remote"
+	"github.com/herma-guard/herma/internal/setting"
 	"github.com/herma-guard/herma/internal/tools"
 )
 
@@ -18,9 +19,7 @@ func remoteSession(t *testing.T, environ ...string) *bench {
 	environ = append(environ, "NOTES_TOKEN=for-the-skill", "PASSED=on", "EDITOR=vi", "OPENAI_API_KEY=a")
 	return newSession(t, "terminal: {env_passthrough: [PASSED], container_persistent: false}", environ...).restart(func(o *tools.Options) {
 		o.Session.ID = tools.NewSessionID("test")
-		o.OpenRemote = func(cfg *config.Config, options tools.RemoteOptions) (backend.Backend, error) {
-			return open.Backend(cfg.Backend(), open.Options{Session: options.Task, Dir: options.Dir, Notices: options.Notices})
-		}
+		o.OpenRemote = open.Backend
 	})
 }
 
@@ -56,7 +55,7 @@ func TestCredentialFilesLieInsideTheHome(t *testing.T) {
 	s.write("~/.hermes/skills/notes/SKILL.md", notesSkill)
 	var names []string
 	s.restart(func(o *tools.Options) {
-		o.OpenRemote = func(_ *config.Config, options tools.RemoteOptions) (backend.Backend, error) {
+		o.OpenRemote = func(_ *setting.Backend, options remote.Options) (backend.Backend, error) {
 			for _, file := range options.Credentials() {
 				names = append(names, file.Name)
 			}

@@ -8,15 +8,16 @@ import (
 	"sync"
 
 	"github.com/herma-guard/herma/internal/backend"
-	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/backend/remote"
 	"github.com/herma-guard/herma/internal/session"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // Options make a Toolbox.
 type Options struct {
 	session.Options
 	// OpenRemote makes any backend but the local one.
-	OpenRemote func(*config.Config, RemoteOptions) (backend.Backend, error)
+	OpenRemote func(*setting.Backend, remote.Options) (backend.Backend, error)
 }
 
 // Toolbox is the tools of one session, with the backend that they work on. It is safe for concurrent use.

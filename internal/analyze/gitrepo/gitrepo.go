@@ -13,9 +13,9 @@ import (
 	"time"
 )
 
-// Command returns git with the given arguments, to be run in dir. It is safe
+// command returns git with the given arguments, to be run in dir. It is safe
 // for subcommands that do not pass the working tree through filters.
-func Command(ctx context.Context, dir string, args ...string) *exec.Cmd {
+func command(ctx context.Context, dir string, args ...string) *exec.Cmd {
 	safe := []string{"--no-pager", "--no-replace-objects", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=" + os.DevNull}
 	cmd := exec.CommandContext(ctx, "git", append(safe, args...)...)
 	cmd.Dir = dir
@@ -29,37 +29,38 @@ func Command(ctx context.Context, dir string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-const patience = 2 * time.Second
+// ask is for a question that a decision waits on.
+func ask(dir string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	out, err := command(ctx, dir, args...).Output()
+	return string(out), err
+}
 
 // IsCommitted reports whether HEAD holds exactly this content at path. Any doubt is a no.
 func IsCommitted(path, content string) bool {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	blob, err := Command(ctx, filepath.Dir(path), "cat-file", "blob", "HEAD:./"+filepath.Base(path)).Output()
-	return err == nil && string(blob) == content
+	blob, err := ask(filepath.Dir(path), "cat-file", "blob", "HEAD:./"+filepath.Base(path))
+	return err == nil && blob == content
 }
 
 // Strands reports whether a branch at dir would lose commits if it were pointed at target. Any doubt is a yes.
 func Strands(dir, branch, target string) bool {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
 	branch = "refs/heads/" + branch
 	// Outside a repository git dies with 128, and so will the command, unless it makes a new one first.
-	if err := Command(ctx, dir, "rev-parse", "--quiet", "--verify", "--end-of-options", branch).Run(); saysNo(err, 1, 128) {
+	if _, err := ask(dir, "rev-parse", "--quiet", "--verify", "--end-of-options", branch); saysNo(err, 1, 128) {
 		return false
 	}
-	return Command(ctx, dir, "merge-base", "--is-ancestor", "--end-of-options", branch, target).Run() != nil
+	_, err := ask(dir, "merge-base", "--is-ancestor", "--end-of-options", branch, target)
+	return err != nil
 }
 
 // Alias returns what a subcommand stands for in the settings that hold at dir, or "" if it is no alias.
 func Alias(dir, name string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	value, err := Command(ctx, dir, "config", "--get", "alias."+name).Output()
+	value, err := ask(dir, "config", "--get", "alias."+name)
 	if saysNo(err, 1) {
 		return "", nil
 	}
-	return strings.TrimSuffix(string(value), "\n"), err
+	return strings.TrimSuffix(value, "\n"), err
 }
 
 // saysNo tells an answer, or a machine without git, from a failure to find out.
@@ -70,7 +71,6 @@ func saysNo(err error, statuses ...int) bool {
 
 // IsRevision reports whether name is a branch, a tag or a commit in the repository at dir.
 func IsRevision(dir, name string) bool {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	return Command(ctx, dir, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}").Run() == nil
+	_, err := ask(dir, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
+	return err == nil
 }

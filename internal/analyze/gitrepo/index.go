@@ -57,19 +57,3 @@ func (r *Repo) Differences(ctx context.Context, tree string, pathspecs ...string
 	}
 	return differences, err
 }
-
-// Announced returns the paths that are in the index only by git add --intent-to-add.
-func (r *Repo) Announced(ctx context.Context, pathspecs ...string) ([]string, error) {
-	return r.diffFiles(ctx, "A", pathspecs)
-}
-
-// Touched returns the files whose size, time or mode is not as the index has
-// it. Git writes them anew on a checkout, even if their content is the same.
-func (r *Repo) Touched(ctx context.Context, pathspecs ...string) ([]string, error) {
-	return r.diffFiles(ctx, "M", pathspecs)
-}
-
-func (r *Repo) diffFiles(ctx context.Context, status string, pathspecs []string) ([]string, error) {
-	args := []string{"diff-files", "--name-only", "-z", "--no-renames", "--diff-filter=" + status, "--ignore-submodules=all", "--"}
-	return r.Records(ctx, append(args, pathspecs...)...)
-}

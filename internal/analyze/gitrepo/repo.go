@@ -20,16 +20,13 @@ type Repo struct {
 	GitDir    string
 	CommonDir string // GitDir, unless this is a linked work tree
 
-	settings []Setting
+	settings map[string]string
 	noFilter []string // environment variables
 }
 
-// Setting is one line of git's configuration.
-type Setting struct{ Key, Value string }
-
 // Open finds the repository that dir is in.
 func Open(ctx context.Context, dir string) (*Repo, error) {
-	r := &Repo{Dir: dir}
+	r := &Repo{Dir: dir, settings: map[string]string{}}
 	out, err := r.Text(ctx, "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir", "--is-inside-work-tree", "--show-cdup")
 	if err != nil {
 		return nil, err
@@ -59,7 +56,7 @@ func (r *Repo) readSettings(ctx context.Context) error {
 		if !hasValue {
 			value = "true"
 		}
-		r.settings = append(r.settings, Setting{key, value})
+		r.settings[key] = value
 		if strings.HasPrefix(key, "filter.") || strings.HasPrefix(key, "hook.") && strings.HasSuffix(key, ".event") {
 			r.noFilter = append(r.noFilter, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=", count))
 			count++
@@ -69,30 +66,12 @@ func (r *Repo) readSettings(ctx context.Context) error {
 	return nil
 }
 
-// Settings returns the settings whose key starts with prefix, in git's order.
-func (r *Repo) Settings(prefix string) []Setting {
-	var found []Setting
-	for _, setting := range r.settings {
-		if strings.HasPrefix(setting.Key, prefix) {
-			found = append(found, setting)
-		}
-	}
-	return found
-}
-
 // Setting returns the value in force for key, or "".
-func (r *Repo) Setting(key string) (value string) {
-	for _, setting := range r.settings {
-		if setting.Key == key {
-			value = setting.Value
-		}
-	}
-	return value
-}
+func (r *Repo) Setting(key string) string { return r.settings[key] }
 
 // Run runs git. Either stream may be nil.
 func (r *Repo) Run(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
-	cmd := Command(ctx, r.Dir, append([]string{"-c", "log.showSignature=false"}, args...)...)
+	cmd := command(ctx, r.Dir, append([]string{"-c", "log.showSignature=false"}, args...)...)
 	var stderr bytes.Buffer
 	cmd.Env = append(cmd.Env, r.noFilter...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdin, stdout, &stderr, time.Second

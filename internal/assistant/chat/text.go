@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/text/width"
 
 	"github.com/herma-guard/herma/internal/display"
@@ -38,18 +39,7 @@ func columns(text string) int {
 }
 
 // fit cuts a line down to so many columns.
-func fit(text string, room int) string {
-	if columns(text) <= room {
-		return text
-	}
-	used := 0
-	for i, r := range text {
-		if used += columns(string(r)); used >= room {
-			return text[:i] + "…"
-		}
-	}
-	return text
-}
+func fit(text string, room int) string { return ansi.Truncate(text, room, "…") }
 
 // wrapper breaks text that comes in pieces into rows, between words where it can.
 type wrapper struct {

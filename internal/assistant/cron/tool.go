@@ -98,8 +98,7 @@ func (a *toolArgs) confine(current *gate.Gate) error {
 }
 
 func within(current *gate.Gate, dir string) bool {
-	project := current.Paths.Project
-	return dir == paths.Resolve(current.Session.Dir, true) || project != "" && (dir == project || word.Below(dir, project))
+	return dir == paths.Resolve(current.Session.Dir, true) || word.Within(dir, current.Paths.Project)
 }
 
 // update leaves alone a job to which a person has given more reach than a model could.

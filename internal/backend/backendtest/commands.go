@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/herma-guard/herma/internal/backend"
+	"github.com/herma-guard/herma/internal/backend/remote"
 )
 
 // awkward breaks any quoting that is not right.
@@ -49,7 +50,7 @@ func streaming(p place) {
 	defer wrote.Wait()
 	answer := &trigger{act: func() {
 		wrote.Go(func() {
-			if err := p.backend.WriteFile(p.Context(), p.dir+"/seen", nil); err != nil {
+			if err := remote.WriteFile(p.Context(), p.backend, p.dir+"/seen", nil); err != nil {
 				p.Error(err)
 			}
 		})

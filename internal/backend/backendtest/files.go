@@ -6,6 +6,7 @@ import (
 	"io/fs"
 
 	"github.com/herma-guard/herma/internal/backend"
+	"github.com/herma-guard/herma/internal/backend/remote"
 )
 
 func fileChecks() []check {
@@ -14,7 +15,7 @@ func fileChecks() []check {
 
 func (p place) write(name string, data []byte) {
 	p.Helper()
-	if err := p.backend.WriteFile(p.Context(), p.dir+"/"+name, data); err != nil {
+	if err := remote.WriteFile(p.Context(), p.backend, p.dir+"/"+name, data); err != nil {
 		p.Fatalf("WriteFile(%q): %v", name, err)
 	}
 }
@@ -23,7 +24,7 @@ func roundTrip(p place) {
 	name := "new/parents/" + awkward
 	for _, data := range [][]byte{noise(1 << 20), {}} {
 		p.write(name, data)
-		got, err := p.backend.ReadFile(p.Context(), p.dir+"/"+name, int64(len(data)))
+		got, err := remote.ReadFile(p.Context(), p.backend, p.dir+"/"+name, int64(len(data)))
 		if err != nil || !bytes.Equal(got, data) {
 			p.Errorf("ReadFile = %d bytes, %v, want the %d written", len(got), err, len(data))
 		}
@@ -42,15 +43,15 @@ func replace(p place) {
 func badFiles(p place) {
 	p.expect(backend.Command{Text: "mkdir folder; mkfifo fifo; ln -s loop loop; echo 12345 >six"}, result{})
 	for name, want := range map[string]error{"missing": fs.ErrNotExist, "six": backend.ErrTooLarge} {
-		if _, err := p.backend.ReadFile(p.Context(), p.dir+"/"+name, 5); !errors.Is(err, want) {
+		if _, err := remote.ReadFile(p.Context(), p.backend, p.dir+"/"+name, 5); !errors.Is(err, want) {
 			p.Errorf("ReadFile(%q) = %v, want %v", name, err, want)
 		}
 	}
 	for _, name := range []string{"folder", "fifo", "loop", "six/below"} {
-		if _, err := p.backend.ReadFile(p.Context(), p.dir+"/"+name, 1<<20); err == nil {
+		if _, err := remote.ReadFile(p.Context(), p.backend, p.dir+"/"+name, 1<<20); err == nil {
 			p.Errorf("ReadFile(%q) succeeded", name)
 		}
-		if err := p.backend.WriteFile(p.Context(), p.dir+"/"+name, []byte("x")); err == nil {
+		if err := remote.WriteFile(p.Context(), p.backend, p.dir+"/"+name, []byte("x")); err == nil {
 			p.Errorf("WriteFile(%q) succeeded", name)
 		}
 	}

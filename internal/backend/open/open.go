@@ -20,16 +20,9 @@ import (
 
 const checkTimeout = 30 * time.Second
 
-type (
-	// Options is what a backend needs besides the settings.
-	Options = remote.Options
-	// Credential is a file that commands may read.
-	Credential = remote.Credential
-)
-
 // Backend returns the backend of terminal.backend, which must not be local. It
 // connects when it is first used, and never falls back to this machine.
-func Backend(cfg *setting.Backend, options Options) (backend.Backend, error) {
+func Backend(cfg *setting.Backend, options remote.Options) (backend.Backend, error) {
 	place, err := newPlace(cfg, options)
 	if err != nil {
 		return nil, err
@@ -40,7 +33,7 @@ func Backend(cfg *setting.Backend, options Options) (backend.Backend, error) {
 // Check describes the backend in a line if it can be reached, and otherwise
 // says what to mend. It pulls no image and starts no container or sandbox.
 func Check(ctx context.Context, cfg *setting.Backend) (string, error) {
-	place, err := newPlace(cfg, Options{Session: "check", Dir: cfg.Home.User})
+	place, err := newPlace(cfg, remote.Options{Session: "check", Dir: cfg.Home.User})
 	if err != nil {
 		return "", err
 	}
@@ -49,7 +42,7 @@ func Check(ctx context.Context, cfg *setting.Backend) (string, error) {
 	return place.Check(ctx)
 }
 
-func newPlace(cfg *setting.Backend, options Options) (remote.Place, error) {
+func newPlace(cfg *setting.Backend, options remote.Options) (remote.Place, error) {
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}

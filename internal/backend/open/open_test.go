@@ -9,6 +9,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/backend/backendtest"
+	"github.com/herma-guard/herma/internal/backend/remote"
 )
 
 func TestMissingBackendNamesTheFixAndRunsNothing(t *testing.T) {
@@ -19,7 +20,7 @@ func TestMissingBackendNamesTheFixAndRunsNothing(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		cfg := backendtest.Settings(t, "TERMINAL_ENV="+name, "DOCKER_HOST=unix://"+dir+"/none", "TERMINAL_SSH_HOST=worker")
-		b, err := Backend(cfg, Options{Session: "s"})
+		b, err := Backend(cfg, remote.Options{Session: "s"})
 		if err == nil {
 			_, err = b.Run(t.Context(), backend.Command{Text: ": >ran", Dir: dir})
 			backendtest.Close(t, b)
@@ -43,7 +44,7 @@ func TestSessionIds(t *testing.T) {
 		false: {"", ".", "..", "../a", "a/b", "a:b", "a,b", "-a", "a b", "a\n", "é", strings.Repeat("a", 129)},
 	} {
 		for _, id := range ids {
-			if _, err := Backend(cfg, Options{Session: id}); (err == nil) != want {
+			if _, err := Backend(cfg, remote.Options{Session: id}); (err == nil) != want {
 				t.Errorf("%q: %v", id, err)
 			}
 		}

@@ -87,18 +87,21 @@ func script(ctx context.Context, run runner, text string, input []byte, limit in
 	return stdout, err
 }
 
-// anywhere runs a command even if the working directory has been removed.
-func (b *Backend) anywhere(ctx context.Context, command backend.Command) (int, error) {
-	command.Dir = "/"
-	return b.Run(ctx, command)
+// anywhere runs commands even if the working directory has been removed.
+func anywhere(b backend.Backend) runner {
+	return func(ctx context.Context, command backend.Command) (int, error) {
+		command.Dir = "/"
+		return b.Run(ctx, command)
+	}
 }
 
-// ReadFile implements backend.Backend.
-func (b *Backend) ReadFile(ctx context.Context, path string, limit int64) ([]byte, error) {
+// ReadFile returns the regular file at an absolute path. A missing one is
+// fs.ErrNotExist, and one larger than limit is backend.ErrTooLarge.
+func ReadFile(ctx context.Context, b backend.Backend, path string, limit int64) ([]byte, error) {
 	if err := checkPath(path); err != nil {
 		return nil, err
 	}
-	data, err := script(ctx, b.anywhere, fmt.Sprintf(readScript, quote(path), min(limit, math.MaxInt64-1)+1), nil, limit)
+	data, err := script(ctx, anywhere(b), fmt.Sprintf(readScript, quote(path), min(limit, math.MaxInt64-1)+1), nil, limit)
 	var exit *exitError
 	switch {
 	case err == nil:
@@ -111,12 +114,13 @@ func (b *Backend) ReadFile(ctx context.Context, path string, limit int64) ([]byt
 	return nil, fmt.Errorf("reading %q: %w", path, err)
 }
 
-// WriteFile implements backend.Backend.
-func (b *Backend) WriteFile(ctx context.Context, path string, data []byte) error {
+// WriteFile replaces the file at an absolute path atomically, keeps its
+// mode, and makes its parents. It follows symbolic links.
+func WriteFile(ctx context.Context, b backend.Backend, path string, data []byte) error {
 	if err := checkPath(path); err != nil {
 		return err
 	}
-	if _, err := script(ctx, b.anywhere, writeText(path, data), data, 0); err != nil {
+	if _, err := script(ctx, anywhere(b), writeText(path, data), data, 0); err != nil {
 		return fmt.Errorf("writing %q: %w", path, err)
 	}
 	return nil

@@ -76,7 +76,7 @@ func TestWhatIsCutShortHasNoEffect(t *testing.T) {
 	if _, err := b.Run(t.Context(), backend.Command{Text: ": >ran #" + strings.Repeat("x", 30_000)}); !errors.Is(err, errNotBegun) {
 		t.Errorf("Run = %v", err)
 	}
-	if err := b.WriteFile(t.Context(), dir+"/file", make([]byte, 30_000)); err == nil || !strings.Contains(err.Error(), "cut short") {
+	if err := WriteFile(t.Context(), b, dir+"/file", make([]byte, 30_000)); err == nil || !strings.Contains(err.Error(), "cut short") {
 		t.Errorf("WriteFile = %v", err)
 	}
 	if left, _ := os.ReadDir(dir); len(left) > 0 {

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"io/fs"
-	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -86,12 +85,6 @@ type Change struct {
 	Path          string
 	Repo          int // how much of Path is a git directory, or 0
 	Before, After Entry
-}
-
-// Within reports whether name is dir, or below it.
-func Within(name, dir string) bool {
-	rest, ok := strings.CutPrefix(name, dir)
-	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
 }
 
 // Cause is an error's text without the path, which its reader has already.

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/checkpoint/objects"
 	"github.com/herma-guard/herma/internal/checkpoint/tree"
 )
@@ -97,7 +98,7 @@ func (c *converter) add(e *entry, left state, linked bool) (err error) {
 	change.Before.Linked = linked && e.File != 0 || e.InPlace && now.Linked
 	c.Untouched = c.Untouched || !e.Maybe && now.Exists() && !now.IsFolder() && now.Identical(change.Before)
 	for _, repo := range c.Repos { // a branch's log is git's bookkeeping
-		if e.Maybe && tree.Within(change.Path, string(repo.GitDir)+"/logs/refs/heads") {
+		if e.Maybe && word.Within(change.Path, string(repo.GitDir)+"/logs/refs/heads") {
 			change.Repo = len(repo.GitDir)
 		}
 	}

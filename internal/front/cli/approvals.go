@@ -10,6 +10,7 @@ import (
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/approval/inbox"
 	"github.com/herma-guard/herma/internal/approval/prompt"
+	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/store"
@@ -31,14 +32,9 @@ func (a *app) waiting(ctx context.Context) ([]inbox.Entry, error) {
 }
 
 func (a *app) listRequestsCommand() *cobra.Command {
-	var asJSON bool
-	command := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use: "list", Short: "Show the requests that wait for an answer", Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			cfg, err := a.load()
-			if err != nil {
-				return err
-			}
+		RunE: given(a.load, func(cfg *config.Config, command *cobra.Command, _ []string) error {
 			entries, err := a.waiting(command.Context())
 			if err != nil {
 				return err
@@ -48,7 +44,7 @@ func (a *app) listRequestsCommand() *cobra.Command {
 			for i := range entries {
 				entries[i].Request = *entries[i].Redacted(redactor)
 			}
-			if asJSON {
+			if a.json {
 				return printJSON(a.stdout, entries)
 			}
 			if len(entries) == 0 {
@@ -58,10 +54,8 @@ func (a *app) listRequestsCommand() *cobra.Command {
 				fmt.Fprintln(a.stdout, renderEntry(&entries[i], prompt.StyleOf(a.stdout)))
 			}
 			return nil
-		},
-	}
-	jsonFlag(command, &asJSON)
-	return command
+		}),
+	})
 }
 
 func renderEntry(e *inbox.Entry, style prompt.Style) string {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/assistant/chat"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/front/doctor"
 	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/tools"
 )
@@ -92,7 +93,7 @@ func (a *app) chat(ctx context.Context, flags *chatFlags) error {
 	if options.Session.ID, err = flags.conversation(cfg.Home, dir); err != nil {
 		return err
 	}
-	warning := a.advisoryWarning(cfg, dir)
+	warning := doctor.Warning(cfg, dir)
 	if flags.query != nil {
 		if warning != "" {
 			a.complain(warning)

@@ -18,34 +18,29 @@ import (
 )
 
 func (a *app) configCommand() *cobra.Command {
-	var asJSON bool
 	reports := []*cobra.Command{
 		{Use: "show", Short: "Show every setting in effect, and where it comes from", Args: cobra.NoArgs,
-			RunE: func(*cobra.Command, []string) error { return a.showConfig(asJSON) }},
+			RunE: given(a.load, a.showConfig)},
 		{Use: "get KEY", Short: "Print one setting", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeKey,
-			RunE: func(_ *cobra.Command, args []string) error { return a.getConfig(args[0], asJSON) }},
+			RunE: given(a.load, a.getConfig)},
 		{Use: "check", Short: "Report what is wrong with config.yaml and .env", Args: cobra.NoArgs,
-			RunE: func(*cobra.Command, []string) error { return a.checkConfig(asJSON) }},
+			RunE: given(a.home, a.checkConfig)},
 	}
 	for _, command := range reports {
-		jsonFlag(command, &asJSON)
+		a.withJSON(command)
 	}
 	set := &cobra.Command{
 		Use: "set KEY VALUE", Short: "Change one setting, and nothing else in the file", Args: cobra.ExactArgs(2), ValidArgsFunction: a.completeKey,
 		Long:    "The value is read as YAML. A KEY in upper case is a variable, and goes to .env.",
 		Example: "  herma config set approvals.recoverable allow\n  herma config set approvals.deny '[\"git push*--force*\"]'",
-		RunE: func(_ *cobra.Command, args []string) error {
-			home, err := a.home()
-			if err != nil {
-				return err
-			}
+		RunE: given(a.home, func(home config.Home, _ *cobra.Command, args []string) error {
 			return config.Set(home, args[0], args[1])
-		},
+		}),
 	}
 	set.Flags().SetInterspersed(false)
 	edit := &cobra.Command{
 		Use: "edit", Short: "Edit config.yaml, and save it only if it loads", Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return a.editConfig(command.Context()) },
+		RunE: given(a.home, a.editConfig),
 	}
 	return group("config", "Show and change the settings", append(reports, set, edit)...)
 }
@@ -60,12 +55,8 @@ func (a *app) completeKey(_ *cobra.Command, args []string, _ string) ([]string, 
 	return keys, cobra.ShellCompDirectiveNoFileComp
 }
 
-func (a *app) showConfig(asJSON bool) error {
-	cfg, err := a.load()
-	if err != nil {
-		return err
-	}
-	if asJSON {
+func (a *app) showConfig(cfg *config.Config, _ *cobra.Command, _ []string) error {
+	if a.json {
 		return printJSON(a.stdout, cfg.Settings())
 	}
 	for _, setting := range cfg.Settings() {
@@ -78,16 +69,12 @@ func (a *app) showConfig(asJSON bool) error {
 	return nil
 }
 
-func (a *app) getConfig(key string, asJSON bool) error {
-	cfg, err := a.load()
-	if err != nil {
-		return err
-	}
-	setting, ok := cfg.Get(key)
+func (a *app) getConfig(cfg *config.Config, _ *cobra.Command, args []string) error {
+	setting, ok := cfg.Get(args[0])
 	if !ok {
-		return fmt.Errorf("there is no setting %q; herma config show lists them", key)
+		return fmt.Errorf("there is no setting %q; herma config show lists them", args[0])
 	}
-	if asJSON {
+	if a.json {
 		return printJSON(a.stdout, setting)
 	}
 	text := string(setting.Value)
@@ -103,11 +90,7 @@ type configReport struct {
 	Warnings []string `json:"warnings"`
 }
 
-func (a *app) checkConfig(asJSON bool) error {
-	home, err := a.home()
-	if err != nil {
-		return err
-	}
+func (a *app) checkConfig(home config.Home, _ *cobra.Command, _ []string) error {
 	report := configReport{File: home.ConfigFile(), Warnings: []string{}}
 	cfg, err := config.Load(home, a.environ)
 	if report.OK = err == nil; report.OK {
@@ -115,7 +98,7 @@ func (a *app) checkConfig(asJSON bool) error {
 	} else {
 		report.Error = err.Error()
 	}
-	if asJSON {
+	if a.json {
 		return errors.Join(printJSON(a.stdout, report), err)
 	}
 	for _, warning := range report.Warnings {
@@ -128,11 +111,7 @@ func (a *app) checkConfig(asJSON bool) error {
 }
 
 // editConfig edits a copy, so that no other process ever reads half a file or a broken one.
-func (a *app) editConfig(ctx context.Context) error {
-	home, err := a.home()
-	if err != nil {
-		return err
-	}
+func (a *app) editConfig(home config.Home, command *cobra.Command, _ []string) error {
 	before, err := os.ReadFile(home.ConfigFile())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -148,7 +127,7 @@ func (a *app) editConfig(ctx context.Context) error {
 	if err = errors.Join(err, draft.Close()); err != nil {
 		return failed(errors.Join(err, os.Remove(draft.Name())))
 	}
-	after, err := a.runEditor(ctx, draft.Name())
+	after, err := a.runEditor(command.Context(), draft.Name())
 	if err == nil && !bytes.Equal(before, after) {
 		err = config.Replace(home, a.environ, before, after)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/assistant/cron"
 	"github.com/herma-guard/herma/internal/assistant/gateway"
+	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/store/pairing"
@@ -42,7 +43,6 @@ func (a *app) cronCommand() *cobra.Command {
 }
 
 func (a *app) cronAddCommand() *cobra.Command {
-	var asJSON bool
 	var edit cron.Edit
 	command := &cobra.Command{
 		Use: "add SCHEDULE [PROMPT]", Aliases: []string{"create"}, Short: "Add a job", Args: cobra.RangeArgs(1, 2),
@@ -55,7 +55,7 @@ func (a *app) cronAddCommand() *cobra.Command {
 					return err
 				}
 			}
-			return a.changeJob("Added", asJSON, func(store cron.Store) (*cron.Job, error) { return store.Add(&edit, nil) })
+			return a.changeJob("Added", func(store cron.Store) (*cron.Job, error) { return store.Add(&edit, nil) })
 		},
 	}
 	f := command.Flags()
@@ -70,23 +70,19 @@ func (a *app) cronAddCommand() *cobra.Command {
 		Toolsets:    (*cron.Names)(f.StringSlice("toolset", nil, "allow only this `set` of tools: terminal, file, web, search, skills, code_execution")),
 		ContextFrom: (*cron.Names)(f.StringSlice("context-from", nil, "give the prompt this `job`'s latest result")),
 	}
-	jsonFlag(command, &asJSON)
-	return command
+	return a.withJSON(command)
 }
 
 func (a *app) cronChange(name, short, done string, change func(cron.Store, string) (*cron.Job, error)) *cobra.Command {
-	var asJSON bool
-	command := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use: name + " ID-or-NAME", Short: short, Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return a.changeJob(done, asJSON, func(store cron.Store) (*cron.Job, error) { return change(store, args[0]) })
+			return a.changeJob(done, func(store cron.Store) (*cron.Job, error) { return change(store, args[0]) })
 		},
-	}
-	jsonFlag(command, &asJSON)
-	return command
+	})
 }
 
-func (a *app) changeJob(done string, asJSON bool, change func(cron.Store) (*cron.Job, error)) error {
+func (a *app) changeJob(done string, change func(cron.Store) (*cron.Job, error)) error {
 	cfg, err := a.load()
 	if err != nil {
 		return err
@@ -95,7 +91,7 @@ func (a *app) changeJob(done string, asJSON bool, change func(cron.Store) (*cron
 	switch {
 	case err != nil:
 		return failed(err)
-	case asJSON:
+	case a.json:
 		return printJSON(a.stdout, job)
 	}
 	line := fmt.Sprintf("%s %s (%s).", done, job.ID, job.Name)
@@ -107,34 +103,26 @@ func (a *app) changeJob(done string, asJSON bool, change func(cron.Store) (*cron
 }
 
 func (a *app) cronListCommand() *cobra.Command {
-	var asJSON bool
-	command := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use: "list", Short: "List the jobs", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			cfg, err := a.load()
-			if err != nil {
-				return err
-			}
+		RunE: given(a.load, func(cfg *config.Config, _ *cobra.Command, _ []string) error {
 			jobs, err := cron.Store{Config: cfg}.List()
 			switch {
 			case err != nil:
 				return failed(err)
-			case asJSON:
+			case a.json:
 				return printJSON(a.stdout, jobs)
 			case len(jobs) == 0:
 				fmt.Fprintln(a.stdout, "There are no jobs.")
 				return nil
 			}
 			return printTable(a.stdout, cron.Table(jobs))
-		},
-	}
-	jsonFlag(command, &asJSON)
-	return command
+		}),
+	})
 }
 
 func (a *app) cronRunCommand() *cobra.Command {
-	var asJSON bool
-	command := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use: "run ID-or-NAME", Short: "Run a job now, as the scheduler would", Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			return a.withScheduler(command.Context(), func(ctx context.Context, scheduler *cron.Scheduler) error {
@@ -142,16 +130,14 @@ func (a *app) cronRunCommand() *cobra.Command {
 				if err != nil {
 					return failed(err)
 				}
-				return a.printJobResult(result, asJSON)
+				return a.printJobResult(result)
 			})
 		},
-	}
-	jsonFlag(command, &asJSON)
-	return command
+	})
 }
 
-func (a *app) printJobResult(result *cron.Result, asJSON bool) (err error) {
-	if asJSON {
+func (a *app) printJobResult(result *cron.Result) (err error) {
+	if a.json {
 		err = printJSON(a.stdout, result)
 	} else {
 		for line := range strings.Lines(result.Output) {

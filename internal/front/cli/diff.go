@@ -35,7 +35,7 @@ type fileDiff struct {
 
 func (a *app) diffCommand() *cobra.Command {
 	var which checkpoint.Selection
-	var stat, asJSON bool
+	var stat bool
 	command := &cobra.Command{
 		Use:     "diff [ID] [-- PATH...]",
 		Short:   "Show what an agent's step changed",
@@ -61,7 +61,7 @@ func (a *app) diffCommand() *cobra.Command {
 			case errors.Is(damage, checkpoint.ErrNothing):
 				return failed(errors.New("there is no step to show; herma undo list shows those that there are"))
 			case step.ID == "":
-			case asJSON:
+			case a.json:
 				err = printJSON(a.stdout, struct {
 					Step  checkpoint.Step `json:"step"`
 					Files []fileDiff      `json:"files"`
@@ -75,8 +75,7 @@ func (a *app) diffCommand() *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&stat, "stat", false, "only list the files, with how many lines changed")
-	jsonFlag(command, &asJSON)
-	return command
+	return a.withJSON(command)
 }
 
 func diffOf(f checkpoint.FileDiff) fileDiff {

@@ -18,7 +18,6 @@ import (
 )
 
 func (a *app) doctorCommand() *cobra.Command {
-	var asJSON bool
 	var ack string
 	command := &cobra.Command{
 		Use: "doctor", Short: "Check this machine's set-up, and say how to mend it", Args: cobra.NoArgs,
@@ -28,16 +27,12 @@ func (a *app) doctorCommand() *cobra.Command {
 			if command.Flags().Changed("ack") {
 				return a.acknowledge(ack)
 			}
-			return a.doctor(command.Context(), asJSON)
+			return a.doctor(command.Context())
 		},
 	}
 	command.Flags().StringVar(&ack, "ack", "", "stop warning about the advisory with this `ID`")
-	jsonFlag(command, &asJSON)
-	return command
+	return a.withJSON(command)
 }
-
-// advisoryWarning is the line for the start of a chat or a gateway, or "".
-func (a *app) advisoryWarning(cfg *config.Config, dir string) string { return doctor.Warning(cfg, dir) }
 
 func (a *app) acknowledge(id string) error {
 	home, err := a.home()
@@ -80,13 +75,13 @@ func brokenConfig(err error) []doctor.Check {
 	return []doctor.Check{{ID: "config", Status: doctor.Problem, Detail: "everything is refused: " + err.Error(), Fix: "herma config edit"}}
 }
 
-func (a *app) doctor(ctx context.Context, asJSON bool) error {
+func (a *app) doctor(ctx context.Context) error {
 	checks, err := a.examine(ctx)
 	if err != nil {
 		return err
 	}
 	healthy := !slices.ContainsFunc(checks, func(check doctor.Check) bool { return check.Status == doctor.Problem })
-	if asJSON {
+	if a.json {
 		err = printJSON(a.stdout, struct {
 			OK     bool           `json:"ok"`
 			Checks []doctor.Check `json:"checks"`

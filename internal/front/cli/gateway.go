@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/herma-guard/herma/internal/assistant/gateway"
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/front/doctor"
 	"github.com/herma-guard/herma/internal/guard/gate"
 )
 
@@ -22,13 +24,12 @@ func (a *app) gatewayCommand() *cobra.Command {
 			"Exit status: 0 stopped, 1 failed, 2 the configuration is wrong or every platform refused its credentials.",
 		RunE: func(command *cobra.Command, _ []string) error { return a.runGateway(command.Context()) },
 	}
-	var asJSON bool
 	status := &cobra.Command{
 		Use: "status", Short: "Show whether the gateway runs, and its platforms", Args: cobra.NoArgs,
 		Long: "Exit status: 0 running, 3 not running.",
-		RunE: func(*cobra.Command, []string) error { return a.gatewayStatus(asJSON) },
+		RunE: given(a.home, a.gatewayStatus),
 	}
-	jsonFlag(status, &asJSON)
+	a.withJSON(status)
 	return group("gateway", "Talk to the agent, and approve, from chat platforms", run, status)
 }
 
@@ -44,23 +45,19 @@ func (a *app) runGateway(ctx context.Context) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop) // so that a second signal ends the process
-	err = gateway.Run(ctx, gateway.Options{Guard: guard, Environ: a.environ, Console: a.stderr, Advisory: a.advisoryWarning})
+	err = gateway.Run(ctx, gateway.Options{Guard: guard, Environ: a.environ, Console: a.stderr, Advisory: doctor.Warning})
 	if errors.Is(err, gateway.ErrNoPlatform) {
 		return err
 	}
 	return failed(err)
 }
 
-func (a *app) gatewayStatus(asJSON bool) error {
-	home, err := a.home()
-	if err != nil {
-		return err
-	}
+func (a *app) gatewayStatus(home config.Home, _ *cobra.Command, _ []string) error {
 	status, err := gateway.ReadStatus(home)
 	switch {
 	case err != nil:
 		return failed(err)
-	case asJSON:
+	case a.json:
 		err = printJSON(a.stdout, status)
 	case !status.Running:
 		fmt.Fprintln(a.stdout, "The gateway is not running. Start it with: herma gateway run")

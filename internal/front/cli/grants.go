@@ -86,19 +86,14 @@ func (s *standing) scope() string {
 }
 
 func (a *app) grantsCommand() *cobra.Command {
-	var asJSON bool
-	command := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use: "grants", Short: "List permanent grants, and each session's grants and denials", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			cfg, err := a.load()
-			if err != nil {
-				return err
-			}
+		RunE: given(a.load, func(cfg *config.Config, _ *cobra.Command, _ []string) error {
 			all, err := standingAnswers(cfg)
 			switch {
 			case err != nil:
 				return failed(err)
-			case asJSON:
+			case a.json:
 				return printJSON(a.stdout, all)
 			case len(all) == 0:
 				fmt.Fprintln(a.stdout, "There are no grants.")
@@ -109,10 +104,8 @@ func (a *app) grantsCommand() *cobra.Command {
 				rows = append(rows, []string{s.ID, s.Kind, s.Session, s.Rule, s.scope()})
 			}
 			return printTable(a.stdout, rows)
-		},
-	}
-	jsonFlag(command, &asJSON)
-	return command
+		}),
+	})
 }
 
 func (a *app) revokeCommand() *cobra.Command {

@@ -47,6 +47,7 @@ type app struct {
 	stdout, stderr io.Writer
 	environ        []string
 	profile        string
+	json           bool
 }
 
 // exitError ends the process with a status. With no cause, it says nothing.

@@ -24,8 +24,7 @@ type ruleInfo struct {
 }
 
 func (a *app) rulesCommand() *cobra.Command {
-	var asJSON bool
-	command := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use:     "rules [ID or prefix]",
 		Short:   "List the rules, or show one with its examples",
 		Example: "  herma rules\n  herma rules git\n  herma rules git.force-push",
@@ -36,7 +35,7 @@ func (a *app) rulesCommand() *cobra.Command {
 			switch {
 			case len(listed) == 0:
 				return fmt.Errorf("no rule's id starts with %q", prefix)
-			case asJSON:
+			case a.json:
 				return printJSON(a.stdout, listed)
 			case listed[0].ID == prefix:
 				a.printRule(&listed[0])
@@ -55,9 +54,7 @@ func (a *app) rulesCommand() *cobra.Command {
 			}
 			return ids, cobra.ShellCompDirectiveNoFileComp
 		},
-	}
-	jsonFlag(command, &asJSON)
-	return command
+	})
 }
 
 func rulesStartingWith(prefix string) []ruleInfo {

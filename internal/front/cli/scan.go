@@ -36,18 +36,15 @@ type scanner struct {
 }
 
 func (a *app) scanCommand() *cobra.Command {
-	var asJSON bool
-	command := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use:   "scan PATH...",
 		Short: "Scan context files, skills and scripts",
 		Long: "Context files such as AGENTS.md are scanned for prompt injection, scripts with the command rules, and skills with both.\n" +
 			"In a folder, shell scripts, context files and skills are found by name. A file that is named is always scanned.\n" +
 			"Exit status: 0 clean, 3 findings, 2 if something could not be read.",
 		Args: cobra.MinimumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error { return a.scan(args, asJSON) },
-	}
-	jsonFlag(command, &asJSON)
-	return command
+		RunE: given(a.localGate, a.scan),
+	})
 }
 
 func (a *app) localGate() (*gate.Gate, error) {
@@ -59,16 +56,13 @@ func (a *app) localGate() (*gate.Gate, error) {
 	return gate.New(cfg, gate.Session{Dir: dir}), err
 }
 
-func (a *app) scan(paths []string, asJSON bool) error {
-	current, err := a.localGate()
-	if err != nil {
-		return err
-	}
+func (a *app) scan(current *gate.Gate, _ *cobra.Command, paths []string) error {
 	s := scanner{gate: current, Findings: []scanFinding{}}
 	for _, path := range paths {
 		s.scanPath(path)
 	}
-	if asJSON {
+	var err error
+	if a.json {
 		err = printJSON(a.stdout, s)
 	} else {
 		for _, f := range s.Findings {
@@ -180,11 +174,7 @@ func (a *app) trustCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "trust FILE", Short: "Load a context file although the scan objects to it", Args: cobra.ExactArgs(1),
 		Long: "Only this exact content is trusted: its SHA-256 goes into security.trusted_files. After any edit it is scanned again.",
-		RunE: func(_ *cobra.Command, args []string) error {
-			home, err := a.home()
-			if err != nil {
-				return err
-			}
+		RunE: given(a.home, func(home config.Home, _ *cobra.Command, args []string) error {
 			text, err := skills.ReadText(args[0])
 			if err != nil {
 				return err
@@ -197,6 +187,6 @@ func (a *app) trustCommand() *cobra.Command {
 			}
 			fmt.Fprintln(a.stdout, "Trusted", display.Visible(args[0]), "as it is now:", content.Digest(text))
 			return nil
-		},
+		}),
 	}
 }

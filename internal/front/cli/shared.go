@@ -15,7 +15,6 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/approval/judge"
 	"github.com/herma-guard/herma/internal/assistant/model"
-	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/backend/open"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
@@ -50,17 +49,7 @@ func (a *app) guardOptions(who gate.Session) (tools.Options, error) {
 	}
 	source := config.NewSource(home, a.environ)
 	_, err = source.Current()
-	return tools.Options{Options: session.Options{Config: source.Current, Session: who, Judge: judge.With(model.Answer), Notices: a.stderr}, OpenRemote: openRemote}, err
-}
-
-func openRemote(cfg *config.Config, options tools.RemoteOptions) (backend.Backend, error) {
-	return open.Backend(cfg.Backend(), open.Options{Session: options.Task, Dir: options.Dir, Notices: options.Notices, Credentials: func() []open.Credential {
-		var files []open.Credential
-		for _, file := range options.Credentials() {
-			files = append(files, open.Credential(file))
-		}
-		return files
-	}})
+	return tools.Options{Options: session.Options{Config: source.Current, Session: who, Judge: judge.With(model.Answer), Notices: a.stderr}, OpenRemote: open.Backend}, err
 }
 
 // workingDir returns dir, or else the current directory, as an absolute path.
@@ -96,6 +85,23 @@ func shellText(args []string) (string, error) {
 
 func jsonFlag(command *cobra.Command, asJSON *bool) {
 	command.Flags().BoolVar(asJSON, "json", false, "print JSON")
+}
+
+// withJSON lets a command set a.json.
+func (a *app) withJSON(command *cobra.Command) *cobra.Command {
+	jsonFlag(command, &a.json)
+	return command
+}
+
+// given runs a command with what it needs, such as the settings.
+func given[T any](load func() (T, error), run func(T, *cobra.Command, []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		loaded, err := load()
+		if err != nil {
+			return err
+		}
+		return run(loaded, command, args)
+	}
 }
 
 // printJSON writes one value on one line.

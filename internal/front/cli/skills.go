@@ -5,31 +5,28 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/scan/skills"
 )
 
 func (a *app) skillsCommand() *cobra.Command {
-	var asJSON, force bool
+	var force bool
 	var source string
 	install := &cobra.Command{
 		Use: "install DIR", Short: "Scan a skill, and install it if it passes", Args: cobra.ExactArgs(1),
 		Long: "Exit status: 0 installed, 3 refused because of what the scan found, 2 bad input.",
 		RunE: func(_ *cobra.Command, args []string) error {
-			return a.installSkill(args[0], skills.TrustOf(source), force, asJSON)
+			return a.installSkill(args[0], skills.TrustOf(source), force)
 		},
 	}
 	install.Flags().BoolVar(&force, "force", false, "accept a caution, and replace a skill of the same name; a dangerous skill stays refused")
 	install.Flags().StringVar(&source, "source", "", "where you got it, such as anthropics/skills, which decides how far it is trusted")
 	list := &cobra.Command{
 		Use: "list", Short: "List the installed skills", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			home, err := a.home()
-			if err != nil {
-				return err
-			}
+		RunE: given(a.home, func(home config.Home, _ *cobra.Command, _ []string) error {
 			installed := append([]skills.Skill{}, skills.Installed(home.Dir)...)
-			if asJSON {
+			if a.json {
 				return printJSON(a.stdout, installed)
 			}
 			rows := [][]string{{"NAME", "CATEGORY", "DESCRIPTION"}}
@@ -37,14 +34,14 @@ func (a *app) skillsCommand() *cobra.Command {
 				rows = append(rows, []string{skill.Name, skill.Category, display.Clip(skill.Fault+skill.Description, 100)})
 			}
 			return printTable(a.stdout, rows)
-		},
+		}),
 	}
-	jsonFlag(install, &asJSON)
-	jsonFlag(list, &asJSON)
+	a.withJSON(install)
+	a.withJSON(list)
 	return group("skills", "Install and list skills", install, list)
 }
 
-func (a *app) installSkill(dir string, trust skills.Trust, force, asJSON bool) error {
+func (a *app) installSkill(dir string, trust skills.Trust, force bool) error {
 	current, err := a.localGate()
 	if err != nil {
 		return err
@@ -54,11 +51,11 @@ func (a *app) installSkill(dir string, trust skills.Trust, force, asJSON bool) e
 		return err
 	}
 	for i, f := range result.Findings {
-		if result.Findings[i].Reason = current.Redactor().Redact(f.Reason); !asJSON {
+		if result.Findings[i].Reason = current.Redactor().Redact(f.Reason); !a.json {
 			fmt.Fprintln(a.stdout, display.Visible(fmt.Sprintf("%s:%d: %s %s: %s (%s)", f.File, f.Line, f.Severity, f.Category, result.Findings[i].Reason, f.Rule)))
 		}
 	}
-	if asJSON {
+	if a.json {
 		err = printJSON(a.stdout, result)
 	} else if result.Installed {
 		fmt.Fprintln(a.stdout, display.Visible(fmt.Sprintf("Installed %s in %s (verdict: %s).", result.Name, result.Dir, result.Verdict)))

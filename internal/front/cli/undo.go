@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/checkpoint"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/guard/keep"
@@ -73,17 +74,16 @@ func selectStep(command *cobra.Command, args []string, which *checkpoint.Selecti
 	return nil
 }
 
-func restoreFlags(command *cobra.Command, options *checkpoint.Options, asJSON *bool) {
+func (a *app) restoreFlags(command *cobra.Command, options *checkpoint.Options) {
 	command.Flags().BoolVar(&options.Force, "force", false, "also replace work that was done since")
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "only list what would be restored")
-	jsonFlag(command, asJSON)
+	a.withJSON(command)
 }
 
 func (a *app) undoCommand() *cobra.Command {
 	var which checkpoint.Selection
 	var options checkpoint.Options
 	var to string
-	var asJSON bool
 	command := &cobra.Command{
 		Use:     "undo [ID] [-- PATH...]",
 		Short:   "Take back what an agent's step changed",
@@ -100,7 +100,7 @@ func (a *app) undoCommand() *cobra.Command {
 				}
 				which.ID = to
 			}
-			return a.restore(command, options, asJSON, func(ctx context.Context, t timeline, options checkpoint.Options) (*checkpoint.Result, error) {
+			return a.restore(command, options, func(ctx context.Context, t timeline, options checkpoint.Options) (*checkpoint.Result, error) {
 				which.Project = t.project
 				return t.Undo(ctx, which, options)
 			})
@@ -108,29 +108,28 @@ func (a *app) undoCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&to, "to", "", "take back every step from the last to the one with this `ID`, that one too")
 	command.Flags().StringVar(&which.Agent, "agent", "", "take back only this agent's steps")
-	restoreFlags(command, &options, &asJSON)
+	a.restoreFlags(command, &options)
 	command.AddCommand(a.undoListCommand(), a.undoClearCommand(), a.undoPruneCommand())
 	return command
 }
 
 func (a *app) redoCommand() *cobra.Command {
 	var options checkpoint.Options
-	var asJSON bool
 	command := &cobra.Command{
 		Use: "redo", Short: "Reverse the last undo", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return a.restore(command, options, asJSON, func(ctx context.Context, t timeline, options checkpoint.Options) (*checkpoint.Result, error) {
+			return a.restore(command, options, func(ctx context.Context, t timeline, options checkpoint.Options) (*checkpoint.Result, error) {
 				return t.Redo(ctx, t.project, options)
 			})
 		},
 	}
-	restoreFlags(command, &options, &asJSON)
+	a.restoreFlags(command, &options)
 	return command
 }
 
 type restorer func(context.Context, timeline, checkpoint.Options) (*checkpoint.Result, error)
 
-func (a *app) restore(command *cobra.Command, options checkpoint.Options, asJSON bool, run restorer) error {
+func (a *app) restore(command *cobra.Command, options checkpoint.Options, run restorer) error {
 	t, err := a.timeline()
 	if err != nil {
 		return err
@@ -144,7 +143,7 @@ func (a *app) restore(command *cobra.Command, options checkpoint.Options, asJSON
 		return failed(fmt.Errorf("interrupted; run herma %s again to go on", command.Name()))
 	case err != nil:
 		return failed(err)
-	case asJSON:
+	case a.json:
 		err = printJSON(a.stdout, result)
 	default:
 		restoreReport{a.stdout, result, t.project, options, command.Name() == "redo"}.print()
@@ -210,7 +209,7 @@ func (r restoreReport) printOutcome() {
 	if len(r.Steps) > 1 {
 		command += fmt.Sprintf(" (and %s after it)", preview.Count(len(r.Steps)-1, "step"))
 	}
-	if r.Step.Dir != "" && !strings.HasPrefix(r.Step.Dir+"/", r.project+"/") {
+	if r.Step.Dir != "" && r.project != "" && !word.Within(r.Step.Dir, r.project) {
 		command += " (in " + display.Visible(r.Step.Dir) + ")"
 	}
 	what := preview.Count(r.Files, "file") + ", " + preview.Size(r.Bytes) + ","

@@ -15,15 +15,12 @@ import (
 )
 
 func (a *app) undoListCommand() *cobra.Command {
-	var all, asJSON bool
+	var all bool
 	command := &cobra.Command{
 		Use: "list", Short: "List this project's steps, newest first", Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			t, err := a.timeline()
-			if err != nil {
-				return err
-			}
+		RunE: given(a.timeline, func(t timeline, command *cobra.Command, _ []string) error {
 			var steps []checkpoint.Step
+			var err error
 			if all {
 				steps, err = t.ListAll(command.Context())
 			} else {
@@ -32,7 +29,7 @@ func (a *app) undoListCommand() *cobra.Command {
 			if err != nil {
 				return failed(err)
 			}
-			if asJSON {
+			if a.json {
 				err = printJSON(a.stdout, steps)
 			} else {
 				err = a.paged(func(out io.Writer, style prompt.Style) {
@@ -45,11 +42,10 @@ func (a *app) undoListCommand() *cobra.Command {
 				}
 			}
 			return err
-		},
+		}),
 	}
 	command.Flags().BoolVar(&all, "all", false, "list every project's steps, with undos and the calls that do not seem to have run")
-	jsonFlag(command, &asJSON)
-	return command
+	return a.withJSON(command)
 }
 
 type stepPrinter struct {
@@ -176,15 +172,12 @@ func (p stepPrinter) op(op, text string) string {
 }
 
 func (a *app) undoClearCommand() *cobra.Command {
-	var all, asJSON bool
+	var all bool
 	command := &cobra.Command{
 		Use: "clear", Short: "Free the store; nothing before now can then be undone", Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			t, err := a.timeline()
-			if err != nil {
-				return err
-			}
+		RunE: given(a.timeline, func(t timeline, command *cobra.Command, _ []string) error {
 			before := t.Usage()
+			var err error
 			if all {
 				err = t.ClearAll(command.Context())
 			} else {
@@ -197,7 +190,7 @@ func (a *app) undoClearCommand() *cobra.Command {
 				Freed int64 `json:"freed"`
 				Left  int64 `json:"left"`
 			}{Left: t.Usage()}
-			if space.Freed = max(0, before-space.Left); asJSON {
+			if space.Freed = max(0, before-space.Left); a.json {
 				return printJSON(a.stdout, space)
 			}
 			fmt.Fprintf(a.stdout, "Freed %s.\n", preview.Size(space.Freed))
@@ -205,23 +198,18 @@ func (a *app) undoClearCommand() *cobra.Command {
 				fmt.Fprintf(a.stdout, "Other projects' steps take %s; herma undo clear --all frees that too.\n", preview.Size(space.Left))
 			}
 			return nil
-		},
+		}),
 	}
 	command.Flags().BoolVar(&all, "all", false, "clear every project's steps, not only this one's")
-	jsonFlag(command, &asJSON)
-	return command
+	return a.withJSON(command)
 }
 
 // undoPruneCommand is what a hook starts in the background.
 func (a *app) undoPruneCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "prune", Short: "Remove what is too old, or over the size limit", Args: cobra.NoArgs, Hidden: true,
-		RunE: func(command *cobra.Command, _ []string) error {
-			t, err := a.timeline()
-			if err != nil {
-				return err
-			}
+		RunE: given(a.timeline, func(t timeline, command *cobra.Command, _ []string) error {
 			return failed(t.Prune(command.Context()))
-		},
+		}),
 	}
 }

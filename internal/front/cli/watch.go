@@ -15,17 +15,15 @@ import (
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/approval/inbox"
 	"github.com/herma-guard/herma/internal/approval/prompt"
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/retry"
 )
 
 func (a *app) watchCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "watch", Short: "Answer requests as they come in", Args: cobra.NoArgs,
 		Long: "While this runs, agents wait for your answer instead of being refused at once.\nEnter denies, k skips a request, and q or Ctrl-C quits.",
-		RunE: func(command *cobra.Command, _ []string) error {
-			home, err := a.home()
-			if err != nil {
-				return err
-			}
+		RunE: given(a.home, func(home config.Home, command *cobra.Command, _ []string) error {
 			terminal, err := prompt.OpenTerminal()
 			if err != nil {
 				return fmt.Errorf("watch needs a terminal (%w); use herma approvals list and allow", err)
@@ -43,7 +41,7 @@ func (a *app) watchCommand() *cobra.Command {
 				return failed(err)
 			}
 			return nil
-		},
+		}),
 	}
 }
 
@@ -78,10 +76,8 @@ func (w *watcher) watch(ctx context.Context) error {
 			idle = true
 			w.terminal.Println(w.terminal.Style().Dim("Waiting for requests. Ctrl-C quits."))
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(watchInterval):
+		if err := retry.Sleep(ctx, watchInterval); err != nil {
+			return err
 		}
 	}
 }
@@ -129,12 +125,7 @@ func (w *watcher) answer(ctx context.Context, entry *inbox.Entry, choice approva
 }
 
 func (w *watcher) cancelOnceAnswered(ctx context.Context, cancel func(), id string) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(watchInterval):
-		}
+	for retry.Sleep(ctx, watchInterval) == nil {
 		if _, answered, _ := w.box.Outcome(ctx, id); answered { // after an error, the answer itself finds out
 			cancel()
 		}

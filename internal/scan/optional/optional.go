@@ -35,9 +35,6 @@ type Program struct {
 // Tirith is the command scanner.
 var Tirith = Program{Name: "tirith", Version: "0.4.2", Purpose: "more checks on URLs, packages and commands", Source: "https://github.com/sheeki03/tirith"}
 
-// All returns the list.
-func All() []Program { return []Program{Tirith} }
-
 // Path is where a program goes.
 func (p Program) Path(home string) string { return filepath.Join(home, "bin", p.Name) }
 
