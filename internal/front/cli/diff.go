@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -22,6 +23,7 @@ import (
 	"github.com/herma-guard/herma/internal/checkpoint"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/preview"
+	"github.com/herma-guard/herma/internal/secrets"
 )
 
 // fileDiff is one path of herma diff.
@@ -54,6 +56,8 @@ func (a *app) diffCommand() *cobra.Command {
 			step, damage := t.Diff(command.Context(), which, func(f checkpoint.FileDiff) error {
 				if files = append(files, diffOf(f)); stat {
 					files[len(files)-1].Patch = ""
+				} else if file, _ := a.stdout.(*os.File); file == nil || !term.IsTerminal(int(file.Fd())) {
+					files[len(files)-1].Patch = maskedPatch(f, files[len(files)-1].Patch)
 				}
 				return nil
 			})
@@ -107,6 +111,15 @@ func diffOf(f checkpoint.FileDiff) fileDiff {
 	}
 	d.Patch = head + "Binary files " + from + " and " + to + " differ\n"
 	return d
+}
+
+// maskedPatch hides a secret file's values from an agent that reads the patch. No hook could: the earlier ones are no longer in the file.
+func maskedPatch(f checkpoint.FileDiff, patch string) string {
+	if !secrets.IsSecretFile(path.Base(f.Path)) {
+		return patch
+	}
+	values := append(secrets.InFile(string(f.Before.Content)), secrets.InFile(string(f.After.Content))...)
+	return secrets.New().With(values...).Redact(patch)
 }
 
 func isBinary(content []byte) bool { return bytes.IndexByte(content, 0) >= 0 }

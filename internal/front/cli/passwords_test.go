@@ -5,6 +5,7 @@ package cli
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -108,4 +109,28 @@ func TestOldRequestsLoseTheirPasswordsAndStayAnswerable(t *testing.T) {
 		}
 	}
 	d.keepsNo("old_pw")
+}
+
+func TestADiffInAPipeMasksBothVersionsOfASecretFile(t *testing.T) {
+	d := newDesk(t)
+	d.write(filepath.Join(d.project, ".git", "HEAD"), "ref: refs/heads/main\n")
+	d.write(filepath.Join(d.project, ".env"), "PORT=80\nMAIL_PASS=first-one\n")
+	d.output(0, "run", "--yolo", "--", "printf 'PORT=81\\nMAIL_PASS=%s-one\\n' later > .env")
+	d.holds(d.output(0, "diff"), "-PORT=80", "-MAIL_PASS=[REDACTED:MAIL_PASS]", "+MAIL_PASS=[REDACTED:MAIL_PASS]")
+}
+
+// The home was written with format 3 of herma.db, with its expiry times then moved far ahead. It never changes.
+func TestAHomeWithKeyedRequestsOpensWhole(t *testing.T) {
+	d := newDesk(t)
+	home := filepath.Join(d.home, ".hermes")
+	if err := errors.Join(os.RemoveAll(home), os.CopyFS(home, os.DirFS("testdata/homes/keyed"))); err != nil {
+		t.Fatal(err)
+	}
+	d.holds(d.output(0, "approvals", "list"), "request 6c28c4", "mysql -p[REDACTED] -e")
+	d.output(0, "approvals", "allow", "6c28c4")
+	for _, command := range []string{"mysql -pOld_pw_1 -e 'drop table users' shop", "psql postgres://bob:Old_pw_3@db/shop -c 'drop table orders'"} {
+		if reply := d.propose("work", "/home/ada/shop", command); strings.Contains(reply, "deny") {
+			t.Errorf("the answer was not found: %s", reply)
+		}
+	}
 }

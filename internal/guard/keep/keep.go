@@ -187,7 +187,7 @@ func NotePrompt(ctx context.Context, g *gate.Gate, text string) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, haste)
 	defer cancel()
-	_ = Open(g.Config).NotePrompt(ctx, g.Paths.Project, g.Session.ID, g.Secrets().Redact(text)) // then they are listed under none
+	_ = Open(g.Config).NotePrompt(ctx, g.Paths.Project, g.Session.ID, g.ShownText(text)) // then they are listed under none
 }
 
 // pruneIfDue keeps no call waiting. Pruning can be cut short at any point, as when a program that links the library ends.
