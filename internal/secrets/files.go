@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/herma-guard/herma/internal/textfile"
 )
@@ -13,7 +14,7 @@ import (
 // The limits of the search for a project's secret files, and of each.
 const (
 	MaxDepth    = 3
-	MaxFolders  = 48
+	MaxFolders  = 32
 	MaxEntries  = 2048 // of one folder
 	MaxFileSize = 1 << 20
 )
@@ -187,10 +188,12 @@ func holdsParts(name string) bool {
 
 // list returns a folder's secret files, and the names of the folders in it that may hold more.
 func list(dir string) (files, folders []string) {
-	f, err := os.OpenFile(dir+"/", os.O_RDONLY, 0) // the slash keeps a pipe from being opened
+	// os.Open would make five more system calls. The slash keeps a pipe from being opened.
+	fd, err := syscall.Open(dir+"/", syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, nil
 	}
+	f := os.NewFile(uintptr(fd), dir)
 	defer f.Close()
 	entries, err := f.ReadDir(MaxEntries)
 	if err != nil && err != io.EOF {

@@ -138,16 +138,19 @@ func (r *Redactor) find(text string, known []span, state *carried) iter.Seq[span
 // shapes yields the secrets that show themselves. It looks at each line alone, so a stream gives the same as a whole text.
 func (r *Redactor) shapes(text string, state *carried) iter.Seq[span] {
 	return func(yield func(span) bool) {
-		offset := 0
-		for row := range strings.SplitSeq(text, "\n") {
-			for line := range strings.SplitSeq(row, "\r") {
-				s := scanner{Redactor: r, carried: state, text: line}
-				for found, ok := s.first(); ok; found, ok = s.next() {
-					if !yield(span{offset + found.lead, offset + found.start, offset + found.end, found.name}) {
-						return
-					}
+		s, ends := scanner{Redactor: r, carried: state}, "\n"
+		if strings.Contains(text, "\r") {
+			ends = "\r\n"
+		}
+		for offset := 0; offset < len(text); offset += len(s.text) + 1 {
+			s.text, s.at = text[offset:], 0
+			if end := strings.IndexAny(s.text, ends); end >= 0 {
+				s.text = s.text[:end]
+			}
+			for found, ok := s.first(); ok; found, ok = s.next() {
+				if !yield(span{offset + found.lead, offset + found.start, offset + found.end, found.name}) {
+					return
 				}
-				offset += len(line) + 1
 			}
 		}
 	}
