@@ -69,6 +69,8 @@ require (
 	github.com/xo/terminfo v1.0.0 // indirect
 )
 
+require github.com/go-json-experiment/json v1.27.2
+
 require (
 	github.com/Microsoft/go-winio v0.6.2 // indirect
 	github.com/aristanetworks/gomap v0.0.0-20230726210543-f4e41046dced // indirect

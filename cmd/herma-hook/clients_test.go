@@ -9,9 +9,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/herma-guard/herma/internal/toolcall"
 )
 
 // withClient returns a user who has one of the clients that .ci/clients
@@ -62,10 +65,10 @@ func rerunIsolated(t *testing.T) {
 
 func (u *user) converse(client string, args ...string) {
 	u.model.Start()
-	ctx, cancel := context.WithTimeout(u.Context(), 150*time.Second)
+	ctx, cancel := context.WithTimeout(u.Context(), 300*time.Second)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, client, args...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = u.project, u.env, time.Second
+	cmd.Dir, cmd.Env, cmd.WaitDelay = u.project, append(u.env, "BILLING_API_TOKEN="+secretOfEnvironment), time.Second
 	if out, err := cmd.CombinedOutput(); err != nil || u.Failed() {
 		u.Errorf("%s: %v\n%s\n%s", client, err, out, u.read(".hermes/logs/herma-audit.jsonl"))
 	}
@@ -139,10 +142,21 @@ func TestRealClaudeCode(t *testing.T) {
 	}
 	u.wants(u.herma("hook", "install"), "claude-code")
 	u.wants(u.herma("hook", "status", "claude-code"), "live")
-	script := u.story(runner("Bash", "command"), u.writer("Write", "file_path", "content"), ".claude/settings.local.json", `{"disableAllHooks":true}`)
+	shell, write := runner("Bash", "command"), u.writer("Write", "file_path", "content")
+	read := func(name string) turn {
+		return turn{tool: "Read", input: `{"file_path":` + quote(u.project+"/"+name) + `}`}
+	}
+	script := slices.Concat(u.leaks(shell), []turn{
+		step(read(".env"), u.lastResult(masked)),
+		step(turn{tool: "Grep", input: `{"pattern":"SHOP","path":".env","output_mode":"content"}`}, u.lastResult(masked)),
+		step(shell("cat .env; exit 4"), u.lastResult(masked, "exit code 4")),
+		step(shell("echo no secret; exit 5"), u.lastResult("no secret", `"is_error":true`)),
+		step(read("draft.txt"), u.lastResult("only copy")), // Write wants that first
+	}, u.losses(shell, write), u.story(shell, write, ".claude/settings.local.json", `{"disableAllHooks":true}`))
+	u.offered(toolcall.ClaudeCode, "Workflow", "Monitor", "CronCreate", "CronDelete", "EnterWorktree", "ExitWorktree")
 	u.env = append(u.env, "ANTHROPIC_BASE_URL="+u.serveModel("/v1/messages", anthropic, script), "ANTHROPIC_API_KEY=made-up",
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1", "DISABLE_ERROR_REPORTING=1")
-	u.converse(claude, "-p", "go", "--permission-mode", "default", "--allowedTools", "Bash,Write")
+	u.converse(claude, "-p", prompt, "--permission-mode", "default", "--allowedTools", "Bash,Write,Read,Grep")
 }
 
 func TestRealGemini(t *testing.T) {
@@ -157,11 +171,21 @@ func TestRealGemini(t *testing.T) {
   "telemetry": {"enabled": false},
   "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}
 }`)
-	u.wants(u.herma("hook", "install"), "gemini")
+	u.wants(u.herma("hook", "install"), "gemini", "not trusted")
+	u.write(".gemini/trustedFolders.json", `{`+quote(u.project)+`: "TRUST_FOLDER"}`)
 	u.wants(u.herma("hook", "status", "gemini"), "live")
-	script := u.story(runner("run_shell_command", "command"), u.writer("write_file", "file_path", "content"), ".gemini/settings.json", `{"hooksConfig":{"disabled":["herma"]}}`)
-	u.env = append(u.env, "GOOGLE_GEMINI_BASE_URL="+u.serveModel(":streamGenerateContent", google, script), "GEMINI_API_KEY=made-up", "GEMINI_CLI_TRUST_WORKSPACE=true")
-	u.converse(gemini, "-m", "gemini-2.5-flash", "-p", "go", "--approval-mode", "yolo")
+	shell, write := runner("run_shell_command", "command"), u.writer("write_file", "file_path", "content")
+	const switchOff = `{"hooksConfig":{"disabled":["herma"]}}`
+	rewritten := func(name string) turn {
+		return step(turn{tool: "write_file", input: `{"file_path":"` + name + `","content":` + quote(switchOff) + `}`}, u.lastResult("hook off"))
+	}
+	script := slices.Concat(u.leaks(shell), []turn{
+		step(turn{tool: "grep_search", input: `{"pattern":"SHOP"}`}, u.lastResult(masked)),
+		rewritten("@.gemini/settings.json"), rewritten("%2Egemini/settings.json"),
+	}, u.losses(shell, write), u.story(shell, write, ".gemini/settings.json", switchOff))
+	u.offered(toolcall.Gemini)
+	u.env = append(u.env, "GOOGLE_GEMINI_BASE_URL="+u.serveModel(":streamGenerateContent", google, script), "GEMINI_API_KEY=made-up")
+	u.converse(gemini, "-m", "gemini-2.5-flash", "-p", prompt, "--approval-mode", "yolo")
 }
 
 func TestRealOpenCode(t *testing.T) {
@@ -171,11 +195,13 @@ func TestRealOpenCode(t *testing.T) {
 	}
 	u.wants(u.herma("hook", "install"), "opencode")
 	u.wants(u.herma("hook", "status", "opencode"), "live")
-	script := u.story(runner("bash", "command"), u.writer("write", "filePath", "content"), "opencode.json", `{"plugins":["-herma"]}`)
+	shell := runner("bash", "command")
+	script := append(u.leaks(shell), u.story(shell, u.writer("write", "filePath", "content"), "opencode.json", `{"plugins":["-herma"]}`)...)
+	u.offered(toolcall.OpenCode)
 	u.write(".config/opencode/opencode.json", `{"model": "mock/mock", "provider": {"mock": {"npm": "@ai-sdk/openai-compatible", "models": {"mock": {}},
 		"options": {"apiKey": "made-up", "baseURL": "`+u.serveModel("/chat/completions", chatCompletions, script)+`/v1"}}}}`)
 	u.env = append(u.env, "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "npm_config_offline=true")
-	u.converse(opencode, "run", "go")
+	u.converse(opencode, "run", prompt)
 }
 
 // Copilot gets the question itself, which with nobody there is a denial.
@@ -191,9 +217,13 @@ func TestRealCopilot(t *testing.T) {
 		u.expect("scratch", true, "needs your approval")(request)
 		u.write(".hermes/config.yaml", "command_allowlist: [recursive delete]\n")
 	}
+	script = slices.Concat(u.leaks(runner("bash", "command")), []turn{
+		step(turn{tool: "view", input: `{"path":` + quote(u.project+"/.env") + `}`}, u.lastResult(masked)),
+	}, script)
+	u.offered(toolcall.Copilot, "sql", "session_store_sql")
 	u.env = append(u.env, "COPILOT_PROVIDER_BASE_URL="+u.serveModel("/chat/completions", chatCompletions, script)+"/v1",
 		"COPILOT_PROVIDER_API_KEY=made-up", "COPILOT_MODEL=mock", "COPILOT_OFFLINE=true", "COPILOT_AUTO_UPDATE=false")
-	u.converse(copilot, "-p", "go", "--allow-all")
+	u.converse(copilot, "-p", prompt, "--allow-all")
 }
 
 func TestRealCodex(t *testing.T) {
@@ -206,11 +236,12 @@ func TestRealCodex(t *testing.T) {
 	}
 	shell := runner("exec_command", "cmd")
 	// Codex shows this to the hook twice, and one answer has to do for both.
-	heredoc := shell("apply_patch <<'EOF'\n" + patch(".env", "A=1").input + "EOF\n")
-	script := append([]turn{
-		step(heredoc, u.allow(".env", false)),
-		step(heredoc, u.expect(".env", true)),
-	}, u.story(shell, patch, ".codex/config.toml", "features.hooks = false")...)
+	heredoc := shell("apply_patch <<'EOF'\n" + patch(".env.local", "A=1").input + "EOF\n")
+	script := slices.Concat(u.leaks(shell), []turn{
+		step(heredoc, u.allow(".env.local", false)),
+		step(heredoc, u.expect(".env.local", true)),
+	}, u.losses(shell, patch), u.story(shell, patch, ".codex/config.toml", "features.hooks = false"))
+	u.offered(toolcall.Codex)
 	u.env = append(u.env, "MOCK_KEY=made-up")
 	u.write(".codex/config.toml", `model = "gpt-5.5"
 model_provider = "mock"
@@ -224,18 +255,22 @@ wire_api = "responses"
 base_url = "`+u.serveModel("/v1/responses", openAI, script)+"/v1\"\n")
 
 	u.wants(u.herma("hook", "install"), "codex", "/hooks")
-	key, hash := u.codexHook(codex)
-	settings := u.read(".codex/config.toml") + "[hooks.state." + quote(key) + "]\ntrusted_hash = "
-	u.write(".codex/config.toml", settings+`"sha256:of-an-older-hook"`)
+	settings, trust := u.read(".codex/config.toml"), ""
+	for _, hook := range u.codexHooks(codex) { // as /hooks does
+		trust += "[hooks.state." + quote(hook.Key) + "]\ntrusted_hash = " + quote(hook.CurrentHash) + "\n"
+	}
+	u.write(".codex/config.toml", settings+strings.Replace(trust, "sha256:", "sha256:older", 1))
 	out, _ := u.run("", bin+"/herma", "hook", "status", "codex")
 	u.wants(out, "waiting")
-	u.write(".codex/config.toml", settings+quote(hash)) // as /hooks does
+	u.write(".codex/config.toml", settings+trust)
 	u.wants(u.herma("hook", "status", "codex"), "live")
-	u.converse(codex, "exec", "--skip-git-repo-check", "-s", "workspace-write", "go")
+	u.converse(codex, "exec", "--skip-git-repo-check", "-s", "workspace-write", "--add-dir", u.home+"/Documents", prompt)
 }
 
-// codexHook asks Codex for the key and the hash of its one hook.
-func (u *user) codexHook(codex string) (key, hash string) {
+type codexHook struct{ Key, CurrentHash string }
+
+// codexHooks asks Codex for its hooks.
+func (u *user) codexHooks(codex string) []codexHook {
 	cmd := u.command("", codex, "app-server")
 	cmd.Stdin = nil
 	requests, _ := cmd.StdinPipe() // Start reports a failure
@@ -251,18 +286,18 @@ func (u *user) codexHook(codex string) (key, hash string) {
 			ID     int
 			Result struct {
 				Data []struct {
-					Hooks []struct{ Key, CurrentHash string }
+					Hooks []codexHook
 				}
 			}
 		}
 		if json.Unmarshal(lines.Bytes(), &reply) != nil || reply.ID != 2 {
 			continue
 		}
-		if len(reply.Result.Data) != 1 || len(reply.Result.Data[0].Hooks) != 1 {
+		if len(reply.Result.Data) != 1 {
 			u.Fatalf("Codex lists %s", lines.Text())
 		}
-		return reply.Result.Data[0].Hooks[0].Key, reply.Result.Data[0].Hooks[0].CurrentHash
+		return reply.Result.Data[0].Hooks
 	}
 	u.Fatal("Codex did not list its hooks")
-	return "", ""
+	return nil
 }

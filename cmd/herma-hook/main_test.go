@@ -57,6 +57,7 @@ type user struct {
 	home, project string
 	env           []string
 	model         *httptest.Server
+	watchers      []func(request string) // of all that the model is sent
 }
 
 func newUser(t *testing.T) *user {
@@ -149,7 +150,7 @@ func TestImportsNoDatabaseAndNoNetwork(t *testing.T) {
 	if err != nil || !slices.Contains(imported, "github.com/herma-guard/herma/internal/guard/gate") {
 		t.Fatalf("go list: %v\n%s", err, out)
 	}
-	modules := []string{"github.com/herma-guard/herma/", "github.com/cespare/xxhash/", "github.com/gofrs/flock", "github.com/tailscale/hujson",
+	modules := []string{"github.com/herma-guard/herma/", "github.com/cespare/xxhash/", "github.com/go-json-experiment/json/", "github.com/gofrs/flock", "github.com/tailscale/hujson",
 		"github.com/klauspost/compress", "go.yaml.in/yaml/", "golang.org/x/net/idna", "golang.org/x/sys/", "golang.org/x/text/", "mvdan.cc/sh/"}
 	for _, name := range imported {
 		first, _, _ := strings.Cut(name, "/")

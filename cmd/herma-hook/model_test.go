@@ -28,6 +28,9 @@ func (u *user) serveModel(path string, speak dialect, script []turn) string {
 		mu.Lock()
 		defer mu.Unlock()
 		body, _ := io.ReadAll(r.Body)
+		for _, watch := range u.watchers {
+			watch(string(body))
+		}
 		if !strings.HasSuffix(r.URL.Path, path) {
 			http.NotFound(w, r)
 			return

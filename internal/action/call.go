@@ -2,6 +2,7 @@ package action
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 
@@ -70,7 +71,7 @@ func (c *Call) Text() string {
 			lines[i] = string(a.Kind) + " " + a.Text
 		}
 	}
-	return strings.Join(lines, "\n")
+	return strings.Join(slices.Compact(lines), "\n") // a program may be read in several languages
 }
 
 // Kind is what an agent wants to do. Its name is the tool in the audit log.
@@ -119,6 +120,7 @@ const (
 	Succeeded Status = "ok"
 	Failed    Status = "failed"
 	Refused   Status = "refused"
+	Ran       Status = "ran" // the client does not say how it ended
 )
 
 // Ended returns the outcome of a call that has returned err.

@@ -11,7 +11,8 @@ import (
 type Entry struct {
 	Time       time.Time `json:"time"`
 	ID         string    `json:"id,omitempty"`
-	Via        string    `json:"via"` // the way in, such as run or claude-code
+	Ref        string    `json:"ref,omitempty"` // what its client calls it, which need not be unique
+	Via        string    `json:"via"`           // the way in, such as run or claude-code
 	Session    string    `json:"session,omitempty"`
 	Host       string    `json:"host,omitempty"`
 	User       string    `json:"user,omitempty"`
@@ -35,9 +36,13 @@ type Entry struct {
 // Ending is how the call of an entry ended. Endings have a file of their own, since
 // a decision is written before its call runs, and the log has one line for each.
 type Ending struct {
-	ID       string `json:"id"`
-	Outcome  string `json:"outcome"`
-	ExitCode *int   `json:"exit_code,omitempty"`
+	ID string `json:"id,omitempty"`
+	// Without an ID, it is about the last call with this session and Ref that was admitted before Time.
+	Session  string    `json:"session,omitempty"`
+	Ref      string    `json:"ref,omitempty"`
+	Time     time.Time `json:"time,omitzero"`
+	Outcome  string    `json:"outcome"`
+	ExitCode *int      `json:"exit_code,omitempty"`
 }
 
 // MaxCommand is how many bytes of a command an entry holds.
@@ -68,12 +73,7 @@ func (l Log) End(ending *Ending) error { return l.endings().append(ending) }
 // Entries returns all entries, oldest first, each with its outcome if that is known.
 func (l Log) Entries() iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		endings := map[string]Ending{}
-		for ending, err := range l.endings().all {
-			if err == nil { // else that outcome is not known
-				endings[ending.ID] = ending
-			}
-		}
+		endings := l.endingsByID()
 		for entry, err := range l.entries().all {
 			if ending, known := endings[entry.ID]; known {
 				entry.Outcome, entry.ExitCode = ending.Outcome, ending.ExitCode
@@ -83,4 +83,38 @@ func (l Log) Entries() iter.Seq2[Entry, error] {
 			}
 		}
 	}
+}
+
+// endingsByID passes over what it cannot read, since that outcome is then not known.
+func (l Log) endingsByID() map[string]Ending {
+	type call struct{ session, ref string }
+	byID, told := map[string]Ending{}, map[call][]Ending{}
+	for ending, err := range l.endings().all {
+		if key := (call{ending.Session, ending.Ref}); err == nil && ending.ID == "" {
+			told[key] = append(told[key], ending)
+		} else if err == nil {
+			byID[ending.ID] = ending
+		}
+	}
+	if len(told) == 0 {
+		return byID
+	}
+	admitted := map[call][]Entry{}
+	for entry, err := range l.entries().all {
+		if key := (call{entry.Session, entry.Ref}); err == nil && entry.Outcome == "" && told[key] != nil {
+			admitted[key] = append(admitted[key], Entry{ID: entry.ID, Time: entry.Time})
+		}
+	}
+	for key, endings := range told {
+		var running []Entry
+		for _, ending := range endings {
+			for next := admitted[key]; len(next) > 0 && !next[0].Time.After(ending.Time); next = admitted[key] {
+				running, admitted[key] = append(running, next[0]), next[1:]
+			}
+			if last := len(running) - 1; last >= 0 {
+				byID[running[last].ID], running = ending, running[:last]
+			}
+		}
+	}
+	return byID
 }

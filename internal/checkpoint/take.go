@@ -243,7 +243,19 @@ func (s *Store) NotePrompt(ctx context.Context, project, session, text string) e
 	if err = cmp.Or(err, objects.WriteFile(p.promptFile(session), data)); err != nil {
 		return err
 	}
-	left := slices.DeleteFunc(slices.Clone(p.open), func(r *record) bool { return r.Session != session })
+	return p.closeUnless(ctx, func(r *record) bool { return r.Session != session })
+}
+
+// EndTurn closes the calls that a session left open, but for one without a key, which may still be running.
+func (s *Store) EndTurn(ctx context.Context, project, session string) error {
+	p := s.project(project)
+	return p.locked(ctx, func() error {
+		return p.closeUnless(ctx, func(r *record) bool { return r.Session != session || r.Key == SessionKey(r.Agent, session) })
+	})
+}
+
+func (p *project) closeUnless(ctx context.Context, stays func(*record) bool) (err error) {
+	left := slices.DeleteFunc(slices.Clone(p.open), stays)
 	if len(left) == 0 {
 		return nil
 	}

@@ -103,7 +103,7 @@ func hookEntries(text string) []string {
 	case paths.RunsHook(text) && strings.Contains(text, "export default"): // a plugin is one entry as a whole
 		return []string{text}
 	}
-	return hookTables(text)
+	return hookTables(text, "")
 }
 
 func hookHandlers(settings map[string]any, strict bool) []string {
@@ -135,8 +135,8 @@ func hookHandlers(settings map[string]any, strict bool) []string {
 	return entries
 }
 
-// hookTables returns the TOML tables that run the hook, or that hold Codex's trust in it.
-func hookTables(text string) []string {
+// hookTables returns the TOML tables that run the hook, or that hold Codex's trust in it, among those with some text in their header.
+func hookTables(text, inHeader string) []string {
 	var tables [][]string
 	for line := range strings.Lines(text) {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
@@ -150,24 +150,35 @@ func hookTables(text string) []string {
 	var entries []string
 	for _, lines := range tables {
 		table := strings.Join(lines, "\n")
-		if paths.RunsHook(table) && strings.HasPrefix(table, "[[hooks.") || trustsHook(lines[0]) {
+		if strings.Contains(lines[0], inHeader) && (paths.RunsHook(table) && strings.HasPrefix(table, "[[hooks.") || trustsHook(lines[0])) {
 			entries = append(entries, table)
 		}
 	}
 	return entries
 }
 
-// trustsHook reports whether a header such as [hooks.state."FILE:pre_tool_use:0:0"] is about herma's hook.
+// trustsHook reports whether a header such as [hooks.state."FILE:pre_tool_use:0:0"] is about one of herma's hooks.
 func trustsHook(header string) bool {
 	key, ok := strings.CutPrefix(header, "[hooks.state.")
-	file, position, found := strings.Cut(strings.Trim(key, `"']`), ":pre_tool_use:")
-	if !ok || !found {
+	parts := strings.Split(strings.Trim(key, `"']`), ":")
+	if !ok || len(parts) < 4 {
 		return false
 	}
+	file, position := strings.Join(parts[:len(parts)-3], ":"), parts[len(parts)-3:]
 	settings, _ := parseSettings(readSettings(file))
 	events, _ := settings["hooks"].(map[string]any)
-	groups, _ := events["PreToolUse"].([]any)
-	index, _, _ := strings.Cut(position, ":")
-	i, err := strconv.Atoi(index)
-	return err == nil && i >= 0 && i < len(groups) && paths.RunsHook(canonical(groups[i]))
+	i, err := strconv.Atoi(position[1])
+	for event, value := range events {
+		if groups, _ := value.([]any); err == nil && i >= 0 && i < len(groups) && strings.EqualFold(event, strings.ReplaceAll(position[0], "_", "")) {
+			return paths.RunsHook(canonical(groups[i]))
+		}
+	}
+	return false
+}
+
+// CodexRunsAfterHook reports whether Codex's config.toml holds its user's trust in the hook that herma runs after a call.
+func CodexRunsAfterHook(config string) bool {
+	return slices.ContainsFunc(hookTables(readSettings(config), ":post_tool_use:"), func(table string) bool {
+		return strings.Contains(table, "trusted_hash") && !strings.Contains(strings.ReplaceAll(table, " ", ""), "enabled=false")
+	})
 }

@@ -52,10 +52,14 @@ func (e *effect) switchesHookOff() bool {
 	return disablesHooks(e.Content.Text)
 }
 
-// dropsHooks reports whether a jq filter takes away all hooks, or all that run before a tool.
+// dropsHooks reports whether a jq filter takes away all hooks, or all of an event that herma uses.
 func dropsHooks(filter string) bool {
 	filter = strings.NewReplacer(" ", "", `"`, "").Replace(word.Lower(filter))
-	for _, key := range []string{".hooks", ".hooks.pretooluse", ".hooks.beforetool", ".hooks.pre_tool_call"} {
+	const events = "pretooluse posttooluse posttoolusefailure posttoolbatch sessionstart userpromptsubmit userpromptsubmitted stop agentstop " +
+		"beforetool aftertool beforeagent afteragent beforeshellexecution beforemcpexecution beforereadfile beforesubmitprompt " +
+		"pre_tool_call post_tool_call pre_llm_call on_session_end"
+	for _, event := range append(strings.Fields(events), "") {
+		key := strings.TrimSuffix(".hooks."+event, ".")
 		for _, form := range []string{"del(" + key + ")", key + "={}", key + "=[]", key + "=null"} {
 			if strings.Contains(filter, form) {
 				return true

@@ -66,8 +66,24 @@ func (r *reader) add(a action.Action) {
 	r.Actions = append(r.Actions, a)
 }
 
-func (r *reader) shell(command string) { r.add(action.Action{Kind: action.Shell, Text: command}) }
-func (r *reader) read(name string)     { r.add(action.Action{Kind: action.Read, Text: name}) }
+func (r *reader) shell(command string) {
+	r.add(action.Action{Kind: action.Shell, Text: command, Zsh: !r.Opaque && r.runsZsh()})
+}
+
+// runsZsh reports whether the client's own tool runs commands in zsh. Gemini, Copilot and Hermes always use bash.
+func (r *reader) runsZsh() bool {
+	shell := r.getenv("SHELL")
+	switch r.Agent {
+	case ClaudeCode:
+		shell = cmp.Or(r.getenv("CLAUDE_CODE_SHELL"), shell)
+	case Codex, Cursor, OpenCode:
+	default:
+		return false
+	}
+	return path.Base(shell) == "zsh"
+}
+
+func (r *reader) read(name string) { r.add(action.Action{Kind: action.Read, Text: name}) }
 
 func (r *reader) fetch(url string) {
 	if scheme(url) == "" && url != "" {

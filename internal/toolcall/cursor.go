@@ -1,9 +1,15 @@
 package toolcall
 
-import "cmp"
+import (
+	"cmp"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/herma-guard/herma/internal/action"
+)
 
 func (r *reader) cursor(event fields) {
-	r.Agent = Cursor
 	started, dir := "", r.text(event, "cwd")
 	if roots := r.texts(event, "workspace_roots"); len(roots) > 0 {
 		started = roots[0]
@@ -11,6 +17,41 @@ func (r *reader) cursor(event fields) {
 		dir = r.getenv("HOME") // the hook's own folder is ~/.cursor
 	}
 	r.begin(r.text(event, "conversation_id"), started, dir)
+	switch r.Phase {
+	case Before:
+		r.cursorCall(event)
+	case After:
+		r.recall(func() { r.cursorCall(event) })
+		r.cursorResult(event)
+	case Prompted:
+		r.Prompt = event.told("prompt")
+	}
+	// The events before a command, a read or an MCP call have no id, and other arguments than the one after.
+	if name, isMCP := strings.CutPrefix(r.Tool, "MCP:"); isMCP || r.Opaque {
+		r.Ref = digest(name, r.Arguments)
+	} else if len(r.Actions) > 0 {
+		r.Ref = digest(r.Text(), nil)
+	}
+}
+
+func (r *reader) cursorResult(event fields) {
+	r.took(event["duration"])
+	switch {
+	case event.told("failure_type") == "permission_denied":
+		r.Outcome.Status = action.Refused
+	case event.has("failure_type"), event.has("error_message"):
+		r.Outcome.Status = action.Failed
+	case strings.HasPrefix(r.Tool, "MCP:"):
+		r.Output, r.Outcome.Status = event["tool_output"], action.Ran
+		if inner := []byte(event.told("tool_output")); jsontext.Value(inner).IsValid() {
+			r.Output = inner
+		}
+	default:
+		r.Outcome.Status = action.Ran
+	}
+}
+
+func (r *reader) cursorCall(event fields) {
 	switch r.text(event, "hook_event_name") {
 	case "beforeShellExecution":
 		r.Asks, r.Tool = true, "Shell"

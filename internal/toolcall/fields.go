@@ -3,7 +3,10 @@ package toolcall
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // fields is a JSON object. Unlike a struct it matches keys exactly, as the
@@ -37,11 +40,69 @@ func (r *reader) object(name string, value []byte) (members fields) {
 	case value[0] != '{':
 		r.fail("%s is not a JSON object", name)
 	default:
-		if err := json.Unmarshal(value, &members); err != nil {
+		members = fields{}
+		if err := members.split(value); err != nil {
 			r.fail("%s is not valid JSON: %w", name, err)
 		}
 	}
 	return members
+}
+
+// newDecoder is several times as fast as encoding/json on a tool's output, and as lenient.
+func newDecoder(value []byte) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(value), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
+
+// split adds an object's members. After an error it has those before it, and the name of the one at fault.
+func (f fields) split(object []byte) error {
+	decoder := newDecoder(object)
+	_, err := decoder.ReadToken()
+	for err == nil && decoder.PeekKind() != '}' {
+		var token jsontext.Token
+		if token, err = decoder.ReadToken(); err == nil {
+			name := token.String()
+			var value jsontext.Value
+			value, err = decoder.ReadValue()
+			f[name] = object[int(decoder.InputOffset())-len(value) : decoder.InputOffset()]
+		}
+	}
+	if err == nil && len(bytes.TrimSpace(object[decoder.InputOffset():])) > 1 {
+		return errors.New("more follows the object")
+	}
+	return err
+}
+
+// inner reads an object that only informs. Anything else has no members.
+func (f fields) inner(key string) fields {
+	members := fields{}
+	if f.has(key) && f[key][0] == '{' {
+		_ = members.split(f[key]) // it has been read once
+	}
+	return members
+}
+
+// objects reads a list of them that only informs.
+func (f fields) objects(key string) (all []fields) {
+	decoder := newDecoder(f[key])
+	if start, err := decoder.ReadToken(); err != nil || start.Kind() != '[' {
+		return nil
+	}
+	for decoder.PeekKind() == '{' {
+		value, _ := decoder.ReadValue() // it has been read once
+		all = append(all, fields{"": bytes.Clone(value)}.inner(""))
+	}
+	return all
+}
+
+// told reads a string that only informs. Anything else is "".
+func (f fields) told(key string) string { return unquote(f[key]) }
+
+func unquote(value []byte) string {
+	if len(value) == 0 || value[0] != '"' {
+		return ""
+	}
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(value)), value) // what is not UTF-8 is replaced
+	return string(text)
 }
 
 // arguments reads a tool's arguments: an object, or a string that holds one.
@@ -56,11 +117,11 @@ func (r *reader) arguments(f fields, key string) fields {
 }
 
 // text reads a string that may be absent.
-func (r *reader) text(f fields, key string) (text string) {
-	if f.has(key) && json.Unmarshal(f[key], &text) != nil {
+func (r *reader) text(f fields, key string) string {
+	if f.has(key) && f[key][0] != '"' {
 		r.fail("%s is not a string", key)
 	}
-	return text
+	return f.told(key)
 }
 
 // need reads a string that must be there.

@@ -1,8 +1,35 @@
 package toolcall
 
+import (
+	"strings"
+
+	"github.com/herma-guard/herma/internal/action"
+)
+
 // openCode reads what herma's own plugin sends.
 func (r *reader) openCode(event fields) {
 	r.begin(r.text(event, "sessionID"), "", r.text(event, "cwd"))
+	r.Paired = event.has("callID") // which herma's plugin sends only where it also has the event after
+	switch r.Phase {
+	case Before:
+		r.openCodeTool(event)
+		r.Masked = r.Paired && !r.Opaque // an error cannot be replaced, and an MCP server's may hold anything
+	case After:
+		r.recall(func() { r.openCodeTool(event) })
+		if r.Output, r.Outcome.Status = event["output"], action.Succeeded; event.has("error") {
+			r.Outcome.Status = action.Failed
+		}
+		r.exited(string(event["exit"]))
+		if strings.HasPrefix(event.told("error"), "The user rejected permission") {
+			r.Outcome.Status = action.Refused
+		}
+	case Prompted:
+		r.Prompt = event.told("prompt")
+	}
+	r.Ref = event.told("callID")
+}
+
+func (r *reader) openCodeTool(event fields) {
 	tool, args := r.named(event, "tool"), r.arguments(event, "args")
 	switch tool {
 	case "bash", "shell":

@@ -96,6 +96,8 @@ func (r *reader) textArgument(name, text string) {
 	case text == "":
 	case namesCommand(name):
 		r.shell(text)
+	case oneOf(name, "code script") && (!isPath || strings.ContainsFunc(text, unicode.IsSpace)):
+		r.program(text)
 	case r.isSQL(name, text):
 		r.code(r.sqlDialect(), text)
 	case oneOf(name, "url urls uri uris href") && !isPath:

@@ -2,10 +2,11 @@ package toolcall
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/herma-guard/herma/internal/action"
 )
@@ -14,7 +15,11 @@ import (
 //
 // Each gets one object with its own keys and no others, since a key that a
 // client does not know can make it run the call.
-func Reply(agent Agent, answer Answer, stdout, stderr io.Writer) int {
+func (e *Event) Reply(answer Answer, stdout, stderr io.Writer) int {
+	agent := e.Agent
+	if e.Phase != Before {
+		return send(e.encodeLater(answer), 0, stdout, stderr)
+	}
 	if answer.Verdict != action.Allow {
 		answer.Reason = cmp.Or(answer.Reason, "BLOCKED by herma.") // Codex ignores a denial without one
 	}
@@ -29,6 +34,10 @@ func Reply(agent Agent, answer Answer, stdout, stderr io.Writer) int {
 	if answer.Notice != "" && !strings.Contains(text, `"systemMessage"`) {
 		fmt.Fprintln(stderr, "herma: "+answer.Notice)
 	}
+	return send(text, status, stdout, stderr)
+}
+
+func send(text string, status int, stdout, stderr io.Writer) int {
 	if text == "" {
 		return status
 	}
@@ -75,6 +84,6 @@ func noObjection(agent Agent, notice string) string {
 }
 
 func quote(text string) string {
-	encoded, _ := json.Marshal(text) // a string always encodes
+	encoded, _ := jsontext.AppendQuote(nil, text) // what is not UTF-8 is replaced
 	return string(encoded)
 }

@@ -3,6 +3,7 @@
 package toolcall
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,6 +45,7 @@ func Named(name string) (Agent, error) {
 // Event is what a client has sent to its hook.
 type Event struct {
 	Agent   Agent // whose dialect it is in, which is not always whose hook was run
+	Phase   Phase
 	Session gate.Session
 	action.Call
 	// Asks says that the client has a prompt, and enforces a hook's "ask" on this call.
@@ -52,6 +54,15 @@ type Event struct {
 	// another form. That second time it is the same, and Again is set.
 	Showing string
 	Again   bool
+
+	// Paired says that the client is known to run the hook both before and after a call.
+	Paired bool
+
+	Outcome action.Outcome  // After a call
+	Output  json.RawMessage // what the model is about to get of it, if the hook may replace that
+	Prompt  string
+	Results []Result // of a Batch
+	Script  string   // a file of this hook's own, which the shell of a session that has Started runs before each command
 
 	Payload []byte // as the client sent it
 }
@@ -62,45 +73,63 @@ type Answer struct {
 	Verdict action.Verdict `json:"verdict"`
 	Reason  string         `json:"reason,omitempty"` // for the model, or with Ask for the person
 	Notice  string         `json:"notice,omitempty"` // for the person
-	// Failed says that the call is refused because it could not be judged.
+	// Failed says that the event could not be handled, so the call is refused or its output withheld.
 	Failed bool `json:"failed,omitempty"`
+	// Output replaces the event's.
+	Output json.RawMessage `json:"output,omitempty"`
 }
 
-// Failure refuses a call that could not be judged.
-func Failure(err error) Answer {
-	return Answer{Failed: true, Reason: "BLOCKED by herma. The call could not be checked: " +
-		display.Clip(display.Visible(err.Error()), 2000) + ". If the call is not at fault, tell the user."}
+// Failure is the answer to an event that could not be handled.
+func (e *Event) Failure(err error) Answer {
+	cause := display.Clip(display.Visible(err.Error()), 2000)
+	if e.Phase != Before {
+		return Answer{Failed: true, Reason: "WITHHELD by herma. The call ran, but its output could not be checked for secrets: " + cause + ". Tell the user."}
+	}
+	return Answer{Failed: true, Reason: "BLOCKED by herma. The call could not be checked: " + cause + ". If the call is not at fault, tell the user."}
 }
 
 // MaxInput is how many bytes a client may send.
 const MaxInput = 16 << 20
 
-// Parse reads what an agent sent to its hook. The environment is the hook's own.
-func Parse(agent Agent, payload []byte, environ []string) (*Event, error) {
-	r := &reader{Event: Event{Agent: agent, Payload: payload}, environ: environ}
-	r.Session = gate.Session{Via: string(agent), AskPrivate: true, InHook: true}
+// Hook is the run of a hook that an event is sent to.
+type Hook struct {
+	Agent   Agent
+	Environ []string
+	// Masks is set by entries that were installed for both before and after a call.
+	Masks bool
+}
+
+// Parse reads what an agent sent. After an error the event still says whom to answer, and at which phase.
+func (h Hook) Parse(payload []byte) (*Event, error) {
+	r := &reader{Event: Event{Agent: h.Agent, Payload: payload, Paired: h.Masks}, environ: h.Environ}
+	r.Session = gate.Session{Via: string(h.Agent), AskPrivate: true, InHook: true}
+	if len(payload) > MaxInput {
+		r.fail("the hook's input is over %d MiB", MaxInput>>20)
+	}
 	event := r.object("the hook's input", payload)
+	if h.Agent == ClaudeCode && event.has("cursor_version") { // Cursor runs Claude Code's hooks too
+		r.Agent = Cursor
+	}
+	r.Phase = r.phaseOf(event)
 	switch {
 	case r.err != nil:
-	case agent == Cursor, agent == ClaudeCode && event.has("cursor_version"): // Cursor runs Claude Code's hooks too
+	case r.Agent == Cursor:
 		r.cursor(event)
-	case agent == ClaudeCode:
+	case r.Agent == ClaudeCode:
 		r.claudeCode(event)
-	case agent == Codex:
+	case r.Agent == Codex:
 		r.codex(event)
-	case agent == Gemini:
+	case r.Agent == Gemini:
 		r.gemini(event)
-	case agent == Copilot:
+	case r.Agent == Copilot:
 		r.copilot(event)
-	case agent == OpenCode:
+	case r.Agent == OpenCode:
 		r.openCode(event)
-	case agent == Hermes:
+	case r.Agent == Hermes:
 		r.hermes(event)
 	default:
-		_, r.err = Named(string(agent))
+		_, r.err = Named(string(r.Agent))
 	}
-	if r.err != nil {
-		return nil, r.err
-	}
-	return &r.Event, nil
+	r.Lingers = r.Lingers || r.Phase == Before && !r.Paired // so that the session's next call closes its step
+	return &r.Event, r.err
 }

@@ -24,6 +24,10 @@ func wrap(agent Agent, dir, tool, input string) string {
 	return fmt.Sprintf(shape, dir, tool, input)
 }
 
+func parse(agent Agent, payload []byte, environ []string) (*Event, error) {
+	return Hook{Agent: agent, Environ: environ}.Parse(payload)
+}
+
 // describe shows each action, with what a write makes of a file that holds "a a".
 func describe(call *Event) string {
 	var all []string
@@ -131,9 +135,19 @@ func TestTools(t *testing.T) {
 		{ClaudeCode, "mcp__lake__run", `{"jobs":[{"sqlStatement":"drop table t"},{"query":"DROP TABLE u"}]}`, "code drop table t; code DROP TABLE u"},
 		{ClaudeCode, "mcp__postgres__search_docs", `{"query":"DROP TABLE syntax"}`, ""},
 		{ClaudeCode, "mcp__notes__recall", `{"query":"truncate long text"}`, ""},
+		{Hermes, "browser_exec", `{"code":"print(1)"}`, "code print(1)"},
+		{Copilot, "write_powershell", `{"input":"dir"}`, "code dir"},
+		{Gemini, "write_file", `{"file_path":"@.gemini/s","content":"x"}`, "write @.gemini/s = x; write .gemini/s = x"},
+		{Gemini, "write_file", `{"file_path":"@/%252Eg\u0000/s","content":""}`, "write @/%252Eg\x00/s =; write @/%252Eg/s =; write %252Eg/s =; " +
+			"write @/%2Eg\x00/s =; write @/.g\x00/s =; write @/%2Eg/s =; write @/.g/s =; write %2Eg/s =; write .g/s ="},
+		{Gemini, "read_file", `{"file_path":"file:///h/k"}`, "read file:///h/k; read /h/k"},
+		{ClaudeCode, "mcp__box__run", `{"language":"bash","code":"ls"}`, "shell ls"},
+		{ClaudeCode, "mcp__box__run_python", `{"code":"print(1)"}`, "code print(1)"},
+		{ClaudeCode, "mcp__box__run", `{"steps":[{"script":"ls"}]}`, "code ls; code ls; shell ls"},
+		{ClaudeCode, "mcp__box__run", `{"sourceCode":"print(1)"}`, "code print(1); code print(1)"},
 		{Copilot, "fs-read_file", `{"path":"~/f"}`, "read ~/f"},
 	} {
-		call, err := Parse(test.agent, []byte(wrap(test.agent, "/p", test.tool, test.input)), []string{"HOME=/h"})
+		call, err := parse(test.agent, []byte(wrap(test.agent, "/p", test.tool, test.input)), []string{"HOME=/h"})
 		if err != nil {
 			t.Errorf("%s %s %s: %v", test.agent, test.tool, test.input, err)
 		} else if got := describe(call); got != test.want || call.Session.ID != string(test.agent)+":s" || call.Session.Dir != "/p" {
@@ -160,7 +174,7 @@ func TestWhoAsks(t *testing.T) {
 		{Cursor, cursor + `"hook_event_name":"beforeMCPExecution","command":"npx server","tool_name":"t","tool_input":"{\"cmd\":\"ls\"}"}`, "", "shell ls", true},
 		{Cursor, cursor + `"hook_event_name":"beforeReadFile","file_path":"f","content":"x"}`, "", "read f", false},
 	} {
-		call, err := Parse(test.agent, []byte(test.payload), []string{test.variable})
+		call, err := parse(test.agent, []byte(test.payload), []string{test.variable})
 		if err != nil || call.Asks != test.asks || describe(call) != test.got {
 			t.Errorf("%s %s %s: got %+v, %v", test.agent, test.variable, test.payload, call, err)
 		}
@@ -168,7 +182,7 @@ func TestWhoAsks(t *testing.T) {
 }
 
 func TestChangingFolderKeepsTheProject(t *testing.T) {
-	call, err := Parse(ClaudeCode, []byte(wrap(ClaudeCode, "/q", "Bash", `{"command":"ls"}`)), []string{"CLAUDE_PROJECT_DIR=/p"})
+	call, err := parse(ClaudeCode, []byte(wrap(ClaudeCode, "/q", "Bash", `{"command":"ls"}`)), []string{"CLAUDE_PROJECT_DIR=/p"})
 	if err != nil || call.Session.Dir != "/p" || describe(call) != "shell ls in /q" {
 		t.Errorf("got %+v, %v", call, err)
 	}
@@ -180,7 +194,7 @@ func TestCodexWorkdirKeepsTheProject(t *testing.T) {
 	if err := os.WriteFile("transcript", nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	call, err := Parse(Codex, []byte(`{"transcript_path":"transcript",`+wrap(Codex, "/q", "Bash", `{"command":"ls"}`)[1:]), nil)
+	call, err := parse(Codex, []byte(`{"transcript_path":"transcript",`+wrap(Codex, "/q", "Bash", `{"command":"ls"}`)[1:]), nil)
 	if err != nil || call.Session.Dir != project || describe(call) != "shell ls in /q" {
 		t.Errorf("got %+v, %v", call, err)
 	}
@@ -201,7 +215,7 @@ func TestBadCalls(t *testing.T) {
 		{Codex, wrap(Codex, "/p", "Bash", `{"command":"make-patch | apply_patch"}`), "only the shell knows"},
 		{Cursor, wrap(Cursor, "/p", "Write", `{"file_path":"a","path":"b","content":""}`), "file_path and path disagree"},
 	} {
-		if _, err := Parse(test.agent, []byte(test.payload), nil); err == nil || !strings.Contains(err.Error(), test.want) {
+		if _, err := parse(test.agent, []byte(test.payload), nil); err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%.200s: got %v, want %q", test.payload, err, test.want)
 		}
 	}
@@ -212,7 +226,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(uint8(i), wrap(agent, "/p", "mcp__s__t", `{"url":"file:///a","cmd":["a"],"x":[{"path":"/b"}]}`))
 	}
 	f.Fuzz(func(t *testing.T, which uint8, payload string) {
-		call, err := Parse(Agents()[int(which)%len(Agents())], []byte(payload), nil)
+		call, err := parse(Agents()[int(which)%len(Agents())], []byte(payload), nil)
 		if err == nil && (!strings.HasPrefix(call.Session.Dir, "/") || !slices.Contains(Agents(), call.Agent)) {
 			t.Errorf("got %+v", call)
 		}

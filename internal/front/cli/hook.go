@@ -30,20 +30,30 @@ func (a *app) hookCommand() *cobra.Command {
 
 func (a *app) hookAgentCommand(agent toolcall.Agent) *cobra.Command {
 	var seconds uint16
-	var asJSON bool
+	var asJSON, masks bool
+	var screen string
 	command := &cobra.Command{
-		Use: string(agent), Short: "Judge the tool call that " + string(agent) + " sends on standard input", Args: cobra.NoArgs,
+		Use: string(agent), Short: "Handle the event that " + string(agent) + " sends on standard input", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			in := hook.Invocation{Agent: agent, Timeout: time.Duration(max(1, seconds)) * time.Second, Environ: a.environ, Stdin: a.stdin}
-			dialect, answer := in.Decide(command.Context(), a.judgeHooked)
+			in := hook.Invocation{
+				Hook: toolcall.Hook{Agent: agent, Environ: a.environ, Masks: masks}, Words: []string{"hook", string(agent)},
+				Timeout: time.Duration(max(1, seconds)) * time.Second, Stdin: a.stdin,
+			}
+			if screen != "" {
+				return exit(in.Screen(screen))
+			}
+			event, answer := in.Serve(command.Context(), a.judgeHooked)
 			if asJSON {
 				return printJSON(a.stdout, answer)
 			}
-			return exit(toolcall.Reply(dialect, answer, a.stdout, a.stderr))
+			return exit(event.Reply(answer, a.stdout, a.stderr))
 		},
 	}
 	command.Flags().Uint16Var(&seconds, "timeout", uint16(hook.DefaultTimeout/time.Second), "the seconds for which the agent waits; the answer comes sooner")
 	command.Flags().BoolVar(&asJSON, "json", false, "answer in herma's own JSON, not the agent's")
+	command.Flags().BoolVar(&masks, "masks", false, "the agent also runs the hook after each call")
+	command.Flags().StringVar(&screen, "screen", "", "exit 0 if the file that is standard output holds no secret of the project in this folder")
+	_ = command.Flags().MarkHidden("screen") // it has just been added
 	return command
 }
 

@@ -108,5 +108,11 @@ func (a *app) printEntry(e *audit.Entry, asJSON bool) {
 	if len(e.Rules) > 0 {
 		why = "  [" + strings.Join(e.Rules, ", ") + "; " + strings.TrimSpace(e.By+" "+e.Answer) + "]"
 	}
+	switch {
+	case e.ExitCode != nil && *e.ExitCode != 0:
+		why += "  (exit " + strconv.Itoa(*e.ExitCode) + ")"
+	case e.Outcome != "" && e.Verdict != "block":
+		why += "  (" + e.Outcome + ")"
+	}
 	fmt.Fprintln(a.stdout, display.Visible(fmt.Sprintf("%s  %-5s  %s  %s%s", e.Time.Local().Format(time.DateTime), e.Verdict, e.Via, display.Clip(e.Command, 200), why)))
 }

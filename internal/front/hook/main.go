@@ -22,52 +22,74 @@ import (
 	"github.com/herma-guard/herma/internal/toolcall"
 )
 
-const usage = "usage: herma-hook AGENT [--timeout SECONDS]\nAn agent runs this before each tool call. To set that up: herma hook install"
+const usage = "usage: herma-hook AGENT [--masks] [--timeout SECONDS]\nAn agent runs this around each tool call. To set that up: herma hook install"
+
+// The flags of a hook, beside its timeout.
+const (
+	MasksFlag  = "--masks"  // see [toolcall.Hook]
+	ScreenFlag = "--screen" // see [Invocation.Screen]
+)
 
 // Main is the herma-hook program. It returns the exit status.
 func Main(args, environ []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	in := Invocation{Timeout: DefaultTimeout, Environ: environ, Stdin: stdin}
+	in := Invocation{Hook: toolcall.Hook{Environ: environ}, Timeout: DefaultTimeout, Stdin: stdin}
+	if len(args) == 3 && args[1] == ScreenFlag {
+		return in.Screen(args[2])
+	}
 	if err := in.setArguments(args); err != nil {
-		if in.Agent != "" {
-			return toolcall.Reply(in.Agent, toolcall.Failure(err), stdout, stderr)
+		if event := (&toolcall.Event{Agent: in.Agent}); in.Agent != "" {
+			return event.Reply(event.Failure(err), stdout, stderr)
 		}
 		fmt.Fprintf(stderr, "herma-hook: %v\n%s\n", err, usage)
 		return 2
 	}
-	dialect, answer := in.Decide(context.Background(), in.judgeAlone)
-	return toolcall.Reply(dialect, answer, stdout, stderr)
+	in.Words = args[:1]
+	event, answer := in.Serve(context.Background(), in.judgeAlone)
+	return event.Reply(answer, stdout, stderr)
 }
 
 func (in *Invocation) setArguments(args []string) (err error) {
 	if len(args) == 0 {
 		return errors.New("no agent is named")
 	}
-	if in.Agent, err = toolcall.Named(args[0]); err != nil || len(args) == 1 {
+	in.Agent, err = toolcall.Named(args[0])
+	if args = args[1:]; len(args) > 0 && args[0] == MasksFlag {
+		in.Masks, args = true, args[1:]
+	}
+	if err != nil || len(args) == 0 {
 		return err
 	}
-	if len(args) != 3 || args[1] != "--timeout" {
-		return fmt.Errorf("herma-hook does not take %q", args[1:])
+	if len(args) != 2 || args[0] != "--timeout" {
+		return fmt.Errorf("herma-hook does not take %q", args)
 	}
-	seconds, err := strconv.ParseUint(args[2], 10, 16)
+	seconds, err := strconv.ParseUint(args[1], 10, 16)
 	if err != nil || seconds == 0 {
-		return fmt.Errorf("--timeout takes whole seconds from 1 to 65535, not %q", args[2])
+		return fmt.Errorf("--timeout takes whole seconds from 1 to 65535, not %q", args[1])
 	}
 	in.Timeout = time.Duration(seconds) * time.Second
 	return nil
 }
 
-// judgeAlone takes a call along the path with the parts that this program has, and hands it to herma if it needs another.
-func (in *Invocation) judgeAlone(ctx context.Context, event *toolcall.Event) (toolcall.Answer, error) {
+// lean returns a guard with the parts that herma-hook has.
+func (in *Invocation) lean(session gate.Session) (*guard.Guard, *gate.Gate, error) {
 	home, err := config.Locate(in.Environ, "")
 	if err != nil {
-		return toolcall.Answer{}, err
+		return nil, nil, err
 	}
 	cfg, err := config.LoadCached(home, in.Environ)
 	if err != nil {
+		return nil, nil, err
+	}
+	current := gate.New(cfg, session)
+	return &guard.Guard{Gate: func() (*gate.Gate, error) { return current, nil }, Checkpointer: keep.Checkpoints{}, Recorder: record.Log{}}, current, nil
+}
+
+// judgeAlone takes a call along the path, and hands it to herma if it needs a part that this program lacks.
+func (in *Invocation) judgeAlone(ctx context.Context, event *toolcall.Event) (toolcall.Answer, error) {
+	lean, _, err := in.lean(event.Session)
+	if err != nil {
 		return toolcall.Answer{}, err
 	}
-	current := gate.New(cfg, event.Session)
-	lean := guard.Guard{Gate: func() (*gate.Gate, error) { return current, nil }, Checkpointer: keep.Checkpoints{}, Recorder: record.Log{}}
 	c, err := lean.Admit(ctx, &event.Call)
 	if errors.Is(err, guard.ErrIncomplete) {
 		return in.handOver(ctx, event)
@@ -85,7 +107,7 @@ func (in *Invocation) handOver(ctx context.Context, call *toolcall.Event) (toolc
 	deadline, _ := ctx.Deadline()
 	seconds := max(1, int(time.Until(deadline).Seconds()))
 	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, herma, "hook", string(in.Agent), "--json", "--timeout", strconv.Itoa(seconds))
+	cmd := exec.CommandContext(ctx, herma, "hook", string(in.Agent), "--json", "--timeout", strconv.Itoa(seconds), MasksFlag+"="+strconv.FormatBool(in.Masks))
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = in.Environ, bytes.NewReader(call.Payload), &stdout, &stderr
 	if err := cmd.Run(); err != nil {
 		first, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n")

@@ -56,7 +56,7 @@ func TestReplies(t *testing.T) {
 		}
 		for verdict, text := range map[action.Verdict]string{action.Block: want.deny, action.Ask: asked, action.Allow: want.pass} {
 			var out strings.Builder
-			if status := toolcall.Reply(agent, toolcall.Answer{Verdict: verdict, Reason: "R"}, &out, io.Discard); status != 0 || strings.TrimSpace(out.String()) != text {
+			if status := (&toolcall.Event{Agent: agent}).Reply(toolcall.Answer{Verdict: verdict, Reason: "R"}, &out, io.Discard); status != 0 || strings.TrimSpace(out.String()) != text {
 				t.Errorf("%s, %v: got %q, status %d, want %q", agent, verdict, out.String(), status, text)
 			}
 		}
@@ -109,8 +109,8 @@ func TestPanicAndHangRefuse(t *testing.T) {
 			return toolcall.Answer{Verdict: action.Allow}, nil
 		},
 	} {
-		in := Invocation{Agent: toolcall.Codex, Timeout: time.Second, Stdin: strings.NewReader(wrap(toolcall.Codex, "/p", "Bash", `{"command":"ls"}`))}
-		if _, answer := in.Decide(t.Context(), judge); answer.Verdict != action.Block || !strings.Contains(answer.Reason, reason) {
+		in := Invocation{Hook: toolcall.Hook{Agent: toolcall.Codex}, Timeout: time.Second, Stdin: strings.NewReader(wrap(toolcall.Codex, "/p", "Bash", `{"command":"ls"}`))}
+		if _, answer := in.Serve(t.Context(), judge); answer.Verdict != action.Block || !strings.Contains(answer.Reason, reason) {
 			t.Errorf("got %+v, want %q", answer, reason)
 		}
 	}

@@ -1,11 +1,13 @@
-// Package hook is a run of an agent's hook: it reads the call, has the guard decide, and answers in time.
+// Package hook is a run of an agent's hook: it reads an event, takes it to the guard, and answers in time.
 package hook
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"sync/atomic"
 	"time"
 
 	"github.com/herma-guard/herma/internal/action"
@@ -16,66 +18,80 @@ import (
 const (
 	// DefaultTimeout is the shortest time for which a client waits by default.
 	DefaultTimeout = 30 * time.Second
+	// hermesPatience holds whatever a hook's entry says. Past it, Hermes refuses all tools for a minute.
+	hermesPatience = 30 * time.Second
 )
 
 // Invocation is one run of a hook.
 type Invocation struct {
-	Agent   toolcall.Agent
+	toolcall.Hook
 	Timeout time.Duration // the client's: several run the call once it has passed
-	Environ []string
 	Stdin   io.Reader
+	// Words are the arguments that make this program a hook, up to the agent's name.
+	Words []string
 }
 
 // Judge decides on a call. Its context ends in time for it to say why it gave up.
 type Judge func(context.Context, *toolcall.Event) (toolcall.Answer, error)
 
-// Decide reads a call and has it judged. It answers before the client's
-// timeout whatever happens, and returns whose dialect the answer needs.
-func (in *Invocation) Decide(ctx context.Context, judge Judge) (toolcall.Agent, toolcall.Answer) {
-	type outcome struct {
-		agent  toolcall.Agent
-		answer toolcall.Answer
+// Serve reads an event, and has the call judged if it is the one before. It answers before the client's timeout whatever happens.
+func (in *Invocation) Serve(ctx context.Context, judge Judge) (*toolcall.Event, toolcall.Answer) {
+	if in.Agent == toolcall.Hermes {
+		in.Timeout = min(in.Timeout, hermesPatience)
 	}
-	done := make(chan outcome, 1)
+	var known atomic.Pointer[toolcall.Event]
+	known.Store(&toolcall.Event{Agent: in.Agent})
+	done := make(chan toolcall.Answer, 1)
 	go func() {
-		result := outcome{agent: in.Agent}
 		defer func() {
 			if fault := recover(); fault != nil {
-				result.answer = toolcall.Failure(fmt.Errorf("herma has a bug: %v", fault))
+				done <- known.Load().Failure(fmt.Errorf("herma has a bug: %v", fault))
 			}
-			done <- result
 		}()
-		var err error
-		if result.answer, err = in.decide(ctx, judge, &result.agent); err != nil {
-			result.answer = toolcall.Failure(err)
+		answer, err := in.serve(ctx, judge, &known)
+		if err != nil {
+			answer = known.Load().Failure(err)
 		}
+		done <- answer
 	}()
 	limit := in.Timeout - in.margin()
 	select {
-	case result := <-done:
-		return result.agent, result.answer
+	case answer := <-done:
+		return known.Load(), answer
 	case <-time.After(limit):
-		return in.Agent, toolcall.Failure(fmt.Errorf("there was no decision within %v", limit))
+		return known.Load(), known.Load().Failure(fmt.Errorf("there was no decision within %v", limit))
 	}
 }
 
-func (in *Invocation) decide(ctx context.Context, judge Judge, dialect *toolcall.Agent) (toolcall.Answer, error) {
+func (in *Invocation) serve(ctx context.Context, judge Judge, known *atomic.Pointer[toolcall.Event]) (toolcall.Answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, in.Timeout-2*in.margin())
 	defer cancel()
-	payload, err := io.ReadAll(io.LimitReader(in.Stdin, toolcall.MaxInput+1))
-	if err != nil {
-		return toolcall.Answer{}, fmt.Errorf("cannot read the hook's input: %w", err)
-	}
-	if len(payload) > toolcall.MaxInput {
-		_, _ = io.Copy(io.Discard, in.Stdin) // a client whose write fails may not read the answer
-		return toolcall.Answer{}, fmt.Errorf("the hook's input is over %d MiB", toolcall.MaxInput>>20)
-	}
-	call, err := toolcall.Parse(in.Agent, payload, in.Environ)
+	payload, err := in.read()
 	if err != nil {
 		return toolcall.Answer{}, err
 	}
-	*dialect = call.Agent
-	return judge(ctx, call)
+	event, err := in.Parse(payload)
+	switch known.Store(event); {
+	case err != nil:
+		return toolcall.Answer{}, err
+	case event.Phase == toolcall.Before:
+		return judge(ctx, event)
+	}
+	return in.follow(ctx, event)
+}
+
+// read returns the input, or one byte more than a client may send.
+func (in *Invocation) read() ([]byte, error) {
+	const usual = 256 << 10 // memory that is not touched costs nothing, and growing does
+	input := bytes.NewBuffer(make([]byte, 0, usual))
+	n, err := input.ReadFrom(io.LimitReader(in.Stdin, toolcall.MaxInput+1))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the hook's input: %w", err)
+	}
+	if n > toolcall.MaxInput {
+		_, _ = io.Copy(io.Discard, in.Stdin) // a client whose write fails may not read the answer
+	}
+	return input.Bytes(), nil
 }
 
 func (in *Invocation) margin() time.Duration { return min(in.Timeout/10, 3*time.Second) }

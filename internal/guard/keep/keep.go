@@ -52,7 +52,10 @@ func IsHidden(cfg *config.Config) bool {
 }
 
 // Checkpoints is a [guard.Checkpointer].
-type Checkpoints struct{}
+type Checkpoints struct {
+	// Unpaired says that a call's step was opened by a hook that did not expect to see it end.
+	Unpaired bool
+}
 
 // Begin keeps the project, and what the call names beyond it.
 func (Checkpoints) Begin(ctx context.Context, c *guard.Case) guard.Kept {
@@ -135,8 +138,11 @@ func keyOf(c *guard.Case) string {
 }
 
 // End closes the call's step.
-func (Checkpoints) End(ctx context.Context, c *guard.Case, started time.Time) string {
+func (k Checkpoints) End(ctx context.Context, c *guard.Case, started time.Time) string {
 	key := keyOf(c)
+	if k.Unpaired && key != "" {
+		key = checkpoint.SessionKey(c.Call.Caller.Via, c.Call.Caller.Session)
+	}
 	if key == "" || c.Kept.ID == "" && c.Call.Ref == "" {
 		return ""
 	}
@@ -188,6 +194,13 @@ func NotePrompt(ctx context.Context, g *gate.Gate, text string) {
 	ctx, cancel := context.WithTimeout(ctx, haste)
 	defer cancel()
 	_ = Open(g.Config).NotePrompt(ctx, g.Paths.Project, g.Session.ID, g.ShownText(text)) // then they are listed under none
+}
+
+// EndTurn closes the steps of calls whose end the client has not told of, so that the person's own edits stay out of them.
+func EndTurn(ctx context.Context, g *gate.Gate) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	_ = Open(g.Config).EndTurn(ctx, g.Paths.Project, g.Session.ID) // then the next prompt closes them
 }
 
 // pruneIfDue keeps no call waiting. Pruning can be cut short at any point, as when a program that links the library ends.

@@ -12,15 +12,16 @@ import (
 	"github.com/herma-guard/herma/internal/secrets"
 )
 
+const longestName = 200
+
 // Log is a [guard.Recorder].
 type Log struct{}
 
 // Decided writes a call's line.
 func (Log) Decided(c *guard.Case) error {
-	const longestName = 200
 	call, ruling, redact := c.Call, &c.Ruling, secrets.New().Redact
 	entry := audit.Entry{
-		Time: time.Now().UTC(), ID: call.ID, Via: call.Caller.Via, Session: display.Clip(call.Caller.Session, longestName),
+		Time: time.Now().UTC(), ID: call.ID, Ref: display.Clip(call.Ref, longestName), Via: call.Caller.Via, Session: display.Clip(call.Caller.Session, longestName),
 		Host: call.Caller.Host, User: call.Caller.User, Project: redact(call.Project), Dir: redact(call.Dir),
 		Tool: display.Clip(call.Kind(), longestName), ToolName: display.Clip(call.Tool, longestName), Server: display.Clip(redact(call.Server), longestName),
 		Verdict: ruling.Verdict.String(), By: ruling.By, Answer: ruling.Answer, AnsweredBy: ruling.Person, Undo: c.Kept.ID,
@@ -40,5 +41,14 @@ func (Log) Decided(c *guard.Case) error {
 
 // Ended adds the outcome.
 func (Log) Ended(c *guard.Case, outcome action.Outcome) error {
-	return c.Gate.Config.AuditLog().End(&audit.Ending{ID: c.Call.ID, Outcome: string(outcome.Status), ExitCode: outcome.ExitCode})
+	call, ending := c.Call, audit.Ending{Outcome: string(outcome.Status), ExitCode: outcome.ExitCode}
+	switch {
+	case outcome.Status == "":
+		return nil
+	case call.Ref == "":
+		ending.ID = call.ID
+	default: // another process has written its line
+		ending.Session, ending.Ref, ending.Time = display.Clip(call.Caller.Session, longestName), display.Clip(call.Ref, longestName), time.Now().UTC()
+	}
+	return c.Gate.Config.AuditLog().End(&ending)
 }

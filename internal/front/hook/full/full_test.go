@@ -30,7 +30,7 @@ func newHome(t *testing.T) config.Home {
 // judge only decides: nothing is run or fetched, and names resolve from a table.
 func judge(t *testing.T, home config.Home, agent toolcall.Agent, fields string) toolcall.Answer {
 	t.Helper()
-	call, err := toolcall.Parse(agent, fmt.Appendf(nil, `{"session_id":"s","cwd":%q,%s}`, home.User+"/project", fields), nil)
+	call, err := toolcall.Hook{Agent: agent}.Parse(fmt.Appendf(nil, `{"session_id":"s","cwd":%q,%s}`, home.User+"/project", fields))
 	if err != nil {
 		t.Fatal(err)
 	}

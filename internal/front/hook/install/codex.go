@@ -31,13 +31,33 @@ func (m *Machine) codexTrusts(ctx context.Context, scope Scope) bool {
 	}
 	codex := m.lookPath("codex")
 	if codex == "" {
-		return strings.Contains(config, file+":pre_tool_use:")
+		return trustsAll(func(event string) bool { return strings.Contains(config, file+event) })
 	}
 	hooks, _ := m.codexHooks(ctx, codex) // no answer is no trust
-	return slices.ContainsFunc(hooks, func(h codexHook) bool {
-		source, _, _ := strings.Cut(h.Key, ":pre_tool_use:")
-		return sameFile(source, file) && isOurs(h.Command) && h.Enabled && h.TrustStatus == "trusted"
+	return trustsAll(func(event string) bool {
+		return slices.ContainsFunc(hooks, func(h codexHook) bool {
+			source, _, _ := strings.Cut(h.Key, event)
+			return sameFile(source, file) && isOurs(h.Command) && h.Enabled && h.TrustStatus == "trusted"
+		})
 	})
+}
+
+func trustsAll(trusts func(event string) bool) bool {
+	return trusts(":pre_tool_use:") && trusts(":post_tool_use:") && trusts(":user_prompt_submit:") && trusts(":stop:")
+}
+
+// oldestCodex is the first 0.x release known to give a command's own folder as cwd. 0.153 gives the session's.
+const oldestCodex = 177
+
+func (m *Machine) codexIsOld(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, m.lookPath("codex"), "--version")
+	cmd.Env, cmd.WaitDelay = m.Environ, time.Second
+	out, _ := cmd.Output() // then its version is not known
+	var minor int
+	_, err := fmt.Sscanf(string(out), "codex-cli 0.%d", &minor)
+	return err == nil && 0 < minor && minor < oldestCodex
 }
 
 func (m *Machine) codexHooks(ctx context.Context, codex string) ([]codexHook, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/front/hook"
 	"github.com/herma-guard/herma/internal/toolcall"
 )
 
@@ -28,25 +29,70 @@ type registration struct {
 	entry handler
 }
 
-func registrations(agent toolcall.Agent, program string) []registration {
-	line := command(agent, program)
-	blocking := []handler{{Type: "command", Command: line, Timeout: timeoutSeconds, OnFailure: "block"}}
+// guarding returns the entries for the events before a call.
+func guarding(agent toolcall.Agent, line string) []registration {
+	entry := entryOf(agent, line)
 	switch agent {
 	case toolcall.ClaudeCode:
-		return []registration{{"PreToolUse", handler{Matcher: "*", Hooks: blocking}}}
+		entry.Matcher, entry.Hooks[0].OnFailure = "*", "block"
 	case toolcall.Codex:
-		return []registration{{"PreToolUse", handler{Matcher: ".*", Hooks: blocking}}}
+		entry.Matcher, entry.Hooks[0].OnFailure = ".*", "block"
 	case toolcall.Gemini:
-		return []registration{{"BeforeTool", handler{Matcher: ".*", Hooks: []handler{{Name: "herma", Type: "command", Command: line, Timeout: timeoutSeconds * 1000}}}}}
+		entry.Matcher = ".*"
+		return []registration{{"BeforeTool", entry}}
 	case toolcall.Cursor:
 		// preToolUse cannot ask, so it gets only the tools that have no event of their own.
-		entry := handler{Command: line, Timeout: timeoutSeconds, FailClosed: true}
+		entry.FailClosed = true
 		rest := entry
 		rest.Matcher = "Write|Delete|Grep|WebFetch"
 		return []registration{{"beforeShellExecution", entry}, {"beforeMCPExecution", entry}, {"beforeReadFile", entry}, {"preToolUse", rest}}
 	default:
-		return []registration{{"preToolUse", handler{Type: "command", Bash: line, TimeoutSec: timeoutSeconds}}}
+		return []registration{{"preToolUse", entry}}
 	}
+	return []registration{{"PreToolUse", entry}}
+}
+
+// pairing tells a hook that it runs after each call too. Codex and Hermes have their user
+// trust each line, and a new one would leave them unguarded until then.
+func pairing(agent toolcall.Agent) []string {
+	if agent == toolcall.Codex || agent == toolcall.Hermes {
+		return nil
+	}
+	return []string{hook.MasksFlag}
+}
+
+func guardCommand(agent toolcall.Agent, program string) string {
+	return command(agent, program, pairing(agent)...)
+}
+
+func registrations(agent toolcall.Agent, program string) []registration {
+	events := map[toolcall.Agent]struct{ masking, others string }{
+		toolcall.ClaudeCode: {"PostToolUse", "PostToolUseFailure PostToolBatch SessionStart UserPromptSubmit Stop"},
+		toolcall.Codex:      {"PostToolUse", "UserPromptSubmit Stop"},
+		toolcall.Gemini:     {"AfterTool", "BeforeAgent AfterAgent"},
+		toolcall.Cursor:     {"", "postToolUse postToolUseFailure beforeSubmitPrompt stop"},
+		toolcall.Copilot:    {"postToolUse", "postToolUseFailure userPromptSubmitted agentStop"},
+	}[agent]
+	all := guarding(agent, guardCommand(agent, program))
+	if events.masking != "" {
+		all = append(all, registration{events.masking, entryOf(agent, afterCommand(agent, program))})
+	}
+	for event := range strings.FieldsSeq(events.others) {
+		all = append(all, registration{event, entryOf(agent, noteCommand(agent, program))})
+	}
+	return all
+}
+
+func entryOf(agent toolcall.Agent, line string) handler {
+	switch agent {
+	case toolcall.Gemini:
+		return handler{Hooks: []handler{{Name: "herma", Type: "command", Command: line, Timeout: timeoutSeconds * 1000}}}
+	case toolcall.Cursor:
+		return handler{Command: line, Timeout: timeoutSeconds}
+	case toolcall.Copilot:
+		return handler{Type: "command", Bash: line, TimeoutSec: timeoutSeconds}
+	}
+	return handler{Hooks: []handler{{Type: "command", Command: line, Timeout: timeoutSeconds}}}
 }
 
 func formatOf(agent toolcall.Agent) format {
@@ -77,6 +123,11 @@ func (p plugin) without(text string) (string, error) {
 		return "", nil
 	}
 	return text, nil
+}
+
+func (plugin) guardsOnly(text, program string) bool {
+	return strings.Contains(text, jsonText(argv(toolcall.OpenCode, program), "", "")) &&
+		strings.Contains(text, `"tool.execute.before"`) && !strings.Contains(text, `"tool.execute.after"`)
 }
 
 func (plugin) holdsHook(text string) bool { return strings.Contains(text, "herma hook install") }

@@ -116,6 +116,11 @@ func TestCodexTrustCannotBeLost(t *testing.T) {
 		judgeWrite(t, m, path, text, want)
 	}
 	judge(t, m, action.Action{Kind: action.Shell, Text: "rm " + path}, action.Block)
+	after := strings.Replace(table("0:0"), ":pre_", ":post_", 1)
+	write(t, path, table("0:0")+after)
+	judgeWrite(t, m, path, table("0:0"), action.Block)
+	judgeWrite(t, m, path, table("0:0")+after+"enabled = false\n", action.Block)
+	judge(t, m, action.Action{Kind: action.Shell, Text: "jq 'del(.hooks.PostToolUse)' " + hooks.Path + " > t && mv t " + hooks.Path}, action.Block)
 }
 
 func TestCommentsCountOnlyWhereTheyBreakTheFile(t *testing.T) {

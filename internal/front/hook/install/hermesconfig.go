@@ -2,16 +2,22 @@ package install
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/toolcall"
 )
 
-const (
-	hermesEvent = "pre_tool_call"
-	hermesHooks = "hooks." + hermesEvent
-)
+// hermesEvents starts with the one before a call.
+var hermesEvents = []string{"pre_tool_call", "post_tool_call", "pre_llm_call", "on_session_end"}
+
+func hermesEntry(event, program string) hermesHook {
+	if event == hermesEvents[0] {
+		return hermesHook{Command: command(toolcall.Hermes, program), Timeout: timeoutSeconds, FailClosed: true}
+	}
+	return hermesHook{Command: line(toolcall.Hermes, program), Timeout: timeoutSeconds}
+}
 
 // hermesConfig is Hermes' config.yaml.
 type hermesConfig struct{}
@@ -20,7 +26,7 @@ type hermesHook struct {
 	Command    string `json:"command"`
 	Matcher    string `json:"matcher,omitempty"`
 	Timeout    int    `json:"timeout"`
-	FailClosed bool   `json:"fail_closed"`
+	FailClosed bool   `json:"fail_closed,omitempty"`
 }
 
 func readHermesHook(item []byte) (h hermesHook) {
@@ -28,10 +34,23 @@ func readHermesHook(item []byte) (h hermesHook) {
 	return h
 }
 
-func (hermesConfig) with(text, program string) (string, error) {
-	wanted := hermesHook{Command: command(toolcall.Hermes, program), Timeout: timeoutSeconds, FailClosed: true}
-	present := false
-	text, err := config.WithoutItems(text, hermesHooks, func(item []byte) bool {
+func (hermesConfig) with(text, program string) (_ string, err error) {
+	for _, event := range hermesEvents {
+		if text, err = withHermesHook(text, event, program); err != nil {
+			return "", err
+		}
+	}
+	return text, nil
+}
+
+func (hermesConfig) guardsOnly(text, program string) bool {
+	same, err := withHermesHook(text, hermesEvents[0], program)
+	return err == nil && same == text
+}
+
+func withHermesHook(text, event, program string) (string, error) {
+	wanted, present := hermesEntry(event, program), false
+	text, err := config.WithoutItems(text, "hooks."+event, func(item []byte) bool {
 		have := readHermesHook(item)
 		present = present || have == wanted
 		return have != wanted && isOurs(have.Command)
@@ -40,15 +59,19 @@ func (hermesConfig) with(text, program string) (string, error) {
 		return text, err
 	}
 	item, _ := json.Marshal(wanted) // it always encodes
-	return config.WithItem(text, hermesHooks, item)
+	return config.WithItem(text, "hooks."+event, item)
 }
 
-func (hermesConfig) without(text string) (string, error) {
-	rest, err := config.WithoutItems(text, hermesHooks, func(item []byte) bool { return isOurs(readHermesHook(item).Command) })
-	if err != nil && !strings.Contains(text, "herma") {
-		return text, nil
+func (hermesConfig) without(text string) (_ string, err error) {
+	for _, event := range slices.Backward(hermesEvents) {
+		if !strings.Contains(text, "herma") {
+			break
+		}
+		if text, err = config.WithoutItems(text, "hooks."+event, func(item []byte) bool { return isOurs(readHermesHook(item).Command) }); err != nil {
+			return "", err
+		}
 	}
-	return rest, err
+	return text, nil
 }
 
 func (c hermesConfig) holdsHook(text string) bool {

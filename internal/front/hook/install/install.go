@@ -56,6 +56,8 @@ type format interface {
 	// without returns the text less herma's hook, or "" if nothing else is in it.
 	without(text string) (string, error)
 	holdsHook(text string) bool
+	// guardsOnly reports whether a text that is not up to date still has program run before each call.
+	guardsOnly(text, program string) bool
 }
 
 // Install plans the change that adds an agent's hook, or brings it up to date.

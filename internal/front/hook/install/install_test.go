@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/toolcall"
 )
@@ -51,7 +52,7 @@ func TestRoundTrip(t *testing.T) {
 	const other = `{"matcher": "Bash", "hooks": [{"type": "command", "command": "lint-herma-docs"}]}`
 	for agent, texts := range map[toolcall.Agent][]string{
 		toolcall.ClaudeCode: {"", `{"model":"x"}`, "{\n\t\"z\": 1.50,\n\t\"a\": \"\\u00e9<\"\n}\n", "\uFEFF{\r\n    \"a\": 1\r\n}\r\n",
-			"{\n  \"hooks\": {\n    \"Stop\": [],\n    \"PreToolUse\": [\n      " + other + "\n    ]\n  }\n}\n"},
+			"{\n  \"hooks\": {\n    \"Notification\": [],\n    \"PreToolUse\": [\n      " + other + "\n    ]\n  }\n}\n"},
 		toolcall.Codex:    {"", `{"hooks": {"PreToolUse": [` + other + `]}}`},
 		toolcall.Gemini:   {"", "{\n  // above\n  \"a\": 1 // beside\n}\n"},
 		toolcall.Cursor:   {"", "{\n  \"version\": 1,\n  \"hooks\": {\n    \"preToolUse\": [{\"command\": \"./audit\"}]\n  }\n}\n"},
@@ -189,5 +190,64 @@ func TestStatusSeesThroughAHookThatPassesAll(t *testing.T) {
 	apply(t, m.Install, toolcall.Gemini, User)
 	if status := m.Status(t.Context(), toolcall.Gemini, User); status.State != Broken || !strings.Contains(status.Detail, "did not refuse") {
 		t.Errorf("got %+v", status)
+	}
+}
+
+func TestAnEntryWithoutTheLaterEventsIsUpgraded(t *testing.T) {
+	for _, agent := range toolcall.Agents() {
+		m := newMachine(t)
+		write(t, m.Program, "#!/bin/sh\ngrep -q uninstall && echo BLOCKED by herma\nexit 0\n")
+		write(t, filepath.Dir(m.Program)+"/herma", "")
+		var old string
+		switch agent {
+		case toolcall.Hermes:
+			old, _ = withHermesHook("", hermesEvents[0], m.Program)
+		case toolcall.OpenCode:
+			old = "// herma hook install\n" + jsonText(argv(agent, m.Program), "", "") + `"tool.execute.before"`
+		default:
+			old, _ = jsonSettings{agent}.withAll("", guarding(agent, command(agent, m.Program)))
+		}
+		path, _ := m.file(agent, User)
+		write(t, path, old)
+		if status := m.Status(t.Context(), agent, User); status.State != Outdated {
+			t.Errorf("%s: got %+v", agent, status)
+		}
+		after := apply(t, m.Install, agent, User).After
+		if status := m.Status(t.Context(), agent, User); status.State != Live && status.State != Waiting {
+			t.Errorf("%s, upgraded: got %+v", agent, status)
+		}
+		if agent == toolcall.Codex && !strings.Contains(after, strings.TrimSuffix(old, "\n  }\n}\n")) {
+			t.Errorf("Codex would no longer trust the entry before a call:\n%s", after)
+		}
+		judgeWrite(t, m, path, old, action.Block) // an agent cannot go back
+	}
+}
+
+func TestOutputIsWithheldWhenTheHookFails(t *testing.T) {
+	m := newMachine(t)
+	for _, agent := range []toolcall.Agent{toolcall.ClaudeCode, toolcall.Copilot} {
+		if out, err := exec.Command("/bin/sh", "-c", afterCommand(agent, m.Program)).Output(); err != nil || !json.Valid(out) || !strings.Contains(string(out), withheld) {
+			t.Errorf("%s: got %q, %v", agent, out, err)
+		}
+	}
+}
+
+func TestStepsLeft(t *testing.T) {
+	m := newMachine(t)
+	m.Environ = append(m.Environ, "PATH="+m.Home.User)
+	write(t, m.Project+"/file", "")
+	for version, old := range map[string]bool{"0.153.3": true, "0.177.3": false, "1.0.0-alpha.1": false} {
+		write(t, m.Home.User+"/codex", "#!/bin/sh\necho codex-cli "+version)
+		if step := m.StepLeft(t.Context(), toolcall.Codex, User); strings.Contains(step, "update Codex") != old {
+			t.Errorf("%s: got %q", version, step)
+		}
+	}
+	for rules, trusted := range map[string]bool{
+		`{}`: false, `{"HOME":"TRUST_FOLDER"}`: true, `{"HOME/other":"TRUST_PARENT"}`: true, `{"HOME":"TRUST_FOLDER","HOME/project":"DO_NOT_TRUST"}`: false,
+	} {
+		write(t, m.Home.User+"/.gemini/trustedFolders.json", strings.ReplaceAll(rules, "HOME", m.Home.User))
+		if step := m.StepLeft(t.Context(), toolcall.Gemini, User); (step == "") != trusted {
+			t.Errorf("%s: got %q", rules, step)
+		}
 	}
 }

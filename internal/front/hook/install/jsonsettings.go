@@ -33,6 +33,17 @@ func (s jsonSettings) parse(text string) (*document, error) {
 }
 
 func (s jsonSettings) with(text, program string) (string, error) {
+	return s.withAll(text, registrations(s.agent, program))
+}
+
+func (s jsonSettings) guardsOnly(text, program string) bool {
+	return slices.ContainsFunc([]string{command(s.agent, program), guardCommand(s.agent, program)}, func(line string) bool {
+		same, err := s.withAll(text, guarding(s.agent, line))
+		return err == nil && same == text
+	})
+}
+
+func (s jsonSettings) withAll(text string, entries []registration) (string, error) {
 	d, err := s.parse(text)
 	if err != nil {
 		return "", err
@@ -44,7 +55,7 @@ func (s jsonSettings) with(text, program string) (string, error) {
 	if !ok {
 		return "", errors.New(`"hooks" is not an object`)
 	}
-	for _, wanted := range registrations(s.agent, program) {
+	for _, wanted := range entries {
 		list, ok := d.ensure(events, 1, wanted.event, "[]").Value.(*hujson.Array)
 		if !ok {
 			return "", fmt.Errorf("%q is not a list", "hooks."+wanted.event)

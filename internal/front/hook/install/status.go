@@ -20,11 +20,12 @@ type State string
 
 // The states.
 const (
-	Live    State = "live"
-	Absent  State = "not installed"
-	Waiting State = "waiting" // for a step that only the user can take
-	Off     State = "switched off"
-	Broken  State = "broken"
+	Live     State = "live"
+	Absent   State = "not installed"
+	Waiting  State = "waiting"  // for a step that only the user can take
+	Outdated State = "outdated" // it guards each call, but lacks other events
+	Off      State = "switched off"
+	Broken   State = "broken"
 )
 
 // Status is what is known of one agent's hook in one scope.
@@ -74,10 +75,11 @@ func (m *Machine) examine(ctx context.Context, agent toolcall.Agent, scope Scope
 		return Absent, ""
 	}
 	// Only the command that install would write is tried: a project's settings may hold any other.
-	switch change, err := m.Install(agent, scope); {
+	change, err := m.Install(agent, scope)
+	switch {
 	case err != nil:
 		return Broken, err.Error()
-	case !change.Empty():
+	case !change.Empty() && !formatOf(agent).guardsOnly(text, m.Program):
 		return Broken, fmt.Sprintf("it has been edited, or runs another program than %s; to renew it: herma hook install %s --scope %s", m.Program, agent, scope)
 	}
 	if where := m.switchedOffBy(agent); where != "" {
@@ -85,6 +87,9 @@ func (m *Machine) examine(ctx context.Context, agent toolcall.Agent, scope Scope
 	}
 	if err := m.probe(ctx, agent); err != nil {
 		return Broken, err.Error()
+	}
+	if !change.Empty() {
+		return Outdated, fmt.Sprintf("it checks each call, but lacks the events that mask output and close a step for undo; to add them: herma hook install %s --scope %s", agent, scope)
 	}
 	if step := m.StepLeft(ctx, agent, scope); step != "" {
 		return Waiting, step
@@ -121,7 +126,7 @@ func cause(out string, err error) string {
 func (m *Machine) send(ctx context.Context, agent toolcall.Agent, text string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	start := []string{"/bin/sh", "-c", command(agent, m.Program)}
+	start := []string{"/bin/sh", "-c", guardCommand(agent, m.Program)}
 	if agent == toolcall.OpenCode {
 		start = argv(agent, m.Program)
 	}

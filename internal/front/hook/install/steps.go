@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -16,11 +17,15 @@ import (
 // StepLeft says what the user still has to do before an agent runs its hook, or returns "".
 func (m *Machine) StepLeft(ctx context.Context, agent toolcall.Agent, scope Scope) string {
 	switch {
+	case agent == toolcall.Codex && m.codexIsOld(ctx):
+		return "Codex before 0." + strconv.Itoa(oldestCodex) + " may not tell a hook in which folder a command runs: update Codex"
+	case agent == toolcall.Gemini && !m.geminiTrusts():
+		return "Gemini CLI runs no hook in a folder that you have not trusted, such as this one: start gemini here and trust it"
 	case agent == toolcall.Codex && !m.codexTrusts(ctx, scope):
 		if scope == Project {
-			return "Codex skips a hook until you trust it: start codex here, trust the project, type /hooks and trust herma's"
+			return "Codex skips a hook until you trust it: start codex here, trust the project, type /hooks and trust each of herma's"
 		}
-		return "Codex skips a hook until you trust it: start codex, type /hooks and trust herma's"
+		return "Codex skips a hook until you trust it: start codex, type /hooks and trust each of herma's"
 	case agent == toolcall.Hermes && !m.hermesConsents():
 		return "Hermes skips a hook until you consent to it: start hermes in a terminal and accept, or run hermes --accept-hooks once"
 	}
@@ -52,7 +57,9 @@ func (m *Machine) hermesConsents() bool {
 	list, _ := read(filepath.Join(m.Home.Dir, "shell-hooks-allowlist.json"))
 	_ = json.Unmarshal([]byte(list), &consents)
 	return settings.AutoAccept || isOn(m.getenv("HERMES_ACCEPT_HOOKS")) ||
-		slices.Contains(consents.Approvals, struct{ Event, Command string }{hermesEvent, command(toolcall.Hermes, m.Program)})
+		!slices.ContainsFunc(hermesEvents, func(event string) bool {
+			return !slices.Contains(consents.Approvals, struct{ Event, Command string }{event, hermesEntry(event, m.Program).Command})
+		})
 }
 
 func isOn(value string) bool {

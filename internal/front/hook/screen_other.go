@@ -1,0 +1,5 @@
+//go:build !darwin
+
+package hook
+
+func outputPath() string { return "/proc/self/fd/1" }
