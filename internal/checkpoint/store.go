@@ -69,6 +69,7 @@ func (s *Store) projects() string { return s.dir() + "/projects" }
 const (
 	rootFile      = "/root"     // the project's path
 	indexFile     = "/index"    // a tree.Index
+	madeFile      = "/made"     // hashes of the files that programs made in passing, which only shorten a notice
 	objectsFolder = "/objects"  // an objects.Store
 	stepsFolder   = "/steps/"   // a record a step, named by its end and its ID
 	openFolder    = "/open/"    // a record for each call that has not ended, named by its ID

@@ -1,11 +1,16 @@
 package checkpoint
 
 import (
+	"encoding/binary"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/checkpoint/objects"
 	"github.com/herma-guard/herma/internal/checkpoint/tree"
 )
 
@@ -111,16 +116,43 @@ func lost(changes []tree.Change) (gaps []Gap) {
 
 // unforeseen is [Outcome.Unforeseen].
 func (p *project) unforeseen(r *record) (names []string) {
-	elsewhere := map[[20]byte]bool{}
+	elsewhere := map[objects.ID]bool{}
 	for _, c := range r.changes {
 		elsewhere[c.After.ID] = true
 	}
-	held := gitHoldings{project: p, changes: r.changes}
+	held, made := gitHoldings{project: p, changes: r.changes}, p.byProducts(r)
 	for _, c := range r.changes {
 		if c.Repo == 0 && c.Before.IsFile() && c.Before.Size > 0 && !c.Before.IsLost() && !c.Before.SameContent(c.After) &&
-			!elsewhere[c.Before.ID] && !r.names(c.Path) && !held.has(c.Path, c.Before) {
+			!elsewhere[c.Before.ID] && !r.names(c.Path) && !made[fingerprint(c.Path, c.Before)] && !held.has(c.Path, c.Before) {
 			names = append(names, c.Path)
 		}
 	}
 	return names
+}
+
+const mostByProducts = 1 << 16
+
+func fingerprint(name string, e tree.Entry) uint64 { return xxhash.Sum64String(name + string(e.ID[:])) }
+
+// byProducts returns the files that earlier steps made without naming them, as they left them, and adds this step's.
+func (p *project) byProducts(r *record) map[uint64]bool {
+	list, _ := os.ReadFile(p.dir + madeFile)
+	list = list[:len(list)/8*8]
+	made, known := make(map[uint64]bool, len(list)/8), len(list)
+	for entry := range slices.Chunk(list, 8) {
+		made[binary.LittleEndian.Uint64(entry)] = true
+	}
+	moved := map[objects.ID]bool{}
+	for _, c := range r.changes {
+		moved[c.Before.ID] = c.Before.IsFile() && !made[fingerprint(c.Path, c.Before)]
+	}
+	for _, c := range r.changes {
+		if c.Repo == 0 && c.After.IsFile() && !moved[c.After.ID] && !r.names(c.Path) && (!c.Before.Exists() || made[fingerprint(c.Path, c.Before)]) {
+			list = binary.LittleEndian.AppendUint64(list, fingerprint(c.Path, c.After))
+		}
+	}
+	if len(list) > known {
+		_ = objects.WriteFile(p.dir+madeFile, list[max(0, len(list)-8*mostByProducts):]) // without it, a notice is only longer
+	}
+	return made
 }

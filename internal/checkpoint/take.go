@@ -169,7 +169,8 @@ func (c *Checkpoint) outside(named [][]byte) (roots []string) {
 type Outcome struct {
 	Step *Step // nil if it changed nothing, or no such call is open
 	// Unforeseen names the files that it destroyed or overwrote, that are not among
-	// its Paths, and whose content git does not hold. They are kept.
+	// its Paths, and whose content git does not hold. It leaves out what an earlier call
+	// made in passing and nobody has edited, such as a build's output. All are kept.
 	Unforeseen []string
 	Lost       []Gap // what it destroyed that was not kept
 }

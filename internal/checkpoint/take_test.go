@@ -272,3 +272,12 @@ func TestAProjectLargerThanTheStore(t *testing.T) {
 	}
 	s.equal(s.PruneDue() || kept.Unkept == nil, "true")
 }
+
+func TestABuildsOutputIsNoLoss(t *testing.T) {
+	s := newScratch(t, notes)
+	for _, build := range []string{"echo 1 > out", "echo 2 > out", "echo 3 > out; mv f moved"} {
+		s.equal(s.step(build).Unforeseen, "[]")
+	}
+	s.write("out", "mine")
+	s.equal(s.step("rm out moved").Unforeseen, "[moved out]")
+}
