@@ -97,7 +97,7 @@ func TestALongCommandArrivesWholeAndRedactedBeforeItsButtons(t *testing.T) {
 		whole.WriteString(post.Text)
 		pt.Same(t, "has buttons", post.Buttons != nil, post.ID == prompt.ID)
 	}
-	holds(t, "the prompt", whole.String(), filler+"[REDACTED] end", true)
+	holds(t, "the prompt", whole.String(), filler+"[REDACTED:DEPLOY_TOKEN] end", true)
 	holds(t, "the prompt", whole.String(), secret, false)
 }
 
