@@ -106,7 +106,7 @@ func (e *editor) edit(ctx context.Context, d *draft) (string, error) {
 		key, _ := event.(uv.KeyPressEvent)
 		paste, pasted := event.(uv.PasteEvent)
 		switch name := key.Keystroke(); {
-		case pasted && len(d.text())+len(paste.Content) > maxMessage:
+		case len(d.text())+len(paste.Content)+len(key.Text) > maxMessage:
 			e.screen.warn("That was left out: a message can have 1 MiB.")
 		case pasted:
 			d.paste(paste.Content)
@@ -155,6 +155,12 @@ func (e *editor) event(ctx context.Context, d *draft) (uv.Event, error) {
 
 // decode takes one event, after a moment's wait for the rest of one that may have been cut.
 func (e *editor) decode() uv.Event {
+	// Text that comes at once, as a paste that is not marked does, is taken at once: each change wraps the line anew.
+	if rest := bytes.TrimLeftFunc(e.keyboard.unread, isEditable); len(rest) < len(e.keyboard.unread) {
+		text := string(e.keyboard.unread[:len(e.keyboard.unread)-len(rest)])
+		e.keyboard.unread = rest
+		return uv.KeyPressEvent{Text: text}
+	}
 	for keys := e.keyboard; ; {
 		n, event := new(uv.EventDecoder).Decode(keys.unread)
 		_, unknown := event.(uv.UnknownEvent)

@@ -194,6 +194,7 @@ func TestChatEditsLines(t *testing.T) {
 		{"\x1b[200~" + long + "\x1b[201~y", long + "y"},
 		{"\x1b[200~" + table + "\x1b[201~", table},
 		{"\x1b[A!", table + "!"},
+		{strings.Repeat("世 x", 10_000), strings.Repeat("世 x", 10_000)},
 		{"a\x1b[200~b\rc\x1b[201~\x7fd", "ad"},
 		{"\x1b[200~" + strings.Repeat(long, 300) + "\x1b[201~too long", "too long"},
 		{"\x1bb\x1bf\x17 \x1bb\x0bdraft\x1b[A\x1b[B\x07s\x1b[1~A \x1bOF.", "A drafts."},
