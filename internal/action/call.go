@@ -20,6 +20,8 @@ type Call struct {
 	Opaque bool
 	// Withheld says why the tool is not on offer, if it is not.
 	Withheld string
+	// Untrusted says that the tool may write, and that the settings do not trust its server to.
+	Untrusted bool
 	// Ref is the same when a client tells of the call's end, in another process.
 	Ref string
 	// Lingers says that it goes on after its end is reported, as a background command does.

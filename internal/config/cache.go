@@ -20,7 +20,8 @@ const largestUncached = 2 << 10
 // extractFile needs the protection that config.yaml has, since whoever can write it sets the policy.
 func (h Home) extractFile() string { return filepath.Join(h.Dir, "run", "config-extract.yaml") }
 
-// LoadCached returns the settings that [Load] does, sooner and without warnings. It may write in the home.
+// LoadCached returns the settings that [Load] does, sooner, and without warnings or what only herma's own agent needs.
+// It may write in the home.
 func LoadCached(home Home, environ []string) (*Config, error) {
 	all, err := readFiles(home, environ)
 	if err != nil {
@@ -29,7 +30,7 @@ func LoadCached(home Home, environ []string) (*Config, error) {
 	if len(all[userConfig].data) > largestUncached {
 		all[userConfig].data = extract(home, all[userConfig])
 	}
-	d, err := decodeKeys(home, environ, all)
+	d, err := decodeKeys(home, environ, all, agentOnly)
 	if err != nil {
 		return Load(home, environ) // for the fault's real line
 	}
@@ -40,6 +41,9 @@ func LoadCached(home Home, environ []string) (*Config, error) {
 func extract(home Home, whole file) []byte {
 	var sections []string
 	for _, k := range new(Config).keys() {
+		if k.traits&agentOnly != 0 {
+			continue
+		}
 		sections = appendNew(sections, section(k.name))
 		if older := k.olderName(); older != "" {
 			sections = append(sections, section(older))

@@ -99,5 +99,32 @@ func readServer(n *node) (MCPServer, *Error) {
 	if server.Enabled && strings.TrimSpace(server.Command+server.URL) == "" {
 		return server, n.errorf("expected a command or a url")
 	}
+	if server.include != nil && server.exclude != nil && n.at("tools.include").file == n.at("tools.exclude").file {
+		server.exclude = nil // include wins, as in Hermes, but not over another layer
+	}
 	return server, nil
 }
+
+// trustValue takes any word but full for untrusted, as Hermes does.
+type trustValue struct{ either }
+
+func (v trustValue) read(n *node) *Error {
+	*v.field = n.word() != v.off
+	return nil
+}
+
+// marker is a key of which only one value changes anything.
+type marker struct {
+	field *bool
+	word  string
+}
+
+func (v marker) read(n *node) *Error {
+	if !n.isScalar() {
+		return n.errorf("expected a word such as %s, found %s", v.word, n.describe())
+	}
+	*v.field = n.word() == v.word
+	return nil
+}
+
+func (v marker) show() *node { return either{v.field, "", v.word}.show() }

@@ -13,10 +13,12 @@ import (
 
 // Config is every setting in effect. It is shared: treat it as read-only.
 type Config struct {
-	Home       Home
-	Env        Env
-	Warnings   []string // each names its file and line, or its variable
-	ManagedDir string   // the administrator's folder, which need not exist
+	Home     Home
+	Env      Env
+	Warnings []string // each names its file and line, or its variable
+	// ManagedDirs are the administrator's folders, which need not exist, and Layers what they hold, the weaker first.
+	ManagedDirs []string
+	Layers      []*Layer
 
 	Approvals Approvals
 	Allowlist []string // command_allowlist
@@ -30,14 +32,21 @@ type Config struct {
 	Audit     Audit
 	Web       Web
 	Gateway   Gateway
+	Limits    Limits
+	Skills    Skills
+	Hooks     []Hook // hooks.pre_tool_call, without herma's own
 
 	FileReadMaxChars    int
 	ContextFileMaxChars int
 	MCPServers          map[string]MCPServer
 
-	secrets []string          // written out in config.yaml
-	files   files             // what it was read from
-	sources map[string]string // by key, for those not at their default
+	toolsets    []toolsets // the user's, and each layer's
+	shownTools  toolsets   // all of them in one
+	acceptHooks bool
+	overruled   map[string]position // by key: where the value is that beat the user's
+	secrets     []string            // written out in config.yaml
+	files       files               // what it was read from
+	sources     map[string]string   // by key, for those not at their default
 }
 
 // Mode is approvals.mode.
@@ -66,6 +75,11 @@ type Approvals struct {
 	ClassScope       bool // grant_scope: class
 	AskInlineCode    bool // inline_code: ask
 	AllowRecoverable bool // recoverable: allow
+
+	// RequiredBy is the layer that keeps the prompts on, whatever a flag or a command says, or nil.
+	RequiredBy *Layer
+	// AsksAboutLosses says that it has not vouched for the allowlist, which then covers nothing that destroys.
+	AsksAboutLosses bool
 }
 
 // Grant is a standing approval of one rule on exactly these targets.
@@ -122,6 +136,16 @@ type MCPServer struct {
 	Timeout        time.Duration
 	ConnectTimeout time.Duration
 	Enabled        bool
+	Untrusted      bool // a tool that may write needs approval
+
+	Headers    map[string]string
+	SSE        bool
+	OAuth      bool
+	Verify     string   // ssl_verify: true, false or the path of a certificate authority
+	ClientCert []string // a file, and perhaps its key
+	ClientKey  string
+
+	include, exclude []string
 }
 
 // SupplyChain holds the settings for advisories and outside programs.

@@ -79,10 +79,11 @@ func foldName(name string) string {
 	return name
 }
 
+// loadEnv returns the user's own variables.
 func loadEnv(all files, environ []string) (Env, []warning, error) {
 	env := Env{process: environ, files: map[string]variable{}}
 	var warnings []warning
-	for _, which := range []int{userEnv, fallbackEnv, managedEnv} {
+	for _, which := range []int{userEnv, fallbackEnv} {
 		skipped, err := env.apply(all[which], which != fallbackEnv)
 		if err != nil {
 			return Env{}, nil, err

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 
@@ -36,43 +35,36 @@ func (f file) text() (string, error) {
 // The files that make up a configuration.
 const (
 	userConfig = iota
-	managedConfig
 	fallbackEnv
 	userEnv
-	managedEnv
+	namedConfig
+	namedEnv
+	systemConfig
+	systemEnv
 	fileCount
 )
 
 type files [fileCount]file
 
-// managedDir heeds only the process's own variables, or a user's .env could
-// switch the administrator's settings off.
-func managedDir(environ []string) string {
-	if dir := (Env{process: environ}).Get("HERMES_MANAGED_DIR"); dir != "" {
-		if abs, err := filepath.Abs(dir); err == nil {
-			return abs
-		}
-		return dir
-	}
-	if runtime.GOOS == "windows" {
-		return ""
-	}
-	return "/etc/hermes"
-}
-
 func filePaths(home Home, environ []string) (paths [fileCount]string) {
 	paths[userConfig] = home.ConfigFile()
 	paths[userEnv] = home.EnvFile()
 	paths[fallbackEnv] = filepath.Join(home.Dir, ".op.env")
-	if dir := managedDir(environ); dir != "" {
-		paths[managedConfig] = filepath.Join(dir, configName)
-		paths[managedEnv] = filepath.Join(dir, envName)
+	named, system := managedDirs(environ)
+	if named != "" {
+		paths[namedConfig], paths[namedEnv] = filepath.Join(named, configName), filepath.Join(named, envName)
+	}
+	if system != "" {
+		paths[systemConfig], paths[systemEnv] = filepath.Join(system, configName), filepath.Join(system, envName)
 	}
 	return paths
 }
 
 func readFiles(home Home, environ []string) (all files, err error) {
 	for i, path := range filePaths(home, environ) {
+		if path == "" {
+			continue
+		}
 		if all[i], err = readFile(path); err != nil {
 			return files{}, err
 		}

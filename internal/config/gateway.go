@@ -3,6 +3,9 @@ package config
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/setting"
@@ -15,6 +18,7 @@ type Gateway struct {
 	GroupSessionsPerUser  bool
 	ThreadSessionsPerUser bool
 	Approvers             []string // approvals.approvers, each platform:user_id
+	MaxSessions           int      // that run at once; 0 for no limit of the user's
 	HealthAddress         string   // "" for none
 
 	platforms *node
@@ -62,6 +66,18 @@ func platformKeys(p *setting.Platform) []key {
 		{name: "unauthorized_dm_behavior", value: strangersValue{&p.Strangers}},
 		{name: "dm_policy", value: oneOf(&p.DMPolicy, "open", "pairing", "allowlist", "disabled")},
 		{name: "allow_from", value: commaList{texts{&p.AllowFrom, pattern}}},
+		{name: "group_policy", value: oneOf(&p.GroupPolicy, "open", "pairing", "allowlist", "disabled")},
+		{name: "group_allow_from", value: names(&p.GroupAllowFrom)},
+		{name: "allowed_chats", value: names(&p.AllowedChats)},
+		{name: "allowed_channels", value: names(&p.AllowedChannels)},
+		{name: "ignored_channels", value: names(&p.IgnoredChannels)},
+		{name: "allowed_topics", value: names(&p.AllowedTopics)},
+		{name: "ignored_threads", value: names(&p.IgnoredThreads)},
+		{name: "require_mention", value: flag{&p.RequireMention}},
+		{name: "allow_admin_from", value: names(&p.DirectCommands.Admins)},
+		{name: "user_allowed_commands", value: names(&p.DirectCommands.ForOthers)},
+		{name: "group_allow_admin_from", value: names(&p.GroupCommands.Admins)},
+		{name: "group_user_allowed_commands", value: names(&p.GroupCommands.ForOthers)},
 		{name: "require_authenticated_sender", preset: "true", value: flag{&p.RequireAuthenticatedSender}},
 		{name: "authserv_id", value: text{&p.AuthservID, lowerCase}},
 		{name: "host", value: text{&p.Host, nil}},
@@ -81,6 +97,7 @@ func routeKeys(r *setting.Route) []key {
 		{name: "secret", value: text{&r.Secret, secret}},
 		{name: "events", value: commaList{texts{&r.Events, pattern}}},
 		{name: "prompt", value: text{&r.Prompt, nil}},
+		{name: "toolsets", value: names(&r.Toolsets)},
 		{name: "deliver", preset: "log", value: text{&r.Deliver, lowerCase}},
 		{name: "deliver_extra", value: textMap{&r.DeliverExtra}},
 		{name: "deliver_only", preset: "false", value: flag{&r.DeliverOnly}},
@@ -89,3 +106,17 @@ func routeKeys(r *setting.Route) []key {
 
 // ChatPlatforms names the platforms on which people write to the agent.
 func ChatPlatforms() []string { return []string{"telegram", "discord", "slack", "whatsapp", "email"} }
+
+// ClosedRoutes words a warning for each webhook route that herma will not run.
+func (c *Config) ClosedRoutes() (warnings []string) {
+	webhook := c.Platform(platformWebhook)
+	subscriptions, _ := webhook.Subscriptions() // the gateway reports a file that cannot be read
+	for _, routes := range []map[string]setting.Route{webhook.Routes, subscriptions} {
+		for _, name := range slices.Sorted(maps.Keys(routes)) {
+			if route := routes[name]; route.Enabled && route.Unsupported != "" {
+				warnings = append(warnings, fmt.Sprintf("The webhook route %q is closed: herma cannot apply its %s.", name, route.Unsupported))
+			}
+		}
+	}
+	return warnings
+}

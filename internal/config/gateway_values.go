@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -56,8 +57,12 @@ func readKeys(n *node, keys []key) (first *Error) {
 		first = n.errorf(`expected a section of "key: value" lines, found %s`, n.describe())
 	}
 	for _, k := range keys {
-		k.setDefault()
-		if written := n.child(k.name); !written.isNull() {
+		if k.setDefault(); !n.isMap() {
+			continue
+		}
+		if written, err := lookup(n, k.name); err != nil {
+			first = cmp.Or(first, err)
+		} else if written != nil {
 			if err := k.value.read(written); err != nil {
 				first = cmp.Or(first, err.about(k.name))
 			}
@@ -66,8 +71,15 @@ func readKeys(n *node, keys []key) (first *Error) {
 	return first
 }
 
+// showKeys leaves out a list of names that is not written, since an empty one means something else.
 func showKeys(keys []key) *node {
-	return mapping(listOf(keys, func(k key) *node { return k.value.show().named(k.name) }).children...)
+	shown := mapping()
+	for _, k := range keys {
+		if list, ok := k.value.(nameList); !ok || *list.field != nil {
+			shown = shown.with(strings.Split(k.name, "."), k.value.show())
+		}
+	}
+	return shown
 }
 
 // platformsValue keeps each fault with its platform, so that the others run.
@@ -93,19 +105,41 @@ func (v platformsValue) show() *node {
 
 // readPlatform gives the defaults for a nil entry.
 func readPlatform(entry *node) (p setting.Platform, fault *Error) {
-	flat := entry
-	if extra := entry.child("extra"); extra.isMap() {
-		flat = extra.overlay(entry)
-	}
-	if err := readKeys(flat, platformKeys(&p)); err != nil && hasAdapter(entry.key) {
+	if err := readKeys(withoutExtra(entry), platformKeys(&p)); err != nil && hasAdapter(entry.key) {
 		fault = err.about(entry.key)
 	}
 	return p, fault
 }
 
-func hasAdapter(name string) bool {
-	return slices.Contains(append(ChatPlatforms(), "whatsapp_cloud", "webhook", "api_server"), name)
+// withoutExtra lifts what is under extra to the platform's own level.
+func withoutExtra(entry *node) *node {
+	if extra := entry.child("extra"); extra.isMap() {
+		return extra.overlay(entry).with([]string{"extra"}, nil).named(entry.key)
+	}
+	return entry
 }
+
+// gatherPlatforms adds to platforms what is in the two other places where Hermes looks.
+func gatherPlatforms(tree, platforms *node) *node {
+	if platforms != nil && !platforms.isMap() {
+		return platforms
+	}
+	for _, name := range adapters() {
+		var elsewhere *node
+		if short := tree.child(name); short.isMap() && slices.Contains(ChatPlatforms(), name) {
+			elsewhere = withoutExtra(short).with([]string{"unauthorized_dm_behavior"}, nil) // which is a key of its own
+		}
+		if elsewhere = elsewhere.overlay(withoutExtra(tree.at("gateway.platforms." + name))); !elsewhere.isNull() {
+			platforms = platforms.with([]string{name}, elsewhere.overlay(withoutExtra(platforms.child(name))))
+			platforms.position = tree.position
+		}
+	}
+	return platforms
+}
+
+func adapters() []string { return append(ChatPlatforms(), "whatsapp_cloud", "webhook", "api_server") }
+
+func hasAdapter(name string) bool { return slices.Contains(adapters(), name) }
 
 type routesValue struct{ field *map[string]setting.Route }
 
@@ -118,6 +152,14 @@ func (v routesValue) read(n *node) *Error {
 		var route setting.Route
 		if err := readKeys(entry, routeKeys(&route)); err != nil {
 			return err.about(entry.key)
+		}
+		for _, name := range []string{"filters", "script"} {
+			if n := entry.child(name); !n.isNull() && (n.text != "" || len(n.children) > 0) {
+				route.Unsupported = name
+			}
+		}
+		if profile := entry.field("profile"); profile != "" && profile != defaultProfile {
+			route.Unsupported = "profile"
 		}
 		routes[entry.key] = route
 	}
@@ -136,20 +178,31 @@ func (h Home) subscriptions() (map[string]setting.Route, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(f.data) == 0 {
-		return nil, nil
+	text, err := f.text()
+	if err != nil || strings.TrimSpace(text) == "" {
+		return nil, err
 	}
-	var written map[string]json.RawMessage
-	if err := json.Unmarshal(f.data, &written); err != nil {
-		return nil, &Error{File: f.path, Cause: err.Error()}
+	var written any
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber() // A chat's id has more digits than a float.
+	if err := decoder.Decode(&written); err != nil {
+		return nil, &Error{File: f.path, Cause: "it is not valid JSON"}
 	}
-	routes := make(map[string]setting.Route, len(written))
-	for name, entry := range written {
-		route := setting.Route{Enabled: true, Deliver: "log"}
-		if err := json.Unmarshal(entry, &route); err != nil {
-			return nil, &Error{File: f.path, Cause: name + ": " + err.Error()}
-		}
-		routes[name] = route
+	var routes map[string]setting.Route
+	if err := (routesValue{&routes}).read(fromJSON(written).movedTo(position{file: f.path})); err != nil {
+		return nil, err
 	}
 	return routes, nil
+}
+
+func fromJSON(value any) *node {
+	switch value := value.(type) {
+	case nil:
+		return &node{}
+	case map[string]any:
+		return mappingOf(value, fromJSON)
+	case []any:
+		return listOf(value, fromJSON)
+	}
+	return quoted(fmt.Sprint(value))
 }

@@ -10,6 +10,8 @@ import (
 	"testing"
 )
 
+func init() { SystemDir = "" }
+
 // scratch is a home and a managed folder of a test's own.
 type scratch struct {
 	testing.TB

@@ -132,8 +132,8 @@ func passwdHome(passwd string, uid int) string {
 	return ""
 }
 
-// expandUser replaces a leading ~.
-func (h Home) expandUser(path string) string {
+// ExpandUser replaces a leading ~.
+func (h Home) ExpandUser(path string) string {
 	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
 		return h.User + rest
 	}
@@ -141,11 +141,11 @@ func (h Home) expandUser(path string) string {
 }
 
 // absolute resolves ~, and a relative path against the working directory.
-func (h Home) absolute(path string) (string, error) { return filepath.Abs(h.expandUser(path)) }
+func (h Home) absolute(path string) (string, error) { return filepath.Abs(h.ExpandUser(path)) }
 
 // within resolves ~, and a relative path against the home.
 func (h Home) within(path string) (string, error) {
-	if path = h.expandUser(path); filepath.IsAbs(path) {
+	if path = h.ExpandUser(path); filepath.IsAbs(path) {
 		return filepath.Clean(path), nil
 	}
 	return filepath.Join(h.Dir, path), nil
@@ -156,7 +156,7 @@ func (h Home) anchored(path string) (string, error) {
 	if strings.Contains(path, "${") {
 		return "", fmt.Errorf("%q names a variable that is not set", path)
 	}
-	if path = h.expandUser(path); !filepath.IsAbs(path) {
+	if path = h.ExpandUser(path); !filepath.IsAbs(path) {
 		return "", fmt.Errorf("%q must be an absolute path or start with ~/", path)
 	}
 	return filepath.Clean(path), nil

@@ -11,6 +11,7 @@ const (
 	defaultImage = "nikolaik/python-nodejs:python3.11-nodejs20"
 	modeKey      = "approvals.mode"
 	allowlistKey = "command_allowlist"
+	yoloKey      = "HERMES_YOLO_MODE"
 	grantsKey    = "approvals.grants"
 	day          = 24 * time.Hour
 )
@@ -23,6 +24,7 @@ const (
 	lenient      trait = 1 << iota
 	variableWins       // the variable beats config.yaml
 	unexpanded         // ${VAR} in the value is only text
+	agentOnly          // the hook has no use for it
 )
 
 // key is one setting. Its name is dotted, or a variable's if it is only that.
@@ -43,6 +45,8 @@ func (k key) olderName() string {
 		return "browser.allow_private_urls"
 	case "web.search_backend":
 		return "web.backend"
+	case "max_concurrent_sessions":
+		return "gateway.max_concurrent_sessions"
 	}
 	return ""
 }
@@ -57,7 +61,7 @@ func section(name string) string {
 // defaults, Settings and the warnings about misspelt keys.
 func (c *Config) keys() []key {
 	a, s, t := &c.Approvals, &c.Security, &c.Terminal
-	return []key{
+	return append([]key{
 		{modeKey, "", "smart", modeValue{&a.Mode}, lenient},
 		{"approvals.timeout", "", "300", seconds(&a.Timeout), lenient},
 		{"approvals.cron_mode", "", "deny", either{&a.CronApprove, "deny", "approve"}, lenient},
@@ -70,7 +74,7 @@ func (c *Config) keys() []key {
 		{"approvals.inline_code", "", "read", either{&a.AskInlineCode, "read", "ask"}, 0},
 		{"approvals.recoverable", "", "ask", either{&a.AllowRecoverable, "ask", "allow"}, lenient},
 		{allowlistKey, "", "", allowlistValue{&c.Allowlist}, lenient},
-		{"HERMES_YOLO_MODE", "HERMES_YOLO_MODE", "false", flag{&c.Yolo}, lenient},
+		{yoloKey, yoloKey, "false", flag{&c.Yolo}, lenient},
 
 		{"security.redact_secrets", "HERMES_REDACT_SECRETS", "true", flag{&s.RedactSecrets}, variableWins},
 		{"security.allow_private_urls", "HERMES_ALLOW_PRIVATE_URLS", "false", flag{&s.AllowPrivateURLs}, variableWins},
@@ -124,8 +128,20 @@ func (c *Config) keys() []key {
 		{"provider", "", "", text{&c.Agent.provider, nil}, lenient},
 		{"base_url", "", "", text{&c.Agent.baseURL, nil}, lenient},
 		{"providers", "", "", sectionValue{field: &c.Agent.providers}, lenient},
+		{"custom_providers", "", "", providersValue{&c.Agent.customProviders}, lenient | agentOnly},
+		{"provider_routing", "", "", sectionValue{field: &c.Agent.routing}, agentOnly},
 		{"auxiliary.approval", "", "", sectionValue{field: &c.Agent.judge}, lenient},
 		{"agent.max_turns", "", "90", count(&c.Agent.MaxSteps, 1), lenient},
+		{"agent.run_budget_seconds", "", "", amount[time.Duration]{&c.Limits.TurnTime, time.Second, 0, 1e9}, agentOnly},
+		{"tool_loop_guardrails.loop_caps.max_web_searches", "", "50", count(&c.Limits.Searches, 0), agentOnly},
+		{"code_execution.timeout", "", "300", seconds(&c.Limits.CodeTime), lenient | agentOnly},
+		{"tool_output.max_bytes", "", "50000", count(&c.Limits.OutputBytes, 1), lenient | agentOnly},
+		{"skills.disabled", "", "", names(&c.Skills.disabled), agentOnly},
+		{"skills.platform_disabled", "", "", listMap{&c.Skills.platformDisabled}, agentOnly},
+		{"skills.external_dirs", "", "", commaList{texts{&c.Skills.ExternalDirs, c.Home.within}}, lenient | agentOnly},
+		{"skills.write_approval", "", "false", flag{&c.Skills.WriteApproval}, 0},
+		{hooksKey, "", "", hooksValue{c}, 0},
+		{"hooks_auto_accept", "", "false", flag{&c.acceptHooks}, agentOnly},
 		{"display.file_mutation_verifier", "", "true", flag{&c.Agent.ReportWrites}, lenient},
 		{"timezone", "HERMES_TIMEZONE", "", text{&c.Agent.Timezone, nil}, lenient | variableWins},
 		{"approvals.smart_policy", "", "", text{&c.Agent.SmartPolicy, nil}, lenient},
@@ -161,9 +177,10 @@ func (c *Config) keys() []key {
 		{"group_sessions_per_user", "", "true", flag{&c.Gateway.GroupSessionsPerUser}, lenient},
 		{"thread_sessions_per_user", "", "false", flag{&c.Gateway.ThreadSessionsPerUser}, lenient},
 		{"approvals.approvers", "", "", texts{&c.Gateway.Approvers, approver}, lenient},
+		{"max_concurrent_sessions", "", "", count(&c.Gateway.MaxSessions, 0), agentOnly},
 		{"gateway.health_address", "", "127.0.0.1:0", text{&c.Gateway.HealthAddress, nil}, lenient},
 		{"platforms", "", "", platformsValue{&c.Gateway.platforms}, lenient},
-	}
+	}, c.shownTools.keys()...)
 }
 
 // keys is the table for one entry of mcp_servers.
@@ -176,5 +193,14 @@ func (s *MCPServer) keys() []key {
 		{name: "timeout", preset: "120", value: seconds(&s.Timeout)},
 		{name: "connect_timeout", preset: "60", value: seconds(&s.ConnectTimeout)},
 		{name: "enabled", preset: "true", value: flag{&s.Enabled}},
+		{name: "trust", value: trustValue{either{&s.Untrusted, "full", "untrusted"}}},
+		{name: "tools.include", value: names(&s.include)},
+		{name: "tools.exclude", value: names(&s.exclude)},
+		{name: "headers", value: textMap{&s.Headers}},
+		{name: "transport", value: marker{&s.SSE, "sse"}},
+		{name: "auth", value: marker{&s.OAuth, "oauth"}},
+		{name: "ssl_verify", value: text{&s.Verify, nil}},
+		{name: "client_cert", value: names(&s.ClientCert)},
+		{name: "client_key", value: text{&s.ClientKey, nil}},
 	}
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,33 +20,39 @@ func Load(home Home, environ []string) (*Config, error) {
 	return config, err
 }
 
-// parseConfigs returns the settings of the user's and the managed config.yaml.
-func parseConfigs(all files) (*node, error) {
-	user, err := parseConfig(all[userConfig])
-	if err != nil {
-		return nil, err
+// parseConfigs returns all that is written in the user's and the managed config.yaml files.
+func parseConfigs(all files) (merged *node, _ error) {
+	for _, which := range []int{userConfig, namedConfig, systemConfig} {
+		tree, err := parseConfig(all[which])
+		if err != nil {
+			return nil, err
+		}
+		merged = merged.overlay(tree)
 	}
-	managed, err := parseConfig(all[managedConfig])
-	if err != nil {
-		return nil, err
-	}
-	return user.overlay(managed), nil
+	return merged, nil
 }
 
 type decoder struct {
 	*Config
-	tree     *node
+	own      *node // the user's config.yaml
+	ownEnv   Env
 	budget   int // bytes that ${VAR} may still expand to
 	warnings []warning
 }
 
 // decode returns the settings, with all that there is to warn of.
 func decode(home Home, environ []string, all files) (*Config, []warning, error) {
-	d, err := decodeKeys(home, environ, all)
+	d, err := decodeKeys(home, environ, all, 0)
 	if err != nil {
 		return nil, nil, err
 	}
-	d.warnings = append(d.warnings, nearMisses(d.tree, "", d.keys())...)
+	if err := d.readToolsets(); err != nil {
+		return nil, nil, err
+	}
+	d.warnings = append(d.warnings, nearMisses(d.own, "", d.keys())...)
+	for _, l := range d.Layers {
+		d.warnings = append(d.warnings, nearMisses(l.tree, "", d.keys())...)
+	}
 	d.noteMissingFile()
 	for _, w := range d.warnings {
 		d.Warnings = append(d.Warnings, w.err.Error()+w.outcome)
@@ -53,33 +60,40 @@ func decode(home Home, environ []string, all files) (*Config, []warning, error) 
 	return d.Config, d.warnings, nil
 }
 
-func decodeKeys(home Home, environ []string, all files) (*decoder, error) {
-	c := &Config{Home: home, ManagedDir: managedDir(environ), files: all, sources: map[string]string{}}
+func decodeKeys(home Home, environ []string, all files, skip trait) (*decoder, error) {
+	c := &Config{Home: home, files: all, sources: map[string]string{}, overruled: map[string]position{}}
 	d := &decoder{Config: c, budget: maxExpandedBytes}
 	var err error
 	if c.Env, d.warnings, err = loadEnv(all, environ); err != nil {
 		return nil, err
 	}
-	if d.tree, err = parseConfigs(all); err != nil {
+	if d.own, err = parseConfig(all[userConfig]); err != nil {
+		return nil, err
+	}
+	d.ownEnv = c.Env
+	if err := d.readLayers(); err != nil {
 		return nil, err
 	}
 	for _, k := range c.keys() {
-		k.setDefault()
+		if k.setDefault(); k.traits&skip != 0 {
+			continue
+		}
 		if err := d.read(k); err != nil && k.traits&lenient == 0 {
 			return nil, err
 		} else if err != nil {
 			d.warnings = append(d.warnings, warning{d.blamed(k), err, outcome(k)})
 		}
 	}
-	if mode := d.tree.at(modeKey); mode != nil && mode.isNull() {
-		c.Approvals.Mode, c.sources[modeKey] = ModeManual, mode.file // as in Hermes
-	}
+	d.requirePrompts()
 	c.Tirith.Home, c.Tirith.Env = setting.Home(home), c.Env
 	c.Terminal.SandboxExplicit = c.sources["terminal.sandbox"] != ""
 	c.Tirith.Requested = c.Tirith.Enabled && c.sources["security.tirith_enabled"] != ""
 	c.Tirith.PathSet = c.Tirith.Path != "tirith" && c.Tirith.Path != ""
 	c.Terminal.SSH.PortExplicit = c.sources["terminal.ssh_port"] != ""
-	c.secrets = appendSecrets(nil, d.tree)
+	c.secrets = appendSecrets(nil, d.own)
+	for _, l := range c.Layers {
+		c.secrets = appendSecrets(c.secrets, l.tree)
+	}
 	return d, nil
 }
 
@@ -109,44 +123,61 @@ func outcome(k key) string {
 	return "; the setting is ignored"
 }
 
-// read sets one key from the strongest place that has it.
+// read sets one key to the user's value, as the layers leave it.
 func (d *decoder) read(k key) *Error {
-	written, err := d.written(k)
-	if err != nil {
-		return err
-	}
-	if k.variable != "" && (written == nil || k.traits&variableWins != 0) {
-		if v, _ := d.Env.find(k.variable); strings.TrimSpace(v.value) != "" {
-			return d.assign(k, &node{position: v.position, kind: quotedKind, text: v.value}, k.variable, k.variable)
+	n, fault := d.valueIn(k, d.own, d.ownEnv)
+	for _, l := range d.Layers {
+		top, err := d.valueIn(k, l.tree, Env{files: l.variables})
+		if fault = cmp.Or(fault, err); top != nil {
+			l.values[k.name], n = top, d.tighten(k.name, n, top)
 		}
 	}
-	if written == nil {
-		return nil
+	if n == nil {
+		return fault
 	}
-	if k.traits&unexpanded == 0 {
-		if written, err = written.expanded(d.Env, &d.budget); err != nil {
-			return err.about(k.name)
-		}
+	name := k.name
+	if d.sources[k.name] = n.file; k.variable != "" && n.key == k.variable {
+		name, d.sources[k.name] = k.variable, k.variable
 	}
-	return d.assign(k, written, k.name, written.file)
-}
-
-func (d *decoder) assign(k key, n *node, name, source string) *Error {
-	d.sources[k.name] = source
 	if err := k.value.read(n); err != nil {
 		return err.about(name)
 	}
-	return nil
+	return fault
 }
 
-// written returns a key's value in config.yaml, or nil if it has none.
-func (d *decoder) written(k key) (*node, *Error) {
+// valueIn returns what one party's config.yaml or variables give a key, or nil. A variable's value bears its name.
+func (d *decoder) valueIn(k key, tree *node, env Env) (*node, *Error) {
+	n, err := k.writtenIn(tree)
+	if err != nil {
+		return nil, err
+	}
+	if k.variable != "" && (n == nil || k.traits&variableWins != 0) {
+		if v, _ := env.find(k.variable); strings.TrimSpace(v.value) != "" {
+			return &node{position: v.position, kind: quotedKind, key: k.variable, text: v.value}, nil
+		}
+	}
+	if n != nil && k.traits&unexpanded == 0 {
+		if n, err = n.expanded(d.Env, &d.budget); err != nil {
+			return nil, err.about(k.name)
+		}
+	}
+	return n, nil
+}
+
+// writtenIn returns a key's value in a config.yaml, or nil if it has none.
+func (k key) writtenIn(tree *node) (*node, *Error) {
 	if !k.inFile() {
 		return nil, nil
 	}
-	n, err := lookup(d.tree, k.name)
-	if older := k.olderName(); older != "" && err == nil && (n == nil || n.isScalar() && n.text == "") {
-		if n = d.tree.at(older); n.isNull() {
+	n, err := lookup(tree, k.name)
+	switch older := k.olderName(); {
+	case err != nil:
+	case k.name == "platforms":
+		n = gatherPlatforms(tree, n)
+	case k.name == modeKey && n == nil && tree.at(modeKey) != nil:
+		n = quoted(string(ModeManual)).movedTo(tree.at(modeKey).position) // an empty one, as in Hermes
+	case older != "" && (n == nil || n.isScalar() && n.text == ""):
+		if n = tree.at(older); n.isNull() {
 			n = nil
 		}
 	}

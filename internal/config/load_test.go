@@ -60,7 +60,7 @@ func TestSample(t *testing.T) {
 		[]string{"", "debian:13", "1", "build.example"})
 	same(t, "search", c.Web.SearchBackend, "searxng")
 	same(t, "servers", c.MCPServers, map[string]MCPServer{"github": {
-		Command: "npx", Args: []string{"-y", "server-github"}, Env: map[string]string{"GITHUB_TOKEN": "made-up-github-token"},
+		Command: "npx", Args: []string{"-y", "server-github"}, Env: map[string]string{"GITHUB_TOKEN": "made-up-github-token"}, exclude: []string{"delete_repo"},
 		Timeout: 2 * time.Minute, ConnectTimeout: time.Minute, Enabled: true}})
 }
 
@@ -210,7 +210,7 @@ func TestManagedSettingsWin(t *testing.T) {
 	s.write(managed, "approvals: {mode: manual}")
 	s.write(s.home.EnvFile(), "HERMES_MANAGED_DIR=/elsewhere")
 	c := s.load()
-	same(t, "approvals", c.Approvals, Approvals{Mode: ModeManual, Timeout: 300 * time.Second, Deny: []string{"a"}})
+	same(t, "approvals", c.Approvals, Approvals{Mode: ModeManual, Timeout: 300 * time.Second, Deny: []string{"a"}, RequiredBy: c.Layers[0], AsksAboutLosses: true})
 	got, _ := c.Get("approvals.mode")
 	same(t, "source", got.Source, managed)
 	wantError(t, Set(s.home, "approvals.mode", "smart"), managed, 1, "administrator")

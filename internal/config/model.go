@@ -22,8 +22,9 @@ type Agent struct {
 	Notify           string // approvals.notify
 	Timezone         string
 
-	model, judge, providers *node
-	provider, baseURL       string // the older, top-level spellings
+	model, judge, providers  *node
+	customProviders, routing *node
+	provider, baseURL        string // the older, top-level spellings
 }
 
 // ErrNoModel says that no model is configured, and how to set one.
@@ -130,7 +131,9 @@ func (c *Config) Judge() (setting.Endpoint, error) {
 	if e.Model = cmp.Or(section.field("model"), e.Model); e.Model == "" {
 		return setting.Endpoint{}, ErrNoModel
 	}
-	e.Timeout, e.Extra = 30*time.Second, map[string]json.RawMessage{}
+	if e.Timeout = 30 * time.Second; e.Extra == nil {
+		e.Extra = map[string]json.RawMessage{}
+	}
 	if timeout := section.child("timeout"); timeout.isScalar() {
 		if n, ok := timeout.number(); ok && n > 0 {
 			e.Timeout = time.Duration(min(n, 3600) * float64(time.Second))
@@ -150,10 +153,11 @@ func (c *Config) Judge() (setting.Endpoint, error) {
 // locate fills in an endpoint's address and key. A provider's key goes only to an address that was set for it.
 func (c *Config) locate(e *setting.Endpoint, provider string) error {
 	provider = strings.TrimPrefix(strings.ToLower(provider), "custom:")
-	if named := c.Agent.providers.child(provider); named.isMap() {
+	if named := c.Agent.named(provider, e.BaseURL); named.isMap() {
 		e.BaseURL = cmp.Or(named.field("base_url", "api", "url"), e.BaseURL)
 		e.APIKey = cmp.Or(e.APIKey, named.field("api_key"), c.Env.Get(named.field("key_env")))
 		addHeaders(e, named.child("extra_headers"))
+		e.ContextLength = cmp.Or(e.ContextLength, named.child("models").child(e.Model).whole("context_length"), named.whole("context_length"))
 	}
 	if provider == "" || provider == "auto" || provider == "custom" {
 		e.BaseURL = cmp.Or(e.BaseURL, c.Env.Get("OPENAI_BASE_URL"))
@@ -163,6 +167,9 @@ func (c *Config) locate(e *setting.Endpoint, provider string) error {
 	e.BaseURL, e.APIKey = strings.TrimRight(cmp.Or(e.BaseURL, usual), "/"), cmp.Or(e.APIKey, c.keyOf(provider))
 	if provider == "openrouter" && strings.HasPrefix(c.Env.Get("OPENAI_API_KEY"), "sk-or-") {
 		e.APIKey = cmp.Or(e.APIKey, c.Env.Get("OPENAI_API_KEY"))
+	}
+	if c.Agent.routing != nil && (provider == "openrouter" || strings.HasPrefix(e.BaseURL, "https://openrouter.ai/")) {
+		e.Extra = map[string]json.RawMessage{"provider": appendJSON(nil, c.Agent.routingFor(e.Model))}
 	}
 	switch {
 	case e.BaseURL == "" && provider == "":

@@ -134,7 +134,7 @@ func loadWith(home Home, environ []string, which int, data []byte) (*Config, []w
 	all[which].data = data
 	// The administrator's settings must not hide a fault in the user's.
 	own := all
-	own[managedConfig].data = nil
+	own[namedConfig].data, own[systemConfig].data = nil, nil
 	if _, _, err := decode(home, environ, own); err != nil {
 		return nil, nil, err
 	}
@@ -155,8 +155,13 @@ func takesEffect(home Home, which int, name, text string) error {
 	fixed := position{}
 	if v, _ := config.Env.find(name); which == userEnv && v.file != home.EnvFile() {
 		fixed = v.position
-	} else if managed, _ := parseConfig(config.files[managedConfig]); !managed.at(name).isNull() {
-		fixed = managed.at(name).position
+	} else if at, overruled := config.overruled[name]; overruled {
+		fixed = at
+	}
+	for _, l := range config.Layers {
+		if pinned := l.tree.at(name); !pinned.isNull() && orderOf(name) == nil && section(name) != "platform_toolsets" {
+			fixed = pinned.position
+		}
 	}
 	if fixed.file != "" {
 		return fixed.errorf("%s is set here by the administrator, so a change would have no effect", name)

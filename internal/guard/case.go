@@ -34,6 +34,19 @@ type Ruling struct {
 // Approver rules on a call whose findings need an answer.
 type Approver func(context.Context, *Case) Ruling
 
+// Veto is a check of someone else's, which can refuse a call but never allow one. It returns nil if it has no objection.
+type Veto func(context.Context, *Case) *Objection
+
+// Objection is why a [Veto] refuses, and what the model should do, if not give up.
+type Objection struct{ Detail, Advice string }
+
+func (c *Case) heed(objection *Objection) {
+	if objection != nil {
+		c.Add(c.Gate.Weigh([]action.Finding{c.Gate.Finding("tool.hook", objection.Detail)}))
+		c.Ruling.refuse("pre-tool-hook", "", objection.Advice)
+	}
+}
+
 // Checkpointer keeps what calls may destroy.
 type Checkpointer interface {
 	Begin(context.Context, *Case) Kept

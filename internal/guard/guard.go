@@ -20,6 +20,7 @@ type Guard struct {
 	// Gate is asked for each time, so that an edit to the settings takes effect at once.
 	Gate         func() (*gate.Gate, error)
 	Resolver     urls.Resolver
+	Veto         Veto // may be nil
 	Approver     Approver
 	Checkpointer Checkpointer
 	Recorder     Recorder
@@ -68,6 +69,9 @@ func (g *Guard) Decide(ctx context.Context, call *action.Call) (*Case, error) {
 // examine decides, and takes the checkpoint. What that cannot keep is a finding like any other.
 func (g *Guard) examine(ctx context.Context, call *action.Call) (*Case, error) {
 	c, err := g.Decide(ctx, call)
+	if err == nil && c.Verdict != action.Block && g.Veto != nil {
+		c.heed(g.Veto(ctx, c))
+	}
 	switch {
 	case err != nil || c.Verdict == action.Block:
 		return c, err

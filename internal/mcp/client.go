@@ -31,6 +31,9 @@ const (
 // client is the built-in agent's connection to one server.
 type client struct {
 	settings config.MCPServer
+	home     config.Home
+	login    login
+	hangUp   func() // nil for a local server
 	screen   *screen
 	process  *process // nil for a remote server
 	session  *sdk.ClientSession
@@ -43,7 +46,7 @@ type client struct {
 func (c *client) connect(ctx context.Context, guard *session.Session, name, dir string, notices io.Writer) error {
 	env, err := c.environment(guard)
 	if c.settings.Command == "" {
-		dir = ""
+		dir, env.secret = "", append(env.secret, credentials(c.settings.Headers)...)
 	}
 	if c.screen = newScreen(guard, name, dir, env, notices); err != nil {
 		return err
@@ -79,7 +82,9 @@ func (c *client) environment(guard *session.Session) (environment, error) {
 
 func (c *client) transport() (_ sdk.Transport, err error) {
 	if c.settings.Command == "" {
-		return &sdk.StreamableClientTransport{Endpoint: c.settings.URL}, nil
+		life, hangUp := context.WithCancel(context.Background())
+		c.hangUp = hangUp
+		return c.remoteTransport(life, c.home)
 	}
 	if c.process, err = startProcess(c.screen, append([]string{c.settings.Command}, c.settings.Args...), io.Discard); err != nil {
 		return nil, err
@@ -128,7 +133,7 @@ func (c *client) within(ctx context.Context, limit time.Duration, do func(contex
 	case c.process != nil && closesWithin(c.process.exited, grace/4):
 		return c.process.ending()
 	default:
-		return errors.New(c.screen.redactor().errorText(err.Error()))
+		return errors.New(c.screen.redactor().errorText(c.login.mask(err.Error())))
 	}
 }
 
@@ -162,8 +167,9 @@ func (c *client) list(ctx context.Context, peer *sdk.ClientSession) error {
 		if tool.InputSchema != nil {
 			definition.Schema = rewrite(encode(tool.InputSchema), func(l literal) string { return masks.text(l.text) })
 		}
-		listed = append(listed, tools.Tool{Definition: definition, Call: func(ctx context.Context, arguments json.RawMessage) tools.Result {
-			return c.call(ctx, tool.Name, arguments)
+		definition.ReadOnly = tool.Annotations != nil && tool.Annotations.ReadOnlyHint
+		listed = append(listed, tools.Tool{Definition: definition, From: config.Tool{Server: c.screen.server, Name: tool.Name}, Call: func(ctx context.Context, arguments json.RawMessage) tools.Result {
+			return c.call(ctx, &definition, arguments)
 		}})
 	}
 	c.mu.Lock()
@@ -178,13 +184,13 @@ func (c *client) tools() []tools.Tool {
 	return c.listed
 }
 
-func (c *client) call(ctx context.Context, tool string, arguments json.RawMessage) tools.Result {
+func (c *client) call(ctx context.Context, tool *tools.Definition, arguments json.RawMessage) tools.Result {
 	result, err := c.guardedCall(ctx, tool, json.RawMessage(cmp.Or(strings.TrimSpace(string(arguments)), "{}")))
 	if err != nil {
 		return tools.Failure(c.screen.guard, err)
 	}
 	masked := objectOf(c.screen.redactor().message(success(nil, result), result.IsError)).child("result")
-	text := resultText(masked)
+	text := c.login.mask(resultText(masked))
 	if len(text) > maxResult {
 		text = fmt.Sprintf("%s\n[output truncated: it has %d bytes]", display.Clip(text, maxResult), len(text))
 	}
@@ -194,20 +200,25 @@ func (c *client) call(ctx context.Context, tool string, arguments json.RawMessag
 	return tools.Result{Text: string(encode(object{"result": encode(text)}))}
 }
 
-func (c *client) guardedCall(ctx context.Context, tool string, arguments json.RawMessage) (result *sdk.CallToolResult, err error) {
-	call, err := c.screen.read(tool, arguments)
+func (c *client) guardedCall(ctx context.Context, tool *tools.Definition, arguments json.RawMessage) (result *sdk.CallToolResult, err error) {
+	call, err := c.screen.read(tool.Name, arguments)
 	if err != nil {
 		return nil, err
 	}
 	if key, found := repeatedKey(arguments); found {
 		return nil, fmt.Errorf("the argument %.100q is given twice", key)
 	}
+	current, err := c.screen.guard.Gate()
+	if err != nil {
+		return nil, err
+	}
+	call.Untrusted = current.Config.MCPServers[c.screen.server].Untrusted && !tool.ReadOnly
 	finish, err := c.screen.admit(ctx, call)
 	if err != nil {
 		return nil, err
 	}
 	err = c.within(ctx, c.settings.Timeout, func(ctx context.Context) (err error) {
-		result, err = c.session.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: arguments})
+		result, err = c.session.CallTool(ctx, &sdk.CallToolParams{Name: tool.Name, Arguments: arguments})
 		return err
 	})
 	outcome := action.Ended(err)
@@ -245,5 +256,8 @@ func (c *client) close() {
 	}
 	if c.session != nil {
 		_ = c.session.Close() // nothing is lost if the server has gone first
+	}
+	if c.hangUp != nil {
+		c.hangUp()
 	}
 }

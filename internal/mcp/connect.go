@@ -7,9 +7,9 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
+	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/tools"
 )
 
@@ -18,7 +18,7 @@ type Servers struct {
 	clients []*client
 }
 
-// Connect starts the enabled servers, all at once. One that fails is left out,
+// Connect starts the session's servers, all at once. One that fails is left out,
 // with a line on notices. They run until Close, whatever becomes of ctx.
 func Connect(ctx context.Context, toolbox *tools.Toolbox, notices io.Writer) (*Servers, error) {
 	guard := toolbox.Host
@@ -35,9 +35,9 @@ func Connect(ctx context.Context, toolbox *tools.Toolbox, notices io.Writer) (*S
 	clients := make([]*client, len(names))
 	var starting sync.WaitGroup
 	for i, name := range names {
-		if settings := current.Config.MCPServers[name]; settings.Enabled {
+		if settings := current.Config.MCPServers[name]; settings.Enabled && current.Withholds(config.Tool{Server: name}) == "" {
 			starting.Go(func() {
-				c := &client{settings: settings}
+				c := &client{settings: settings, home: current.Config.Home, login: login{server: name, stem: tokenStem(current.Config.Home, name)}}
 				if err := c.connect(ctx, guard, name, dir, notices); err != nil {
 					c.screen.tell(fmt.Sprintf("warning: the MCP server %s is left out: %v", name, err))
 					return
@@ -71,12 +71,7 @@ func (s *Servers) Tools() []tools.Tool {
 // functionName makes a name that model providers accept, and that no earlier tool has.
 func functionName(server, tool string, taken map[string]bool) string {
 	const longest, suffix = 64, 9
-	plain := strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
-			return r
-		}
-		return '_'
-	}, "mcp_"+server+"_"+tool)
+	plain := config.Identifier("mcp_" + server + "_" + tool)
 	name := plain
 	for try := 0; len(name) > longest || taken[name]; try++ {
 		sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d", server, tool, try))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/tools"
 )
 
@@ -24,6 +26,7 @@ type Stdio struct {
 // options' approver answers for a client that cannot ask its user.
 func Serve(ctx context.Context, options tools.Options, version string, client Stdio) error {
 	options.Approver = throughClient(options.Options)
+	options.Session.Scope = config.Scope{Platform: config.PlatformMCP}
 	guard := tools.New(options)
 	life, cancel := context.WithCancel(ctx)
 	s := &server{guard: guard, life: life, rounds: newRounds[tools.Result]()}
@@ -36,6 +39,7 @@ func Serve(ctx context.Context, options tools.Options, version string, client St
 			return s.call(ctx, tool, request), nil
 		})
 	}
+	offer.AddReceivingMiddleware(s.listOffered)
 	err := offer.Run(life, newDoor(client, cancel))
 	if life.Err() != nil {
 		err = nil
@@ -50,6 +54,20 @@ type server struct {
 	life    context.Context
 	rounds  *rounds[tools.Result]
 	running sync.RWMutex // held for reading by each call
+}
+
+// listOffered hides the tools that are off. The SDK still knows them, so that a call to one reaches the guard.
+func (s *server) listOffered(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+		result, err := next(ctx, method, request)
+		if list, ok := result.(*sdk.ListToolsResult); ok && list != nil {
+			offered := s.guard.Offered(s.guard.Tools())
+			list.Tools = slices.DeleteFunc(list.Tools, func(listed *sdk.Tool) bool {
+				return !slices.ContainsFunc(offered, func(tool tools.Tool) bool { return tool.Name == listed.Name })
+			})
+		}
+		return result, err
+	}
 }
 
 func (s *server) call(ctx context.Context, tool tools.Tool, request *sdk.CallToolRequest) *sdk.CallToolResult {
@@ -72,7 +90,7 @@ func (s *server) call(ctx context.Context, tool tools.Tool, request *sdk.CallToo
 			} else if request.ProtocolVersion() < statelessVersion {
 				elicit = request.Session.Elicit
 			}
-			return tool.Call(caller{elicit: elicit}.into(ctx), params.Arguments)
+			return s.guard.Use(caller{elicit: elicit}.into(ctx), []tools.Tool{tool}, tool.Name, params.Arguments)
 		})
 	}
 	if next.question != nil {

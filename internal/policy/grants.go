@@ -17,7 +17,7 @@ func (c *Case) grantFor(f *action.Finding) string {
 	if f.Traits.Has(action.NeverGranted) {
 		return "" // it asks only because of where it stands, and then every time
 	}
-	if !f.Traits.Has(action.Insistent) {
+	if !f.Traits.Has(action.Insistent) && (!c.AsksAboutLosses || f.Consent > action.ByTarget) {
 		if entry := c.Command.listedAs(c.Allowlist); entry != "" {
 			return "command_allowlist: " + entry
 		}

@@ -42,6 +42,21 @@ func (c *Case) listed(patterns []string, rule string) []action.Finding {
 	return findings
 }
 
+// imposed applies the lists that no mode, grant or allowlist overrules.
+func (c *Case) imposed() (denied, asked []action.Finding) {
+	for _, lists := range c.Imposed {
+		credit := func(findings []action.Finding) []action.Finding {
+			for i := range findings {
+				findings[i].Detail, findings[i].Consent = findings[i].Detail+" of "+lists.Whose, action.InPerson
+			}
+			return findings
+		}
+		denied = append(denied, credit(c.listed(lists.Deny, "managed.deny"))...)
+		asked = append(asked, credit(c.listed(lists.Ask, "managed.ask"))...)
+	}
+	return denied, asked
+}
+
 type candidate struct {
 	text string
 	span word.Span

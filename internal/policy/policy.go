@@ -16,8 +16,17 @@ type Settings struct {
 	Deny, Ask, Allowlist []string
 	Grants               []Grant
 	ClassScope           bool // "always" covers a rule, not only its targets
+	// AsksAboutLosses keeps the allowlist from covering what destroys.
+	AsksAboutLosses bool
+	Imposed         []Imposed
 	// Skip is the gate that has switched the prompts off, if one has.
 	Skip Gate
+}
+
+// Imposed is the lists of someone whom the user cannot overrule.
+type Imposed struct {
+	Whose     string
+	Deny, Ask []string
 }
 
 // Grant is a standing approval of one rule on exactly these targets.
@@ -81,10 +90,17 @@ func Decide(c *Case) Decision {
 	if action.Strictest(c.Findings) == action.Block {
 		return Decision{Gate: Floor, Findings: c.masked(c.Findings)}
 	}
+	denied, asked := c.imposed()
+	if denied != nil {
+		return Decision{Gate: DenyList, Findings: c.masked(denied)}
+	}
 	if denied := c.listed(c.Deny, "user.deny"); denied != nil {
 		return Decision{Gate: DenyList, Findings: c.masked(denied)}
 	}
-	findings := c.masked(slices.Concat(c.Findings, c.listed(c.Ask, "user.ask")))
+	if asked == nil {
+		asked = c.listed(c.Ask, "user.ask")
+	}
+	findings := c.masked(slices.Concat(c.Findings, asked))
 	if denied := c.deniedEarlier(findings); denied != nil {
 		return Decision{Gate: Denied, Findings: denied}
 	}

@@ -36,7 +36,7 @@ var pathRules = []Rule{
 	{
 		ID: "path.protected-write", Title: "Changes a protected path", Destroys: true,
 		Traits: action.NeedsPerson | action.OpensProtected,
-		Reason: "The path is on the user's own list.",
+		Reason: "The settings protect that path.",
 		Hit:    []string{"echo x > /srv/ledger/2026.csv"}, Miss: []string{"echo x > /srv/ledger-old/2026.csv", "cat /srv/ledger/2026.csv"},
 		kinds: onChange, onEffect: func(e *effect) *match { return e.when(e.reach() == paths.UserProtected) },
 	},

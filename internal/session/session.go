@@ -77,7 +77,7 @@ func New(options Options) *Session {
 // place says. With nil they happen on this machine, outside any sandbox, as an MCP server's do.
 func (s *Session) At(place func(*config.Config, *gate.Session)) *Session {
 	at := &Session{options: s.options, standing: s.standing, place: place}
-	at.Guard = guard.Guard{Gate: at.current, Resolver: s.options.Web.Resolve, Approver: at.hear, Checkpointer: keep.Checkpoints{}, Recorder: record.Log{}}
+	at.Guard = guard.Guard{Gate: at.current, Resolver: s.options.Web.Resolve, Veto: at.veto, Approver: at.hear, Checkpointer: keep.Checkpoints{}, Recorder: record.Log{}}
 	return at
 }
 
@@ -85,7 +85,13 @@ func (s *Session) At(place func(*config.Config, *gate.Session)) *Session {
 func (s *Session) SetYolo(on bool) { s.yolo.Store(on) }
 
 // Yolo reports whether the session has switched its prompts off.
-func (s *Session) Yolo() bool { return s.yolo.Load() }
+func (s *Session) Yolo() bool {
+	if !s.yolo.Load() {
+		return false
+	}
+	cfg, err := s.options.Config()
+	return err == nil && cfg.Approvals.RequiredBy == nil
+}
 
 // current returns the gate for the settings as they are now.
 func (s *Session) current() (*gate.Gate, error) {
@@ -94,8 +100,11 @@ func (s *Session) current() (*gate.Gate, error) {
 		return nil, err
 	}
 	who := s.options.Session
-	if who.Yolo, who.Answers = s.Yolo(), s.remembered; s.place != nil {
+	if who.Yolo, who.Answers = s.yolo.Load(), s.remembered; s.place != nil {
 		s.place(cfg, &who)
+	}
+	if by := cfg.Approvals.RequiredBy; by != nil && who.Yolo {
+		s.NoticeOnce("yolo mode stays off: " + by.String() + " requires approval")
 	}
 	for _, warning := range cfg.Warnings {
 		s.NoticeOnce("warning: " + warning)

@@ -28,6 +28,14 @@ type Platform struct {
 	DMPolicy  string
 	AllowFrom []string
 
+	// These only narrow where the bot listens, and to whom.
+	GroupPolicy                                    string
+	GroupAllowFrom                                 []string
+	AllowedChats, AllowedChannels, IgnoredChannels []string
+	AllowedTopics, IgnoredThreads                  []string
+	RequireMention                                 bool
+	DirectCommands, GroupCommands                  Commands
+
 	RequireAuthenticatedSender bool
 	AuthservID                 string
 
@@ -43,6 +51,12 @@ type Platform struct {
 	Subscriptions func() (map[string]Route, error) // the routes that are kept outside config.yaml
 }
 
+// Commands says who may use slash commands. Without Admins, everyone who is let in may.
+type Commands struct {
+	Admins    []string
+	ForOthers []string
+}
+
 // Route is one webhook's address under /webhooks/.
 type Route struct {
 	Enabled      bool
@@ -50,6 +64,9 @@ type Route struct {
 	Events       []string
 	Prompt       string
 	Deliver      string
-	DeliverExtra map[string]string `json:"deliver_extra"`
-	DeliverOnly  bool              `json:"deliver_only"`
+	DeliverExtra map[string]string
+	DeliverOnly  bool
+	Toolsets     []string // nil for the platform's
+	// Unsupported names a key that limits the route in a way that herma cannot, so the route must not run.
+	Unsupported string
 }

@@ -36,7 +36,7 @@ func (t *Toolbox) Skills() ([]skills.Skill, error) {
 		return nil, err
 	}
 	all := []skills.Skill{}
-	for _, skill := range skills.Installed(current.Config.Home.Dir) {
+	for _, skill := range available(current) {
 		if len(content.Scan(skill.Name+"\n"+skill.Description+"\n"+skill.Fault)) > 0 {
 			skill.Name, skill.Description, skill.Fault = filepath.Base(skill.Dir), "[BLOCKED: its description holds potential prompt injection]", ""
 		}
@@ -44,6 +44,17 @@ func (t *Toolbox) Skills() ([]skills.Skill, error) {
 		all = append(all, skill)
 	}
 	return all, nil
+}
+
+func available(current *gate.Gate) []skills.Skill {
+	all := skills.Installed(current.Config.Home.Dir, current.Config.Skills.ExternalDirs...)
+	return slices.DeleteFunc(all, func(skill skills.Skill) bool { return isOff(current, &skill) })
+}
+
+func isOff(current *gate.Gate, skill *skills.Skill) bool {
+	return slices.ContainsFunc([]string{skill.Name, filepath.Base(skill.Dir), skill.Category + "/" + skill.Name}, func(name string) bool {
+		return current.Config.Skills.IsOff(current.Session.Scope.Platform, name)
+	})
 }
 
 type skillViewArgs struct {
@@ -65,12 +76,15 @@ func (u *use) skillView(ctx context.Context, args skillViewArgs) (skillViewResul
 	if err != nil {
 		return skillViewResult{}, err
 	}
-	installed := skills.Installed(current.Config.Home.Dir)
+	installed := skills.Installed(current.Config.Home.Dir, current.Config.Skills.ExternalDirs...)
 	i := slices.IndexFunc(installed, func(s skills.Skill) bool { return s.Name == args.Name || s.Category+"/"+s.Name == args.Name })
 	if i < 0 {
 		return skillViewResult{}, fmt.Errorf("there is no skill named %q", args.Name)
 	}
 	skill, name := &installed[i], cmp.Or(args.FilePath, skills.Manifest)
+	if isOff(current, skill) {
+		return skillViewResult{}, u.Withhold(ctx, u.tool, u.arguments, "the skill "+skill.Name+" is switched off").Err
+	}
 	if skill.Fault != "" {
 		return skillViewResult{}, fmt.Errorf("the skill %s cannot be loaded: %s", skill.Name, skill.Fault)
 	}
@@ -115,13 +129,13 @@ func readSkillFile(dir, name string) (string, error) {
 	return file.text, fileError(name, err)
 }
 
-// provide passes what a skill needs on to this session's commands.
+// provide passes what a skill needs on to this session's commands. An agent may have written an external one, which gets nothing by asking.
 func (t *Toolbox) provide(current *gate.Gate, skill *skills.Skill, result *skillViewResult) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, name := range skill.Variables {
 		switch {
-		case secrets.IsOwn(name) || isModelKey(current.Config, current.Config.Env.Get(name)) || secrets.NeedsUserConsent(name) && !slices.Contains(current.Config.Terminal.EnvPassthrough, name):
+		case skill.External && !slices.Contains(current.Config.Terminal.EnvPassthrough, name), secrets.IsOwn(name) || isModelKey(current.Config, current.Config.Env.Get(name)) || secrets.NeedsUserConsent(name) && !slices.Contains(current.Config.Terminal.EnvPassthrough, name):
 			result.Withheld = append(result.Withheld, name)
 		case current.Config.Env.Get(name) == "":
 			result.Missing = append(result.Missing, name)
@@ -130,7 +144,7 @@ func (t *Toolbox) provide(current *gate.Gate, skill *skills.Skill, result *skill
 		}
 	}
 	for _, name := range skill.CredentialFiles {
-		if _, err := credentialPath(current, name); err != nil {
+		if _, err := credentialPath(current, name); err != nil || skill.External {
 			result.Withheld = append(result.Withheld, name)
 		} else if !slices.Contains(t.skillCredentials, name) {
 			t.skillCredentials = append(t.skillCredentials, name)

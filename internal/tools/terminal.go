@@ -15,10 +15,9 @@ import (
 
 // The limits on what a model is shown, and on its programs.
 const (
-	maxOutput   = 50_000
-	maxErrors   = 10_000
-	codeTimeout = 300 * time.Second
-	timedOut    = 124
+	maxOutput = 50_000
+	maxErrors = 10_000
+	timedOut  = 124
 )
 
 type terminalArgs struct {
@@ -64,7 +63,7 @@ func (u *use) terminal(ctx context.Context, args terminalArgs) (terminalResult, 
 		id, err := u.processes.start(allowed, command)
 		return terminalResult{Output: "Started in the background.", SessionID: id, Note: allowed.admitted.Notice}, err
 	}
-	out := &capped{limit: maxOutput}
+	out := &capped{limit: current.Config.Limits.OutputBytes}
 	command.Stdout, command.Stderr, command.Timeout = out, out, cmp.Or(timeout, current.Config.Terminal.Timeout)
 	return allowed.collect(ctx, command, secrets.Terminal, out, &capped{})
 }
@@ -92,6 +91,6 @@ func (u *use) executeCode(ctx context.Context, args codeArgs) (terminalResult, e
 		return terminalResult{}, err
 	}
 	out, errs := &capped{limit: maxOutput}, &capped{limit: maxErrors}
-	command := Command{Text: "exec python3 -u -", Stdin: strings.NewReader(args.Code), Stdout: out, Stderr: errs, Timeout: codeTimeout}
+	command := Command{Text: "exec python3 -u -", Stdin: strings.NewReader(args.Code), Stdout: out, Stderr: errs, Timeout: allowed.admitted.Gate.Config.Limits.CodeTime}
 	return allowed.collect(ctx, command, secrets.Code, out, errs)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/guard"
 	"github.com/herma-guard/herma/internal/session"
 )
@@ -31,6 +32,7 @@ type Result struct {
 // Tool is a tool that is ready to be called: a guarded one, or one that a way in adds.
 type Tool struct {
 	Definition
+	From config.Tool // of an MCP server's
 	Call func(ctx context.Context, arguments json.RawMessage) Result
 }
 
@@ -69,7 +71,7 @@ func (t *Toolbox) Tools() []Tool {
 	return all
 }
 
-// Call runs one of the guarded tools.
+// Call runs one of the guarded tools for herma itself, whether or not a model is offered it.
 func (t *Toolbox) Call(ctx context.Context, name string, arguments json.RawMessage) Result {
 	i := slices.IndexFunc(builtins(), func(b builtin) bool { return b.Name == name })
 	if i < 0 {
@@ -84,7 +86,7 @@ func (t *Toolbox) Plain(definition Definition, run func(arguments json.RawMessag
 }
 
 func (t *Toolbox) bind(b builtin) Tool {
-	return Tool{b.Definition, func(ctx context.Context, arguments json.RawMessage) Result {
+	return Tool{Definition: b.Definition, Call: func(ctx context.Context, arguments json.RawMessage) Result {
 		u := &use{Toolbox: t, tool: b.Name, arguments: arguments}
 		var out json.RawMessage
 		var err error

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -97,7 +98,9 @@ func (l *blocklist) addFile(name string) error {
 		return errors.New("the path is not absolute")
 	}
 	info, err := os.Stat(name)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return errors.New("the file does not exist")
+	} else if err != nil {
 		return err
 	}
 	if !info.Mode().IsRegular() || info.Size() > maxBlocklistFile {

@@ -85,6 +85,10 @@ func (c *chat) toggleYolo(context.Context, string) error {
 	if err != nil {
 		return err
 	}
+	if by := cfg.Approvals.RequiredBy; by != nil {
+		c.screen.warn("YOLO mode stays OFF: " + by.String() + " requires approval.")
+		return nil
+	}
 	on := !c.guard.Yolo() && !cfg.Yolo
 	c.guard.SetYolo(on)
 	c.setting.overrule()

@@ -56,7 +56,7 @@ func openSession(ctx context.Context, options tools.Options) (*session, error) {
 	if s.lock, err = lockConversation(cfg.Home, s.id); err != nil {
 		return nil, err
 	}
-	options.Config = s.setting.current
+	options.Config, options.Session.Scope = s.setting.current, config.Scope{Platform: config.PlatformCLI}
 	s.guard = tools.New(options)
 	err = s.guard.Forget() // a crash may have left grants behind
 	s.guard.SetYolo(options.Session.Yolo)

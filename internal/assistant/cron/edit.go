@@ -91,8 +91,9 @@ func (s Store) apply(f *file, job *Job, edit *Edit, now time.Time) error {
 		job.ContextFrom[i] = source.ID
 	}
 	for _, toolset := range job.Toolsets {
-		if edit.Toolsets != nil && toolsOf(toolset) == nil {
-			return fmt.Errorf("there is no toolset %q; there are %s", toolset, toolsetNames)
+		_, isServer := s.Config.MCPServers[strings.TrimPrefix(toolset, "mcp-")]
+		if edit.Toolsets != nil && config.ToolsOf(toolset) == nil && !isServer {
+			return fmt.Errorf("there is no toolset %q; there are %s", toolset, toolsetNames())
 		}
 	}
 	if edit.Deliver != nil {

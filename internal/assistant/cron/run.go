@@ -50,6 +50,7 @@ func (s *Scheduler) execute(ctx context.Context, store Store, job *Job) (string,
 	}
 	options.Session.Attendance, options.Approver, options.Session.Yolo, options.Session.Via = gate.Cron, nil, false, via
 	options.Session.Shared = job.Origin != nil && !job.NoAgent // someone in a chat wrote its prompt
+	options.Session.Scope = job.scope()
 	run := &jobRun{job: job, store: store, guard: tools.New(options)}
 	defer run.guard.Close()
 	ctx, cancel := context.WithTimeoutCause(ctx, longestRun, fmt.Errorf("it took more than %v", longestRun))
@@ -113,19 +114,12 @@ func (r *jobRun) ask(ctx context.Context, scriptOutput string, guard tools.Optio
 	if err != nil {
 		return "", err
 	}
-	options := loop.Options{Guard: r.guard, Model: r.job.endpoint}
-	for _, toolset := range r.job.Toolsets {
-		options.Only = append(append([]string{}, options.Only...), toolsOf(toolset)...)
+	servers, err := mcp.Connect(ctx, r.guard, guard.Notices)
+	if err != nil {
+		return "", err
 	}
-	if options.Only == nil {
-		servers, err := mcp.Connect(ctx, r.guard, guard.Notices)
-		if err != nil {
-			return "", err
-		}
-		defer servers.Close()
-		options.Tools = servers.Tools
-	}
-	conversation, err := loop.New(options)
+	defer servers.Close()
+	conversation, err := loop.New(loop.Options{Guard: r.guard, Model: r.job.endpoint, Tools: servers.Tools})
 	if err != nil {
 		return "", err
 	}
@@ -171,24 +165,4 @@ func (j *Job) endpoint(cfg *config.Config) (setting.Endpoint, error) {
 func usesProvider(cfg *config.Config, e *setting.Endpoint, provider string) bool {
 	setting, _ := cfg.Get("model.provider")
 	return provider == "" || provider == "auto" || strings.EqualFold(string(setting.Value), `"`+provider+`"`) || strings.Contains(e.BaseURL, provider+".")
-}
-
-const toolsetNames = "terminal, file, web, search, skills and code_execution"
-
-func toolsOf(toolset string) []string {
-	switch toolset {
-	case "terminal":
-		return []string{"terminal", "process"}
-	case "file":
-		return []string{"read_file", "write_file", "patch", "search_files"}
-	case "web":
-		return []string{"web_search", "web_extract"}
-	case "search":
-		return []string{"web_search"}
-	case "skills":
-		return []string{"skills_list", "skill_view"}
-	case "code_execution":
-		return []string{"execute_code"}
-	}
-	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/herma-guard/herma/internal/config"
+	_ "github.com/herma-guard/herma/internal/config/configtest" // keeps the machine's own policy out
 )
 
 // bench is a scratch home with a clock, and a project that holds the folder "old".

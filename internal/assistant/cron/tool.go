@@ -19,7 +19,7 @@ import (
 // very origin; the terminal's is nil. The agent also takes it as cronjob_manage.
 func Tool(toolbox *tools.Toolbox, origin *Origin) tools.Tool {
 	schema := tools.SchemaOf[toolArgs]()
-	schema.Properties["enabled_toolsets"].Description = "Only these, out of " + toolsetNames + "."
+	schema.Properties["enabled_toolsets"].Description = "Only these, out of " + toolsetNames() + "."
 	encoded, _ := json.Marshal(schema) // it holds only text
 	definition := tools.Definition{Name: "cronjob", Schema: encoded, Description: "Manage scheduled jobs. A job runs with nobody to approve its commands."}
 	return toolbox.Plain(definition, func(arguments json.RawMessage) (json.RawMessage, error) {
@@ -62,7 +62,7 @@ func call(current *gate.Gate, origin *Origin, arguments json.RawMessage) ([]*Job
 	case "list":
 		return store.List()
 	case "create":
-		return one(store.Add(&args.Edit, origin))
+		return one(addWithin(store, current, &args.Edit, origin))
 	case "update":
 		return one(update(store, current, &args))
 	case "pause":
@@ -101,6 +101,20 @@ func within(current *gate.Gate, dir string) bool {
 	return dir == paths.Resolve(current.Session.Dir, true) || word.Within(dir, current.Paths.Project)
 }
 
+// addWithin gives a job of a limited session no more than that session's tools.
+func addWithin(store Store, current *gate.Gate, edit *Edit, origin *Origin) (*Job, error) {
+	if (edit.Toolsets == nil || len(*edit.Toolsets) == 0) && checkReach(current, &Job{}) != nil {
+		edit.Toolsets = sharedToolsets(current)
+	}
+	var draft Job
+	set(&draft.Toolsets, edit.Toolsets)
+	set(&draft.Script, edit.Script)
+	if err := checkReach(current, &draft); err != nil {
+		return nil, err
+	}
+	return store.Add(edit, origin)
+}
+
 // update leaves alone a job to which a person has given more reach than a model could.
 func update(store Store, current *gate.Gate, args *toolArgs) (*Job, error) {
 	return store.changeJob(args.JobID, func(f *file, job *Job, now time.Time) error {
@@ -108,7 +122,10 @@ func update(store Store, current *gate.Gate, args *toolArgs) (*Job, error) {
 		if deliver := cmp.Or(job.Deliver, "local"); elsewhere || job.BaseURL != "" || deliver != "local" && deliver != "origin" {
 			return errors.New("only the user can change a job that has its own base_url, another chat to deliver to, or a workdir in another project")
 		}
-		return store.apply(f, job, &args.Edit, now)
+		if err := store.apply(f, job, &args.Edit, now); err != nil {
+			return err
+		}
+		return checkReach(current, job)
 	})
 }
 

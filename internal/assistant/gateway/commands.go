@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/approval"
@@ -63,6 +64,9 @@ func (g *gateway) takeAdvisory(a *arrival) string {
 func (s *session) help(*arrival) string { return help }
 
 func (s *session) switchYolo(a *arrival) string {
+	if by := s.gateway.config().Approvals.RequiredBy; by != nil {
+		return "YOLO mode stays OFF: " + by.String() + " requires approval."
+	}
 	on := s.toggleYolo(a.sender.ID())
 	s.gateway.log.Warn("yolo switched", "session", s.key, "user", a.sender.ID(), "on", on)
 	if on {
@@ -193,4 +197,9 @@ func (s *session) reloadServers(ctx context.Context) (string, error) {
 		return "", err
 	}
 	return fmt.Sprintf("MCP tools now: %d.", len(s.servers.Tools())), nil
+}
+
+// isCommand tells one of the gateway's commands from a message that only starts with a slash.
+func isCommand(name string) bool {
+	return slices.Contains([]string{"yolo", "stop", "status", "new", "reset", "clear", "undo", "restore", "reload-mcp", "reload_mcp", "approve", "deny"}, name)
 }

@@ -70,6 +70,7 @@ func Survey(cfg *config.Config) (platforms, warnings []string) {
 			warnings = append(warnings, "Email senders are not authenticated: anyone can write as an allowed address.")
 		}
 	}
+	warnings = append(warnings, cfg.ClosedRoutes()...)
 	if cfg.Agent.Notify != "" {
 		if to, err := parseChat(cfg, cfg.Agent.Notify); err != nil {
 			warnings = append(warnings, "approvals.notify: "+err.Error())

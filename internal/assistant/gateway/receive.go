@@ -157,11 +157,15 @@ func (g *gateway) finish(receipt ledger.Receipt) {
 
 // route reports whether the message has yet to be dealt with.
 func (g *gateway) route(a *arrival) (unfinished bool) {
+	if name, _ := desk.Command(a.message.Text); a.attended() && isCommand(name) && !access.MayUse(g.config().Access(), a.sender, name) {
+		g.remark(a.sender.Chat, "Only an admin can use /"+name+" here.")
+		return false
+	}
 	if a.attended() && g.desk.Hear(a.person(), a.message.Text, a.addressed) || !a.addressed || a.attended() && g.obeyAtOnce(a) {
 		return false
 	}
 	waiting := g.desk.Waiting(a.person())
-	behind, err := g.sessions.queue(g.sessionKey(a), a, g.newSession)
+	behind, err := g.sessions.queue(g.sessionKey(a), a, g.newSession, g.config().Gateway.MaxSessions)
 	switch {
 	case errors.Is(err, errStopping):
 		g.decline(a, err)

@@ -16,6 +16,7 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/model"
 	"github.com/herma-guard/herma/internal/assistant/model/modeltest"
 	"github.com/herma-guard/herma/internal/config"
+	_ "github.com/herma-guard/herma/internal/config/configtest" // keeps the machine's own policy out
 	"github.com/herma-guard/herma/internal/tools"
 )
 

@@ -61,6 +61,7 @@ func (g *gateway) newSession(key string, first *arrival) *session {
 	options.Session.ID, options.Notices = key, g.notices(key)
 	options.Session.User = func() string { sender := &s.latest().sender; return sender.Chat.Platform + ":" + sender.ID() }
 	options.Session.Shared = !first.approver || !first.sender.Direct
+	options.Session.Scope = config.Scope{Platform: first.sender.Chat.Platform, Toolsets: first.message.Toolsets}
 	var err error
 	if options.Session.Dir, err = tools.StartDir(g.config(), options.Session.Dir); err != nil {
 		g.log.Warn(err.Error()) // its commands then fail, and do not run somewhere else
@@ -128,7 +129,7 @@ func (s *session) toggleYolo(person string) (on bool) {
 func (s *session) inYolo(person string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.yolo[person]
+	return s.yolo[person] && s.gateway.config().Approvals.RequiredBy == nil
 }
 
 func (s *session) ask(ctx context.Context, request *approval.Request) (approval.Answer, error) {

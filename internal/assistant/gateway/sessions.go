@@ -74,7 +74,7 @@ func (t *sessions) get(key string, a *arrival, open opener) (*session, error) {
 }
 
 // queue adds a message to its session, and reports whether it is behind another.
-func (t *sessions) queue(key string, a *arrival, open opener) (behind bool, err error) {
+func (t *sessions) queue(key string, a *arrival, open opener, mostAtOnce int) (behind bool, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	e, err := t.find(key, a, open)
@@ -83,6 +83,12 @@ func (t *sessions) queue(key string, a *arrival, open opener) (behind bool, err 
 	}
 	if len(e.queue) >= maxQueued {
 		return false, fmt.Errorf("%d messages are already waiting here, so that one was dropped; /stop clears yours", maxQueued)
+	}
+	if !e.busy && mostAtOnce > 0 && t.running() >= mostAtOnce {
+		if e.oneOff {
+			t.evict(e)
+		}
+		return false, errBusy
 	}
 	if e.queue, behind = append(e.queue, a), e.busy; !behind {
 		e.busy = true
@@ -93,6 +99,16 @@ func (t *sessions) queue(key string, a *arrival, open opener) (behind bool, err 
 		})
 	}
 	return behind, nil
+}
+
+// running needs the lock.
+func (t *sessions) running() (n int) {
+	for _, e := range t.open {
+		if e.busy {
+			n++
+		}
+	}
+	return n
 }
 
 // next returns nil when a session has no more to do. After a shutdown has begun,

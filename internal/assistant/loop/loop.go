@@ -38,8 +38,6 @@ type Options struct {
 	Earlier []model.Message
 	// Model, if set, chooses the model in place of the settings.
 	Model func(*config.Config) (setting.Endpoint, error)
-	// Only, if it is not nil, names all the tools that may be called.
-	Only []string
 }
 
 // New returns an agent. It needs no model until its first turn.
@@ -89,9 +87,12 @@ type turn struct {
 	config   *config.Config
 	endpoint setting.Endpoint
 	tools    []tools.Tool
+	searches int
 	writes   writeLog
 	outcome  Outcome
 }
+
+var errOverBudget = errors.New("the turn has used up its time")
 
 // Turn answers a message. When ctx ends, so does the command that is running,
 // and the conversation stays valid. The outcome has its notes even with an error.
@@ -107,8 +108,10 @@ func (a *Agent) Turn(ctx context.Context, input string, events Events) (Outcome,
 	if a.options.Tools != nil {
 		t.tools = append(t.tools, a.options.Tools()...)
 	}
-	if a.options.Only != nil {
-		t.tools = slices.DeleteFunc(t.tools, func(tool tools.Tool) bool { return !slices.Contains(a.options.Only, tool.Name) })
+	if limit := t.config.Limits.TurnTime; limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, errOverBudget)
+		defer cancel()
 	}
 	if a.system == "" {
 		if a.system, err = systemPrompt(ctx, a.guard, current); err != nil {
@@ -117,7 +120,10 @@ func (a *Agent) Turn(ctx context.Context, input string, events Events) (Outcome,
 	}
 	a.guard.BeginTurn(ctx, input)
 	a.add(model.Message{Role: model.User, Content: a.guard.Redact(input)})
-	if err = t.loop(ctx); err != nil && ctx.Err() == nil {
+	if err = t.loop(ctx); err != nil && errors.Is(context.Cause(ctx), errOverBudget) {
+		err = nil
+		t.note(fmt.Sprintf("Stopped after %v (agent.run_budget_seconds).", t.config.Limits.TurnTime))
+	} else if err != nil && ctx.Err() == nil {
 		err = errors.New(a.guard.Redact(err.Error()))
 	}
 	if report := t.writes.report(); report != "" && t.config.Agent.ReportWrites {
@@ -161,7 +167,7 @@ func (t *turn) loop(ctx context.Context) error {
 func (t *turn) complete(ctx context.Context) (model.Reply, error) {
 	request := &model.Request{OnText: t.events.Text, OnRetry: t.events.Retry}
 	room := roomFor(&t.endpoint) - len(t.system)
-	for _, tool := range t.tools {
+	for _, tool := range t.guard.Offered(t.tools) {
 		request.Tools = append(request.Tools, model.Tool{Name: tool.Name, Description: tool.Description, Parameters: tool.Schema})
 		room -= len(tool.Description) + len(tool.Schema)
 	}
@@ -216,10 +222,13 @@ func (t *turn) call(ctx context.Context, name, arguments string) tools.Result {
 		t.events.Call(name, t.guard.Redact(arguments))
 	}
 	var result tools.Result
-	if i := slices.IndexFunc(t.tools, func(tool tools.Tool) bool { return tool.Name == plainName(name) }); i >= 0 {
-		result = t.tools[i].Call(ctx, json.RawMessage(arguments))
+	if name == "web_search" {
+		t.searches++
+	}
+	if most := t.config.Limits.Searches; name == "web_search" && most > 0 && t.searches > most {
+		result = t.guard.Withhold(ctx, name, json.RawMessage(arguments), fmt.Sprintf("this turn has had its %d searches", most))
 	} else {
-		result = tools.Failure(t.guard.Session, fmt.Errorf("there is no tool named %q", name))
+		result = t.guard.Use(ctx, t.tools, plainName(name), json.RawMessage(arguments))
 	}
 	if t.events.Result != nil {
 		t.events.Result(name, result)

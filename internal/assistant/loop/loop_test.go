@@ -16,6 +16,7 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/model"
 	"github.com/herma-guard/herma/internal/assistant/model/modeltest"
 	"github.com/herma-guard/herma/internal/config"
+	_ "github.com/herma-guard/herma/internal/config/configtest" // keeps the machine's own policy out
 	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/tools"
 )
@@ -172,14 +173,6 @@ func TestEveryCallIsAnsweredInOrder(t *testing.T) {
 	b.turn(b.agent("a"), "go")
 	for i, want := range []string{"a.txt", `"output":"first"`, "not a JSON object", "of type string", "is required", "no tool named", "0 in this session"} {
 		b.holds(b.sent()[2+i].Content, want)
-	}
-}
-
-func TestOnlyTheNamedToolsCanBeCalled(t *testing.T) {
-	b := script(t, modeltest.Run("touch ran"))
-	b.turn(b.agentWith("a", tools.Options{}, Options{Only: []string{"read_file"}}), "go")
-	if offered := b.Requests()[0].Tools; len(offered) != 1 || b.exists("ran") {
-		t.Errorf("the terminal was reached; offered: %v", offered)
 	}
 }
 

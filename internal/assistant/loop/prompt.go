@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/tools"
 )
@@ -23,7 +24,7 @@ func systemPrompt(ctx context.Context, guard *tools.Toolbox, current *gate.Gate)
 		fmt.Fprintf(&prompt, ", in %s", current.Session.Dir)
 	}
 	prompt.WriteString(".\n")
-	if skills, err := guard.Skills(); err == nil && len(skills) > 0 {
+	if skills, err := guard.Skills(); err == nil && len(skills) > 0 && current.Withholds(config.Tool{Name: "skill_view"}) == "" {
 		listed, _ := json.Marshal(skills) // it holds only text
 		fmt.Fprintf(&prompt, "\nLoad a skill with skill_view before doing what it covers:\n%.16000s\n", listed)
 	}

@@ -8,6 +8,9 @@ import (
 	"github.com/herma-guard/herma/internal/config"
 )
 
+// A test's program never reads the machine's own policy, and nor does a copy of it that it starts.
+func init() { config.SystemDir = os.Getenv("HERMA_TEST_SYSTEM_DIR") }
+
 // Load reads a new scratch home with this config.yaml, and these variables and PATH alone. Without a config.yaml the home is not made.
 func Load(t testing.TB, yaml string, environ ...string) *config.Config {
 	t.Helper()

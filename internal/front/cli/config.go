@@ -10,11 +10,14 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/guard/gate"
 )
 
 func (a *app) configCommand() *cobra.Command {
@@ -88,14 +91,22 @@ type configReport struct {
 	File     string   `json:"file"`
 	Error    string   `json:"error,omitempty"`
 	Warnings []string `json:"warnings"`
+	Exists   bool     `json:"exists"`
+	Ignored  []string `json:"ignored"` // keys that herma does not act on
 }
 
 func (a *app) checkConfig(home config.Home, _ *cobra.Command, _ []string) error {
-	report := configReport{File: home.ConfigFile(), Warnings: []string{}}
+	_, missing := os.Lstat(home.ConfigFile())
+	report := configReport{File: home.ConfigFile(), Exists: missing == nil, Warnings: []string{}, Ignored: []string{}}
 	cfg, err := config.Load(home, a.environ)
-	if report.OK = err == nil; report.OK {
-		report.Warnings = append(report.Warnings, cfg.Warnings...)
-	} else {
+	if err == nil {
+		report.Warnings = append(report.Warnings, slices.Concat(cfg.Warnings, cfg.Unenforced(), cfg.ClosedRoutes())...)
+		report.Ignored = append(report.Ignored, cfg.Ignored()...)
+		if _, err = gate.New(cfg, gate.Session{Dir: home.User}).URLs(); err != nil {
+			err = fmt.Errorf("every URL is refused: %w", err)
+		}
+	}
+	if report.OK = err == nil; !report.OK {
 		report.Error = err.Error()
 	}
 	if a.json {
@@ -104,8 +115,13 @@ func (a *app) checkConfig(home config.Home, _ *cobra.Command, _ []string) error 
 	for _, warning := range report.Warnings {
 		fmt.Fprintln(a.stdout, "warning:", display.Visible(warning))
 	}
-	if report.OK {
+	if len(report.Ignored) > 0 {
+		fmt.Fprintln(a.stdout, "herma does not act on:", display.Visible(strings.Join(report.Ignored, ", ")))
+	}
+	if report.OK && report.Exists {
 		fmt.Fprintln(a.stdout, "ok:", display.Visible(report.File))
+	} else if report.OK {
+		fmt.Fprintln(a.stdout, display.Visible(report.File), "does not exist, so the defaults apply")
 	}
 	return err
 }

@@ -24,13 +24,16 @@ func (a *app) skillsCommand() *cobra.Command {
 	install.Flags().StringVar(&source, "source", "", "where you got it, such as anthropics/skills, which decides how far it is trusted")
 	list := &cobra.Command{
 		Use: "list", Short: "List the installed skills", Args: cobra.NoArgs,
-		RunE: given(a.home, func(home config.Home, _ *cobra.Command, _ []string) error {
-			installed := append([]skills.Skill{}, skills.Installed(home.Dir)...)
+		RunE: given(a.load, func(cfg *config.Config, _ *cobra.Command, _ []string) error {
+			installed := append([]skills.Skill{}, skills.Installed(cfg.Home.Dir, cfg.Skills.ExternalDirs...)...)
 			if a.json {
 				return printJSON(a.stdout, installed)
 			}
 			rows := [][]string{{"NAME", "CATEGORY", "DESCRIPTION"}}
 			for _, skill := range installed {
+				if cfg.Skills.IsOff("", skill.Name) {
+					skill.Description = "(switched off) " + skill.Description
+				}
 				rows = append(rows, []string{skill.Name, skill.Category, display.Clip(skill.Fault+skill.Description, 100)})
 			}
 			return printTable(a.stdout, rows)

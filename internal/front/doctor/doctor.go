@@ -42,6 +42,7 @@ type Doctor struct {
 func (d *Doctor) Run(ctx context.Context) []Check {
 	d.config = d.Gate.Config
 	d.checkSettings()
+	d.checkManaged()
 	d.checkAllowlist()
 	d.checkGateway()
 	d.checkUser(os.Geteuid())

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -28,6 +29,9 @@ func (d *Doctor) checkSettings() {
 	for _, warning := range cfg.Warnings {
 		d.add("config", Problem, warning, "herma config edit")
 	}
+	for _, warning := range cfg.Unenforced() {
+		d.add("config", Note, warning, "")
+	}
 	if _, err := d.Gate.URLs(); err != nil {
 		d.add("config", Problem, "every URL is refused: "+err.Error(), "mend security.website_blocklist or security.allowed_private_hosts")
 	}
@@ -51,6 +55,15 @@ func (d *Doctor) checkSettings() {
 		d.add("approvals", Problem, "security.allow_private_urls opens the whole private network", "set it to false, and name what you need in security.allowed_private_hosts")
 	}
 	d.otherwise("approvals", "dangerous commands ask (mode "+string(cfg.Approvals.Mode)+")")
+}
+
+func (d *Doctor) checkManaged() {
+	for _, layer := range d.config.Layers {
+		d.add("managed", OK, layer.String()+" sets "+cmp.Or(strings.Join(layer.Keys(), ", "), "none of herma's keys"), "")
+	}
+	if keys := d.config.Overruled(); len(keys) > 0 {
+		d.add("managed", Note, "a managed policy overrules your value of "+strings.Join(keys, ", "), "")
+	}
 }
 
 func (d *Doctor) checkAllowlist() {

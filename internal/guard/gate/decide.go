@@ -27,6 +27,10 @@ func (g *Gate) Decide(ctx context.Context, call *action.Call, resolve urls.Resol
 	asTool := blank
 	if asTool.Tool = call; call.Withheld != "" {
 		asTool.Findings = []action.Finding{g.rules.Named("tool.withheld").Finding(call.Withheld)}
+	} else if call.Untrusted {
+		f := g.Finding("tool.untrusted", "the tool "+call.Tool+" of "+call.Server)
+		f.Targets = []string{call.Server + " " + call.Tool}
+		asTool.Findings = []action.Finding{f}
 	}
 	decision := policy.Decide(&asTool)
 	for i := range call.Actions {
@@ -34,6 +38,7 @@ func (g *Gate) Decide(ctx context.Context, call *action.Call, resolve urls.Resol
 		// A fetch starts from this machine, wherever commands run.
 		a.Isolated = g.Session.Place != nil && g.Session.Place.Isolated && a.Kind != action.Fetch
 		a.run(ctx, resolve)
+		g.attribute(a.Findings)
 		decision.Add(g.decide(&a.Case, call))
 	}
 	call.Changes = g.Session.Place == nil && mayChange(call)

@@ -32,6 +32,9 @@ func (g *Gate) explain(findings []action.Finding) string {
 
 // Refusal words a refusal for a model. Why and advice are "" if the findings say it all.
 func (g *Gate) Refusal(findings []action.Finding, why, advice string) string {
+	if by := g.Config.Approvals.RequiredBy; by != nil && why != "" {
+		why += " Approval is required by " + by.String() + "."
+	}
 	if why != "" {
 		why = g.Redactor().Redact(why) + "\n"
 	} else if len(findings) > 0 && findings[0].Traits.Has(action.Unreadable) {

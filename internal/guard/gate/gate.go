@@ -25,6 +25,9 @@ type Session struct {
 	// Answers holds the grants and denials of a session without an ID.
 	Answers func() sessions.Memory
 
+	// Scope picks its tools and skills. It is empty where no model of herma's chooses them.
+	Scope config.Scope
+
 	Yolo       bool
 	Attendance Attendance
 	InGateway  bool
@@ -105,12 +108,12 @@ func New(cfg *config.Config, session Session) *Gate {
 
 func policySettings(cfg *config.Config, session *Session) policy.Settings {
 	a := &cfg.Approvals
-	settings := policy.Settings{Deny: a.Deny, Ask: a.Ask, Allowlist: cfg.Allowlist, ClassScope: a.ClassScope}
+	settings := policy.Settings{Deny: a.Deny, Ask: a.Ask, Allowlist: cfg.Allowlist, ClassScope: a.ClassScope, AsksAboutLosses: a.AsksAboutLosses, Imposed: imposed(cfg)}
 	for _, grant := range a.Grants {
 		settings.Grants = append(settings.Grants, policy.Grant(grant))
 	}
 	switch {
-	case session.Yolo || cfg.Yolo:
+	case (session.Yolo || cfg.Yolo) && a.RequiredBy == nil:
 		settings.Skip = policy.Yolo
 	case a.Mode == config.ModeOff:
 		settings.Skip = policy.ModeOff
@@ -119,6 +122,9 @@ func policySettings(cfg *config.Config, session *Session) policy.Settings {
 	}
 	return settings
 }
+
+// Withholds says why the session does not have a tool, or returns "" if it does.
+func (g *Gate) Withholds(tool config.Tool) string { return g.Config.Withholds(g.Session.Scope, tool) }
 
 // Rules lists the rules, for showing them.
 func Rules() []*rules.Rule { return rules.Builtin().All() }

@@ -14,6 +14,7 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/backend/backendtest"
 	"github.com/herma-guard/herma/internal/config"
+	_ "github.com/herma-guard/herma/internal/config/configtest" // keeps the machine's own policy out
 	"github.com/herma-guard/herma/internal/guard"
 	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/guard/record"

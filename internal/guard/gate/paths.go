@@ -6,6 +6,7 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -53,7 +54,11 @@ func PathPolicy(cfg *config.Config, session Session) *paths.Policy {
 		return paths.New(options)
 	}
 	options.Home, options.TempDir = cfg.Home.User, cfg.Env.Get("TMPDIR")
-	options.HermesHomes = []string{cfg.Home.Dir, cfg.Home.Root, cfg.ManagedDir}
+	options.HermesHomes = append([]string{cfg.Home.Dir, cfg.Home.Root}, cfg.ManagedDirs...)
+	options.Protected = slices.Concat(options.Protected, cfg.HookScripts())
+	if cfg.Skills.WriteApproval {
+		options.Protected = append(options.Protected, filepath.Join(cfg.Home.Dir, "skills"))
+	}
 	options.Project = paths.FindProject(session.Dir, cfg.Home.User)
 	if self, err := os.Executable(); err == nil && (filepath.Base(self) == "herma" || filepath.Base(self) == "herma-hook") {
 		if runtime.GOOS != "linux" { // there the kernel has resolved it

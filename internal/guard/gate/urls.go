@@ -49,7 +49,7 @@ func isUnchanged(a, b fs.FileInfo) bool {
 func (g *Gate) judgeFetch(ctx context.Context, fetch *action.Action, resolve urls.Resolver) []action.Finding {
 	allowed, err := g.URLs()
 	if err != nil {
-		return []action.Finding{g.rules.Named("url.blocklisted").Finding("the URL policy cannot be read: " + err.Error())}
+		return []action.Finding{g.rules.Named("url.no-policy").Finding(err.Error())}
 	}
 	if !fetch.Followed && g.holdsSecret(fetch.Text) {
 		return []action.Finding{g.rules.Named("url.credential").Finding("the URL holds what looks like a key or a password")}
@@ -58,7 +58,9 @@ func (g *Gate) judgeFetch(ctx context.Context, fetch *action.Action, resolve url
 	if refusal == nil || refusal.Reason == urls.Unresolved && allowed.Trusts(refusal.Host) && g.hasProxy() {
 		return nil
 	}
-	return []action.Finding{g.rules.JudgeRefusal(refusal, g.Session.AskPrivate)}
+	f := g.rules.JudgeRefusal(refusal, g.Session.AskPrivate)
+	f.Detail += g.blocker(f.Detail)
+	return []action.Finding{f}
 }
 
 // hasProxy reports whether a name that does not resolve here may resolve on the way.

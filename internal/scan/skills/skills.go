@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -26,6 +27,8 @@ type Skill struct {
 	Description string `json:"description"`
 	Category    string `json:"category,omitempty"`
 	Fault       string `json:"error,omitempty"` // why it cannot be loaded
+
+	External bool `json:"external,omitempty"` // it is not in the home
 
 	Dir             string   `json:"-"`
 	Variables       []string `json:"-"`
@@ -115,7 +118,18 @@ func readOpen(file *os.File) (string, error) {
 func Folder(home string) string { return filepath.Join(home, "skills") }
 
 // Installed returns a home's skills, in or outside categories. One that cannot be read has a Fault.
-func Installed(home string) []Skill { return find(Folder(home), "", 0) }
+// Those in the external folders follow, unless the name is taken.
+func Installed(home string, external ...string) []Skill {
+	all := find(Folder(home), "", 0)
+	for _, dir := range external {
+		for _, skill := range find(dir, "", 0) {
+			if skill.External = true; !slices.ContainsFunc(all, func(other Skill) bool { return other.Name == skill.Name }) {
+				all = append(all, skill)
+			}
+		}
+	}
+	return all
+}
 
 func find(dir, category string, depth int) []Skill {
 	const deepest = 3

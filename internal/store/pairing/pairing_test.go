@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/herma-guard/herma/internal/config"
+	_ "github.com/herma-guard/herma/internal/config/configtest" // keeps the machine's own policy out
 )
 
 type scratch struct {

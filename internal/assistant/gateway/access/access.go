@@ -37,7 +37,7 @@ type Paired func(platform, userID string) (bool, error)
 // Admit decides about a sender. An error is the pairing store's: the lists still count then.
 func Admit(cfg *setting.Access, paired Paired, s Sender) (Admission, error) {
 	p := settingsOf(cfg, s.Chat.Platform)
-	if s.ID() == "" || s.Direct && p.dmPolicy() == "disabled" || s.User.Bot && p.bots() == "" || !s.Direct && !p.serves(s.Chat) {
+	if s.ID() == "" || s.Direct && p.dmPolicy() == "disabled" || s.User.Bot && p.bots() == "" || !s.Direct && (!p.serves(s.Chat) || !p.hearsInGroup(s)) {
 		return Refused, nil
 	}
 	listed := p.allowed()
@@ -69,6 +69,17 @@ func IsApprover(cfg *setting.Access, s Sender) bool {
 	})
 }
 
+// MayUse reports whether a sender may use a slash command.
+func MayUse(cfg *setting.Access, s Sender, command string) bool {
+	own := cfg.Platform(s.Chat.Platform)
+	commands := own.GroupCommands
+	if s.Direct {
+		commands = own.DirectCommands
+	}
+	return len(commands.Admins) == 0 || slices.ContainsFunc(commands.Admins, s.is) ||
+		slices.ContainsFunc(commands.ForOthers, func(entry string) bool { return strings.EqualFold(strings.TrimPrefix(entry, "/"), command) })
+}
+
 // Addressed reports whether a message is meant for the bot, rather than said in its hearing.
 func Addressed(cfg *setting.Access, s Sender, mentioned bool) bool {
 	p := settingsOf(cfg, s.Chat.Platform)
@@ -79,6 +90,9 @@ func Addressed(cfg *setting.Access, s Sender, mentioned bool) bool {
 		return true
 	}
 	required := p.word("REQUIRE_MENTION")
+	if required == "" && cfg.Platform(p.name).RequireMention {
+		return false
+	}
 	return required == "" && p.name == "telegram" || slices.Contains([]string{"false", "0", "no", "off"}, required)
 }
 

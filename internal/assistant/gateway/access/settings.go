@@ -85,9 +85,35 @@ func (p settings) dmPolicy() string {
 	return cmp.Or(p.word("DM_POLICY"), p.cfg.Platform(p.name).DMPolicy)
 }
 
+// serves applies every list of places, wherever it is written.
 func (p settings) serves(chat platform.Chat) bool {
-	only := p.list("ALLOWED_CHANNELS")
-	return !holdsChat(p.list("IGNORED_CHANNELS"), chat) && (len(only) == 0 || holdsChat(only, chat))
+	own := p.cfg.Platform(p.name)
+	for _, only := range [][]string{p.list("ALLOWED_CHANNELS"), p.list("ALLOWED_CHATS"), own.AllowedChannels, own.AllowedChats} {
+		if len(only) > 0 && !holdsChat(only, chat) {
+			return false
+		}
+	}
+	topic := cmp.Or(chat.Thread, "1") // Telegram's general topic
+	for _, only := range [][]string{p.list("ALLOWED_TOPICS"), own.AllowedTopics} {
+		if len(only) > 0 && !slices.Contains(only, topic) {
+			return false
+		}
+	}
+	return !holdsChat(slices.Concat(p.list("IGNORED_CHANNELS"), own.IgnoredChannels), chat) &&
+		!slices.Contains(slices.Concat(p.list("IGNORED_THREADS"), own.IgnoredThreads), topic)
+}
+
+// hearsInGroup applies group_policy, and group_allow_from, which names senders on some platforms and groups on others.
+func (p settings) hearsInGroup(s Sender) bool {
+	own := p.cfg.Platform(p.name)
+	switch policy := cmp.Or(p.word("GROUP_POLICY"), own.GroupPolicy); {
+	case policy == "disabled":
+		return false
+	case policy != "allowlist":
+		return true
+	}
+	listed := slices.Concat(own.GroupAllowFrom, p.list("GROUP_ALLOWED_USERS"), p.list("GROUP_ALLOWED_CHATS"))
+	return holdsChat(listed, s.Chat) || slices.ContainsFunc(listed, s.is)
 }
 
 func (p settings) admitsMember(s Sender) bool {

@@ -76,7 +76,8 @@ type Message struct {
 	// Authorized says that the transport itself proved the sender's right, by
 	// a webhook's signature or the API key. Nobody is there to answer a prompt.
 	Authorized bool
-	Subject    string // of an email
+	Toolsets   []string // a webhook route's own, if it names any
+	Subject    string   // of an email
 	Text       string
 	Media      []Media
 	Call       *Call // set if an HTTP client is waiting

@@ -99,6 +99,7 @@ func (in inbox) dispatch(r *http.Request, d delivery) (status string, refusal *p
 	if !d.route.DeliverOnly {
 		in.handler.Message(platform.Message{
 			ID: d.ID, Chat: chat, From: platform.User{ID: Name + ":" + d.Route, Name: d.Route}, Direct: true, Authorized: true, Text: d.prompt(),
+			Toolsets: d.route.Toolsets,
 		})
 		return "accepted", nil
 	}

@@ -54,7 +54,7 @@ func New(settings setting.Platform, options platform.Options, forward Forward) (
 		return nil, err
 	}
 	for name, route := range settings.Routes {
-		if _, err := a.checked(name, route); err != nil && route.Enabled {
+		if _, err := a.checked(name, route); err != nil && route.Enabled && route.Unsupported == "" {
 			return nil, err
 		}
 	}
@@ -94,6 +94,8 @@ func (a *Adapter) route(name string) (setting.Route, error) {
 func (a *Adapter) checked(name string, route setting.Route) (setting.Route, error) {
 	route.Secret, route.Deliver = cmp.Or(route.Secret, a.settings.Secret), cmp.Or(route.Deliver, "log")
 	switch {
+	case route.Unsupported != "":
+		return route, fmt.Errorf("webhook route %q is closed: herma cannot apply its %s", name, route.Unsupported)
 	case strings.ContainsAny(name, ":/"):
 		return route, fmt.Errorf("webhook route %q: a name cannot hold a colon or a slash", name)
 	case route.Secret == "":
