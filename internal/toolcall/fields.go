@@ -102,7 +102,7 @@ func unquote(value []byte) string {
 		return ""
 	}
 	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(value)), value) // what is not UTF-8 is replaced
-	return string(text)
+	return asString(text)
 }
 
 // arguments reads a tool's arguments: an object, or a string that holds one.

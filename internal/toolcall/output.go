@@ -3,7 +3,11 @@ package toolcall
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
+	"unsafe"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/herma-guard/herma/internal/action"
 )
@@ -14,7 +18,9 @@ func Mask(output json.RawMessage, redact func(string) string) json.RawMessage {
 	done := 0
 	eachText(output, func(_, text string, start, end int) {
 		if shown := redact(text); shown != text {
-			masked, done = append(append(masked, output[done:start]...), quote(shown)...), end
+			masked = append(slices.Grow(masked, len(output)-done+max(0, len(shown)-len(text))), output[done:start]...)
+			masked, _ = jsontext.AppendQuote(masked, shown) // what is not UTF-8 is replaced
+			done = end
 		}
 	})
 	if masked == nil {
@@ -92,7 +98,7 @@ func (e *Event) asText(output json.RawMessage) string {
 }
 
 // encodeLater answers any event but the one before a call.
-func (e *Event) encodeLater(answer Answer) string {
+func (e *Event) encodeLater(answer Answer) []string {
 	var reply object
 	switch {
 	case e.Phase == After:
@@ -105,14 +111,14 @@ func (e *Event) encodeLater(answer Answer) string {
 	if e.Agent == OpenCode { // herma's plugin takes silence for a failure
 		reply.set("decision", `"none"`)
 	}
-	if reply == "" && e.Agent == Cursor {
-		return "{}"
+	if reply == nil && e.Agent == Cursor {
+		return []string{"{}"}
 	}
-	return reply.String()
+	return reply.pieces()
 }
 
 func (e *Event) afterReply(answer Answer) (reply object) {
-	output, notice := string(answer.Output), ""
+	output, notice := asString(answer.Output), ""
 	if answer.Notice != "" {
 		notice = quote("herma: " + answer.Notice)
 	}
@@ -124,7 +130,7 @@ func (e *Event) afterReply(answer Answer) (reply object) {
 		if answer.Failed && e.Output == nil && e.Outcome.Status == "" {
 			return stop(answer.Reason)
 		}
-		reply.set("hookSpecificOutput", e.specific(output, notice))
+		reply.set("hookSpecificOutput", e.specific(output, notice)...)
 		reply.set("systemMessage", notice)
 	case Codex, Gemini:
 		reply = e.reasonReply(answer, notice)
@@ -138,7 +144,7 @@ func (e *Event) afterReply(answer Answer) (reply object) {
 		reply.set("updated_mcp_tool_output", output)
 		reply.set("additional_context", notice)
 	case OpenCode:
-		if reply.set("output", string(answer.Output)); answer.Failed {
+		if reply.set("output", asString(answer.Output)); answer.Failed {
 			reply.set("reason", quote(answer.Reason))
 		}
 		reply.set("notice", notice)
@@ -149,7 +155,7 @@ func (e *Event) afterReply(answer Answer) (reply object) {
 func (e *Event) reasonReply(answer Answer, notice string) (reply object) {
 	reply.set("systemMessage", notice)
 	if answer.Output == nil && !answer.Failed {
-		reply.set("hookSpecificOutput", e.specific("", notice))
+		reply.set("hookSpecificOutput", e.specific("", notice)...)
 		return reply
 	}
 	if !answer.Failed {
@@ -163,11 +169,11 @@ func (e *Event) reasonReply(answer Answer, notice string) (reply object) {
 	return reply
 }
 
-func (e *Event) specific(output, context string) string {
+func (e *Event) specific(output, context string) []string {
 	var inner object
 	inner.set("updatedToolOutput", output)
-	if inner.set("additionalContext", context); inner == "" {
-		return ""
+	if inner.set("additionalContext", context); inner == nil {
+		return nil
 	}
 	switch {
 	case e.Agent == Gemini:
@@ -177,23 +183,27 @@ func (e *Event) specific(output, context string) string {
 	default:
 		inner.set("hookEventName", `"PostToolUse"`)
 	}
-	return inner.String()
+	return inner.pieces()
 }
 
-func stop(reason string) object { return object(`,"continue":false,"stopReason":` + quote(reason)) }
+func stop(reason string) object { return object{",", `"continue":false,"stopReason":`, quote(reason)} }
 
-// object builds JSON from values that are JSON already. It leaves out an empty one, and is "" with none.
-type object string
+// object is JSON in pieces, so that a large output is not copied. It leaves out an empty value.
+type object []string
 
-func (o *object) set(key, value string) {
-	if value != "" {
-		*o += object(`,"` + key + `":` + value)
+func (o *object) set(key string, value ...string) {
+	if len(value) > 0 && value[0] != "" {
+		*o = append(append(*o, ",", `"`+key+`":`), value...)
 	}
 }
 
-func (o object) String() string {
-	if o == "" {
-		return ""
+// pieces returns nil for an object without members.
+func (o object) pieces() []string {
+	if o == nil {
+		return nil
 	}
-	return "{" + string(o[1:]) + "}"
+	return slices.Concat([]string{"{"}, o[1:], []string{"}"})
 }
+
+// asString is for bytes that are never written again. In so short a process, fresh memory costs more than the work on it.
+func asString(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }

@@ -1,6 +1,7 @@
 package toolcall
 
 import (
+	"bufio"
 	"cmp"
 	"fmt"
 	"io"
@@ -34,14 +35,18 @@ func (e *Event) Reply(answer Answer, stdout, stderr io.Writer) int {
 	if answer.Notice != "" && !strings.Contains(text, `"systemMessage"`) {
 		fmt.Fprintln(stderr, "herma: "+answer.Notice)
 	}
-	return send(text, status, stdout, stderr)
+	return send([]string{text}, status, stdout, stderr)
 }
 
-func send(text string, status int, stdout, stderr io.Writer) int {
-	if text == "" {
+func send(pieces []string, status int, stdout, stderr io.Writer) int {
+	if len(pieces) == 0 || pieces[0] == "" {
 		return status
 	}
-	if _, err := io.WriteString(stdout, text+"\n"); err != nil {
+	out := bufio.NewWriter(stdout)
+	for _, piece := range append(pieces, "\n") {
+		_, _ = out.WriteString(piece) // Flush reports it
+	}
+	if err := out.Flush(); err != nil {
 		fmt.Fprintln(stderr, "herma: cannot answer:", err)
 		return 2
 	}
@@ -84,6 +89,6 @@ func noObjection(agent Agent, notice string) string {
 }
 
 func quote(text string) string {
-	encoded, _ := jsontext.AppendQuote(nil, text) // what is not UTF-8 is replaced
-	return string(encoded)
+	encoded, _ := jsontext.AppendQuote(make([]byte, 0, len(text)+len(text)/4+2), text) // what is not UTF-8 is replaced
+	return asString(encoded)
 }
