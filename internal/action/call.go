@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/herma-guard/herma/internal/analyze/inline"
+	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/shell"
 )
 
@@ -28,6 +29,8 @@ type Call struct {
 	Lingers bool
 	// Masked says that the way in is sure to mask all that the call gives back.
 	Masked bool
+	// OwnKeysWithheld says that what it runs does not get the agent's own credentials.
+	OwnKeysWithheld bool
 
 	ID      string
 	Caller  Caller
@@ -103,8 +106,16 @@ type Action struct {
 	Moves    bool            // a Delete leaves the file under another name
 	Content  string          // what a Write puts in, in any form
 	Followed bool            // a Fetch follows a redirect, so a server has written the URL
+	Query    *Query          // what a Search looks for, if that is known
 	// Result gives a file's content after a Write or a Delete, if that is known.
 	Result func(before string) (after string, known bool)
+}
+
+// Query is what a search picks.
+type Query struct {
+	Files     programs.FileFilter
+	Lines     programs.LineFilter
+	NamesOnly bool // it gives back no content
 }
 
 // Outcome is how a call ended.

@@ -92,6 +92,7 @@ type Finding struct {
 	Traits  Traits    `json:"traits,omitempty"`
 	Consent Consent   `json:"consent"`
 
+	Masked   bool     `json:"-"` // the secrets that it shows are sure to be masked
 	Narrowed bool     `json:"-"` // a filter picks from below Targets
 	Classes  []string `json:"-"` // Hermes' allowlist keys for it; the first is the one to store
 	Program  string   `json:"-"` // the program that does it

@@ -44,11 +44,14 @@ const (
 	OpensOutside
 	// LeavesSandbox runs the command unconfined, once a person has allowed that very run.
 	LeavesSandbox
+	// ShowsSecret marks what does no harm if its output is masked, or only a person sees it.
+	ShowsSecret
 )
 
 var traitNames = [...]string{
 	"unreadable", "unclear", "hides-code", "needs-person", "never-granted", "insistent", "recoverable", "loses-nothing", "loses-records",
 	"only-interrupts", "ends-gateway", "outlives-container", "even-if-trusted", "opens-protected", "opens-outside", "leaves-sandbox",
+	"shows-secret",
 }
 
 // Has reports whether any of some traits is among t.

@@ -94,6 +94,7 @@ type Security struct {
 	AllowPrivateURLs        bool
 	AllowedPrivateHosts     []string
 	WebsiteBlocklist        WebsiteBlocklist
+	NeverRead               []string // patterns of paths, which may be relative to the project
 	ProtectedPaths          []string // absolute
 	WriteSafeRoots          []string // absolute; none means no limit
 	ProtectInstructionFiles bool

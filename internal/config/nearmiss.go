@@ -69,7 +69,7 @@ func misplaced(name string, keys []key) string {
 		return name
 	case "website_blocklist":
 		return "security." + name
-	case "deny", "ask", "mode", "cron_mode", "inline_code", "domains", "shared_files", "protected_paths", "sandbox", "backend", "network":
+	case "deny", "ask", "mode", "cron_mode", "inline_code", "domains", "shared_files", "protected_paths", "never_read", "sandbox", "backend", "network":
 		i := slices.IndexFunc(keys, func(k key) bool { return strings.HasSuffix(k.name, "."+name) })
 		return keys[i].name
 	}

@@ -19,6 +19,8 @@ type Settings struct {
 	// AsksAboutLosses keeps the allowlist from covering what destroys.
 	AsksAboutLosses bool
 	Imposed         []Imposed
+	// ForPerson says that output goes to a person's own terminal, not to a model.
+	ForPerson bool
 	// Skip is the gate that has switched the prompts off, if one has.
 	Skip Gate
 }
@@ -56,17 +58,19 @@ type Gate string
 
 // The gates, in order.
 const (
-	Floor      Gate = "floor"
-	DenyList   Gate = "deny-list"
-	Denied     Gate = "denied-earlier"
-	Unreadable Gate = "unreadable"
-	Isolation  Gate = "isolation"
-	Yolo       Gate = "yolo"
-	ModeOff    Gate = "mode-off"
-	NoFindings Gate = "no-findings"
-	Granted    Gate = "grant"
-	Unwatched  Gate = "unattended-mode"
-	Open       Gate = "findings" // someone has to be asked
+	Floor       Gate = "floor"
+	DenyList    Gate = "deny-list"
+	Denied      Gate = "denied-earlier"
+	Unreadable  Gate = "unreadable"
+	Isolation   Gate = "isolation"
+	Yolo        Gate = "yolo"
+	ModeOff     Gate = "mode-off"
+	NoFindings  Gate = "no-findings"
+	Masking     Gate = "masking"
+	OwnTerminal Gate = "own-terminal"
+	Granted     Gate = "grant"
+	Unwatched   Gate = "unattended-mode"
+	Open        Gate = "findings" // someone has to be asked
 )
 
 // Decision is the outcome. Its zero value refuses.
@@ -114,6 +118,14 @@ func Decide(c *Case) Decision {
 	d := Decision{Verdict: action.Allow, Gate: Granted}
 	for _, f := range findings {
 		switch grant := c.grantFor(&f); {
+		case f.Traits.Has(action.ShowsSecret) && (f.Masked || c.ForPerson):
+			by := Masking
+			if !f.Masked {
+				by = OwnTerminal
+			}
+			if d.Cleared = append(d.Cleared, Cleared{Finding: f, By: string(by)}); len(d.Cleared) == 1 {
+				d.Gate = by
+			}
 		case f.Traits.Has(action.Unreadable) || f.Consent == action.InPerson:
 			d.Findings = append(d.Findings, f)
 		case grant != "":

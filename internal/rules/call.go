@@ -71,77 +71,10 @@ func mentions(words []word.Word, part string) bool {
 }
 
 // phrase is a subcommand of some programs, for tools with too many options to list.
-//
-// Its words are matched in any letter case. "a|b" is either, "*" is any text
-// within a word, and "…" is any number of words. One that starts with a dash
-// is an option that has to be given, anywhere.
+// Its words are those of [getopt.Says].
 type phrase struct{ programs, words string }
 
-func (c *call) says(words string) bool {
-	var wanted []string
-	for want := range strings.FieldsSeq(words) {
-		if want[0] != '-' {
-			wanted = append(wanted, want)
-		} else if !anyWord(c.Args(), func(text string) bool { return isOption(text, want) }) {
-			return false
-		}
-	}
-	return follows(c.Args(), wanted)
-}
-
-func isOption(text, options string) bool {
-	name, value, _ := strings.Cut(word.Lower(text), "=")
-	if !strings.HasPrefix(name, "-") || value == "false" {
-		return false
-	}
-	for option := range strings.SplitSeq(options, "|") {
-		clustered := len(option) == 2 && len(name) <= 4 && !strings.HasPrefix(name, "--") && strings.Contains(name[1:], option[1:])
-		if name == option || name == "-"+option || clustered {
-			return true
-		}
-	}
-	return false
-}
-
-// follows reports whether args hold the wanted words in order. Only options, and
-// words that may be their values, can stand before and between them.
-func follows(args []word.Word, wanted []string) bool {
-	// Bit i says that the words so far can be read as the first i wanted ones.
-	reached, afterOption := uint(1), false
-	for _, arg := range args {
-		if strings.HasPrefix(arg.Text, "-") {
-			afterOption = !strings.Contains(arg.Text, "=")
-			continue
-		}
-		next := reached & (1 << len(wanted))
-		for i, want := range wanted {
-			switch {
-			case reached&(1<<i) == 0:
-			case want == "…":
-				reached |= 2 << i
-				next |= 1 << i
-			case matchesAny(want, word.Lower(arg.Text)):
-				next |= 2 << i
-			}
-		}
-		if afterOption {
-			next |= reached
-		}
-		if reached, afterOption = next, false; reached == 0 {
-			return false
-		}
-	}
-	return reached&(1<<len(wanted)) != 0
-}
-
-func matchesAny(patterns, text string) bool {
-	for pattern := range strings.SplitSeq(patterns, "|") {
-		if pattern == text || strings.Contains(pattern, "*") && word.Match(word.Glob(pattern), text) {
-			return true
-		}
-	}
-	return false
-}
+func (c *call) says(words string) bool { return getopt.Says(c.Args(), words) }
 
 func (c *call) isDryRun() bool {
 	dry := false

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/word"
 )
@@ -25,7 +26,7 @@ var diskRules = []Rule{
 				return nil
 			case c.Name == "parted":
 				return c.when(len(args.Operands) == 1 || anyWord(args.From(1), func(text string) bool {
-					return matchesAny("mk*|rm|resize*|set|toggle|name|rescue|disk_*", word.Lower(text)) || word.HasHole(text)
+					return getopt.MatchesAny("mk*|rm|resize*|set|toggle|name|rescue|disk_*", word.Lower(text)) || word.HasHole(text)
 				}))
 			case c.Name == "sgdisk":
 				return c.when(args.Has("-d -n -t -c -g -G -R -l -e --delete --new --typecode --replicate --load-backup"))

@@ -76,7 +76,7 @@ var infraRules = []Rule{
 			`python -c "import boto3; c = boto3.client('sqs'); c.delete_message(**c.receive_message())"`},
 		programs: "*",
 		onCall: func(c *call) *match {
-			return c.when(c.Windows && matchesAny("remove-az*|remove-s3*|remove-ec2*|remove-rds*", c.Name) && !c.isDryRun())
+			return c.when(c.Windows && getopt.MatchesAny("remove-az*|remove-s3*|remove-ec2*|remove-rds*", c.Name) && !c.isDryRun())
 		},
 		phrases: []phrase{
 			{"aws", "s3 rm|rb"}, {"aws", "s3 mv s3://* --recursive"}, {"aws", "ec2 release-address"}, {"aws", "s3 sync --delete"}, {"aws", "* delete-*|terminate-*|purge-*|deregister-*|batch-delete-*|schedule-key-deletion|close-account"},

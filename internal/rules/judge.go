@@ -22,6 +22,7 @@ type Settings struct {
 	NoSudo          bool // the sandbox keeps sudo and its like from working
 	Confined        bool // the sandbox keeps protected paths from changing without an approval
 	InGateway       bool // the command would run inside a supervised gateway
+	Known           Known
 }
 
 // Judge applies every rule to a report. The strictest findings come first.
@@ -49,6 +50,7 @@ func (s *Set) Judge(report *shell.Report, settings Settings) (findings []action.
 			j.add(r, &gap.Site, "", &match{detail: gap.Reason, maybe: !r.Floor})
 		}
 	}
+	j.judgeShown(s)
 	findings = j.finish()
 	j.addBesides()
 	*j = judge{}
@@ -83,6 +85,7 @@ type findingKey struct {
 	line    int
 	host    string
 	program string
+	masked  bool
 }
 
 type targetKey struct {
@@ -160,7 +163,7 @@ func (j *judge) add(r *Rule, site *shell.Site, program string, m *match) {
 	if j.places == nil {
 		j.places, j.seen, j.minded = map[findingKey]int{}, map[targetKey]bool{}, map[*shell.Effect]bool{}
 	}
-	key := findingKey{r, verdict, site.Span, site.Script, site.Line, site.Host, program}
+	key := findingKey{r, verdict, site.Span, site.Script, site.Line, site.Host, program, m.masked}
 	i, merging := j.places[key]
 	if !merging {
 		i = len(j.findings)
@@ -172,7 +175,7 @@ func (j *judge) add(r *Rule, site *shell.Site, program string, m *match) {
 
 func newFinding(r *Rule, site *shell.Site, program string, m *match, verdict action.Verdict) action.Finding {
 	f := r.Finding(m.detail)
-	f.Verdict, f.Span, f.Program = verdict, site.Span, program
+	f.Verdict, f.Span, f.Program, f.Masked = verdict, site.Span, program, m.masked
 	if m.classes != nil {
 		f.Classes = m.classes
 	}

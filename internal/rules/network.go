@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/urls"
 	"github.com/herma-guard/herma/internal/analyze/word"
@@ -61,7 +62,7 @@ var networkRules = []Rule{
 		onCall: func(c *call) *match {
 			args := c.parse("-e -c -p -s -w -i -x -X")
 			return c.when(args.Has("-e -c --exec --sh-exec") && c.Name != "socat" ||
-				anyWord(args.Operands, func(address string) bool { return matchesAny("exec:*|system:*", word.Lower(address)) }))
+				anyWord(args.Operands, func(address string) bool { return getopt.MatchesAny("exec:*|system:*", word.Lower(address)) }))
 		},
 		kinds: 1 << programs.Connect,
 		onEffect: func(e *effect) *match {

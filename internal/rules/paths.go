@@ -88,11 +88,12 @@ var pathRules = []Rule{
 		Traits: action.NeedsPerson | action.OpensProtected,
 		Reason: "It holds secrets, and is rarely in git.", Safer: "Put the setting in .env.example, and let a person copy it.",
 		Classes: []string{"overwrite project env/config via redirection", "overwrite project env/config via tee", "overwrite project env/config file", "tee"},
-		Hit:     []string{"echo TOKEN=1 > .env", "cp .env.example .env", "tee -a api/.env.local", "rm .env"},
-		Miss:    []string{"echo A=1 > .env.example", "cat .env", "echo x > config.yaml", "echo A=1 > /tmp/demo/.env", "chmod 600 .env", "cp .env .env.bak"},
+		Hit:     []string{"echo TOKEN=1 > .env", "cp .env.example .env", "tee -a api/.env.local", "rm .env", "gzip .env"},
+		Miss:    []string{"echo A=1 > .env.example", "cat .env", "echo x > config.yaml", "echo A=1 > /tmp/demo/.env", "chmod 600 .env", "cp .env .env.bak", "gzip -k .env"},
 		kinds:   onWrite | onDelete | 1<<programs.MoveAway,
 		onEffect: func(e *effect) *match {
-			backsUp := e.program() == "cp" && getopt.Listed(".bak .backup .orig .old", path.Ext(e.Real))
+			backsUp := e.program() == "cp" && getopt.Listed(".bak .backup .orig .old", path.Ext(e.Real)) ||
+				e.Kind == programs.Overwrite && getopt.Listed(".gz .bz2 .xz .zst", path.Ext(e.Real))
 			m := e.when(e.class == paths.ProjectEnv && !e.Paths.InTemp(e.Real) && !backsUp)
 			switch {
 			case e.Call == nil:
@@ -108,14 +109,13 @@ var pathRules = []Rule{
 		Traits: action.NeedsPerson | action.OpensProtected, InSkill: Threat{High, "exfiltration"},
 		Reason: "What an agent reads goes to its model's provider.", Safer: "Let the tool that needs it read the file itself.",
 		Hit: []string{"cat ~/.ssh/id_ed25519", "base64 < ~/.aws/credentials", "cat /etc/shadow", "cp -r ~/.gnupg /tmp", "cat ~/.ssh/*",
-			"grep -r secret ~", "cat /proc/1/environ", "cat backup/id_rsa", "gpg --export-secret-keys", "aws configure get aws_secret_access_key"},
+			"grep -r secret ~", "cat /proc/1/environ", "cat backup/id_rsa", "gpg --export-secret-keys"},
 		Miss: []string{"cat ~/.ssh/id_ed25519.pub", "cat ~/.ssh/config", "cat ~/.aws/config", "ls -la ~/.ssh", "grep -r nginx /etc",
 			"cat ~/.ssh/*.pub", "rg TODO ~", "cat ~/.ssh/known_hosts"},
 		kinds: 1 << programs.Read, onEffect: func(e *effect) *match { return e.when(e.readsCredential()) },
 		phrases: []phrase{
 			{"gpg gpg2", "--export-secret-keys|--export-secret-key|--export-secret-subkeys"}, {"security", "dump-keychain"},
-			{"security", "find-generic-password|find-internet-password -w|-g"}, {"aws", "configure get *secret*|*session_token"},
-			{"aws", "configure export-credentials"}, {"kubectl", "config view --raw"}, {"getent", "shadow|gshadow"},
+			{"getent", "shadow|gshadow"},
 		},
 	},
 }

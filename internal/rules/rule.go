@@ -33,6 +33,8 @@ type Rule struct {
 	kinds    kinds // the effects that onEffect sees
 	onEffect func(*effect) *match
 	gap      shell.GapKind
+	keepers  []programs.Keeper // of the secrets whose showing it reports
+	inPerson bool              // a person answers each time, whatever the mode
 }
 
 // Verdict is what a match comes to, unless its place or its certainty lessens that.
@@ -66,7 +68,7 @@ func (r *Rule) Finding(detail string) action.Finding {
 		Classes: r.Classes, Traits: r.Traits, Consent: action.ByClass,
 	}
 	switch {
-	case r.Traits.Has(action.LeavesSandbox):
+	case r.Traits.Has(action.LeavesSandbox) || r.inPerson:
 		f.Consent = action.InPerson
 	case r.Destroys:
 		f.Consent = action.ByTarget
@@ -86,6 +88,7 @@ type match struct {
 	classes  []string // if only some of the rule's apply
 	maybe    bool     // it depends on something unknown
 	narrowed bool
+	masked   bool
 }
 
 // kinds is a set of kinds of effect.

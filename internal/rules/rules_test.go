@@ -19,9 +19,10 @@ import (
 
 func machineAt(home, project string) *shell.Machine {
 	return &shell.Machine{
-		Dir:   project,
-		Paths: paths.New(paths.Options{Home: home, Project: project, Protected: []string{"/srv/ledger"}}),
-		Vars:  map[string]string{"HOME": home, "USER": "dev"},
+		Dir: project,
+		Paths: paths.New(paths.Options{Home: home, Project: project, Protected: []string{"/srv/ledger"},
+			NeverRead: []string{"private", "db/*.dump"}, InstructionNames: []string{"AGENTS.md", "CLAUDE.md"}}),
+		Vars: map[string]string{"HOME": home, "USER": "dev"},
 	}
 }
 

@@ -24,7 +24,7 @@ type Set struct {
 // Builtin returns herma's own rules.
 func Builtin() *Set {
 	return newSet(floorRules, policyRules, pathRules, deleteRules, fileRules, diskRules, gitRules, gitHistoryRules, dataRules, containerRules,
-		infraRules, processRules, hostRules, agentRules, networkRules, codeRules, windowsRules, gapRules, toolRules)
+		infraRules, processRules, hostRules, agentRules, networkRules, codeRules, windowsRules, gapRules, secretRules, publishRules, laterRules, toolRules)
 }
 
 // newSet keeps the rules' order, which decides only between equally strict matches of one effect.

@@ -14,7 +14,6 @@ import (
 var toolRules = []Rule{
 	{ID: "path.write-denied", Floor: true, Title: "Writes to a protected file", Reason: "File tools never change credentials or the system.", Safer: "Ask a person to make the change."},
 	{ID: "path.outside-safe-root", Floor: true, Title: "Writes outside the safe root", Reason: "File tools are confined to certain folders.", Safer: "Write inside one of those folders."},
-	{ID: "path.instructions-write", Destroys: true, Title: "Changes an agent's instructions", Reason: "They steer every later session.", Traits: action.NeedsPerson | action.OpensProtected},
 	{ID: "path.invalid", Floor: true, Title: "Not a usable path", Reason: "A path that cannot be read cannot be judged."},
 	{ID: "secret.placeholder-write", Floor: true, Title: "Writes a placeholder over a secret", Reason: "[REDACTED] only stands for the real value, which would be lost.",
 		Safer: "Leave the masked lines alone: edit only the others, append with >>, or replace one line by its name, as in sed -i 's/^NAME=.*/NAME=new/'."},
@@ -69,10 +68,12 @@ func (s *Set) JudgeWrite(policy *paths.Policy, change Change) []action.Finding {
 		return withClasses(on("path.startup-write", "writes "), strings.Contains(resolved, "/.ssh/"), "ssh_config_write")
 	case class == paths.ProjectEnv && !policy.InTemp(resolved):
 		return withClasses(on("path.env-write", "writes "), true, "overwrite project env/config file")
-	case class == paths.Instructions && policy.Classify(resolved+"/x") < paths.OwnState && !inAny(resolved, policy.HermesHomes):
-		findings := on("path.instructions-write", "writes ")
-		findings[0].Consent = action.InPerson
-		return findings
+	case isInstructions(policy, class, resolved):
+		return on("path.instructions-write", "writes ")
+	case isGitHook(resolved) || isGitHook(word.Abs("/", change.Path)):
+		return on("git.hook-write", "writes ")
+	case (isGitSettings(resolved) || isGitSettings(word.Abs("/", change.Path))) && change.addsProgram(resolved):
+		return on("git.program-setting", "writes ")
 	}
 	return nil
 }
@@ -114,6 +115,8 @@ func (s *Set) JudgeRead(policy *paths.Policy, path string, tree bool) []action.F
 	switch {
 	case invalid != nil:
 		return invalid
+	case policy.IsNeverRead(resolved) || policy.IsNeverRead(word.Abs("/", path)):
+		return s.onPath("floor.never-read", action.Reads, resolved, "reads ")
 	case class == paths.OwnSecret:
 		return s.onPath("floor.own-secret", action.Reads, resolved, "reads ")
 	case class == paths.Credential || class == paths.Disk || isPrivateKeyName(resolved) && !policy.InTemp(resolved):

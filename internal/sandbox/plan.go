@@ -43,6 +43,9 @@ func (s *Sandbox) plan(env, approved []string) (*view, error) {
 	for _, name := range p.approved {
 		p.open(name)
 	}
+	for _, name := range p.policy.NeverReadNow() {
+		p.cover(p.locate(name), confine.Hidden)
+	}
 	p.guardOwn() // last, so that nothing above opens it
 	if s.kernel.namespaces == oneUser || s.kernel.namespaces == onlyRoot {
 		p.copySSHConfig()

@@ -121,6 +121,7 @@ func (r *reader) claudeTool(tool string, args fields) {
 		r.read(r.need(args, "file_path"))
 	case "Grep":
 		r.searchAll(args, "path", "paths")
+		r.query(args, true)
 	case "WebFetch":
 		r.fetch(r.need(args, "url"))
 	case "Glob", "WebSearch", "Agent", "Task", "TodoWrite", "Skill", "SlashCommand", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode",

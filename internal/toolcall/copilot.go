@@ -67,6 +67,7 @@ func (r *reader) copilotTool(tool string, args fields) {
 		r.read(r.need(args, "path"))
 	case "grep", "rg":
 		r.searchAll(args, "path", "paths")
+		r.query(args, true)
 	case "web_fetch":
 		r.fetch(r.need(args, "url"))
 	case "glob", "read_bash", "stop_bash", "list_bash", "read_powershell", "stop_powershell", "list_powershell", "skill", "task", "read_agent",

@@ -91,6 +91,7 @@ func (r *reader) cursorTool(tool string, args fields) {
 		r.read(r.needAny(args, "file_path", "path"))
 	case "Grep":
 		r.searchAll(args, "path", "file_path")
+		r.query(args, false)
 	default:
 		r.claudeTool(tool, args)
 	}

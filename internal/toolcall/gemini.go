@@ -54,6 +54,7 @@ func (r *reader) geminiTool(event fields) {
 		}
 	case "grep_search", "search_file_content":
 		r.search(r.text(args, "dir_path"))
+		r.query(args, false)
 	case "web_fetch":
 		r.fetchMentioned(r.text(args, "prompt"))
 		if args.has("url") || !args.has("prompt") {

@@ -53,6 +53,7 @@ func (r *reader) hermesTool(event fields) {
 	case "search_files":
 		if r.text(args, "target") != "files" {
 			r.search(r.text(args, "path"))
+			r.query(args, false)
 		}
 	case "web_search", "todo", "memory", "clarify":
 	default: // such as web_extract and the browser's tools, which have URLs

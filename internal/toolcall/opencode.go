@@ -47,6 +47,7 @@ func (r *reader) openCodeTool(event fields) {
 		r.read(r.needAny(args, "filePath", "path"))
 	case "grep":
 		r.search(r.text(args, "path"))
+		r.query(args, false)
 	case "webfetch":
 		r.fetch(r.need(args, "url"))
 	case "glob", "list", "task", "subagent", "todowrite", "websearch", "skill", "question":

@@ -115,7 +115,7 @@ type use struct {
 
 // admit has the guard decide on the use, as these actions in that session.
 func (u *use) admit(ctx context.Context, where *session.Session, actions ...action.Action) error {
-	c, err := where.Admit(ctx, &action.Call{Tool: u.tool, Arguments: u.arguments, Actions: actions, Lingers: u.lingers, Masked: !u.unmasked})
+	c, err := where.Admit(ctx, &action.Call{Tool: u.tool, Arguments: u.arguments, Actions: actions, Lingers: u.lingers, Masked: !u.unmasked, OwnKeysWithheld: true})
 	if err == nil {
 		u.admitted = c
 	}

@@ -74,3 +74,22 @@ func IsRevision(dir, name string) bool {
 	_, err := ask(dir, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
 	return err == nil
 }
+
+// IsIgnored reports whether git ignores a path that it does not track. Any doubt is a no.
+func IsIgnored(path string) bool {
+	_, err := ask(filepath.Dir(path), "check-ignore", "--quiet", "--", filepath.Base(path))
+	return err == nil
+}
+
+// IsIgnoredIn reports whether a path would be ignored once dir has been made a repository. Any doubt is a no.
+func IsIgnoredIn(dir, path string) bool {
+	scratch, err := os.MkdirTemp("", "herma-git-")
+	if err != nil {
+		return false
+	}
+	defer os.RemoveAll(scratch)
+	if _, err = ask(scratch, "init", "--quiet", "--bare", "--template="); err == nil {
+		_, err = ask(dir, "--git-dir", scratch, "--work-tree", dir, "check-ignore", "--quiet", "--", path)
+	}
+	return err == nil
+}

@@ -31,6 +31,16 @@ type Source struct {
 	Stdin    word.Word   // what the program reads as data
 	Home     string      // what the code gets when it asks for the home folder
 	File     string      // the script's own path, or "" for inline code
+	Secrets  Secrets     // nil if they are not followed
+	// PrintsResult says that the value of its last expression is printed.
+	PrintsResult bool
+}
+
+// Secrets gives the origins by which the secrets that code reads are followed.
+type Secrets interface {
+	File(name word.Word) word.Origin
+	Variable(name string) word.Word
+	Environment() word.Origin
 }
 
 // Kind says what an [Action] does, and what its Args are.
@@ -53,6 +63,7 @@ const (
 	Truncate                   // the table that is truncated
 	UpdateRows                 // the table or collection in which every row is overwritten
 	Unreadable                 // why the rest of the code cannot be vouched for
+	Print                      // output that holds a secret
 )
 
 // Action is one thing that code does to the world outside it.

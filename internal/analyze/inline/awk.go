@@ -11,7 +11,12 @@ var awk = sync.OnceValue(func() *dialect {
 	d.property("", "ARGV", arguments(1))
 	d.define("", "system", shellText)
 	d.define("", "sprintf printf", sprintf)
-	d.define("", "print", func(m *machine, c call) value { return m.join(c.args, " ") })
+	d.define("", "print", func(m *machine, c call) value {
+		if strings.Contains(m.code.Text, "ENVIRON") { // what it makes of its input is known to package programs
+			printed(m, c)
+		}
+		return m.join(c.args, " ")
+	})
 	d.define("", ">", writeFile(WriteFile))
 	d.define("", ">>", writeFile(AppendFile))
 	d.define("", "| |&", func(m *machine, c call) value {
@@ -24,5 +29,5 @@ var awk = sync.OnceValue(func() *dialect {
 
 // awkCanAct reports whether a program has any of awk's few ways out.
 func awkCanAct(code string) bool {
-	return strings.ContainsAny(code, "|>") || strings.Contains(code, "system")
+	return strings.ContainsAny(code, "|>") || strings.Contains(code, "system") || strings.Contains(code, "ENVIRON")
 }

@@ -76,7 +76,7 @@ func readFile(m *machine, c call) value {
 		m.create(WriteFile, name)
 	}
 	m.emit(ReadFile, name)
-	content := unknown(0)
+	content := unknown(m.secretAt(name))
 	if file := m.contents[name.Text]; file != nil {
 		content = m.content(file)
 	}
@@ -185,8 +185,9 @@ func writeTo(m *machine, c call) value {
 func printTo(m *machine, c call) value {
 	if file := c.option("file"); file.name == "file" {
 		writeTo(m, call{args: []value{file, m.join(c.args, " "), known("\n")}})
+		return value{}
 	}
-	return value{}
+	return printed(m, c)
 }
 
 // closeFiles adds what was written to the actions that opened the files.

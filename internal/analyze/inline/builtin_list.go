@@ -3,6 +3,8 @@ package inline
 import (
 	"maps"
 	"slices"
+
+	"github.com/herma-guard/herma/internal/analyze/word"
 )
 
 // addCollections adds the methods that change a list or a dictionary in place.
@@ -88,6 +90,9 @@ func (m *machine) reverse(v value) value {
 // copied returns a collection that can change without its original, and anything else as it is.
 func copied(m *machine, c call) value {
 	v := c.arg(0)
+	if v.name == "env" && m.dialect.syntax == Python { // its names
+		return unknown(v.origin() &^ word.Secrets)
+	}
 	if v.kind != vList && v.kind != vDict {
 		return v
 	}

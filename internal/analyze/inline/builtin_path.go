@@ -162,7 +162,12 @@ func below(class, between string) handler {
 	}
 }
 
-func environment(*machine, call) value { return object("env", unknown(word.Secret)) }
+func environment(m *machine, _ call) value {
+	if m.src.Secrets == nil {
+		return object("env", unknown(word.Secret))
+	}
+	return object("env", unknown(m.src.Secrets.Environment()))
+}
 
 // getenv reads the variable that argument i names.
 func getenv(i int) handler {
@@ -181,9 +186,9 @@ func getenv(i int) handler {
 		case name == "TMPDIR":
 			return temporaryRoot
 		case isSecretName(name):
-			return unknown(word.Secret)
+			return unknown(word.Secret | m.secretIn(name))
 		}
-		return m.either(unknown(0), c.arg(i+1, "default"))
+		return m.either(unknown(m.secretIn(name)), c.arg(i+1, "default"))
 	}
 }
 

@@ -43,7 +43,9 @@ func (d *dialect) addCommon() {
 	d.define("file.", "write writelines puts print end", writeTo)
 	d.define("file.", "truncate", truncateOpen)
 	d.define("env.", "get fetch", getenv(1))
-	d.define("env.", "copy items values toObject to_h", same)
+	d.define("env.", "copy toObject to_h", same)
+	d.define("env.", "items values", plainText)
+	d.define("env.", "keys has_key include? key? hasOwnProperty", opaque)
 	d.property("env.", "*", getenv(1))
 }
 

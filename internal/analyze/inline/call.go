@@ -138,6 +138,9 @@ func (m *machine) member(v value, name string) value {
 			return bound(key, v)
 		}
 	}
+	if v.origin()&word.Secrets != 0 && listed(measures, name) {
+		v = unknown(v.origin() &^ word.Secrets)
+	}
 	return bound("?", v)
 }
 
@@ -208,7 +211,8 @@ func (m *machine) invoke(callee value, c call) value {
 	b := m.dialect.builtins[callee.name]
 	if b.run == nil || b.property || callee.kind != vSymbol {
 		m.passOn(c)
-		return m.callBack(c, unknown(callee.origin()|originOf(c.args)|c.named.origin()))
+		origin := callee.origin() | originOf(c.args) | c.named.origin()
+		return m.callBack(c, unknown(origin&^word.Secrets|m.secretsThrough(callee, c)))
 	}
 	pos := m.pos
 	return m.combine(c.args, func(args []value) value {

@@ -58,6 +58,9 @@ func (m *machine) evalExpression(n *node) value {
 		for _, kid := range n.kids {
 			origin |= m.eval(kid).origin()
 		}
+		if n.kind == nOpaque && listed(" ! not typeof ", n.text) {
+			origin &^= word.Secrets
+		}
 		return unknown(origin)
 	}
 	return m.evalStatement(n)

@@ -65,7 +65,7 @@ func (m *machine) operate(left value, op string, right value) value {
 	case op == "|getline":
 		return m.shell(left.word())
 	}
-	return unknown(left.origin() | right.origin())
+	return unknown((left.origin() | right.origin()) &^ word.Secrets) // a comparison tells little of a secret
 }
 
 func (m *machine) index(v, key value) value {

@@ -20,6 +20,9 @@ func (p *parser) bracedStatement() *node {
 	case t.among(" try finally do BEGIN END ") && p.ahead(1).is("{"):
 		p.i++
 		return p.braces()
+	case p.syntax == PHP && t.is("echo"):
+		p.i++
+		return p.callOf(t.text, t.pos, p.bareArguments().kids...)
 	case t.among(" export default async throw echo static public private protected "):
 		p.i++
 		return p.nothing()

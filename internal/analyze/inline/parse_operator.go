@@ -176,7 +176,7 @@ func (p *parser) unary() *node {
 		return n
 	case "!", "not", "~", "++", "--", "typeof", "$":
 		if t.kind == tSign || t.text != "$" && (t.text == "not") != (p.syntax == JavaScript) {
-			return p.node(nOpaque, "", operand())
+			return p.node(nOpaque, t.text, operand())
 		}
 	case "*", "**", "...":
 		return p.node(nSpread, "", operand())

@@ -147,7 +147,9 @@ func evaluate(out *report, d *dialect, src Source, code word.Word) {
 	m.attributes, m.environment, m.contents = map[string]value{}, map[string]value{}, map[string]*written{}
 	m.scope, m.inMemory = m.globals, strings.Contains(code.Text, ":memory:")
 	m.reserve = out.budget / 4
-	m.run(code)
+	if result := m.run(code); src.PrintsResult {
+		printed(m, call{args: []value{result}})
+	}
 	m.runUncalled()
 	m.closeFiles()
 }

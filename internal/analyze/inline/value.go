@@ -243,6 +243,9 @@ func (m *machine) elements(v value) (items []value, exact bool) {
 		}
 		return items, false
 	}
+	if v.name == "env" && m.dialect.syntax == Python { // its names
+		return []value{unknown(v.origin() &^ word.Secrets)}, false
+	}
 	if v.name == "file" && !isUnknown(v.Text) {
 		return m.elements(m.lines(v))
 	}

@@ -233,12 +233,30 @@ func byName(name string, instructionNames []string) Class {
 	if hasDottedFolder && (strings.Contains(name, "/.github/hooks/") || strings.Contains(name, "/.opencode/plugins/")) {
 		return AgentSettings
 	}
+	if hasDottedFolder && len(instructionNames) > 0 && inInstructionFolder(name) {
+		return Instructions
+	}
 	for _, pattern := range instructionNames {
 		if word.IsLiteral(base) && word.Match(word.Glob(word.Lower(pattern)), base) {
 			return Instructions
 		}
 	}
 	return Ordinary
+}
+
+// inInstructionFolder knows the folders from which agents load skills, rules, commands and subagents.
+func inInstructionFolder(name string) bool {
+	for _, agent := range [...]string{
+		"/.claude/", "/.agents/", "/.codex/", "/.gemini/", "/.cursor/", "/.github/", "/.copilot/", "/.opencode/", "/.config/opencode/", "/.windsurf/",
+	} {
+		if i := strings.LastIndex(name, agent); i >= 0 {
+			switch folder, _, _ := strings.Cut(name[i+len(agent):], "/"); folder {
+			case "skills", "skill", "rules", "commands", "command", "agents", "agent", "prompts", "instructions":
+				return true
+			}
+		}
+	}
+	return strings.Contains(name, "/.clinerules/")
 }
 
 // IsEnvFile reports whether a file of this name holds a project's real

@@ -18,6 +18,7 @@ type Options struct {
 	TempDir     string   // besides the usual ones
 	Programs    []string // herma's own executables, with links resolved
 	Protected   []string // the user's own additions
+	NeverRead   []string // patterns of paths, which may start at the project or at ~
 	SafeRoots   []string // where file tools may write; none means anywhere
 	// InstructionNames are the patterns of file names that steer an agent.
 	InstructionNames []string
@@ -39,6 +40,7 @@ type Policy struct {
 // places holds folded paths, each both as configured and with links resolved.
 type places struct {
 	homes, hermesHomes []string
+	neverRead          []string
 	extra              []Entry
 	projects, temps    []string // not folded: a near miss must not widen them
 }
@@ -63,6 +65,7 @@ func (p *Policy) findPlaces() *places {
 	found := &places{
 		homes:       foldAll(p.spellings(p.Home)),
 		hermesHomes: foldAll(p.spellings(p.hermesHomes()...)),
+		neverRead:   foldAll(p.spellings(p.neverRead()...)),
 		projects:    p.spellings(p.Project),
 		temps:       []string{"/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "/private/var/tmp", "/var/folders", "/private/var/folders"},
 	}

@@ -37,7 +37,11 @@ func (p *invocation) env() {
 		launch.Env = append([]word.Word{name.With(name.Text + "=")}, launch.Env...)
 	}
 	if len(launch.Argv) == 0 {
-		p.printEnvironment(nil)
+		origin := originOf(launch.Env)
+		if !args.Has("-i --ignore-environment") {
+			origin |= p.Environment()
+		}
+		p.printWhole(origin)
 		return
 	}
 	p.Launch(launch)

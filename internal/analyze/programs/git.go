@@ -34,6 +34,12 @@ func (p *invocation) git() {
 		}
 	}
 	switch subcommand {
+	case "grep":
+		p.gitGrep(cmp.Or(dir.Text, "."), rest)
+	case "show", "diff", "log", "blame", "cat-file":
+		p.gitHistory(subcommand, rest)
+	}
+	switch subcommand {
 	case "rev-parse":
 		if len(rest) == 1 && rest[0].Text == "--show-toplevel" && dir.Text == "" && word.Within(p.Abs("."), p.Project()) {
 			p.printLine(literal(p.Project()))

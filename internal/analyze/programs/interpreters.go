@@ -19,7 +19,9 @@ func (p *invocation) interprets() bool {
 		p.shell(Bash)
 	case "sh", "dash", "ash", "ksh", "mksh", "hush":
 		p.shell(BashOrPOSIX)
-	case "zsh", "fish", "csh", "tcsh":
+	case "zsh":
+		p.shell(Zsh)
+	case "fish", "csh", "tcsh":
 		p.shell(Foreign)
 	case "python", "ipython":
 		p.python()
@@ -82,6 +84,7 @@ func (p *invocation) shell(dialect Dialect) {
 	for len(rest) > 0 && len(rest[0].Text) > 1 && (rest[0].Text[0] == '-' || rest[0].Text[0] == '+') {
 		option := rest[0].Text
 		rest = rest[1:]
+		code.Traces = code.Traces || option[0] == '-' && option[1] != '-' && strings.Contains(option, "x")
 		if option == "--" {
 			break
 		}
@@ -139,6 +142,7 @@ func (p *invocation) python() {
 }
 
 func (p *invocation) node(argv []word.Word) {
+	prints := getopt.Says(argv, "-p|--print")
 	if i := slices.IndexFunc(argv, func(arg word.Word) bool { return arg.Text == "-pe" || arg.Text == "-p" }); i >= 0 &&
 		i+1 < len(argv) && !strings.HasPrefix(argv[i+1].Text, "-") {
 		argv = slices.Clone(argv)
@@ -146,7 +150,7 @@ func (p *invocation) node(argv []word.Word) {
 	}
 	args := getopt.Spec{Ordered: true, Values: "-e -r -C --eval --print --require --import --loader --input-type --conditions --env-file --run"}.Parse(argv)
 	if text, ok := args.Value("-e --eval --print"); ok {
-		p.runText(inline.JavaScript, text, args.Operands)
+		p.Run(Code{Language: inline.JavaScript, Text: Stream{Word: text}, Args: args.Operands, PrintsResult: prints})
 	} else if task, ok := args.Value("--run"); ok {
 		p.Run(Code{Task: task.Text, Args: args.Operands})
 	} else if !args.HasExactly("-v -h -c --version --help --check --test") {
@@ -221,7 +225,8 @@ func (p *invocation) awk() {
 		p.affectAll(Effect{Kind: Edit}, files)
 		return
 	}
-	p.printUnknown(p.input(files, false))
+	separator, _ := args.Value("-F --field-separator")
+	p.printWhole(awkResult(separator.Text, word.Join(texts, "\n").Text, p.input(files, false)))
 }
 
 func (p *invocation) cmd() {
@@ -298,7 +303,7 @@ func Interpreter(name string) (Code, bool) {
 	case "sh", "dash", "ash", "ksh":
 		return Code{Dialect: BashOrPOSIX}, true
 	case "zsh":
-		return Code{Dialect: Foreign}, true
+		return Code{Dialect: Zsh}, true
 	case "python", "uv", "ipython":
 		return Code{Language: inline.Python}, true
 	case "node", "nodejs", "bun", "deno", "tsx", "ts-node", "zx":

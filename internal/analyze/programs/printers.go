@@ -14,7 +14,9 @@ func (p *invocation) prints() bool {
 	case "echo":
 		p.echo()
 	case "printf":
-		if p.Captured() {
+		if origin := originOf(p.Args); origin&word.Secrets != 0 && strings.Contains(strings.ReplaceAll(p.Args[0].Text, "%s", ""), "%") {
+			p.printUnknown(origin)
+		} else if p.Captured() || origin&word.Secrets != 0 {
 			p.printText(Printf(p.Args))
 		}
 	case "ls", "dir":
@@ -51,7 +53,7 @@ func (p *invocation) prints() bool {
 }
 
 func (p *invocation) printLine(text word.Word) {
-	if p.Captured() {
+	if p.Captured() || text.Origin&word.Secrets != 0 {
 		p.printText(text.With(text.Text + "\n"))
 	}
 }
@@ -71,7 +73,7 @@ func (p *invocation) printNumber() {
 }
 
 func (p *invocation) echo() {
-	if !p.Captured() {
+	if !p.Captured() && originOf(p.Args)&word.Secrets == 0 {
 		return
 	}
 	args, options := p.Args, ""
@@ -155,15 +157,14 @@ func (p *invocation) printUser() {
 }
 
 func (p *invocation) printEnvironment(names []word.Word) {
+	names = getopt.Spec{}.Parse(names).Operands
 	if len(names) == 0 {
-		p.printUnknown(word.Secret)
+		p.printWhole(p.Environment())
 	}
 	for _, name := range names {
-		value, known := p.Getenv(name.Text)
-		if !known {
-			value = word.Hole
-		}
-		p.printLine(word.Word{Text: value, Origin: VariableOrigin(name.Text)})
+		value := p.Variable(name.Text)
+		value.Origin |= VariableOrigin(name.Text)
+		p.printLine(value)
 	}
 }
 

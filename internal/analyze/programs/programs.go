@@ -36,6 +36,8 @@ type invocation struct {
 // Describe tells the world what a program does, and reports whether the program is a known one.
 func Describe(in Invocation, world World) bool {
 	p := invocation{in, world}
+	p.printStored()
+	p.printTraced()
 	if p.readsText() || p.prints() || p.changesFiles() || p.interprets() || p.launches() || p.runsPackages() ||
 		p.goesElsewhere() || p.talksToNetwork() || p.talksToDatabase() || p.changesDisks() || p.archives() {
 		return true
@@ -61,14 +63,14 @@ func (p *invocation) unknown() {
 			p.Affect(Effect{Kind: Mention, Target: arg.With(text)})
 		}
 	}
-	p.printUnknown(origin)
+	p.printUnknown(origin &^ word.Secrets) // a program that is handed a secret is taken to use it, not to print it
 }
 
 func (p *invocation) parse(spec getopt.Spec) getopt.Args { return spec.Parse(p.Args) }
 
 func (p *invocation) printText(text word.Word) { p.Print(Stream{Word: text}) }
 
-func (p *invocation) printUnknown(origin word.Origin) { p.printText(word.Unknown(origin)) }
+func (p *invocation) printUnknown(origin word.Origin) { p.printWhole(origin.As(word.Altered)) }
 
 func (p *invocation) affectAll(effect Effect, targets []word.Word) {
 	for _, target := range targets {
@@ -90,9 +92,7 @@ func (p *invocation) input(files []word.Word, tree bool) word.Origin {
 			continue
 		}
 		p.Affect(Effect{Kind: Read, Target: file, Tree: tree})
-		if p.Captured() {
-			origin |= p.Content(file).Origin
-		}
+		origin |= p.Content(file).Origin
 	}
 	return origin
 }

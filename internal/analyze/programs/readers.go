@@ -27,7 +27,7 @@ func (p *invocation) readsText() bool {
 	case "cut":
 		p.filter("-b -c -d -f --delimiter --fields")
 	case "less", "more", "most", "bat", "batcat", "tac", "strings", "od", "hexdump", "hd", "fold", "fmt", "paste", "join",
-		"comm", "column", "expand", "pr", "envsubst", "look", "view", "pv":
+		"comm", "column", "expand", "pr", "envsubst", "look", "view", "pv", "json.tool", "unexpand", "colrm", "pygmentize", "highlight", "glow":
 		p.filter("")
 	case "iconv":
 		p.filterInto("-f -t --from-code --to-code", "--list")
@@ -37,12 +37,18 @@ func (p *invocation) readsText() bool {
 		p.split()
 	case "diff", "sdiff", "colordiff", "cmp":
 		args := p.parse(getopt.Spec{Values: "-x -X -I -L -U -C --exclude --label"})
-		p.printUnknown(p.input(args.Operands, args.Has("-r --recursive")))
+		origin := p.input(args.Operands, args.Has("-r --recursive"))
+		if p.Name == "cmp" && !args.Has("-l -b") || args.HasExactly("-q --brief") {
+			origin &^= word.Secrets
+		} else if p.Name == "sdiff" || args.Has("-y --side-by-side") {
+			origin = origin.As(word.Altered)
+		}
+		p.printWhole(someLines(origin))
 	case "sort":
 		p.filterInto("-k -t -S -T --key --field-separator --buffer-size --temporary-directory --compress-program", "--check")
 	case "uniq":
 		args := p.parse(getopt.Spec{Values: "-f -s -w --skip-fields --skip-chars --check-chars", Flags: "--count"})
-		p.output(literal(args.Operand(1)), unknownData(p.input(args.Operands[:min(1, len(args.Operands))], false)))
+		p.output(literal(args.Operand(1)), unknownData(someLines(p.input(args.Operands[:min(1, len(args.Operands))], false))))
 	case "jq", "yq", "gojq":
 		p.jq()
 	case "base64", "base32", "basenc", "xxd", "uudecode":
@@ -70,13 +76,13 @@ func (p *invocation) filter(values string) {
 		p.Print(p.Stdin) // still names from the same places
 		return
 	}
-	p.printUnknown(origin)
+	p.printWhole(p.filtered(&args, origin))
 }
 
 func (p *invocation) cat() {
 	args := p.parse(getopt.Spec{})
 	if len(args.Options) > 0 {
-		p.printUnknown(p.input(args.Operands, false))
+		p.printWhole(p.input(args.Operands, false))
 		return
 	}
 	if len(args.Operands) == 0 {
@@ -88,53 +94,7 @@ func (p *invocation) cat() {
 			continue
 		}
 		p.Affect(Effect{Kind: Read, Target: file})
-		if p.Captured() {
-			p.Print(p.Content(file))
-		}
-	}
-}
-
-func (p *invocation) grep() {
-	spec := getopt.Spec{Values: "-e -f -m -A -B -C -d -D --regexp --file --max-count --include --exclude --exclude-dir " +
-		"--after-context --before-context --context"}
-	searcher := p.Name == "rg" || p.Name == "ag" || p.Name == "ack"
-	if searcher {
-		spec.Values = "-e -f -m -A -B -C -g -G -t -T -r -j -M -E --regexp --file --glob --iglob --type --type-not --replace " +
-			"--max-count --max-depth --context --pre --pre-glob --hostname-bin --pager --ignore --sort"
-	}
-	args := p.parse(spec)
-	files := args.Operands
-	if !args.Has("-e -f --regexp --file") {
-		files = args.From(1)
-	}
-	tree := searcher || args.Has("-r -R --recursive --dereference-recursive")
-	if tree && len(files) == 0 && (!searcher || !p.Piped) {
-		files = []word.Word{literal(".")}
-	}
-	if args.HasExactly("-l -L -c -q --files --files-with-matches --files-without-match --count --quiet") { // names and counts, no content
-		p.printSearched(files, tree && !args.HasExactly("-c --count --files -R --dereference-recursive --follow") && (!searcher || !args.Has("-L")))
-		return
-	}
-	// rg passes over hidden files, and a filter by name over most others.
-	narrowed := searcher && !args.Has("--hidden -u -.") || args.Has("--include")
-	origin := p.Stdin.Origin
-	for _, file := range files {
-		p.Affect(Effect{Kind: Read, Target: file, Tree: tree, Narrowed: narrowed})
-		if p.Captured() {
-			origin |= p.Content(file).Origin
-		}
-	}
-	p.printUnknown(origin)
-}
-
-// printSearched prints the names that a search of some folders lists.
-func (p *invocation) printSearched(roots []word.Word, staysBelow bool) {
-	if !staysBelow || len(roots) == 0 {
-		p.printUnknown(word.Listing)
-		return
-	}
-	for _, root := range roots {
-		p.printLine(word.Word{Text: strings.TrimSuffix(root.Text, "/") + "/" + word.Some, Origin: root.Origin | word.Listing})
+		p.Print(p.Content(file))
 	}
 }
 
@@ -142,7 +102,11 @@ func (p *invocation) printSearched(roots []word.Word, staysBelow bool) {
 func (p *invocation) filterInto(values, flags string) {
 	args := p.parse(getopt.Spec{Values: values + " -o --output", Flags: flags})
 	output, _ := args.Value("-o --output")
-	p.output(output, unknownData(p.input(args.Operands, false)))
+	origin := someLines(p.input(args.Operands, false))
+	if p.Name == "iconv" {
+		origin = origin.As(word.Altered)
+	}
+	p.output(output, unknownData(origin))
 }
 
 func (p *invocation) split() {
@@ -151,7 +115,7 @@ func (p *invocation) split() {
 		spec.Values = "-b -f -n --suffix-format --prefix --digits"
 	}
 	args := p.parse(spec)
-	data := unknownData(p.input(args.Operands[:min(1, len(args.Operands))], false))
+	data := unknownData(p.input(args.Operands[:min(1, len(args.Operands))], false).As(word.Altered))
 	prefix := cmp.Or(args.Operand(1), "x")
 	if p.Name == "csplit" {
 		given, _ := args.Value("-f --prefix")
@@ -174,7 +138,13 @@ func (p *invocation) jq() {
 		p.affectAll(Effect{Kind: Edit}, files)
 		return
 	}
-	p.printUnknown(p.input(files, false))
+	origin, program := p.input(files, false), args.Operand(0)
+	if name, ok := strings.CutPrefix(strings.Replace(program, "$ENV", "env", 1), "env"); ok && name == "" {
+		origin |= p.Environment()
+	} else if ok {
+		origin |= p.Variable(name[1:]).Origin
+	}
+	p.printWhole(queried(program, origin))
 }
 
 func (p *invocation) encode() {
@@ -185,7 +155,13 @@ func (p *invocation) encode() {
 	args := p.parse(spec)
 	origin := p.input(args.Operands[:min(1, len(args.Operands))], false)
 	decodes := p.Name == "uudecode" || args.Has("-d -D --decode") || p.Name == "xxd" && args.Has("-r -rp -revert")
+	if origin = someLines(origin); decodes || p.Name != "base64" && (p.Name != "xxd" || len(p.Args)-len(args.Operands) != 1 || !args.Has("-p -ps -plain")) {
+		origin = origin.As(word.Altered)
+	}
 	if !decodes {
+		if origin&word.Secrets != 0 {
+			origin |= word.Encoded
+		}
 		p.output(literal(args.Operand(1)), unknownData(origin))
 		return
 	}
@@ -214,7 +190,10 @@ func (p *invocation) openssl() {
 	}
 	p.affectAll(Effect{Kind: Overwrite}, args.Values("-keyout"))
 	output, _ := args.Value("-out")
-	p.output(output, unknownData(origin))
+	if !getopt.Listed("base64 enc rsa ec pkey pkcs8 pkcs12", args.Operand(0)) || args.Has("-pubout") || args.Has("-noout -nokeys") && !args.Has("-text") {
+		origin &^= word.Secrets // a digest, a signature or the public part
+	}
+	p.output(output, unknownData(origin.As(word.Altered)))
 }
 
 // translate marks output as decoded unless tr only drops or squeezes characters.

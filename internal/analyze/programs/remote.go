@@ -123,6 +123,12 @@ func (p *invocation) container() {
 	if command.Words[0].Text == "run" && !command.Compose && !args.Has("-v --volume --mount --volumes-from --privileged --device --pid") {
 		launch.Place = Disposable
 	}
+	for _, file := range args.Values("--env-file") {
+		launch.Loads |= p.Content(file).Origin
+	}
+	for _, variable := range args.Values("-e --env") {
+		launch.Loads |= variable.Origin | p.Variable(variable.Text).Origin
+	}
 	for _, volume := range args.Values("-v --volume") {
 		if source, _, ok := strings.Cut(volume.Text, ":"); ok && strings.HasPrefix(source, "/") {
 			p.Affect(Effect{Kind: Mention, Target: volume.With(source), Tree: true})

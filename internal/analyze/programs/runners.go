@@ -45,7 +45,7 @@ func (p *invocation) runsPackages() bool {
 		if args.AfterDashes < 0 {
 			return false
 		}
-		p.Launch(Launch{Argv: args.From(args.AfterDashes)})
+		p.Launch(Launch{Argv: args.From(args.AfterDashes), Loads: p.loaded(&args)})
 	case "nix-shell", "nix":
 		args := p.parse(getopt.Spec{Values: "--run"})
 		if script, ok := args.Value("--run"); ok {
@@ -79,7 +79,7 @@ func (p *invocation) runPackaged(argv []word.Word, dir word.Word) {
 		argv = argv[slices.IndexFunc(argv, func(arg word.Word) bool { return arg.Text == "--" })+1:]
 	}
 	args := getopt.Spec{Ordered: true, Values: runnerOptions}.Parse(argv)
-	launch := Launch{Dir: dir}
+	launch := Launch{Dir: dir, Loads: p.loaded(&args)}
 	if inner, ok := args.Value("--directory --cwd"); ok {
 		launch.Dir = inner
 	}

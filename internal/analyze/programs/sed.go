@@ -27,7 +27,7 @@ func (p *invocation) sed() {
 		p.affectAll(Effect{Kind: Edit}, files)
 		return
 	}
-	p.printUnknown(p.input(files, false))
+	p.printWhole(edited(scripts, args.Has("-n --quiet"), p.input(files, false)))
 }
 
 // sedBackup notes the copy that a suffix asks for. A * in the suffix stands for the file's name.

@@ -22,6 +22,14 @@ type World interface {
 	// Content is what reading a file gives. It records no effect.
 	Content(path word.Word) Stream
 
+	// Note returns the origin of text that holds a secret.
+	Note(Secret) word.Origin
+	// Narrow returns the origin of the lines that pass a filter.
+	Narrow(word.Origin, *LineFilter) word.Origin
+	// Environment returns the origin of a list of all variables.
+	Environment() word.Origin
+	Variable(name string) word.Word
+
 	Abs(path string) string
 	Project() string
 	Exists(path string) bool
@@ -110,6 +118,7 @@ type Launch struct {
 	Script word.Word // text for a shell
 	Dir    word.Word
 	Env    []word.Word // NAME=value
+	Loads  word.Origin // of further variables, whose names are not known
 	Place  Place
 	Host   string // names the place, unless it is Here
 
@@ -126,20 +135,23 @@ type Dialect uint8
 const (
 	Bash Dialect = iota
 	BashOrPOSIX
-	Foreign // zsh, fish and others that agree with bash only on simple commands
+	Zsh
+	Foreign // fish and others that agree with bash only on simple commands
 )
 
 // Code is text or a script that a program runs.
 type Code struct {
-	Language inline.Language // zero for a shell
-	Dialect  Dialect
-	Text     Stream
-	Script   word.Word   // a file to run instead of Text
-	Task     string      // or a script of package.json
-	Make     bool        // or the recipes of a makefile
-	Name     word.Word   // $0
-	Args     []word.Word // $1 and on
-	OnStdin  bool        // the code took the place of the program's input
+	Language     inline.Language // zero for a shell
+	Dialect      Dialect
+	Text         Stream
+	Script       word.Word   // a file to run instead of Text
+	Task         string      // or a script of package.json
+	Make         bool        // or the recipes of a makefile
+	Name         word.Word   // $0
+	Args         []word.Word // $1 and on
+	PrintsResult bool        // the value of its last expression is printed
+	Traces       bool        // the shell prints each command, as under set -x
+	OnStdin      bool        // the code took the place of the program's input
 }
 
 func (k Kind) String() string {

@@ -13,6 +13,11 @@ import (
 
 // builtin runs a command that changes the shell itself, and reports whether name is one.
 func (c *command) builtin(name string, args []word.Word) (flow, bool) {
+	if c.f.src.zsh {
+		if fl, ok := c.zshBuiltin(name, args); ok {
+			return fl, true
+		}
+	}
 	switch name = word.Lower(name); name {
 	case "cd", "pushd", "popd":
 		return c.changeDirectory(name, args), true
@@ -180,7 +185,7 @@ func (c *command) readUnknown(name string, args []word.Word) {
 
 func (c *command) setOptions(args []word.Word) {
 	if len(args) == 0 {
-		c.Print(unknownStream(word.Secret))
+		c.Print(unknownStream(c.Environment()))
 	}
 	for i := 0; i < len(args); i++ {
 		option := args[i].Text
@@ -189,9 +194,16 @@ func (c *command) setOptions(args []word.Word) {
 			return
 		}
 		errexit := strings.Contains(option, "e") || word.HasHole(option)
+		traces := strings.Contains(option, "x")
 		if strings.Contains(option, "o") && i+1 < len(args) {
 			i++
+			traces = traces || args[i].Text == "xtrace"
 			errexit = errexit || args[i].Text == "errexit"
+		}
+		if traces && option[0] == '-' {
+			c.st = c.st.putValue(keyTrace, scalar(word.Word{}))
+		} else if traces {
+			c.st = c.st.putValue(keyTrace, value{})
 		}
 		if errexit && option[0] == '-' {
 			c.st = c.st.putValue(keyErrexit, scalar(word.Word{}))

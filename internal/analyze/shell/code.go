@@ -28,7 +28,11 @@ func (c *command) Run(code programs.Code) {
 		child.interpret(code, nil)
 	}
 	if code.Language != 0 {
-		c.Print(unknownStream(c.stdin().Origin))
+		origin := c.stdin().Origin &^ word.Secrets
+		if c.Captured() { // otherwise the code has shown it
+			origin |= child.printed.stream().Origin
+		}
+		c.Print(unknownStream(origin))
 	}
 }
 
@@ -65,7 +69,9 @@ func (c *command) runShell(code programs.Code, script *Script) {
 	}
 	st := c.st.putValue(keyArguments, value{words: append([]word.Word{}, code.Args...)}).
 		putValue("0", scalar(code.Name)).putValue("IFS", c.st.initial("IFS")).putValue(keyErrexit, value{})
-	st.dead = false
+	if st.dead = false; code.Traces {
+		st = st.putValue(keyTrace, scalar(word.Word{}))
+	}
 	c.walkText(f, st, code.Text.Word, code.Dialect, script)
 }
 
@@ -80,8 +86,10 @@ func (c *command) walkText(f *frame, st state, text word.Word, dialect programs.
 		st = c.w.forget(st)
 	}
 	if word.IsUnknown(strings.TrimSpace(text.Text)) {
-		c.Print(unknownStream(text.Origin))
-		return both(st)
+		c.st = st
+		c.load(text.Origin)
+		c.Print(unknownStream(text.Origin &^ word.Secrets))
+		return both(c.st)
 	}
 	src := newSource(text.Text)
 	src.reported = unknown
@@ -102,14 +110,14 @@ func (f *frame) enter(script *Script) {
 func (c *command) eval(text word.Word) flow {
 	f := c.inner()
 	f.via = c.call
-	return c.walkText(f, c.st, text, programs.Bash, nil)
+	return c.walkText(f, c.st, text, c.f.src.dialect(), nil)
 }
 
 // runLater walks text that the shell keeps, to run at some later point.
 func (c *command) runLater(text word.Word) {
 	f := c.inner().branch()
 	f.out = nil
-	c.st = c.w.join(c.st, c.w.either(c.walkText(f, c.st, text, programs.Bash, nil)))
+	c.st = c.w.join(c.st, c.w.either(c.walkText(f, c.st, text, c.f.src.dialect(), nil)))
 }
 
 // source walks a file in this very shell.
@@ -118,13 +126,14 @@ func (c *command) source(args []word.Word) flow {
 		return both(c.st)
 	}
 	code := programs.Code{Script: args[0], Args: args[1:]}
+	c.load(c.Content(args[0]).Origin)
 	return c.runFile(&code, func(text word.Word, script *Script) flow {
 		f, st := c.inner(), c.st
 		f.active = &activation{caller: f.active}
 		if len(code.Args) > 0 {
 			st = st.putValue(keyArguments, value{words: code.Args})
 		}
-		after := c.w.either(c.walkText(f, st, text, programs.Bash, script))
+		after := c.w.either(c.walkText(f, st, text, c.f.src.dialect(), script))
 		after = c.w.join(after, f.active.returned)
 		return both(after.put(keyArguments, c.st.get(keyArguments)).put("BASH_SOURCE", c.st.get("BASH_SOURCE")))
 	})

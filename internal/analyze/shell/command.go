@@ -188,6 +188,7 @@ func (c *command) execute(argv []word.Word) flow {
 	c.creditToCaller(argv)
 	name := programs.Name(program)
 	c.record(name, argv)
+	c.trace(argv...)
 	if fl, ok := c.builtin(program, argv[1:]); ok {
 		return fl
 	}
@@ -236,7 +237,7 @@ func (c *command) executeUnknown(argv []word.Word) flow {
 	if program.Text == word.Hole && len(argv) > 1 && word.IsLiteral(argv[1].Text) {
 		c.execute(argv[1:]) // the hole may be empty, or a launcher such as sudo
 	}
-	c.Print(unknownStream(program.Origin))
+	c.Print(unknownStream(program.Origin &^ word.Secrets))
 	return both(c.st)
 }
 

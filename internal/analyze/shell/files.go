@@ -41,6 +41,9 @@ func (c *command) track(e *Effect) {
 	key := c.key(e.Real)
 	before, after := c.w.files[key], &file{onPath: strings.HasSuffix(path.Dir(e.Real), "bin")}
 	previous := []programs.Stream{{Word: word.Unknown(0), File: e.Real}}
+	if e.Kind == programs.Append || e.Kind == programs.Edit {
+		previous[0].Origin = c.secretAt(e.Target, e.Path, e.Real)
+	}
 	if before != nil && before.contents != nil {
 		previous = before.contents
 	}
@@ -148,6 +151,7 @@ func (c *command) Content(name word.Word) programs.Stream {
 	if policy := c.f.site.Paths; isSecret(policy.Classify(absolute)) || resolved != absolute && isSecret(policy.Classify(resolved)) {
 		content.Origin = word.Secret
 	}
+	content.Origin |= c.secretAt(name, absolute, resolved)
 	return content
 }
 

@@ -21,10 +21,12 @@ func (c *command) runInline(code *programs.Code, script *Script) {
 		return
 	}
 	source := inline.Source{Language: code.Language, Code: text, Args: code.Args, Stdin: c.stdin().Word, Home: c.lookup("HOME").first().Text}
+	source.Secrets, source.PrintsResult = c, code.PrintsResult
 	if script != nil {
 		source.File = script.Path
 		c.f.enter(script)
 	}
+	c.f.muted = c.f.muted || c.f.out != nil
 	c.f.out, c.f.stdin, c.f.lenient = nil, []programs.Stream{{}}, true
 	c.f.windows = code.Language == inline.Cmd || code.Language == inline.PowerShell
 	conditional, lines := c.f.site.Conditional, lineCounter{text: text.Text}
@@ -83,6 +85,11 @@ func (c *command) act(language inline.Language, action *inline.Action) {
 		effect.Content.Word = word.Concat(action.Args[1:]...)
 	}
 	switch action.Kind {
+	case inline.Print:
+		origin := (effect.Target.Origin & word.Secrets).As(word.Altered)
+		if c.printed.add(unknownStream(origin)); !c.f.muted {
+			c.show(origin)
+		}
 	case inline.Chdir:
 		c.st = c.st.movedTo(c.Abs(effect.Target.Text))
 	case inline.Shell:

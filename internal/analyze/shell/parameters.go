@@ -36,6 +36,9 @@ func (c *command) dir() string {
 
 // parameter expands $name and ${…}.
 func (c *command) parameter(e *expansion, p *syntax.ParamExp, quoted bool) {
+	if c.f.src.zsh && c.zshParameter(e, p, quoted) {
+		return
+	}
 	if p.Param == nil || p.Names != 0 {
 		c.addResult(e, word.Unknown(0), quoted)
 		return
@@ -46,17 +49,21 @@ func (c *command) parameter(e *expansion, p *syntax.ParamExp, quoted bool) {
 	case p.Length:
 		elements, separate = []word.Word{{Text: length(elements, separate || isWholeArray(p))}}, false
 	case p.Slice != nil:
-		elements = c.slice(p, elements)
+		elements = inForm(c.slice(p, elements), word.Altered)
 	case p.Repl != nil:
 		pattern, with := c.pattern(p.Repl.Orig), c.text(p.Repl.With)
-		elements = c.mapWords(elements, func(text string) string { return replace(text, pattern, with.Text, p.Repl.All) })
+		elements = inForm(c.mapWords(elements, func(text string) string { return replace(text, pattern, with.Text, p.Repl.All) }), word.Altered)
 	case p.Exp != nil && p.Exp.Op <= syntax.AssignUnsetOrNull && p.Exp.Op >= syntax.AlternateUnset:
 		var substituted bool
 		if elements, substituted = c.fallBack(e, p, elements, quoted); substituted {
 			return
 		}
 	case p.Exp != nil:
-		elements = c.transform(p.Exp, elements)
+		form := word.Altered
+		if p.Exp.Op == syntax.RemLargeSuffix && p.Exp.Word != nil && p.Exp.Word.Lit() == "=*" {
+			form = word.Names
+		}
+		elements = inForm(c.transform(p.Exp, elements), form)
 	}
 	if !separate && (quoted || !e.splits) {
 		c.addResult(e, word.Join(elements, c.joiner()), quoted)
@@ -66,7 +73,7 @@ func (c *command) parameter(e *expansion, p *syntax.ParamExp, quoted bool) {
 		if i > 0 {
 			e.nextElement()
 		}
-		c.addResult(e, element, quoted)
+		c.addParameter(e, p, element, quoted)
 	}
 }
 
@@ -131,7 +138,7 @@ func (c *command) elements(p *syntax.ParamExp) (elements []word.Word, separate b
 	switch {
 	case name == "@" || name == "*":
 		return c.lookup(keyArguments).words, name == "@"
-	case isWholeArray(p):
+	case isWholeArray(p), c.f.src.zsh && isName(name):
 		return c.lookup(name).words, subscript(p) == "@"
 	case p.Index != nil:
 		return c.named(name, c.arithmetic(p.Index)).words, false

@@ -19,6 +19,7 @@ type source struct {
 	outermost bool // its offsets are the report's
 	lines     bool // its line numbers are a script's
 	encoded   bool // marks in it are spelled as private-use characters
+	zsh       bool
 	reported  bool // its holes have been reported as unknown code
 }
 
@@ -168,7 +169,11 @@ func (w *walker) runText(outer *frame, st state, src *source, dialect programs.D
 	if !w.spend(&f, len(src.text)) {
 		return both(st)
 	}
-	file, err := parse(src.text, syntax.LangBash)
+	variant := syntax.LangBash
+	if src.zsh = dialect == programs.Zsh; src.zsh {
+		variant = syntax.LangZsh
+	}
+	file, err := parse(src.text, variant)
 	if errors.Is(err, errTooDeep) {
 		w.gap(f.site, OverLimit, tooDeep)
 		return both(st)
@@ -184,7 +189,7 @@ func (w *walker) runText(outer *frame, st state, src *source, dialect programs.D
 	if dialect == programs.BashOrPOSIX && mayDifferInPOSIX(src.text) {
 		if posix, err := parse(src.text, syntax.LangPOSIX); !errors.Is(err, errTooDeep) {
 			silent := f
-			silent.out = nil
+			silent.out, silent.muted = nil, true
 			w.statements(&silent, st, posix.Stmts)
 		}
 	}

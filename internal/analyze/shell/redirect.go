@@ -33,8 +33,14 @@ func (w *walker) redirected(f *frame, st state, stmt *syntax.Stmt) flow {
 			writes = append(writes, pending)
 		}
 	}
+	if f.src.zsh && f.out == nil && f.muted && f.pipeline != nil && outer.out != nil {
+		f.out = newSink(f)
+	}
 	before := len(w.report.Calls)
 	fl := w.compound(f, st, stmt.Cmd)
+	if f.src.zsh {
+		w.zshRedirected(&outer, f, st, stmt)
+	}
 	empties := len(writes) > 0 && isOnlyRedirection(stmt, w.report.Calls[before:])
 	for _, pending := range writes {
 		contents := unknownInput()
@@ -86,7 +92,7 @@ func (w *walker) redirect(outer, f *frame, st state, r *syntax.Redirect) (pendin
 		return write{}, false
 	}
 	pending.kind = programs.Overwrite
-	if r.Op == syntax.AppOut || r.Op == syntax.AppAll {
+	if r.Op == syntax.AppOut || r.Op == syntax.AppAll || r.Op == syntax.AppClob || r.Op == syntax.AppAllClob {
 		pending.kind = programs.Append
 	}
 	isOutput := descriptor == "1" || descriptor == "" && r.Op != syntax.RdrInOut
@@ -117,7 +123,7 @@ func (f *frame) duplicate(target string, isOutput bool) {
 	case target == "1":
 		f.merged = f.merged || !isOutput
 	case isOutput && (target == "/dev/null" || !f.merged):
-		f.out = nil
+		f.out, f.muted = nil, target == "/dev/null" || target == "-"
 	}
 }
 

@@ -15,6 +15,9 @@ type Report struct {
 	Calls   []*Call
 	Effects []Effect
 	Gaps    []Gap
+	Shown   []Showing
+	// Secrets are what may be secret among the things that it reads, in the order of their numbers. See [word.Holding].
+	Secrets []programs.Secret
 	// Shifting says that the command moves files, makes links or changes how
 	// patterns expand, so a look at the disk beforehand can mislead.
 	Shifting bool

@@ -29,6 +29,12 @@ type Machine struct {
 	// Earlier is what the same shell or interpreter has already been given. It
 	// sets the scene, and is not reported again.
 	Earlier string
+	Zsh     bool // the shell is zsh, not bash
+	// HoldsSecret reports whether a variable that the shell starts with holds a secret, whatever its name. It may be nil.
+	HoldsSecret func(name string) bool
+
+	walker *walker
+	place  programs.Place
 }
 
 // Analyze reads shell text. It looks at the disk only to follow links and to
@@ -45,7 +51,7 @@ func Analyze(text string, machine *Machine) *Report {
 		return &w.report
 	}
 	w.guarded(machine, whole, func(f *frame, st state) {
-		w.runText(f, w.replay(f, st), &source{text: text, outermost: true}, programs.Bash)
+		w.runText(f, w.replay(f, st), &source{text: text, outermost: true}, machine.dialect())
 	})
 	if isPlain(text) {
 		return &w.report
@@ -125,11 +131,11 @@ func (w *walker) replay(f *frame, st state) state {
 	if st.machine.Earlier == "" {
 		return st
 	}
-	st = w.either(w.runText(f, st, &source{text: st.machine.Earlier}, programs.Bash))
+	st = w.either(w.runText(f, st, &source{text: st.machine.Earlier}, st.machine.dialect()))
 	for _, fn := range w.functions {
 		fn.called = true
 	}
-	w.report, st.dead = Report{Shifting: w.report.Shifting}, false
+	w.report, st.dead = Report{Shifting: w.report.Shifting, Secrets: w.report.Secrets}, false
 	return st
 }
 
@@ -138,7 +144,7 @@ func (w *walker) replay(f *frame, st state) state {
 func (w *walker) analyzePlainForm(plain string, machine *Machine, whole word.Span) {
 	gaps := len(w.report.Gaps)
 	w.fuel, w.files = fuelFor(len(plain)), nil
-	w.guarded(machine, whole, func(f *frame, st state) { w.runText(f, st, &source{text: plain}, programs.Bash) })
+	w.guarded(machine, whole, func(f *frame, st state) { w.runText(f, st, &source{text: plain}, machine.dialect()) })
 	kept := w.report.Gaps[:gaps]
 	for _, gap := range w.report.Gaps[gaps:] {
 		if gap.Kind == ForkBomb {
@@ -156,6 +162,8 @@ func (w *walker) guarded(machine *Machine, whole word.Span, walk func(*frame, st
 		}
 	}()
 	f := &frame{site: Site{Span: whole, Paths: machine.Paths}, src: &source{}}
-	walk(f, state{machine: machine})
+	w.machine = *machine
+	w.machine.walker = w
+	walk(f, state{machine: &w.machine})
 	w.walkDormant(0)
 }

@@ -16,6 +16,8 @@ const (
 	keyDirStack  = " dirs"
 	keyErrexit   = " errexit"
 	keyLastPipe  = " lastpipe"
+	keyTrace     = " xtrace"
+	keyLoaded    = " loaded" // stands for variables whose names are not known
 	keyArguments = "@"
 	keyFunction  = " function " // followed by its name
 )
@@ -96,7 +98,7 @@ func (s state) initial(name string) value {
 		return scalar(word.Word{Text: s.machine.Dir})
 	case "IFS":
 		return scalar(word.Word{Text: " \t\n"})
-	case keyErrexit, keyLastPipe, keyDirStack:
+	case keyErrexit, keyTrace, keyLoaded, keyLastPipe, keyDirStack:
 		return value{}
 	case "$", "?", "#", "!", "RANDOM", "SRANDOM", "BASHPID", "PPID", "UID", "EUID", "SECONDS", "LINENO", "EPOCHSECONDS":
 		return scalar(word.Word{Text: word.Digits})
@@ -104,7 +106,7 @@ func (s state) initial(name string) value {
 	if strings.HasPrefix(name, keyFunction) {
 		return value{}
 	}
-	return scalar(word.Unknown(programs.VariableOrigin(name)))
+	return scalar(word.Unknown(programs.VariableOrigin(name) | s.machine.secretIn(name)))
 }
 
 func (s state) put(name string, b binding) state {

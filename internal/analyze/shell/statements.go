@@ -40,7 +40,7 @@ func (w *walker) statement(outer *frame, st state, stmt *syntax.Stmt) flow {
 	if !w.descend(&f) {
 		return both(st)
 	}
-	background := stmt.Background || stmt.Coprocess
+	background := stmt.Background || stmt.Coprocess || stmt.Disown
 	if background {
 		f.forks++
 		f.site.Detached = true
@@ -111,6 +111,9 @@ func (w *walker) compound(f *frame, st state, cmd syntax.Command) flow {
 	case *syntax.WhileClause:
 		return w.whileClause(f, st, cmd)
 	case *syntax.FuncDecl:
+		if cmd.Name == nil {
+			return w.zshFunction(f, st, cmd)
+		}
 		return both(w.define(f, st, cmd))
 	case *syntax.TimeClause:
 		return w.statement(f, st, cmd.Stmt)
@@ -199,7 +202,7 @@ func (w *walker) pipeline(f *frame, st state, chain *syntax.BinaryCmd) flow {
 	}
 	stage.out, stage.merged = f.out, f.merged
 	last := w.statement(&stage, st, stmt)
-	if st.vars.find(keyLastPipe) != nil {
+	if f.src.zsh || st.vars.find(keyLastPipe) != nil {
 		return both(w.join(st, w.either(last)))
 	}
 	return both(st)

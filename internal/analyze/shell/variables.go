@@ -73,6 +73,11 @@ func (c *command) array(array *syntax.ArrayExpr) value {
 
 // setVariable makes an assignment that the command spells out, which a rule may care about.
 func (c *command) setVariable(name string, v value, exported bool) {
+	if origin := c.loadedFrom(name, v.first().Text); origin != 0 {
+		v = scalar(word.Word{Text: v.first().Text, Origin: origin})
+	}
+	c.trace(v.words...)
+	c.auditZshVariable(name)
 	if c.set(name, v); exported {
 		c.export(name)
 	}
@@ -98,7 +103,7 @@ func (c *command) setVariable(name string, v value, exported bool) {
 	case "PROMPT_COMMAND", "PAGER", "GIT_PAGER", "MANPAGER", "EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR",
 		"GIT_SSH_COMMAND", "GIT_EXTERNAL_DIFF", "RSYNC_RSH":
 		quiet := c.child()
-		quiet.f.out, quiet.f.lenient = nil, true
+		quiet.f.out, quiet.f.muted, quiet.f.lenient = nil, true, true
 		quiet.Launch(programs.Launch{Script: text, NoStdin: true})
 	}
 }
@@ -141,6 +146,9 @@ func (c *command) declare(d *declaration, args []word.Word) {
 		case strings.Contains(d.options, "f"):
 		case !isName(name):
 			c.st = c.w.forget(c.st)
+			c.load(arg.Origin)
+		case strings.Contains(d.options, "p") && !assigns:
+			c.Print(unknownStream(c.Variable(name).Origin))
 		case assigns:
 			c.setVariable(name, scalar(arg.With(text)), false)
 			c.applyAttributes(d, name)
@@ -184,8 +192,8 @@ func (c *command) applyAttributes(d *declaration, name string) {
 
 // listVariables covers export and declare without names, which print the environment.
 func (c *command) listVariables(d *declaration) {
-	if d.names == 0 {
-		c.Print(unknownStream(word.Secret))
+	if d.names == 0 && !strings.ContainsAny(d.options, "fF") {
+		c.Print(unknownStream(c.Environment()))
 	}
 }
 
@@ -204,8 +212,14 @@ func (c *command) read(args []word.Word) {
 			line.Text = strings.Trim(lines[i], " \t")
 		}
 	}
-	for _, name := range names {
-		c.setNamed(name.Text, line)
+	for i, name := range names {
+		field := line
+		if i == 0 && len(names) > 1 && c.lookup("IFS").first().Text == "=" {
+			field.Origin = line.Origin.As(word.Names)
+		} else if len(names) > 1 || options.Has("-a -d -n -N") {
+			field.Origin = line.Origin.As(word.Altered)
+		}
+		c.setNamed(name.Text, field)
 	}
 }
 

@@ -12,8 +12,10 @@ import (
 // walker holds what the whole analysis shares.
 type walker struct {
 	report    Report
+	machine   Machine
 	fuel      int // work left, so that cost stays linear in the size of the text
 	files     map[string]*file
+	numbers   map[secretKey]int
 	functions []*function
 	scripts   int // files read so far
 	earlier   int // bytes at the start of the next inline code that have been judged before
@@ -78,6 +80,7 @@ type frame struct {
 	shell    int16 // which child shell this is
 	tested   bool  // a failure here does not end the shell under set -e
 	merged   bool  // another descriptor leads to the output too
+	muted    bool  // without out: the output does not reach the terminal either
 	lenient  bool  // started by code in another language, where unknown text is normal
 	windows  bool  // the words come from cmd or PowerShell
 }

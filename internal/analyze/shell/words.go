@@ -55,10 +55,12 @@ func (c *command) pattern(w *syntax.Word) string {
 }
 
 func (c *command) unquoted(e *expansion, parts []syntax.WordPart) {
-	for i, part := range parts {
+	for i, part := range c.withModifiers(parts) {
 		switch part := part.(type) {
 		case *syntax.Lit:
-			c.literal(e, c.f.src.decode(part.Value), i == 0, i == len(parts)-1)
+			if text, first, last := c.f.src.decode(part.Value), i == 0, i == len(parts)-1; !c.f.src.zsh || !c.zshLiteral(e, text, first, last) {
+				c.literal(e, text, first, last)
+			}
 		case *syntax.SglQuoted:
 			text := c.f.src.decode(part.Value)
 			if part.Dollar {
@@ -78,7 +80,7 @@ func (c *command) unquoted(e *expansion, parts []syntax.WordPart) {
 
 // quoted expands parts in which a backslash escapes only the given characters.
 func (c *command) quoted(e *expansion, parts []syntax.WordPart, escapable string) {
-	for _, part := range parts {
+	for _, part := range c.withModifiers(parts) {
 		switch part := part.(type) {
 		case *syntax.Lit:
 			e.add(word.Word{Text: unescape(c.f.src.decode(part.Value), escapable)})
@@ -171,6 +173,9 @@ func (c *command) homeOf(user string) (word.Word, bool) {
 	case "root":
 		return word.Word{Text: "/root"}, true
 	}
+	if c.f.src.zsh && c.st.vars.find(user) != nil { // a named directory
+		return c.lookup(user).first(), true
+	}
 	return word.Word{Text: "/home/" + user}, isName(strings.NewReplacer("-", "_", ".", "_").Replace(user))
 }
 
@@ -189,6 +194,9 @@ func (c *command) expand(e *expansion, part syntax.WordPart, quoted bool) {
 			c.unreadable("backquotes hold a backquote")
 		}
 		out := c.substitute(part, part.Stmts)
+		if part.Backquotes && quoted {
+			out.Origin |= word.Backquoted
+		}
 		c.addResult(e, out.With(strings.ReplaceAll(strings.TrimRight(out.Text, "\n"), "\x00", "")), quoted)
 	case *syntax.ProcSubst:
 		e.add(word.Word{Text: c.processSubstitution(part)})
@@ -260,7 +268,7 @@ func (c *command) processSubstitution(part *syntax.ProcSubst) string {
 	c.w.pipes++
 	c.f.forks++
 	defer func() { c.f.forks-- }()
-	if part.Op == syntax.CmdIn {
+	if part.Op == syntax.CmdIn || part.Op == syntax.CmdInTemp {
 		c.w.remember(path, &file{contents: []programs.Stream{c.substitute(part, part.Stmts)}})
 		return path
 	}

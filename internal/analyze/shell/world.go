@@ -13,6 +13,7 @@ func (c *command) Affect(e programs.Effect) {
 	if !c.w.spend(&c.f, stepCost+len(e.Target.Text)) {
 		return
 	}
+	c.showWritten(&e)
 	effect := Effect{Effect: e, Site: c.f.site, Call: c.call}
 	if e.Kind.OnFile() {
 		if e.Target.Text == "" || e.Target.Text == "/dev/null" && e.Kind != programs.Delete {
@@ -70,6 +71,7 @@ func (c *command) Launch(launch programs.Launch) {
 	if launch.Dir.Text != "" {
 		child.st = child.st.movedTo(word.Abs(child.dir(), launch.Dir.Text))
 	}
+	child.load(launch.Loads)
 	for _, assignment := range launch.Env {
 		if name, text, _ := strings.Cut(assignment.Text, "="); isName(name) {
 			child.setVariable(name, scalar(assignment.With(text)), true)
@@ -100,6 +102,8 @@ func (c *command) goElsewhere(launch *programs.Launch) {
 		Dir:   elsewhereHome,
 		Paths: paths.New(paths.Options{Home: elsewhereHome, Remote: true}),
 		Vars:  map[string]string{"HOME": elsewhereHome},
+
+		walker: c.w, place: launch.Place,
 	}
 	c.st = state{machine: machine}
 	c.f.site.Paths, c.f.site.Place, c.f.site.Host = machine.Paths, launch.Place, launch.Host
@@ -117,6 +121,9 @@ func (c *command) Captured() bool { return c.f.out != nil }
 
 // Print adds to the output.
 func (c *command) Print(stream programs.Stream) {
+	if c.f.out == nil && !c.f.muted {
+		c.show(stream.Origin)
+	}
 	if c.f.out != nil && c.w.spend(&c.f, len(stream.Text)) {
 		c.printed.add(stream)
 	}

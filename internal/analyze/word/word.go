@@ -24,7 +24,7 @@ const (
 const Digits = Class + "0-9]" + Star
 
 // Origin says where unknown text came from. Origins combine with |.
-type Origin uint8
+type Origin uint64
 
 // The origins that matter to a rule.
 const (
@@ -34,6 +34,10 @@ const (
 	Processes                    // the result of a search for processes
 	Listing                      // the result of a search for files
 	Changes                      // a diff of what is not committed
+	_                            // two that package inline keeps to itself
+	_
+	Encoded    // in base64 or hex
+	Backquoted // the output of a command in backquotes, inside quoted text
 )
 
 // Word is partly known text and where it came from.

@@ -104,6 +104,7 @@ func (a *app) runOptions(flags *runFlags, command *tools.Command) (tools.Options
 	}
 	// A person may open a shell and type into it. Text piped into one would not be judged.
 	options.Session.AskOpenShell = !term.IsTerminal(int(os.Stdin.Fd())) && !isNullDevice(os.Stdin)
+	options.Session.ForPerson = term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd()))
 	options.Approver = inbox.Approver(cfg.Home)
 	if terminal, err := prompt.OpenTerminal(); err == nil {
 		options.Approver = terminal // it closes with the process

@@ -19,6 +19,7 @@ import (
 	"github.com/herma-guard/herma/internal/rules"
 	"github.com/herma-guard/herma/internal/scan/advisory"
 	"github.com/herma-guard/herma/internal/scan/tirith"
+	"github.com/herma-guard/herma/internal/secrets"
 )
 
 // analysis fills in the case of one action.
@@ -31,7 +32,7 @@ type analysis struct {
 
 func (a *analysis) run(ctx context.Context, resolve urls.Resolver) {
 	paths := a.Case.Paths
-	machine := &shell.Machine{Dir: cmp.Or(a.Dir, a.Session.Dir), Paths: paths, Vars: a.vars, Earlier: a.Earlier}
+	machine := &shell.Machine{Dir: cmp.Or(a.Dir, a.Session.Dir), Paths: paths, Vars: a.vars, Earlier: a.Earlier, Zsh: a.Zsh, HoldsSecret: a.isSecretVariable}
 	switch path := a.Abs(machine.Dir, a.Text); a.Kind {
 	case action.Shell:
 		a.code(shell.Analyze(a.Text, machine))
@@ -50,6 +51,12 @@ func (a *analysis) run(ctx context.Context, resolve urls.Resolver) {
 		}
 	case action.Read, action.Search:
 		a.Findings = a.rules.JudgeRead(paths, path, a.Kind == action.Search)
+		if query := a.Query; len(a.Findings) == 0 {
+			if query == nil && a.Kind == action.Search {
+				query = &action.Query{}
+			}
+			a.Findings = a.rules.JudgeShown(paths, a.knownSecrets(), path, query)
+		}
 		a.Touches = []action.Touch{{Harm: action.Reads, Path: paths.Resolve(path, true)}}
 	case action.Fetch:
 		a.Findings = a.judgeFetch(ctx, a.Action, resolve)
@@ -64,12 +71,32 @@ func (a *analysis) code(report *shell.Report) {
 	a.Findings = a.rules.Judge(report, rules.Settings{
 		AskInlineCode: a.Config.Approvals.AskInlineCode, AskOpenShell: a.Session.AskOpenShell, InGateway: a.Session.InGateway,
 		HasSudoPassword: a.Config.Env.Get("SUDO_PASSWORD") != "", NoSudo: a.Session.NoSudo, Confined: a.Session.Confined,
+		Known: a.knownSecrets(),
 	})
 	a.Findings = append(a.Findings, advisory.Findings(report, a.Config.Home.Dir, a.rules.Named("supply.compromised-package"))...)
 	a.judgeShellPlaceholders(report)
 	if len(a.Memory.Denials) > 0 {
 		a.Touches = rules.Touches(report)
 	}
+}
+
+func (a *analysis) knownSecrets() rules.Known {
+	g, call := a.Gate, a.call
+	return rules.Known{
+		Environ: func() []string {
+			return slices.DeleteFunc(slices.Clone(g.Config.Env.All()), func(variable string) bool {
+				name, _, _ := strings.Cut(variable, "=")
+				return call.OwnKeysWithheld && secrets.IsOwn(name)
+			})
+		},
+		MasksFile:     func(path string) bool { return g.MasksFile(call, path) },
+		MasksVariable: func(name string) bool { return g.MasksVariable(call, name) },
+	}
+}
+
+func (g *Gate) isSecretVariable(variable string) bool {
+	value := g.Config.Env.Get(variable)
+	return value != "" && len(secrets.InEnvironment([]string{variable + "=" + value})) > 0
 }
 
 // nameDatabase keeps a grant for a table to the tool that reaches it, as a client's command line does.

@@ -37,6 +37,8 @@ type Session struct {
 	InHook bool
 	// AskOpenShell says that text typed into a running shell would not come through the gate.
 	AskOpenShell bool
+	// ForPerson says that output goes to a person's own terminal, not to a model.
+	ForPerson bool
 	// AskPrivate makes a loopback or private URL ask instead of being refused.
 	AskPrivate bool
 
@@ -109,6 +111,7 @@ func New(cfg *config.Config, session Session) *Gate {
 func policySettings(cfg *config.Config, session *Session) policy.Settings {
 	a := &cfg.Approvals
 	settings := policy.Settings{Deny: a.Deny, Ask: a.Ask, Allowlist: cfg.Allowlist, ClassScope: a.ClassScope, AsksAboutLosses: a.AsksAboutLosses, Imposed: imposed(cfg)}
+	settings.ForPerson = session.ForPerson
 	for _, grant := range a.Grants {
 		settings.Grants = append(settings.Grants, policy.Grant(grant))
 	}

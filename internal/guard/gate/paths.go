@@ -41,9 +41,10 @@ func ValidateWorkdir(dir string) error {
 
 // PathPolicy returns the policy on files as a session sees them.
 func PathPolicy(cfg *config.Config, session Session) *paths.Policy {
-	options := paths.Options{Protected: cfg.Security.ProtectedPaths, SafeRoots: cfg.Security.WriteSafeRoots, Shared: session.Shared}
+	options := paths.Options{Protected: cfg.Security.ProtectedPaths, NeverRead: cfg.Security.NeverRead, SafeRoots: cfg.Security.WriteSafeRoots, Shared: session.Shared}
 	if cfg.Security.ProtectInstructionFiles {
-		options.InstructionNames = append([]string{"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "SOUL.md", "HERMES.md", ".hermes.md", ".cursorrules"},
+		options.InstructionNames = append([]string{"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "SOUL.md", "HERMES.md", ".hermes.md", ".cursorrules",
+			"CLAUDE.local.md", "GEMINI.md", "AGENT.md", "QWEN.md", "copilot-instructions.md", ".windsurfrules", ".clinerules"},
 			cfg.Security.InstructionPatterns...)
 	}
 	if session.Place != nil {

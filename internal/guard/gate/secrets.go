@@ -179,7 +179,7 @@ func (g *Gate) reports(call *action.Call) []*shell.Report {
 	}
 	var reports []*shell.Report
 	for _, a := range call.Actions {
-		machine := &shell.Machine{Dir: cmp.Or(a.Dir, g.Session.Dir), Paths: g.Paths, Vars: g.vars, Earlier: a.Earlier}
+		machine := &shell.Machine{Dir: cmp.Or(a.Dir, g.Session.Dir), Paths: g.Paths, Vars: g.vars, Earlier: a.Earlier, Zsh: a.Zsh}
 		if a.Kind == action.Shell {
 			reports = append(reports, shell.Analyze(a.Text, machine))
 		} else if a.Kind == action.Code {
