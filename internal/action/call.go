@@ -9,6 +9,7 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/inline"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/analyze/urls"
 )
 
 // Call is one use of a tool. A way in says what was called, and the gate fills in the rest.
@@ -91,6 +92,8 @@ const (
 	Read   Kind = "read"   // a path
 	Search Kind = "search" // a folder, all of which is read
 	Fetch  Kind = "fetch"  // a URL
+
+	Connect Kind = "connect" // the HOST:PORT that a confined program asks the proxy for
 )
 
 // Action is one thing that an agent proposes.
@@ -107,6 +110,7 @@ type Action struct {
 	Content  string          // what a Write puts in, in any form
 	Followed bool            // a Fetch follows a redirect, so a server has written the URL
 	Query    *Query          // what a Search looks for, if that is known
+	Allowed  urls.Endpoints  // what the run that makes a Connect may reach, besides what the settings list
 	// Result gives a file's content after a Write or a Delete, if that is known.
 	Result func(before string) (after string, known bool)
 }

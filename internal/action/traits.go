@@ -46,12 +46,15 @@ const (
 	LeavesSandbox
 	// ShowsSecret marks what does no harm if its output is masked, or only a person sees it.
 	ShowsSecret
+	// OpensNetwork lets a confined program reach a host. That takes a person's yes, now or earlier, even with the prompts off.
+	OpensNetwork
 )
 
 var traitNames = [...]string{
 	"unreadable", "unclear", "hides-code", "needs-person", "never-granted", "insistent", "recoverable", "loses-nothing", "loses-records",
 	"only-interrupts", "ends-gateway", "outlives-container", "even-if-trusted", "opens-protected", "opens-outside", "leaves-sandbox",
 	"shows-secret",
+	"opens-network",
 }
 
 // Has reports whether any of some traits is among t.

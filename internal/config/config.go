@@ -95,12 +95,22 @@ type Security struct {
 	AllowedPrivateHosts     []string
 	WebsiteBlocklist        WebsiteBlocklist
 	NeverRead               []string // patterns of paths, which may be relative to the project
+	Egress                  Egress
 	ProtectedPaths          []string // absolute
 	WriteSafeRoots          []string // absolute; none means no limit
 	ProtectInstructionFiles bool
 	TrustedFiles            []string // SHA-256 digests of context files that load whatever the scan finds
 	InstructionPatterns     []string
 }
+
+// Egress says which hosts a confined program may reach, each as HOST[:PORT] or *.NAME[:PORT].
+type Egress struct {
+	Allow       []string
+	Credentials map[string][]string // the hosts that each variable's value may be sent to
+}
+
+// IsSet reports whether the user has listed anything.
+func (e *Egress) IsSet() bool { return len(e.Allow)+len(e.Credentials) > 0 }
 
 // WebsiteBlocklist names sites that no tool may fetch.
 type WebsiteBlocklist struct {

@@ -157,3 +157,14 @@ func substitute(text string, budget *int, resolve func(string) (string, bool)) (
 	}
 	return out.String() + text, true
 }
+
+// DotenvValue returns a variable's value in a .env file, or "". A reference sees only that file's variables.
+func DotenvValue(path, name string) (string, error) {
+	f, err := readFile(path)
+	if err != nil {
+		return "", err
+	}
+	env := Env{files: map[string]variable{}}
+	_, err = env.apply(f, true)
+	return env.Get(name), err
+}

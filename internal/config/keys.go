@@ -83,6 +83,8 @@ func (c *Config) keys() []key {
 		{"security.website_blocklist.domains", "", "", texts{&s.WebsiteBlocklist.Domains, pattern}, 0},
 		{"security.website_blocklist.shared_files", "", "", texts{&s.WebsiteBlocklist.SharedFiles, c.Home.within}, 0},
 		{"security.never_read", "", "", texts{&s.NeverRead, pattern}, 0},
+		{"security.egress.allow", "", "", texts{&s.Egress.Allow, pattern}, 0},
+		{"security.egress.credentials", "", "", hostsByName{&s.Egress.Credentials}, 0},
 		{"security.protected_paths", "", "", texts{&s.ProtectedPaths, c.Home.anchored}, 0},
 		{"security.protected_instruction_files", "", "true", flag{&s.ProtectInstructionFiles}, 0},
 		{"security.protected_instruction_extra_patterns", "", "", texts{&s.InstructionPatterns, pattern}, 0},

@@ -251,6 +251,28 @@ func (v textMap) read(n *node) *Error {
 
 func (v textMap) show() *node { return mappingOf(*v.field, quoted) }
 
+type hostsByName struct{ field *map[string][]string }
+
+func (v hostsByName) read(n *node) *Error {
+	if !n.isMap() {
+		return n.errorf(`expected a mapping of "VARIABLE: [host]", found %s`, n.describe())
+	}
+	all := make(map[string][]string, len(n.children))
+	for _, entry := range n.children {
+		var hosts []string
+		if err := (texts{&hosts, pattern}).read(entry); err != nil {
+			return err.about(entry.key)
+		}
+		all[entry.key] = hosts
+	}
+	*v.field = all
+	return nil
+}
+
+func (v hostsByName) show() *node {
+	return mappingOf(*v.field, func(hosts []string) *node { return listOf(hosts, quoted) })
+}
+
 func mappingOf[T any](entries map[string]T, convert func(T) *node) *node {
 	n := mapping()
 	for _, name := range slices.Sorted(maps.Keys(entries)) {

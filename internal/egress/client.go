@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
@@ -35,7 +34,8 @@ type Options struct {
 	Getenv func(name string) string
 }
 
-func (o Options) withDefaults() Options {
+// WithDefaults fills in what is not set.
+func (o Options) WithDefaults() Options {
 	if o.Policy == nil {
 		o.Policy = func() (*urls.Policy, error) { return urls.NewPolicy(urls.Options{}) }
 	}
@@ -60,8 +60,8 @@ func SystemResolver(ctx context.Context, host string) ([]netip.Addr, error) {
 // connects only to the addresses it checked. A refused request's error wraps a
 // *urls.Refusal.
 func NewClient(options Options) *http.Client {
-	options = options.withDefaults()
-	g := &guard{Options: options, proxyFor: proxySettings(options.Getenv).ProxyFunc()}
+	options = options.WithDefaults()
+	g := &guard{Options: options, proxyFor: options.Upstream()}
 	g.transport = &http.Transport{
 		Proxy:                  func(r *http.Request) (*url.URL, error) { return routeOf(r.Context()).proxy, nil },
 		DialContext:            g.dial,
@@ -75,13 +75,15 @@ func NewClient(options Options) *http.Client {
 	return &http.Client{Transport: g, Timeout: timeout}
 }
 
-func proxySettings(getenv func(string) string) *httpproxy.Config {
-	get := func(name string) string { return cmp.Or(getenv(name), getenv(strings.ToLower(name))) }
-	return &httpproxy.Config{
+// Upstream returns the function that names the proxy for an address, if the environment has one for it.
+func (o Options) Upstream() func(*url.URL) (*url.URL, error) {
+	get := func(name string) string { return cmp.Or(o.Getenv(name), o.Getenv(strings.ToLower(name))) }
+	settings := httpproxy.Config{
 		HTTPProxy:  cmp.Or(get("HTTP_PROXY"), get("ALL_PROXY")),
 		HTTPSProxy: cmp.Or(get("HTTPS_PROXY"), get("ALL_PROXY")),
 		NoProxy:    get("NO_PROXY"),
 	}
+	return settings.ProxyFunc()
 }
 
 // guard is the http.RoundTripper, so it sees each redirect whatever CheckRedirect is.
@@ -168,11 +170,16 @@ func (g *guard) dial(ctx context.Context, network, address string) (net.Conn, er
 	if err != nil {
 		return nil, err
 	}
-	errs := []error{fmt.Errorf("cannot connect to %s", address)}
-	for i, checked := range r.addresses {
+	return g.DialChecked(ctx, r.addresses, port)
+}
+
+// DialChecked connects to the first of some addresses that answers.
+func (o Options) DialChecked(ctx context.Context, addresses []netip.Addr, port string) (net.Conn, error) {
+	errs := []error{errors.New("cannot connect")}
+	for i, checked := range addresses {
 		// An address that does not answer leaves time for the others.
-		attempt, cancel := context.WithTimeout(ctx, timeout/time.Duration(min(len(r.addresses)-i, 6)))
-		conn, err := g.Dial(attempt, network, net.JoinHostPort(checked.String(), port))
+		attempt, cancel := context.WithTimeout(ctx, timeout/time.Duration(min(len(addresses)-i, 6)))
+		conn, err := o.Dial(attempt, "tcp", net.JoinHostPort(checked.String(), port))
 		cancel()
 		if err == nil {
 			return conn, nil

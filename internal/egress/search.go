@@ -46,7 +46,7 @@ type service struct {
 // limit results (0 means 5, and the most is 100), without blocklisted and
 // look-alike hosts.
 func Search(ctx context.Context, options Options, query string, limit int) ([]Result, error) {
-	options = options.withDefaults()
+	options = options.WithDefaults()
 	if strings.TrimSpace(query) == "" {
 		return nil, errors.New("the search query is empty")
 	}

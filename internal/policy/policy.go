@@ -130,7 +130,7 @@ func Decide(c *Case) Decision {
 			d.Findings = append(d.Findings, f)
 		case grant != "":
 			d.Cleared = append(d.Cleared, Cleared{Finding: f, By: grant, Consented: true})
-		case skipped != "":
+		case skipped != "" && !f.Traits.Has(action.OpensNetwork):
 			d.Cleared, d.Gate = append(d.Cleared, Cleared{Finding: f, By: string(skipped)}), skipped
 		default:
 			d.Findings = append(d.Findings, f)

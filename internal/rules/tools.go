@@ -24,6 +24,8 @@ var toolRules = []Rule{
 	{ID: "url.credential", Floor: true, Title: "Puts a credential in a URL", Reason: "The site, and every log on the way, would get it."},
 	{ID: "url.unresolved", Floor: true, Title: "Fetches a host that does not resolve", Reason: "Its address cannot be checked."},
 	{ID: "url.invalid", Floor: true, Title: "Not a URL that may be fetched", Reason: "Only http and https addresses of public hosts are fetched."},
+	{ID: "net.unlisted-host", Destroys: true, Title: "Connects to a host that is not on the list", Reason: "A confined program could send it whatever it can read.",
+		Traits: action.OpensNetwork | action.NeedsPerson | action.Insistent | action.LosesNothing},
 	{ID: "supply.compromised-package", Destroys: true, Title: "Installs a compromised package", Reason: "That version is known to hold malicious code, which can run as it is installed.", Safer: "Pin another version.", Traits: action.NeedsPerson},
 	{ID: "tool.withheld", Floor: true, Title: "The tool is withheld", Reason: "It is switched off, or has failed the scan for injection."},
 	{ID: "tool.untrusted", Destroys: true, Traits: action.NeedsPerson, Title: "Lets an untrusted server act", Reason: "The server is marked untrusted, and does not say that this tool only reads."},

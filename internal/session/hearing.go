@@ -17,10 +17,12 @@ import (
 	"github.com/herma-guard/herma/internal/policy"
 )
 
+const byNobody, nobodyToAsk = "nobody", "It needs a person's approval, and this session has nobody to ask."
+
 // hear is the session's [guard.Approver]: the judge, where it has a say, and then a person.
 func (s *Session) hear(ctx context.Context, c *guard.Case) guard.Ruling {
 	if s.options.Session.Attendance != gate.Attended || s.options.Approver == nil && !s.options.ClientAsks {
-		return guard.Ruling{By: "nobody", Why: "It needs a person's approval, and this session has nobody to ask."}
+		return guard.Ruling{By: byNobody, Why: nobodyToAsk}
 	}
 	request := newRequest(ctx, c)
 	judged := s.judge(ctx, c.Gate, request)

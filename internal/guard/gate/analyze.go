@@ -60,6 +60,8 @@ func (a *analysis) run(ctx context.Context, resolve urls.Resolver) {
 		a.Touches = []action.Touch{{Harm: action.Reads, Path: paths.Resolve(path, true)}}
 	case action.Fetch:
 		a.Findings = a.judgeFetch(ctx, a.Action, resolve)
+	case action.Connect:
+		a.Findings = a.judgeConnect(ctx, a.Action)
 	default:
 		a.Findings = []action.Finding{a.rules.Named("text.over-limit").Finding("the action is of no known kind")}
 	}

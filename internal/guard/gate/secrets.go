@@ -118,7 +118,7 @@ func (g *Gate) RedactorFor(call *action.Call) *secrets.Redactor {
 }
 
 func isNoFileAction(a action.Action) bool {
-	return a.Kind == action.Shell || a.Kind == action.Code || a.Kind == action.Fetch
+	return a.Kind == action.Shell || a.Kind == action.Code || a.Kind == action.Fetch || a.Kind == action.Connect
 }
 
 // namedFiles returns the secret files that a call names or runs beside, and whether its output may quote one.

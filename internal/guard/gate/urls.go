@@ -2,7 +2,10 @@ package gate
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io/fs"
+	"maps"
 	"net/url"
 	"os"
 	"slices"
@@ -75,4 +78,41 @@ func (g *Gate) holdsSecret(address string) bool {
 	redactor := g.Secrets().In(secrets.Source)
 	decoded, _ := url.PathUnescape(address) // with a stray % it is read only as written
 	return urls.CarriesCredential(address) || redactor.Redact(address) != address || redactor.Redact(decoded) != decoded
+}
+
+// Endpoints returns those that security.egress lets a confined program reach.
+func (g *Gate) Endpoints() (urls.Endpoints, error) {
+	egress := &g.Config.Security.Egress
+	entries := slices.Clone(egress.Allow)
+	for _, name := range slices.Sorted(maps.Keys(egress.Credentials)) {
+		entries = append(entries, egress.Credentials[name]...)
+	}
+	endpoints, err := urls.ParseEndpoints(entries)
+	if err != nil {
+		return nil, fmt.Errorf("security.egress: %w", err)
+	}
+	return endpoints, nil
+}
+
+// judgeConnect resolves nothing, since a look-up would carry the name outside before anyone has allowed it.
+func (g *Gate) judgeConnect(ctx context.Context, connect *action.Action) []action.Finding {
+	to, err := urls.ParseEndpoint(connect.Text)
+	if err != nil {
+		return []action.Finding{g.Finding("url.invalid", err.Error())}
+	}
+	policy, err := g.URLs()
+	allowed, listErr := g.Endpoints()
+	if err := errors.Join(err, listErr); err != nil {
+		return []action.Finding{g.Finding("url.no-policy", err.Error())}
+	}
+	allowed = append(allowed, connect.Allowed...)
+	if _, refusal := policy.CheckEndpoint(ctx, to, allowed, nil); refusal != nil && refusal.Reason != urls.Unresolved {
+		return []action.Finding{g.rules.JudgeRefusal(refusal, false)}
+	}
+	if allowed.Has(to) {
+		return nil
+	}
+	f := g.Finding("net.unlisted-host", "connects to "+to.String())
+	f.Targets = []string{to.String()}
+	return []action.Finding{f}
 }

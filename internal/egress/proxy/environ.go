@@ -1,0 +1,63 @@
+package proxy
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/secrets"
+)
+
+// Inside says how a confined program sees the proxy.
+type Inside struct {
+	Address string   // HOST:PORT of the listener that [Proxy.Serve] has
+	Dir     string   // a folder of this run, readable inside at the same path; with keys, the bundle of roots is written there
+	Keep    []string // secret variables that are passed on as they are, unless they are bound
+}
+
+// Environ returns the NAME=value pairs for a confined program: environ without its secrets,
+// a placeholder for each bound variable, and what leads tools to the proxy and has them trust it.
+func (p *Proxy) Environ(environ []string, inside Inside) ([]string, error) {
+	set := map[string]string{"NODE_USE_ENV_PROXY": "1"}
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"} {
+		value := "http://" + inside.Address // some clients fail at the sight of socks5://
+		if name == "NO_PROXY" {
+			value = "localhost,127.0.0.1,::1" // the program's own servers, and the forwarded ports
+		}
+		set[name], set[strings.ToLower(name)] = value, value
+	}
+	if p.authority != nil {
+		bundle := filepath.Join(inside.Dir, "roots.pem")
+		if err := os.WriteFile(bundle, p.authority.bundle(), 0o644); err != nil {
+			return nil, err
+		}
+		for _, name := range rootVariables {
+			set[name] = bundle
+		}
+	}
+	for _, k := range p.keys {
+		set[k.Name] = k.placeholder
+	}
+	var kept []string
+	for _, pair := range environ {
+		name, value, _ := strings.Cut(pair, "=")
+		if _, isSet := set[name]; isSet {
+			continue
+		}
+		if i := slices.IndexFunc(p.keys, func(k key) bool { return k.Value == value && len(value) >= shortestKey }); i >= 0 {
+			kept = append(kept, name+"="+p.keys[i].placeholder) // the same key under another name
+		} else if slices.Contains(inside.Keep, name) || !p.keys.holdsSecret(name, value) {
+			kept = append(kept, pair)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(set)) {
+		kept = append(kept, name+"="+set[name])
+	}
+	return kept, nil
+}
+
+func (keys keyring) holdsSecret(name, value string) bool {
+	return len(secrets.InEnvironment([]string{name + "=" + value})) > 0 || slices.ContainsFunc(keys, func(k key) bool { return k.masks.text(value) != value })
+}

@@ -1,0 +1,180 @@
+package proxy
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/herma-guard/herma/internal/analyze/urls"
+)
+
+type (
+	clientKey struct{}
+	routeKey  struct{}
+)
+
+func withClient(ctx context.Context, conn net.Conn) context.Context {
+	if secure, ok := conn.(*tls.Conn); ok {
+		conn = secure.NetConn()
+	}
+	return context.WithValue(ctx, clientKey{}, conn)
+}
+
+func (p *Proxy) serveHTTP(w http.ResponseWriter, r *http.Request) {
+	c := r.Context().Value(clientKey{}).(*client)
+	switch {
+	case c.tunnel != nil:
+		p.pass(w, r, c.tunnel, c.transport)
+	case r.Method == http.MethodConnect:
+		p.serveConnect(w, r, c)
+	case r.URL.Scheme != "http" && r.URL.Scheme != "https":
+		http.Error(w, "herma: this is a proxy, and takes CONNECT or a whole http or https URL", http.StatusBadRequest)
+	default:
+		to, err := urls.ParseEndpoint(withPort(r.URL))
+		if err != nil {
+			http.Error(w, "herma: "+err.Error(), http.StatusBadRequest)
+			return
+		}
+		way, err := p.route(r.URL.Scheme, to)
+		if err != nil {
+			fail(w, err)
+			return
+		}
+		if c.transport == nil {
+			c.transport = p.newTransport(c.ctx, nil)
+		}
+		p.pass(w, r, way, c.transport)
+	}
+}
+
+func (p *Proxy) serveConnect(w http.ResponseWriter, r *http.Request, c *client) {
+	to, err := urls.ParseEndpoint(r.URL.Host)
+	if err != nil {
+		http.Error(w, "herma: "+err.Error(), http.StatusBadRequest)
+		return
+	}
+	_, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		fail(w, err)
+		return
+	}
+	early, _ := buffered.Peek(buffered.Reader.Buffered())
+	c.pending = slices.Concat(early, c.pending)
+	go p.tunnel(c, to, func(err error) { // the handler's return frees its buffers
+		if err == nil {
+			_, _ = io.WriteString(c, "HTTP/1.1 200 Connection established\r\n\r\n")
+			return
+		}
+		// Most clients show only the status line of a failed CONNECT.
+		status, text := explain(err)
+		fmt.Fprintf(c, "HTTP/1.1 %d %.900s\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s\n",
+			status, strings.Join(strings.Fields(text), " "), len(text)+1, text)
+	})
+}
+
+func explain(err error) (status int, text string) {
+	if refused, ok := errors.AsType[refusal](err); ok {
+		return http.StatusForbidden, refused.Error()
+	}
+	return http.StatusBadGateway, "herma's proxy could not complete the request: " + err.Error()
+}
+
+func fail(w http.ResponseWriter, err error) {
+	status, text := explain(err)
+	http.Error(w, text, status)
+}
+
+// newTransport returns the transport for one client's requests, which takes their route from their context.
+// If the client has a tunnel, first is the connection that was dialled for it.
+func (p *Proxy) newTransport(ctx context.Context, first *stream) *http.Transport {
+	var unused atomic.Pointer[stream]
+	unused.Store(first)
+	// An upstream proxy is sent plain requests as they are, since many refuse a tunnel to port 80.
+	upstream := func(ctx context.Context) *url.URL {
+		if first != nil {
+			return nil
+		}
+		return ctx.Value(routeKey{}).(*route).upstream
+	}
+	transport := &http.Transport{
+		Proxy: func(r *http.Request) (*url.URL, error) { return upstream(r.Context()), nil },
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			if conn := unused.Swap(nil); conn != nil {
+				return conn, nil
+			} else if upstream(ctx) != nil {
+				return p.options.Dial(ctx, network, address)
+			}
+			return p.dial(ctx, ctx.Value(routeKey{}).(*route))
+		},
+		DisableCompression: true, ForceAttemptHTTP2: true, TLSHandshakeTimeout: timeout, IdleConnTimeout: 3 * timeout, MaxIdleConns: 8,
+	}
+	if p.authority != nil {
+		transport.TLSClientConfig = &tls.Config{RootCAs: p.authority.trusted()}
+	}
+	context.AfterFunc(ctx, transport.CloseIdleConnections)
+	return transport
+}
+
+// pass sends one request on its route, and the reply back.
+func (p *Proxy) pass(w http.ResponseWriter, r *http.Request, way *route, transport http.RoundTripper) {
+	r = r.Clone(context.WithValue(r.Context(), routeKey{}, way))
+	if r.URL.Opaque != "" || r.Method == http.MethodConnect {
+		http.Error(w, "herma: the request has no path", http.StatusBadRequest)
+		return
+	}
+	if r.TLS != nil {
+		r.URL.Scheme = "https"
+	} else if r.URL.Scheme != "https" {
+		r.URL.Scheme = "http"
+	}
+	named, _ := urls.ParseEndpoint(withPort(&url.URL{Scheme: r.URL.Scheme, Host: r.Host}))
+	if r.URL.Host = way.to.String(); way.upstream != nil && named == way.to && !strings.HasPrefix(r.Host, way.to.Host) {
+		r.Host = r.URL.Host // so that the next proxy reads the name as the policy did
+	}
+	masks, err := p.keys.unlock(r, way.to, named)
+	if err != nil {
+		fail(w, err)
+		return
+	}
+	reverse := httputil.ReverseProxy{
+		Transport: transport, FlushInterval: -1, BufferPool: buffers{}, ErrorLog: quiet,
+		Rewrite: func(request *httputil.ProxyRequest) {
+			request.Out.URL.RawQuery = r.URL.RawQuery // ReverseProxy drops what it cannot parse, and these headers
+			for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
+				if values, ok := r.Header[name]; ok {
+					request.Out.Header[name] = values
+				}
+			}
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			status, text := explain(err)
+			http.Error(w, masks.text(text), status)
+		},
+	}
+	_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/2 always is
+	if masks != nil {
+		askReadable(r.Header)
+		reverse.ModifyResponse, w = masks.response, maskedHeaders{w, masks}
+	}
+	w.Header()["Content-Type"] = nil // net/http would guess one
+	reverse.ServeHTTP(w, r)
+}
+
+type buffers struct{}
+
+const bufferSize = 32 << 10
+
+var bufferPool = sync.Pool{New: func() any { return new([bufferSize]byte) }}
+
+func (buffers) Get() []byte       { return bufferPool.Get().(*[bufferSize]byte)[:] }
+func (buffers) Put(buffer []byte) { bufferPool.Put((*[bufferSize]byte)(buffer)) }
