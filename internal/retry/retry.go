@@ -2,6 +2,7 @@
 package retry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -24,12 +25,13 @@ func (l *Later) Unwrap() error { return l.Cause }
 type Policy struct {
 	Tries          uint
 	First, Longest time.Duration
+	Growth         float64                               // of the pause, if it is not to double
 	Notify         func(cause error, wait time.Duration) // may be nil
 }
 
 // Do repeats call while it fails with a [*Later] and ctx lasts, and returns what it gave last.
 func Do[T any](ctx context.Context, p Policy, call func() (T, error)) (result T, last error) {
-	pauses := &backoff.ExponentialBackOff{InitialInterval: p.First, Multiplier: 2, MaxInterval: p.Longest}
+	pauses := &backoff.ExponentialBackOff{InitialInterval: p.First, Multiplier: cmp.Or(p.Growth, 2), MaxInterval: p.Longest}
 	notify := func(_ error, wait time.Duration) {
 		if p.Notify != nil {
 			p.Notify(last, wait)

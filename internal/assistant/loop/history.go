@@ -133,6 +133,9 @@ func size(messages []model.Message) int {
 	total := 0
 	for _, m := range messages {
 		total += framing + len(m.Content)
+		if m.Reasoning != nil {
+			total += len(*m.Reasoning)
+		}
 		for _, call := range m.ToolCalls {
 			total += framing + len(call.Function.Arguments)
 		}

@@ -34,6 +34,8 @@ type Message struct {
 	Content    string     `json:"content"`
 	ToolCalls  []ToolCall `json:"tool_calls,omitempty"`
 	ToolCallID string     `json:"tool_call_id,omitempty"`
+	// Reasoning is nil unless the model gave it. DeepSeek and Kimi want it back, even if it is empty.
+	Reasoning *string `json:"reasoning_content,omitempty"`
 }
 
 // ToolCall is a model's request to use a tool.
@@ -84,22 +86,29 @@ var ErrTooLong = errors.New("the conversation is too long for the model")
 
 // Complete returns the model's reply. It tries again after a rate limit, a server's error or a dropped stream.
 func Complete(ctx context.Context, endpoint *setting.Endpoint, request *Request) (Reply, error) {
-	body, err := encode(endpoint, request)
-	if err != nil {
-		return Reply{}, err
-	}
 	policy := retry.Policy{Tries: maxAttempts, First: 250 * time.Millisecond, Longest: longestWait, Notify: request.OnRetry}
 	if request.exact {
 		policy.Tries = 1
 	}
-	reply, err := retry.Do(ctx, policy, func() (Reply, error) { return send(ctx, endpoint, body, request.OnText) })
+	form := dialect{temperature: request.exact, completionTokens: strings.HasPrefix(endpoint.BaseURL, "https://api.openai.com/")}
+	reply, err := retry.Do(ctx, policy, func() (Reply, error) {
+		for {
+			body, err := encode(endpoint, request, form)
+			if err != nil {
+				return Reply{}, err
+			}
+			if reply, err := send(ctx, endpoint, body, request.OnText); !form.yieldTo(err) {
+				return reply, err
+			}
+		}
+	})
 	if ctx.Err() != nil {
 		return Reply{}, ctx.Err()
 	}
 	return reply, err
 }
 
-// Answer asks one question at temperature 0, with no retries, as a judge needs. It returns "" for an answer that was cut short.
+// Answer asks one question at temperature 0 if the model takes that, with no retries, as a judge needs. It returns "" for an answer that was cut short.
 func Answer(ctx context.Context, endpoint *setting.Endpoint, system, question string) (string, error) {
 	reply, err := Complete(ctx, endpoint, &Request{exact: true, Messages: []Message{{Role: System, Content: system}, {Role: User, Content: question}}})
 	if reply.Cut {
@@ -108,7 +117,7 @@ func Answer(ctx context.Context, endpoint *setting.Endpoint, system, question st
 	return reply.Content, err
 }
 
-func encode(endpoint *setting.Endpoint, request *Request) ([]byte, error) {
+func encode(endpoint *setting.Endpoint, request *Request, form dialect) ([]byte, error) {
 	type offered struct {
 		Type     string `json:"type"`
 		Function Tool   `json:"function"`
@@ -116,7 +125,7 @@ func encode(endpoint *setting.Endpoint, request *Request) ([]byte, error) {
 	fields := map[string]json.RawMessage{"stream": json.RawMessage("true")}
 	var errs [3]error
 	fields["model"], errs[0] = json.Marshal(endpoint.Model)
-	fields["messages"], errs[1] = json.Marshal(request.Messages)
+	fields["messages"], errs[1] = json.Marshal(form.messages(request.Messages))
 	if len(request.Tools) > 0 {
 		var tools []offered
 		for _, tool := range request.Tools {
@@ -124,12 +133,12 @@ func encode(endpoint *setting.Endpoint, request *Request) ([]byte, error) {
 		}
 		fields["tools"], errs[2] = json.Marshal(tools)
 	}
-	if request.exact {
+	if form.temperature {
 		fields["temperature"] = json.RawMessage("0")
 	}
 	if endpoint.MaxTokens > 0 {
 		name := "max_tokens"
-		if strings.HasPrefix(endpoint.BaseURL, "https://api.openai.com/") {
+		if form.completionTokens {
 			name = "max_completion_tokens"
 		}
 		fields[name] = json.RawMessage(strconv.Itoa(endpoint.MaxTokens))
@@ -185,8 +194,8 @@ func (w watched) Read(to []byte) (int, error) {
 func statusError(response *http.Response) error {
 	text, _ := io.ReadAll(io.LimitReader(response.Body, 4096)) // the status is the news
 	message := strings.TrimSpace(string(text))
-	var reported chunk
-	if json.Unmarshal(text, &reported) == nil && reported.problem() != "" {
+	var reported chunk // Gemini puts it in a list
+	if json.Unmarshal(bytes.Trim(text, "[] \r\n"), &reported) == nil && reported.problem() != "" {
 		message = reported.problem()
 	}
 	err := fmt.Errorf("the model's server answered %s: %.500s", response.Status, message)
@@ -195,9 +204,10 @@ func statusError(response *http.Response) error {
 		return fmt.Errorf("%w (check the API key)", err)
 	case status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status >= 500:
 		return &retry.Later{Cause: err, After: retry.After(response.Header.Get("Retry-After"))}
-	case status == http.StatusRequestEntityTooLarge || strings.Contains(lower, "context") && (strings.Contains(lower, "length") ||
-		strings.Contains(lower, "size") || strings.Contains(lower, "window")) || strings.Contains(lower, "prompt is too long"):
+	case status == http.StatusRequestEntityTooLarge || saysTooLong(lower):
 		return fmt.Errorf("%w: %w", ErrTooLong, err)
+	case status == http.StatusBadRequest || status == http.StatusUnprocessableEntity:
+		return &complaint{err, lower}
 	}
 	return err
 }

@@ -28,11 +28,31 @@ type chunk struct {
 }
 
 type piece struct {
-	Content   string `json:"content"`
+	Content   content `json:"content"`
+	Reasoning *string `json:"reasoning_content"`
 	ToolCalls []struct {
 		ToolCall
 		Index int `json:"index"`
 	} `json:"tool_calls"`
+}
+
+// content is text, which may come as a list of parts. Of those, the model's thinking is no part of the reply.
+type content string
+
+func (c *content) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		return json.Unmarshal(data, (*string)(c))
+	}
+	var parts []struct{ Type, Text string }
+	err := json.Unmarshal(data, &parts)
+	var text strings.Builder
+	for _, part := range parts {
+		if part.Type == "text" {
+			text.WriteString(part.Text)
+		}
+	}
+	*c = content(text.String())
+	return err
 }
 
 // problem returns the error that a chunk reports, as a string or as an object.
@@ -51,6 +71,8 @@ func (c *chunk) problem() string {
 type assembly struct {
 	onText    func(string)
 	text      strings.Builder
+	reasoning strings.Builder
+	reasoned  bool
 	calls     []ToolCall
 	arguments []*strings.Builder
 	indexes   []int
@@ -92,9 +114,11 @@ func (a *assembly) readStream(body io.Reader) (Reply, error) {
 func (a *assembly) add(data []byte) error {
 	var c chunk
 	if err := json.Unmarshal(data, &c); err != nil {
-		return &retry.Later{Cause: fmt.Errorf("the model's reply broke off, or is not JSON: %w", err)}
+		return &retry.Later{Cause: fmt.Errorf("the model's reply broke off, or is no chat completion: %.200q", data)}
 	}
-	if problem := c.problem(); problem != "" {
+	if problem := c.problem(); saysTooLong(strings.ToLower(problem)) {
+		return fmt.Errorf("%w: %.500s", ErrTooLong, problem)
+	} else if problem != "" {
 		return &retry.Later{Cause: fmt.Errorf("the model's server reported: %.500s", problem)}
 	}
 	for _, choice := range c.Choices[:min(1, len(c.Choices))] {
@@ -106,8 +130,12 @@ func (a *assembly) add(data []byte) error {
 }
 
 func (a *assembly) addPiece(p *piece) {
-	if a.text.WriteString(p.Content); p.Content != "" && a.onText != nil {
-		a.onText(p.Content)
+	if a.text.WriteString(string(p.Content)); p.Content != "" && a.onText != nil {
+		a.onText(string(p.Content))
+	}
+	if p.Reasoning != nil {
+		a.reasoned = true
+		a.reasoning.WriteString(*p.Reasoning)
 	}
 	for _, part := range p.ToolCalls {
 		i := len(a.calls) - 1
@@ -135,5 +163,9 @@ func (a *assembly) reply() Reply {
 			call.ID = "call_" + rand.Text()[:12]
 		}
 	}
-	return Reply{Message: Message{Role: Assistant, Content: a.text.String(), ToolCalls: a.calls}, Cut: a.finish == "length"}
+	message := Message{Role: Assistant, Content: a.text.String(), ToolCalls: a.calls}
+	if a.reasoned {
+		message.Reasoning = new(a.reasoning.String())
+	}
+	return Reply{Message: message, Cut: a.finish == "length"}
 }

@@ -50,7 +50,12 @@ func clientDir(cfg *setting.Backend) string {
 
 type clientConfig struct {
 	CurrentContext string
-	Auths          map[string]struct{ Auth []byte }
+	CredsStore     string
+	CredHelpers    map[string]string
+	Auths          map[string]struct {
+		Auth          []byte
+		IdentityToken string
+	}
 }
 
 // readClientConfig reads the docker command's settings, which need not exist.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -103,5 +104,24 @@ func TestLimitsThatTheEngineLacksAreNamed(t *testing.T) {
 	}
 	if got := s.fitEngine(system.Info{}); !slices.Equal(got, []string{"CPU", "memory", "process"}) || s.HostConfig.NanoCPUs != 0 {
 		t.Errorf("dropped %v", got)
+	}
+}
+
+func TestLoginsAreFoundWhereDockerStoresThem(t *testing.T) {
+	helper := filepath.Join(t.TempDir(), "docker-credential-safe")
+	if err := os.WriteFile(helper, []byte("#!/bin/sh\nread host\necho '{\"Username\":\"<token>\",\"Secret\":\"for-'$host'\"}'"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", filepath.Dir(helper))
+	var settings clientConfig
+	if err := json.Unmarshal([]byte(`{"auths":{"https://index.docker.io/v1/":{"auth":"bWU6d29yZA=="}},"credHelpers":{"images.test":"safe"}}`), &settings); err != nil {
+		t.Fatal(err)
+	}
+	for image, want := range map[string]string{
+		"debian:13": `"me"`, "me/box": `"me"`, "docker.io/me/box": `"me"`, "images.test/box": `"identitytoken":"for-images.test"`, "other.test/box": "",
+	} {
+		if got, _ := base64.URLEncoding.DecodeString(login(t.Context(), settings, image)); !strings.Contains(string(got), want) || want == "" && len(got) > 0 {
+			t.Errorf("%s: got %s", image, got)
+		}
 	}
 }

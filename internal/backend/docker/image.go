@@ -2,15 +2,12 @@ package docker
 
 import (
 	"context"
-	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/go-units"
-	"github.com/moby/moby/api/types/registry"
 	"github.com/moby/moby/client"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 )
@@ -49,7 +46,7 @@ func (p *Place) findImage(ctx context.Context, engine *client.Client, platform *
 
 func (p *Place) pull(ctx context.Context, engine *client.Client, name string, platform *ocispec.Platform) error {
 	p.options.Notify("pulling %s", name)
-	options := client.ImagePullOptions{RegistryAuth: login(readClientConfig(p.cfg), name)}
+	options := client.ImagePullOptions{RegistryAuth: login(ctx, readClientConfig(p.cfg), name)}
 	if platform != nil {
 		options.Platforms = []ocispec.Platform{*platform}
 	}
@@ -74,15 +71,4 @@ func (p *Place) pull(ctx context.Context, engine *client.Client, name string, pl
 		}
 	}
 	return nil
-}
-
-// login returns what `docker login` stored for the registry that an image names.
-func login(settings clientConfig, name string) string {
-	host, _, _ := strings.Cut(name, "/")
-	user, password, ok := strings.Cut(string(settings.Auths[host].Auth), ":")
-	if !ok {
-		return ""
-	}
-	data, _ := json.Marshal(registry.AuthConfig{Username: user, Password: password, ServerAddress: host}) // only strings
-	return base64.URLEncoding.EncodeToString(data)
 }

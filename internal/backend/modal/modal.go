@@ -23,7 +23,7 @@ import (
 const (
 	longestLife = 24 * time.Hour // Modal's own limit
 	// idleMargin lets herma stop an idle sandbox, with a snapshot, before Modal does without one.
-	idleMargin = 3 * time.Minute
+	idleMargin = SnapshotTimeout + 3*time.Minute
 )
 
 // Place is one session's sandbox.
@@ -61,7 +61,7 @@ func accountOf(cfg *setting.Backend) Account {
 func (p *Place) Traits() remote.Traits {
 	return remote.Traits{
 		Name: "the Modal sandbox", Dir: cmp.Or(p.cfg.Terminal.Cwd, "~"), MakeDir: true,
-		NoPTY: true, Upload: true, Idle: p.cfg.Terminal.Lifetime,
+		NoPTY: true, Upload: true, Idle: p.cfg.Terminal.Lifetime, Saving: SnapshotTimeout,
 	}
 }
 

@@ -147,7 +147,7 @@ func TestSessions(t *testing.T) {
 func TestSettingsReachTheSDK(t *testing.T) {
 	s := &standIn{t: t}
 	backendtest.Expect(t, s.open(t, settings(t, "TERMINAL_NETWORK=false"), remote.Options{}), "true", "")
-	if got := s.boxes[0].spec; !got.BlockNetwork || got.CPU != 1 || got.MemoryMiB != 5120 || got.IdleTimeout != 8*time.Minute {
+	if got := s.boxes[0].spec; !got.BlockNetwork || got.CPU != 1 || got.MemoryMiB != 5120 || got.IdleTimeout != 23*time.Minute {
 		t.Errorf("got %+v", got)
 	}
 }

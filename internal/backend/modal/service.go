@@ -10,6 +10,12 @@ import (
 // ErrNoSnapshot says that Modal no longer has the snapshot to start from.
 var ErrNoSnapshot = errors.New("the snapshot has expired")
 
+// The SDK's own 55 seconds and 30 days would lose a large session's files, or those of one that rests.
+const (
+	SnapshotTimeout = 15 * time.Minute
+	SnapshotLife    = 365 * 24 * time.Hour
+)
+
 // Service is the calls that herma makes. Modal's wire protocol is not public,
 // so the tests' stand-in takes their place.
 type Service interface {

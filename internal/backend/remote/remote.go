@@ -17,7 +17,7 @@ import (
 	"github.com/herma-guard/herma/internal/backend"
 )
 
-// stopTimeout bounds the release of a place, which may include a snapshot.
+// stopTimeout bounds the release of a place, beyond the time that it needs to save its files.
 const stopTimeout = 2 * time.Minute
 
 // Place is a container, a host or a cloud sandbox.
@@ -50,6 +50,7 @@ type Traits struct {
 	NoPTY   bool          // the place has no terminals
 	Watched bool          // a Watchdog runs there
 	Idle    time.Duration // stop the place after this long without use; 0 is never
+	Saving  time.Duration // how long Stop may take to save its files
 
 	// Stage is a host folder that the place has mounted read-only, and that is
 	// to hold the credential files. With Upload they are sent there instead.
@@ -232,7 +233,7 @@ func (b *Backend) stop() error {
 	if !b.started {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), stopTimeout+b.traits.Saving)
 	defer cancel()
 	if err := b.upload(ctx, nil); err != nil {
 		b.options.Notify("credential files may remain in %s: %v", b.traits.Name, err)

@@ -103,6 +103,11 @@ func (s *server) each(visit func(*box)) int {
 
 func (s *server) create(r *http.Request, _ *box) (int, string) {
 	b := &box{machine: cloudtest.Machine(s.t.TempDir())}
+	defer func() {
+		if string(b.request["persistent"]) == "true" && (string(b.request["snapshotExpiration"]) != "0" || b.request["keepLastSnapshots"] == nil) {
+			s.t.Errorf("the snapshots would expire, or pile up: %s", b.request)
+		}
+	}()
 	var name string
 	if json.NewDecoder(r.Body).Decode(&b.request) != nil || json.Unmarshal(b.request["name"], &name) != nil {
 		return failure(http.StatusBadRequest, "bad_request")

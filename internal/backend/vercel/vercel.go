@@ -54,6 +54,10 @@ type creation struct {
 	NetworkPolicy struct {
 		Mode string `json:"mode"`
 	} `json:"networkPolicy,omitzero"`
+	SnapshotExpiration *int `json:"snapshotExpiration,omitempty"` // 0 is never
+	KeepLastSnapshots  struct {
+		Count int `json:"count"`
+	} `json:"keepLastSnapshots,omitzero"`
 }
 
 type sandboxReply struct {
@@ -149,6 +153,9 @@ func (p *Place) create(ctx context.Context) error {
 	body := creation{
 		ProjectID: p.account.project, Name: p.name, Runtime: terminal.Vercel.Runtime,
 		Timeout: lead.Milliseconds(), Persistent: terminal.Container.Persistent,
+	}
+	if body.Persistent { // Otherwise each stop adds a snapshot to the bill, and the last one too is gone after 30 days.
+		body.SnapshotExpiration, body.KeepLastSnapshots.Count = new(0), 1
 	}
 	// Memory comes with processors, and those come singly or in pairs.
 	cpus := int(math.Ceil(max(terminal.Container.CPU, float64(terminal.Container.MemoryMB/memoryPerCPU))))

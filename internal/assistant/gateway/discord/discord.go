@@ -56,10 +56,7 @@ func New(settings setting.Platform, options platform.Options) (*Adapter, error) 
 // and do not stop at a bad token.
 func (a *Adapter) newSession() *discordgo.Session {
 	s, _ := discordgo.New("Bot " + a.token) // It never fails.
-	s.Client, s.LogLevel, s.SyncEvents = a.client, discordgo.LogError-1, true
-	s.ShouldReconnectOnError, s.ShouldRetryOnRateLimit, s.MaxRestRetries = false, false, 0
-	s.Identify.Intents = discordgo.IntentGuilds | discordgo.IntentGuildMessages | discordgo.IntentDirectMessages | discordgo.IntentMessageContent
-	s.State.TrackMembers, s.State.TrackThreadMembers, s.State.TrackPresences, s.State.TrackVoice, s.State.TrackEmojis = false, false, false, false, false
+	s.Client, s.LogLevel, s.ShouldRetryOnRateLimit, s.MaxRestRetries = a.client, discordgo.LogError-1, false, 0
 	return s
 }
 

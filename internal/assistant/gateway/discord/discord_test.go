@@ -45,3 +45,24 @@ func TestChatIDStaysOutOfThePath(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestWhatIsSaidInAGapArrives(t *testing.T) {
+	s := pt.NewDiscord(t)
+	events := pt.Run(t, open(t, s))
+	for _, interrupt := range []func(){s.Garble, s.Drop} {
+		interrupt()
+		s.Say(pt.Said{User: s.User(1), Text: "in the gap"})
+		pt.Same(t, "text", events.NextMessage().Text, "in the gap")
+	}
+	pt.Same(t, "logins", s.Logins.Load(), 1)
+	s.Forget()
+	pt.Eventually(t, "it logs in afresh", func() bool { return s.Logins.Load() == 2 })
+}
+
+func TestResumesWhenHeartbeatsGoUnanswered(t *testing.T) {
+	s := pt.NewDiscord(t)
+	s.Heartbeat.Store(200)
+	pt.Run(t, open(t, s))
+	s.Deaf.Store(true)
+	pt.Eventually(t, "it resumes", func() bool { return s.Resumes.Load() > 0 })
+}

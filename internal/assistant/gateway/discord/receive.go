@@ -16,15 +16,21 @@ type inbox struct {
 	*Adapter
 	handler platform.Handler
 	me      string
+	parents map[string]string // of threads
 }
 
-func (in inbox) message(s *discordgo.Session, m *discordgo.MessageCreate) {
-	said := m.Message != nil && (m.Type == discordgo.MessageTypeDefault || m.Type == discordgo.MessageTypeReply)
+type thread struct {
+	ID     string
+	Parent string `json:"parent_id"`
+}
+
+func (in inbox) message(m *discordgo.Message) {
+	said := m.Type == discordgo.MessageTypeDefault || m.Type == discordgo.MessageTypeReply
 	if !said || m.Author == nil || m.Author.ID == in.me || !in.seen.First(m.ID) {
 		return
 	}
 	out := platform.Message{
-		ID: m.ID, Chat: chatOf(s, m.ChannelID), From: userOf(m.Author, m.Member), Direct: m.GuildID == "",
+		ID: m.ID, Chat: in.chatOf(m.ChannelID), From: userOf(m.Author, m.Member), Direct: m.GuildID == "",
 		Mentioned: slices.ContainsFunc(m.Mentions, in.isMe) || m.ReferencedMessage != nil && in.isMe(m.ReferencedMessage.Author),
 		Text:      strings.TrimSpace(strings.NewReplacer("<@"+in.me+">", "", "<@!"+in.me+">", "").Replace(m.Content)),
 	}
@@ -39,10 +45,7 @@ func (in inbox) message(s *discordgo.Session, m *discordgo.MessageCreate) {
 
 func (in inbox) isMe(u *discordgo.User) bool { return u != nil && u.ID == in.me }
 
-func (in inbox) press(ctx context.Context, s *discordgo.Session, i *discordgo.Interaction) {
-	if i == nil {
-		return
-	}
+func (in inbox) press(ctx context.Context, i *discordgo.Interaction) {
 	data, isPress := i.Data.(discordgo.MessageComponentInteractionData)
 	user := i.User
 	if i.Member != nil {
@@ -53,7 +56,7 @@ func (in inbox) press(ctx context.Context, s *discordgo.Session, i *discordgo.In
 	}
 	in.errands.Go(func() { in.acknowledge(ctx, i) })
 	in.handler.Press(platform.Press{
-		Chat: chatOf(s, i.ChannelID), MessageID: i.Message.ID, From: userOf(user, i.Member), Direct: i.GuildID == "", Data: data.CustomID,
+		Chat: in.chatOf(i.ChannelID), MessageID: i.Message.ID, From: userOf(user, i.Member), Direct: i.GuildID == "", Data: data.CustomID,
 	})
 }
 
@@ -68,9 +71,9 @@ func (in inbox) acknowledge(ctx context.Context, i *discordgo.Interaction) {
 }
 
 // chatOf names a thread's channel too, which is what settings list.
-func chatOf(s *discordgo.Session, channel string) platform.Chat {
-	if known, err := s.State.Channel(channel); err == nil && known.IsThread() {
-		return platform.Chat{Platform: Name, ID: known.ParentID, Thread: channel}
+func (in inbox) chatOf(channel string) platform.Chat {
+	if parent := in.parents[channel]; parent != "" {
+		return platform.Chat{Platform: Name, ID: parent, Thread: channel}
 	}
 	return platform.Chat{Platform: Name, ID: channel}
 }

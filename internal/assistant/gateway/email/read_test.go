@@ -3,6 +3,8 @@ package email
 import (
 	"strings"
 	"testing"
+
+	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
 )
 
 func TestSenders(t *testing.T) {
@@ -13,6 +15,7 @@ func TestSenders(t *testing.T) {
 	)
 	for header, want := range map[string]bool{
 		ada + passed: true,
+		ada + results + "dkim/1=pass header.d=example.com\n":                         true,
 		ada + results + "dkim=fail;\n dmarc=pass (p=none) header.from=example.com\n": true,
 		ada + results + "spf=pass smtp.mailfrom=x@mail.example.com\n":                true,
 		ada + results + "dkim=pass header.d=example.com\n":                           true,
@@ -78,5 +81,15 @@ func TestBodies(t *testing.T) {
 	many := "From: ada@example.com\nContent-Type: multipart/mixed; boundary=b\n\n" + strings.Repeat("--b\n\nx\n", maxParts+1) + "--b--\n"
 	if _, err := (&Adapter{senders: senderPolicy{trustFrom: true}}).read([]byte(many)); err == nil {
 		t.Error("a mail of too many parts was taken")
+	}
+}
+
+func TestOnlyAReplyIsMarkedAsOne(t *testing.T) {
+	a := &Adapter{address: "agent@example.com"}
+	a.threads.remember(platform.Message{ID: "1@example.com", Chat: platform.Chat{ID: "ada@example.com"}})
+	for to, want := range map[string]string{"ada@example.com": "auto-replied", "bob@example.com": "auto-generated"} {
+		if h := a.header(to, "2@example.com"); h.Get("Auto-Submitted") != want {
+			t.Errorf("%s: got %q", to, h.Get("Auto-Submitted"))
+		}
 	}
 }

@@ -70,7 +70,7 @@ func (p senderPolicy) authenticate(h mail.Header, address string) error {
 type clause []string
 
 func (c clause) vouchesFor(domain string) bool {
-	switch c[0] {
+	switch strings.Replace(c[0], "/1=", "=", 1) { // a method may name its version
 	case "dmarc=pass":
 		from := c.property("header.from")
 		return from == "" || domainOf(from) == domain

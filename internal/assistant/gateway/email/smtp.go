@@ -74,11 +74,12 @@ func (a *Adapter) header(to, id string) (h mail.Header) {
 	if earlier.subject != "" && !strings.HasPrefix(strings.ToLower(earlier.subject), "re:") {
 		h.SetSubject("Re: " + earlier.subject)
 	}
+	h.Set("Auto-Submitted", "auto-generated") // RFC 3834: so that no other robot answers it
 	if earlier.id != "" {
+		h.Set("Auto-Submitted", "auto-replied")
 		h.SetMsgIDList("In-Reply-To", []string{earlier.id})
 		h.SetMsgIDList("References", []string{earlier.id})
 	}
-	h.Set("Auto-Submitted", "auto-replied") // so that no other robot answers it
 	h.SetContentType("text/plain", map[string]string{"charset": "utf-8"})
 	return h
 }

@@ -32,6 +32,7 @@ type Wire struct {
 	Buttons     int
 	PerSecond   int            // messages, over all chats
 	Gap         func(Chat) int // seconds between messages in a chat; nil means 1
+	Growth      float64        // of the pause after a refusal, if it is not to double
 
 	// Post sends one piece. It and Edit return [Busy] to be called again.
 	Post func(ctx context.Context, to Chat, text string, buttons []Button) (id string, err error)
@@ -135,7 +136,7 @@ func (o *Outbox) split(text string, buttons bool) []string {
 
 // try repeats only what the platform refused: after a timeout, the message may have arrived.
 func (o *Outbox) try(ctx context.Context, pace *rate.Limiter, write func() error) error {
-	_, err := retry.Do(ctx, retry.Policy{Tries: maxAttempts, First: o.wire.Options.Second, Longest: maxBusyWait}, func() (none struct{}, err error) {
+	_, err := retry.Do(ctx, retry.Policy{Tries: maxAttempts, First: o.wire.Options.Second, Longest: maxBusyWait, Growth: o.wire.Growth}, func() (none struct{}, err error) {
 		if err := cmp.Or(pace.Wait(ctx), o.all.Wait(ctx)); err != nil {
 			return none, err
 		}

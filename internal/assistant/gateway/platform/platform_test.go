@@ -68,7 +68,7 @@ func (s *states) State(_ string, err error) { s.last = err }
 
 func TestBackOff(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		want, ended, h := []time.Duration{0, 1, 2, 4, 8, 16, 32, 64, 120, 120, 1, 300}, time.Now(), new(states)
+		want, ended, h := []time.Duration{0, 1, 2, 4, 8, 16, 32, 64, 120, 120, 0, 300}, time.Now(), new(states)
 		err := testLink().Keep(t.Context(), h, func(context.Context, Handler) error {
 			if pause, least := time.Since(ended), want[0]*time.Second; pause < least || pause > least*5/4 {
 				t.Errorf("paused for %s, want %s", pause, least)

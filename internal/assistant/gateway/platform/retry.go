@@ -27,8 +27,8 @@ type Link struct {
 }
 
 // Keep calls connect again whenever it returns, until ctx ends or the error is
-// [ErrCredentials]. The pause doubles from one second to two minutes, and
-// starts afresh after a connection that lasted that long.
+// [ErrCredentials]. The pause doubles from one second to two minutes. After a
+// connection that lasted that long there is none: Slack and Discord move a bot now and then, and want it back at once.
 func (l Link) Keep(ctx context.Context, h Handler, connect func(context.Context, Handler) error) error {
 	longest := maxBackoffSeconds * l.Options.Second
 	pauses := backoff.ExponentialBackOff{InitialInterval: l.Options.Second, Multiplier: 2, MaxInterval: longest}
@@ -46,11 +46,11 @@ func (l Link) Keep(ctx context.Context, h Handler, connect func(context.Context,
 		if errors.Is(err, ErrCredentials) {
 			return report
 		}
-		if time.Since(started) > longest {
+		wait := pauses.NextBackOff()
+		if wait += rand.N(wait/4 + 1); time.Since(started) > longest {
+			wait = 0
 			pauses.Reset()
 		}
-		wait := pauses.NextBackOff()
-		wait += rand.N(wait/4 + 1)
 		if busy, ok := errors.AsType[*retry.Later](err); ok {
 			wait = max(wait, busy.After)
 		}

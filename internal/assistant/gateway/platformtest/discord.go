@@ -31,8 +31,12 @@ type Discord struct {
 	Answered, Logins, Resumes atomic.Int64
 	NoContentIntent           atomic.Bool // as if it were off in the developer portal
 
+	Deaf      atomic.Bool  // heartbeats are not acknowledged
+	Heartbeat atomic.Int64 // the interval, in milliseconds
+
 	feed    feed
-	parents sync.Map // thread to channel
+	session atomic.Pointer[string] // nil once it has ended
+	parents sync.Map               // thread to channel
 }
 
 // NewDiscord starts a stand-in for the length of a test.
@@ -41,6 +45,7 @@ func NewDiscord(t testing.TB) *Discord {
 	s.feed.frame = func(i int, event object) object { return object{"op": 0, "s": i + 1, "t": event["t"], "d": event["d"]} }
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /socket/", s.gateway)
+	mux.HandleFunc("GET /resume/", s.gateway)
 	mux.HandleFunc("GET /attachments/{file}", s.serveFile)
 	mux.HandleFunc("GET /api/{v}/gateway", func(w http.ResponseWriter, r *http.Request) {
 		platform.WriteJSON(w, http.StatusOK, object{"url": "ws://" + r.Host + "/socket/"})
@@ -73,6 +78,15 @@ func (s *Discord) Drop() { s.feed.leave(nil) }
 
 // Move tells the bot to reconnect, as Discord does now and then.
 func (s *Discord) Move() { s.feed.leave(object{"op": 7}) }
+
+// Garble sends the bot a frame that cannot be read, and leaves the closing to it.
+func (s *Discord) Garble() { s.feed.leave(object{"op": "?"}) }
+
+// Forget ends the session, and cuts the socket.
+func (s *Discord) Forget() {
+	s.session.Store(nil)
+	s.Drop()
+}
 
 // Repeat implements [Service].
 func (s *Discord) Repeat() { s.feed.push(nil) }
@@ -120,17 +134,23 @@ func (s *Discord) gateway(w http.ResponseWriter, r *http.Request) {
 	}
 	defer socket.Close()
 	socket.SetReadLimit(4096)
-	s.feed.write(socket, object{"op": 10, "d": object{"heartbeat_interval": 41250}})
+	s.feed.write(socket, object{"op": 10, "d": object{"heartbeat_interval": cmp.Or(s.Heartbeat.Load(), 41250)}})
 	for {
 		var frame struct {
 			Op int
 			D  json.RawMessage
 		}
-		if socket.ReadJSON(&frame) != nil {
+		if err := socket.ReadJSON(&frame); err != nil {
+			if websocket.IsCloseError(err, websocket.CloseNormalClosure, websocket.CloseGoingAway) {
+				s.session.Store(nil)
+			}
 			return
 		}
+		s.rule(frame.Op == 1 || (frame.Op == 6) == (r.URL.Path == "/resume/"), "only a resume goes to resume_gateway_url, and always")
 		if frame.Op == 1 {
-			s.feed.write(socket, object{"op": 11})
+			if !s.Deaf.Load() {
+				s.feed.write(socket, object{"op": 11})
+			}
 		} else if code := s.login(socket, frame.Op == 6, frame.D); code != 0 {
 			_ = socket.WriteMessage(websocket.CloseMessage, websocket.FormatCloseMessage(code, ""))
 			return
@@ -142,13 +162,17 @@ func (s *Discord) gateway(w http.ResponseWriter, r *http.Request) {
 func (s *Discord) login(socket *websocket.Conn, resume bool, data json.RawMessage) int {
 	var login struct {
 		Token        string
+		Session      string `json:"session_id"`
 		Intents, Seq int
 	}
-	switch {
+	switch session := s.session.Load(); {
 	case json.Unmarshal(data, &login) != nil || strings.TrimPrefix(login.Token, "Bot ") != DiscordToken:
 		return 4004
 	case s.NoContentIntent.Load() && login.Intents&(1<<15) != 0:
 		return 4014
+	case resume && (session == nil || *session != login.Session):
+		s.feed.write(socket, object{"op": 9, "d": false})
+		return 0
 	case resume:
 		s.Resumes.Add(1)
 		s.feed.attach(socket, func(int) []object { return nil }, func(i int) bool { return i >= login.Seq })
@@ -156,10 +180,12 @@ func (s *Discord) login(socket *websocket.Conn, resume bool, data json.RawMessag
 		return 0
 	}
 	s.Logins.Add(1)
+	id := s.newID()
+	s.session.Store(&id)
 	s.rule(login.Intents&(1<<9) != 0 && login.Intents&(1<<12) != 0, "messages need their intents")
 	s.feed.attach(socket, func(events int) []object {
 		return []object{
-			{"op": 0, "s": events, "t": "READY", "d": object{"session_id": s.newID(), "user": object{"id": discordBot}}},
+			{"op": 0, "s": events, "t": "READY", "d": object{"session_id": id, "resume_gateway_url": "ws://" + socket.LocalAddr().String() + "/resume", "user": object{"id": discordBot}}},
 			{"op": 0, "s": events, "t": "GUILD_CREATE", "d": object{"id": discordGuild}},
 		}
 	}, func(int) bool { return false })

@@ -25,6 +25,7 @@ const slackBot = "U0HERMA"
 type Slack struct {
 	*board
 	Answered atomic.Int64 // envelopes
+	NoScope  atomic.Bool  // the app's token lacks connections:write
 
 	feed    feed
 	acked   sync.Map
@@ -149,6 +150,9 @@ func (s *Slack) call(r *http.Request) object {
 	method, want := r.PathValue("method"), SlackBotToken
 	if method == "apps.connections.open" {
 		want = SlackAppToken
+	}
+	if want == SlackAppToken && s.NoScope.Load() {
+		return object{"error": "missing_scope"}
 	}
 	if cmp.Or(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), r.FormValue("token")) != want {
 		return object{"error": "invalid_auth"}

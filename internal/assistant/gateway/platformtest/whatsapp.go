@@ -97,6 +97,12 @@ func (s *WhatsApp) notify(user string, m object) {
 	s.deliver(body)
 }
 
+// Report delivers an error that is about no one message.
+func (s *WhatsApp) Report(code int, details string) {
+	value := object{"metadata": object{"phone_number_id": whatsAppNumber}, "errors": []object{{"code": code, "title": "Error", "error_data": object{"details": details}}}}
+	s.deliver(encode(object{"entry": []object{{"changes": []object{{"field": "messages", "value": value}}}}}))
+}
+
 // Repeat implements [Service].
 func (s *WhatsApp) Repeat() { s.deliver(*s.last.Load()) }
 

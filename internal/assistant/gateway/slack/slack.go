@@ -57,6 +57,8 @@ func (a *Adapter) explain(err error, variable string) error {
 		return platform.Busy(limit.RetryAfter/time.Second*a.link.Options.Second, err)
 	}
 	switch err.Error() {
+	case "missing_scope":
+		return fmt.Errorf("%w (%w): give %s the scopes that herma's documentation lists, and install the app again", platform.ErrCredentials, err, variable)
 	case "invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired",
 		"not_allowed_token_type", "user_removed_from_team", "team_disabled":
 		return fmt.Errorf("%w (%w): check %s", platform.ErrCredentials, err, variable)

@@ -62,3 +62,11 @@ func TestOtherHostsGetNoToken(t *testing.T) {
 	pt.Must(t, err)
 	pt.Same(t, "seen", string(data), "token=")
 }
+
+func TestMissingScopeIsNotRetried(t *testing.T) {
+	s := pt.NewSlack(t)
+	s.NoScope.Store(true)
+	if err := open(t, s, new(pt.Log)).Run(t.Context(), pt.NewRecorder(t)); err == nil || !strings.Contains(err.Error(), "give SLACK_APP_TOKEN the scopes") {
+		t.Errorf("got %v", err)
+	}
+}

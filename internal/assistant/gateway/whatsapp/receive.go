@@ -31,6 +31,7 @@ type change struct {
 		Profile struct{ Name string }
 	}
 	Messages []incoming
+	Errors   []fault // of the account or the number
 	Statuses []struct {
 		ID     string
 		Errors []fault
@@ -88,7 +89,7 @@ func (in inbox) accept(w http.ResponseWriter, r *http.Request) *platform.Refusal
 	}
 	var n notification
 	if err := json.Unmarshal(body, &n); err != nil {
-		return &platform.Refusal{Status: http.StatusBadRequest, Reason: "the body is not a notification: " + err.Error()}
+		return &platform.Refusal{Status: http.StatusBadRequest, Reason: "the body is not a notification"}
 	}
 	for _, entry := range n.Entry {
 		for _, c := range entry.Changes {
@@ -110,6 +111,9 @@ func (in inbox) change(c change) {
 		if id := cmp.Or(m.From, m.UserID); id != "" && m.Group == "" && in.seen.First(m.ID) {
 			in.message(m, platform.User{ID: id, Name: names[id]})
 		}
+	}
+	for _, f := range c.Errors {
+		in.link.Options.Log.Warn("WhatsApp reports a problem", "error", f.explain(http.StatusOK))
 	}
 	for _, status := range c.Statuses {
 		for _, f := range status.Errors {

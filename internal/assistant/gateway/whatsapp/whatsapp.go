@@ -55,7 +55,7 @@ func New(settings setting.Platform, options platform.Options) (*Adapter, error) 
 		return nil, vars.Err
 	}
 	a.link = platform.Link{Name: Name, Options: options.For(Name), Secrets: platform.Secrets{a.token, a.appSecret}}
-	a.Outbox = platform.NewOutbox(platform.Wire{Link: a.link, Limit: 4096, ButtonLimit: 1024, Width: width, Buttons: 3, PerSecond: 60, Post: a.post})
+	a.Outbox = platform.NewOutbox(platform.Wire{Link: a.link, Limit: 4096, ButtonLimit: 1024, Width: width, Buttons: 3, PerSecond: 60, Growth: 4, Post: a.post})
 	return a, nil
 }
 
@@ -94,6 +94,7 @@ type answer struct {
 type fault struct {
 	Code           int
 	Message, Title string
+	Data           struct{ Details string } `json:"error_data"`
 }
 
 func (a *Adapter) call(ctx context.Context, method, path string, body []byte) (answer, error) {
@@ -117,7 +118,7 @@ func (a *Adapter) call(ctx context.Context, method, path string, body []byte) (a
 }
 
 func (f fault) explain(status int) error {
-	cause := fmt.Errorf("%s (code %d)", cmp.Or(f.Message, f.Title, http.StatusText(status)), f.Code)
+	cause := fmt.Errorf("%s (code %d)", cmp.Or(f.Data.Details, f.Message, f.Title, http.StatusText(status)), f.Code)
 	switch {
 	case f.Code == 190 || status == http.StatusUnauthorized:
 		return fmt.Errorf("%w: check %sACCESS_TOKEN, which may have expired", platform.ErrCredentials, prefix)

@@ -55,3 +55,12 @@ func TestSettings(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAccountsErrorIsLoggedWithItsDetails(t *testing.T) {
+	s, log := pt.NewWhatsApp(t), new(pt.Log)
+	a, err := whatsapp.New(configtest.Load(t, "", s.Environ()...).Platform(whatsapp.Name), log.Options())
+	pt.Must(t, err)
+	pt.Run(t, a)
+	s.Report(131031, "the account is locked")
+	pt.Eventually(t, "it is logged", func() bool { return strings.Contains(log.String(), "the account is locked") })
+}

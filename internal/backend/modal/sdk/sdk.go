@@ -113,7 +113,7 @@ func (s *service) Snapshot(ctx context.Context, id string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	image, err := box.SnapshotFilesystem(ctx, nil)
+	image, err := box.SnapshotFilesystem(ctx, &sdk.SandboxSnapshotFilesystemParams{Timeout: modal.SnapshotTimeout, TTL: modal.SnapshotLife})
 	if err != nil {
 		return "", err
 	}
