@@ -154,7 +154,7 @@ func changesHermaPolicy(c *call) *match {
 	case "hook", "gateway":
 		reads = verb == "status"
 	case "pairing", "cron", "skills", "tools":
-		reads = verb == "list" || verb == ""
+		reads = verb == "list" || verb == "" || command == "cron" && verb == "status"
 	}
 	if (command == "doctor" || verb == "suggest") && anyWord(c.Args(), word.HasHole) {
 		reads = false

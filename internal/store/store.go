@@ -148,3 +148,23 @@ func InTransaction(ctx context.Context, db *sql.DB, work func(*sql.Tx) error) er
 	}
 	return tx.Commit()
 }
+
+// Check reads all of a home's database, if it has one, and reports damage.
+func Check(ctx context.Context, home string) error {
+	if !Exists(home) {
+		return nil
+	}
+	db, err := OpenToRead(ctx, home)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	var verdict string
+	if err = db.QueryRowContext(ctx, "PRAGMA integrity_check(1)").Scan(&verdict); err == nil && verdict != "ok" {
+		err = errors.New("database disk image is malformed")
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", Path(home), err)
+	}
+	return nil
+}

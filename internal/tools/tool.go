@@ -10,6 +10,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/guard"
 	"github.com/herma-guard/herma/internal/session"
 )
@@ -54,7 +55,7 @@ type failure struct {
 
 // Failure words an error as a tool's result.
 func Failure(s *session.Session, err error) Result {
-	result, reply := Result{Err: err}, failure{ExitCode: -1, Error: s.Redact(err.Error()), Status: "error"}
+	result, reply := Result{Err: err}, failure{ExitCode: -1, Error: display.Plain(s.Redact(err.Error())), Status: "error"}
 	if errors.As(err, &result.Refusal) {
 		reply.Status = "blocked"
 	}

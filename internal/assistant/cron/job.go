@@ -12,6 +12,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/textfile"
 )
 
 // The states of a job.
@@ -104,13 +107,42 @@ func (n *Names) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*[]string)(n))
 }
 
-func decodeJob(entry json.RawMessage) *Job {
-	job := &Job{Enabled: true, written: entry}
-	if err := cmp.Or(json.Unmarshal(entry, job), checkID(job.ID)); err != nil {
-		job.Fault = err.Error()
+// decodeJob takes the time for a schedule that is written as it was typed.
+func decodeJob(entry json.RawMessage, now time.Time) *Job {
+	job, parts := &Job{Enabled: true, written: entry}, fields(entry)
+	var typed string
+	var targets []string
+	if json.Unmarshal(parts["schedule"], &typed) == nil {
+		delete(parts, "schedule")
+	}
+	if len(fields(parts["origin"])) == 0 { // Hermes, too, takes a note such as "cli" for no chat
+		delete(parts, "origin")
+	}
+	if json.Unmarshal(parts["deliver"], &targets) == nil {
+		parts["deliver"], _ = json.Marshal(strings.Join(targets, ",")) // a string
+	}
+	if times := parts["repeat"]; times != nil && times[0] != '{' {
+		parts["repeat"] = slices.Concat([]byte(`{"times":`), times, []byte("}"))
+	}
+	usual, _ := json.Marshal(parts) // every part has been parsed
+	if err := cmp.Or(textfile.JSON(usual, job), checkID(job.ID), job.readSchedule(typed, now)); err != nil {
+		job.Fault = display.Plain(err.Error())
 	}
 	job.read, _ = json.Marshal(job) // strings and numbers
 	return job
+}
+
+func (j *Job) readSchedule(typed string, now time.Time) (err error) {
+	if typed == "" {
+		return nil
+	}
+	if created, err := parseTime(j.CreatedAt, now.Location()); err == nil {
+		now = created.In(now.Location())
+	}
+	if j.Schedule, err = ParseSchedule(typed, now); j.Schedule.Kind == kindOnce {
+		return nil // though its time may be past
+	}
+	return err
 }
 
 func checkID(id string) error {
@@ -193,9 +225,11 @@ func stamp(t time.Time) string { return t.Format("2006-01-02T15:04:05-07:00") }
 // parseTime reads ISO 8601. A time without an offset is in zone.
 func parseTime(text string, zone *time.Location) (time.Time, error) {
 	iso := strings.Replace(strings.ToUpper(text), " ", "T", 1)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if t, err := time.ParseInLocation(layout, iso, zone); err == nil {
-			return t, nil
+	for _, clock := range []string{"T15:04:05", "T15:04", ""} {
+		for _, offset := range []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700"} {
+			if t, err := time.ParseInLocation(time.DateOnly+clock+offset, iso, zone); err == nil && (clock != "" || offset == "") {
+				return t, nil
+			}
 		}
 	}
 	return time.Time{}, fmt.Errorf("%q is no ISO 8601 time", text)

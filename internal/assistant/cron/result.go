@@ -48,7 +48,7 @@ func (s *Scheduler) run(ctx context.Context, store Store, c claim) *Result {
 		if err == nil {
 			return ""
 		}
-		return strings.TrimSpace(secrets.Redact(err.Error()))
+		return strings.TrimSpace(display.Plain(secrets.Redact(err.Error())))
 	}
 	output, err := s.execute(ctx, store, c.job)
 	result := &Result{JobID: c.job.ID, Output: output}

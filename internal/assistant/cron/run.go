@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/assistant/loop"
 	"github.com/herma-guard/herma/internal/config"
@@ -123,8 +124,23 @@ func (r *jobRun) ask(ctx context.Context, scriptOutput string, guard tools.Optio
 	if err != nil {
 		return "", err
 	}
-	outcome, err := conversation.Turn(ctx, prompt, loop.Events{})
+	var refused []string
+	outcome, err := conversation.Turn(ctx, prompt, loop.Events{Result: func(name string, result tools.Result) {
+		if result.Refusal != nil {
+			refused = append(refused, describeRefused(name, result.Refusal))
+		}
+	}})
+	if err == nil && len(refused) > 0 { // whatever the model says, part of the job was not done
+		err = fmt.Errorf("herma refused %d of its calls, first %s", len(refused), refused[0])
+	}
 	return outcome.String(), err
+}
+
+func describeRefused(tool string, refusal *action.Refusal) string {
+	if len(refusal.Findings) == 0 {
+		return tool
+	}
+	return fmt.Sprintf("%s: %s (%s)", tool, refusal.Findings[0].Detail, refusal.Findings[0].Rule)
 }
 
 func (r *jobRun) prompt(ctx context.Context, scriptOutput string) (string, error) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/atomicfile"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/tools"
 )
@@ -44,16 +45,25 @@ type Scheduler struct {
 // Run starts jobs until ctx ends, which ends them too, and then waits for them.
 func (s *Scheduler) Run(ctx context.Context) {
 	defer s.runs.Wait()
+	var present *flock.Flock
+	defer func() {
+		if present != nil {
+			present.Close()
+		}
+	}()
 	after, lastFault := s.After, ""
 	if after == nil {
 		after = time.After
 	}
 	for ctx.Err() == nil {
+		if store, err := s.store(); err == nil && present == nil {
+			present = store.announce()
+		}
 		if err := s.tick(ctx); err == nil {
 			lastFault = ""
 		} else if err.Error() != lastFault {
 			lastFault = err.Error()
-			s.log(lastFault)
+			s.log(display.Plain(lastFault))
 		}
 		select {
 		case <-ctx.Done():

@@ -239,3 +239,28 @@ func TestAWorkdirThatHasBecomeALinkIsRefused(t *testing.T) {
 	b.must(nil, errors.Join(os.Rename(b.project, b.project+"2"), os.Symlink(b.project+"2", b.project)))
 	b.holds(b.runNow(b.scheduler(), job).Error, "through a link")
 }
+
+func TestARefusedCallFailsTheRun(t *testing.T) {
+	b := newBench(t, modeltest.Script(t, modeltest.Run("rm -r old"), modeltest.Step{Text: "all is well"}).Config())
+	job := b.must(b.Add(&Edit{Schedule: new("1h"), Prompt: new("Tidy up"), Workdir: &b.project}, nil))
+	result := b.runNow(b.scheduler(), job)
+	if status, _ := b.Status(); !strings.Contains(result.Error, "files.recursive-delete") || len(status.Failing) != 1 {
+		t.Errorf("got %+v, %+v", result, status)
+	}
+}
+
+func TestStatusSeesAScheduler(t *testing.T) {
+	b := newBench(t, "")
+	ctx, stop := context.WithCancel(t.Context())
+	var during Status
+	s := b.scheduler()
+	s.After = func(time.Duration) <-chan time.Time {
+		during, _ = b.Status()
+		stop()
+		return nil
+	}
+	s.Run(ctx)
+	if after, err := b.Status(); !during.Running || after.Running || err != nil {
+		t.Errorf("got %+v, then %+v, %v", during, after, err)
+	}
+}

@@ -61,15 +61,19 @@ func (s Store) read() (*file, error) {
 	var content struct {
 		Jobs []json.RawMessage `json:"jobs"`
 	}
-	if len(data) > 0 {
-		if err := json.Unmarshal(data, &content); err != nil {
-			return nil, fmt.Errorf("%s cannot be read, and is left as it is: %w", s.path("jobs.json"), err)
-		}
+	if bytes.HasPrefix(data, []byte("[")) {
+		err = textfile.JSON(data, &content.Jobs)
+	} else {
+		err = textfile.JSON(data, &content)
 	}
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be read, and is left as it is: %w", s.path("jobs.json"), err)
+	}
+	now, _ := s.now() // a wrong zone stops every change and run
 	f := &file{fields: fields(data)}
 	ids := map[string]bool{}
 	for _, entry := range content.Jobs {
-		job := decodeJob(entry)
+		job := decodeJob(entry, now)
 		if ids[job.ID] && job.Fault == "" {
 			job.Fault = "an earlier job has the same id"
 		}
@@ -165,6 +169,11 @@ func (s Store) changeJob(key string, edit func(f *file, job *Job, now time.Time)
 		return edit(f, job, now)
 	})
 	return job, err
+}
+
+// Update changes what an edit sets, and nothing else.
+func (s Store) Update(key string, edit *Edit) (*Job, error) {
+	return s.changeJob(key, func(f *file, job *Job, now time.Time) error { return s.apply(f, job, edit, now) })
 }
 
 // Pause keeps a job from running until it is resumed.

@@ -183,3 +183,24 @@ func TestScriptsAreScreenedAndStayInTheirFolder(t *testing.T) {
 		b.fails(want)(b.Add(&Edit{Schedule: new("1h"), Script: &script, NoAgent: new(true)}, nil))
 	}
 }
+
+func TestOrdinaryVariantsOfAJob(t *testing.T) {
+	b := newBench(t, "")
+	const at = `"next_run_at":"2030-01-31T09:00:00+0000"`
+	variants := []string{
+		`"schedule":"every 30m","origin":"cli"`,
+		`"schedule":{"kind":"interval","minutes":"30"},"repeat":{"times":3.0,"completed":"1"},"failure_streak":0.0`,
+		`"schedule":{"kind":"interval","minutes":30.0},"repeat":3,"deliver":["local"],"enabled":"true"`,
+	}
+	for _, variant := range variants {
+		b.write(b.path("jobs.json"), "\ufeff"+`[{"id":7,"prompt":"p",`+at+`,`+variant+`}]`)
+		status, err := b.Status()
+		if err != nil || status.Active != 1 || status.Next.Unix() != time.Date(2030, 1, 31, 9, 0, 0, 0, time.UTC).Unix() {
+			t.Fatalf("%s: got %+v, %v", variant, status, err)
+		}
+		b.must(b.Pause("7"))
+		if job := b.must(b.Resume("7")); job.Schedule.Minutes != 30 || job.Origin != nil || job.Repeat.Times != nil && *job.Repeat.Times != 3 {
+			t.Errorf("%s: got %+v", variant, job)
+		}
+	}
+}

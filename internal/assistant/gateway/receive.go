@@ -10,6 +10,7 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/gateway/ledger"
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/display"
 )
 
 const (
@@ -94,10 +95,10 @@ func (g *gateway) enqueue(a arrival) {
 
 // decline says why a message gets no answer.
 func (g *gateway) decline(a *arrival, cause error) {
-	if a.message != nil && a.message.Call != nil {
-		a.message.Call.Fail(g.house.Redact(cause.Error()))
+	if reason := display.Plain(cause.Error()); a.message != nil && a.message.Call != nil {
+		a.message.Call.Fail(g.house.Redact(reason))
 	} else {
-		g.remark(a.sender.Chat, "herma: "+cause.Error())
+		g.remark(a.sender.Chat, "herma: "+reason)
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
 	"github.com/herma-guard/herma/internal/atomicfile"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/display"
 )
 
 // State is how a platform is doing.
@@ -106,7 +107,7 @@ func (g *gateway) publish(before []byte) []byte {
 	}
 	for _, l := range g.links {
 		p := l.status()
-		p.Error = g.secrets().Redact(p.Error)
+		p.Error = display.Plain(g.secrets().Redact(p.Error))
 		status.Platforms = append(status.Platforms, p)
 	}
 	data, _ := json.Marshal(status) // strings, numbers and a time

@@ -124,7 +124,7 @@ func (a *Agent) Turn(ctx context.Context, input string, events Events) (Outcome,
 		err = nil
 		t.note(fmt.Sprintf("Stopped after %v (agent.run_budget_seconds).", t.config.Limits.TurnTime))
 	} else if err != nil && ctx.Err() == nil {
-		err = errors.New(a.guard.Redact(err.Error()))
+		err = errors.New(display.Plain(a.guard.Redact(err.Error())))
 	}
 	if report := t.writes.report(); report != "" && t.config.Agent.ReportWrites {
 		t.note(a.guard.Redact(report))

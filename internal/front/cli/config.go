@@ -45,7 +45,23 @@ func (a *app) configCommand() *cobra.Command {
 		Use: "edit", Short: "Edit config.yaml, and save it only if it loads", Args: cobra.NoArgs,
 		RunE: given(a.home, a.editConfig),
 	}
-	return group("config", "Show and change the settings", append(reports, set, edit)...)
+	return group("config", "Show and change the settings", append(reports, set, edit,
+		a.configChange("unset KEY", "Take one setting or variable out of its file", cobra.ExactArgs(1),
+			func(home config.Home, key string, _ ...string) error { return config.Unset(home, key) }),
+		a.configChange("add KEY ENTRY...", "Add to a list, and keep what it holds", cobra.MinimumNArgs(2), config.Add),
+		a.configChange("remove KEY ENTRY...", "Take entries out of a list", cobra.MinimumNArgs(2), config.Remove),
+	)...)
+}
+
+func (a *app) configChange(use, short string, args cobra.PositionalArgs, change func(config.Home, string, ...string) error) *cobra.Command {
+	command := &cobra.Command{
+		Use: use, Short: short, Args: args, ValidArgsFunction: a.completeKey,
+		RunE: given(a.home, func(home config.Home, _ *cobra.Command, args []string) error {
+			return change(home, args[0], args[1:]...)
+		}),
+	}
+	command.Flags().SetInterspersed(false)
+	return command
 }
 
 func (a *app) completeKey(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
@@ -107,7 +123,7 @@ func (a *app) checkConfig(home config.Home, _ *cobra.Command, _ []string) error 
 		}
 	}
 	if report.OK = err == nil; !report.OK {
-		report.Error = err.Error()
+		report.Error = display.Plain(err.Error())
 	}
 	if a.json {
 		return errors.Join(printJSON(a.stdout, report), err)

@@ -24,7 +24,9 @@ import (
 func (a *app) cronCommand() *cobra.Command {
 	return group("cron", "Run prompts and scripts on a schedule",
 		a.cronAddCommand(),
+		a.cronEditCommand(),
 		a.cronListCommand(),
+		a.cronStatusCommand(),
 		a.cronChange("pause", "Keep a job from running", "Paused", cron.Store.Pause),
 		a.cronChange("resume", "Schedule a paused job again", "Resumed", cron.Store.Resume),
 		a.cronChange("remove", "Delete a job; its results stay", "Removed", cron.Store.Remove),
@@ -40,37 +42,6 @@ func (a *app) cronCommand() *cobra.Command {
 			},
 		},
 	)
-}
-
-func (a *app) cronAddCommand() *cobra.Command {
-	var edit cron.Edit
-	command := &cobra.Command{
-		Use: "add SCHEDULE [PROMPT]", Aliases: []string{"create"}, Short: "Add a job", Args: cobra.RangeArgs(1, 2),
-		Long:    "A job runs while herma gateway run or herma cron serve does. Nobody is asked: approvals.cron_mode decides.",
-		Example: "  herma cron add 'weekdays at 9am' 'List the failing tests' --workdir .\n  herma cron add 'every 30m' --script disk.sh --no-agent",
-		RunE: func(_ *cobra.Command, args []string) (err error) {
-			edit.Schedule, edit.Prompt = &args[0], new(strings.Join(args[1:], ""))
-			if *edit.Workdir != "" {
-				if *edit.Workdir, err = workingDir(*edit.Workdir); err != nil {
-					return err
-				}
-			}
-			return a.changeJob("Added", func(store cron.Store) (*cron.Job, error) { return store.Add(&edit, nil) })
-		},
-	}
-	f := command.Flags()
-	edit = cron.Edit{
-		Name:        f.String("name", "", "what to call it"),
-		Repeat:      f.Int("repeat", 0, "stop after this many `runs`"),
-		Deliver:     f.String("deliver", "local", "where results go: local, or `platform:chat_id[:thread]`, joined by commas"),
-		Script:      f.String("script", "", "a `file` in the home's scripts folder, whose output the prompt gets"),
-		NoAgent:     f.Bool("no-agent", false, "run only the script"),
-		Workdir:     f.String("workdir", "", "the `directory` to run in; your home unless given"),
-		Skills:      (*cron.Names)(f.StringSlice("skill", nil, "load this `skill` first")),
-		Toolsets:    (*cron.Names)(f.StringSlice("toolset", nil, "allow only this `set` of tools: terminal, file, web, search, skills, code_execution")),
-		ContextFrom: (*cron.Names)(f.StringSlice("context-from", nil, "give the prompt this `job`'s latest result")),
-	}
-	return a.withJSON(command)
 }
 
 func (a *app) cronChange(name, short, done string, change func(cron.Store, string) (*cron.Job, error)) *cobra.Command {

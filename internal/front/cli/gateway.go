@@ -30,7 +30,7 @@ func (a *app) gatewayCommand() *cobra.Command {
 		RunE: given(a.home, a.gatewayStatus),
 	}
 	a.withJSON(status)
-	return group("gateway", "Talk to the agent, and approve, from chat platforms", run, status)
+	return group("gateway", "Talk to the agent, and approve, from chat platforms", append(a.serviceCommands(), run, status)...)
 }
 
 func (a *app) runGateway(ctx context.Context) error {

@@ -94,7 +94,7 @@ func Main() int {
 
 // complain writes a message, whose lines may quote anything, to standard error.
 func (a *app) complain(message string) {
-	lines := strings.Split(strings.TrimSpace(message), "\n")
+	lines := strings.Split(display.Plain(strings.TrimSpace(message)), "\n")
 	for i, line := range lines {
 		lines[i] = display.Visible(strings.ReplaceAll(line, "\t", "  "))
 	}

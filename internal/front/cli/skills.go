@@ -39,9 +39,20 @@ func (a *app) skillsCommand() *cobra.Command {
 			return printTable(a.stdout, rows)
 		}),
 	}
-	a.withJSON(install)
-	a.withJSON(list)
-	return group("skills", "Install and list skills", install, list)
+	uninstall := &cobra.Command{Use: "uninstall NAME", Short: "Delete an installed skill", Args: cobra.ExactArgs(1), RunE: given(a.home, a.uninstallSkill)}
+	return group("skills", "Install, list and delete skills", a.withJSON(install), a.withJSON(list), a.withJSON(uninstall))
+}
+
+func (a *app) uninstallSkill(home config.Home, _ *cobra.Command, args []string) error {
+	skill, err := skills.Uninstall(home.Dir, args[0])
+	switch {
+	case err != nil:
+		return failed(err)
+	case a.json:
+		return printJSON(a.stdout, skill)
+	}
+	fmt.Fprintln(a.stdout, display.Visible("Deleted "+skill.Dir+"."))
+	return nil
 }
 
 func (a *app) installSkill(dir string, trust skills.Trust, force bool) error {

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/front/hook/install"
 	"github.com/herma-guard/herma/internal/guard/gate"
 )
@@ -49,12 +50,13 @@ func (d *Doctor) Run(ctx context.Context) []Check {
 	d.checkModes()
 	d.checkBackend(ctx)
 	d.checkHooks(ctx)
+	d.checkStored(ctx)
 	d.checkUndo()
 	d.checkScanner(ctx)
 	d.checkJudge(ctx)
 	d.checkAdvisories()
 	for i, check := range d.checks {
-		d.checks[i].Detail = d.Gate.Secrets().Redact(check.Detail)
+		d.checks[i].Detail = display.Plain(d.Gate.Secrets().Redact(check.Detail))
 	}
 	return d.checks
 }

@@ -3,9 +3,11 @@ package doctor
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/approval/judge"
+	"github.com/herma-guard/herma/internal/assistant/cron"
 	"github.com/herma-guard/herma/internal/assistant/model"
 	"github.com/herma-guard/herma/internal/backend/local"
 	"github.com/herma-guard/herma/internal/backend/open"
@@ -13,6 +15,7 @@ import (
 	"github.com/herma-guard/herma/internal/front/hook/install"
 	"github.com/herma-guard/herma/internal/scan/tirith"
 	"github.com/herma-guard/herma/internal/setting"
+	"github.com/herma-guard/herma/internal/store"
 )
 
 func (d *Doctor) checkBackend(ctx context.Context) {
@@ -100,4 +103,17 @@ func (d *Doctor) checkJudge(ctx context.Context) {
 	default:
 		d.add("judge", OK, "the model answers", "")
 	}
+}
+
+func (d *Doctor) checkStored(ctx context.Context) {
+	if err := store.Check(ctx, d.config.Home.Dir); err != nil {
+		d.add("stored", Problem, err.Error(), "herma makes a new herma.db when there is none")
+	}
+	switch status, err := (cron.Store{Config: d.config}).Status(); {
+	case err != nil:
+		d.add("stored", Problem, err.Error(), "mend it: until then no job runs")
+	case len(status.Failing) > 0:
+		d.add("stored", Note, "these cron jobs fail: "+strings.Join(status.Failing, ", "), "herma cron list says why")
+	}
+	d.otherwise("stored", "the database and the cron jobs can be read")
 }

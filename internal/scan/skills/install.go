@@ -61,6 +61,32 @@ func Install(home, dir string, trust Trust, force bool, policy *paths.Policy) (I
 	return result, nil
 }
 
+// Uninstall deletes the one skill that has a name, or that lies at a path in the skills folder. Of a link, only the link goes.
+func Uninstall(home, name string) (Skill, error) {
+	var named []Skill
+	var places []string
+	for _, skill := range Installed(home) {
+		place, _ := filepath.Rel(Folder(home), skill.Dir) // it was found there
+		if place = filepath.ToSlash(place); place == name {
+			named = []Skill{skill}
+			break
+		} else if skill.Name == name {
+			named, places = append(named, skill), append(places, place)
+		}
+	}
+	switch {
+	case len(named) == 0:
+		return Skill{}, fmt.Errorf("no skill is named %q; herma skills list shows them", name)
+	case len(named) > 1:
+		return Skill{}, fmt.Errorf("%d skills are named %q; give one of %s", len(named), name, strings.Join(places, ", "))
+	}
+	folder, _ := filepath.EvalSymlinks(Folder(home)) // both have just been read
+	if parent, _ := filepath.EvalSymlinks(filepath.Dir(named[0].Dir)); parent != folder && !strings.HasPrefix(parent, folder+string(filepath.Separator)) {
+		return Skill{}, fmt.Errorf("%s lies outside the home, in %s, which a link leads to; herma deletes nothing there", name, parent)
+	}
+	return named[0], os.RemoveAll(named[0].Dir)
+}
+
 func copyFiles(from, to string, names []string) error {
 	source, err := os.OpenRoot(from)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/scan/content"
 )
 
@@ -147,7 +148,7 @@ func find(dir, category string, depth int) []Skill {
 			continue
 		}
 		if skill.Category = category; err != nil {
-			skill.Fault = err.Error()
+			skill.Fault = display.Plain(err.Error())
 		}
 		found = append(found, skill)
 	}

@@ -2,6 +2,7 @@ package pairing
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"syscall"
 
 	"github.com/herma-guard/herma/internal/atomicfile"
+	"github.com/herma-guard/herma/internal/textfile"
 )
 
 const (
@@ -49,9 +51,9 @@ func (e entry) MarshalJSON() ([]byte, error) { return e.raw, nil }
 
 func (e *entry) UnmarshalJSON(data []byte) error {
 	if e.raw = bytes.Clone(data); data[0] == '{' {
-		return json.Unmarshal(data, &e.fields)
+		return textfile.JSON(data, &e.fields)
 	}
-	return json.Unmarshal(data, &e.number)
+	return textfile.JSON(data, &e.number)
 }
 
 // entries from read are shared: copy them before a change.
@@ -178,7 +180,8 @@ func (s *Store) read(path string) (entries, error) {
 		return last.(*parsedFile).entries, nil
 	}
 	var all entries
-	if err := json.Unmarshal(data, &all); err != nil {
+	if err := textfile.JSON(data, &all); err != nil || len(data) == 0 {
+		err = cmp.Or(err, errors.New("it is empty"))
 		return nil, fmt.Errorf("the pairing file %s is damaged (%w); mend it, or delete it to start afresh", path, err)
 	}
 	s.parsed.Store(path, &parsedFile{data, all})

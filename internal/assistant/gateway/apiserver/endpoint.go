@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
+	"github.com/herma-guard/herma/internal/display"
 )
 
 // keepAliveSeconds is short enough for proxies that close a silent stream.
@@ -53,7 +54,7 @@ func read(w http.ResponseWriter, r *http.Request) (m platform.Message, stream bo
 	}
 	var parsed request
 	if err := json.Unmarshal(body, &parsed); err != nil {
-		return m, false, &platform.Refusal{Status: http.StatusBadRequest, Reason: "cannot read the body: " + err.Error()}
+		return m, false, &platform.Refusal{Status: http.StatusBadRequest, Reason: "cannot read the body: " + display.Plain(err.Error())}
 	}
 	history, last, err := parsed.conversation()
 	if err != nil {
