@@ -13,6 +13,7 @@ import (
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/audit"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/policy"
 	"github.com/herma-guard/herma/internal/secrets"
@@ -129,7 +130,18 @@ func (r *Request) Store(choice Choice, home config.Home) error {
 	if err := home.Ensure(); err != nil {
 		return err
 	}
-	return sessions.Store{Home: home.Dir}.Update(r.Session, func(memory *sessions.Memory) { r.Remember(choice, memory) })
+	var fresh []string
+	err := sessions.Store{Home: home.Dir}.Update(r.Session, func(memory *sessions.Memory) {
+		had := len(memory.Grants)
+		r.Remember(choice, memory)
+		for _, grant := range memory.Grants[min(had, len(memory.Grants)):] {
+			fresh = append(fresh, strings.TrimSpace(grant.Rule+" "+grant.Target+grant.Within))
+		}
+	})
+	if err != nil || len(fresh) == 0 {
+		return err
+	}
+	return home.Note(audit.Event{Kind: audit.Grant, Session: r.Session, Detail: "granted for the session: " + strings.Join(fresh, "; ")})
 }
 
 // IsStored reports whether [Request.Store] keeps all of a choice, so that the same request needs no second answer.

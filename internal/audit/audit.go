@@ -1,4 +1,4 @@
-// Package audit keeps one line of JSON for each decision.
+// Package audit keeps one line of JSON for each decision, and for each event that bears on who may do what.
 package audit
 
 import (
@@ -31,6 +31,11 @@ type Entry struct {
 	Undo       string    `json:"undo,omitempty"` // the checkpoint's id
 	Outcome    string    `json:"outcome,omitempty"`
 	ExitCode   *int      `json:"exit_code,omitempty"`
+
+	// A line that is an [Event] has these, and no verdict.
+	Event  Kind   `json:"event,omitempty"`
+	Detail string `json:"detail,omitempty"`
+	Count  int    `json:"count,omitempty"`
 }
 
 // Ending is how the call of an entry ended. Endings have a file of their own, since
@@ -68,17 +73,25 @@ func (l Log) endings() journal[Ending] {
 func (l Log) Append(entry *Entry) error { return l.entries().append(entry) }
 
 // End notes how a call ended.
-func (l Log) End(ending *Ending) error { return l.endings().append(ending) }
+func (l Log) End(ending *Ending) error {
+	if ending.Time.IsZero() {
+		ending.Time = time.Now().UTC()
+	}
+	return l.endings().append(ending)
+}
 
 // Entries returns all entries, oldest first, each with its outcome if that is known.
-func (l Log) Entries() iter.Seq2[Entry, error] {
+func (l Log) Entries() iter.Seq2[Entry, error] { return l.Since(time.Time{}) }
+
+// Since is Entries from a time on. Its cost is that of what it returns.
+func (l Log) Since(since time.Time) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		endings := l.endingsByID()
-		for entry, err := range l.entries().all {
+		endings := l.endingsByID(since)
+		for entry, err := range l.entries().from(since) {
 			if ending, known := endings[entry.ID]; known {
 				entry.Outcome, entry.ExitCode = ending.Outcome, ending.ExitCode
 			}
-			if !yield(entry, err) {
+			if (err != nil || !entry.Time.Before(since)) && !yield(entry, err) {
 				return
 			}
 		}
@@ -86,10 +99,10 @@ func (l Log) Entries() iter.Seq2[Entry, error] {
 }
 
 // endingsByID passes over what it cannot read, since that outcome is then not known.
-func (l Log) endingsByID() map[string]Ending {
+func (l Log) endingsByID(since time.Time) map[string]Ending {
 	type call struct{ session, ref string }
 	byID, told := map[string]Ending{}, map[call][]Ending{}
-	for ending, err := range l.endings().all {
+	for ending, err := range l.endings().from(since) {
 		if key := (call{ending.Session, ending.Ref}); err == nil && ending.ID == "" {
 			told[key] = append(told[key], ending)
 		} else if err == nil {
@@ -100,7 +113,7 @@ func (l Log) endingsByID() map[string]Ending {
 		return byID
 	}
 	admitted := map[call][]Entry{}
-	for entry, err := range l.entries().all {
+	for entry, err := range l.entries().from(since) {
 		if key := (call{entry.Session, entry.Ref}); err == nil && entry.Outcome == "" && told[key] != nil {
 			admitted[key] = append(admitted[key], Entry{ID: entry.ID, Time: entry.Time})
 		}

@@ -1,10 +1,11 @@
 package audit
 
 import (
-	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,7 +15,7 @@ import (
 )
 
 // journal is a file of JSON lines, and the older ones that it is rotated into.
-type journal[T Entry | Ending] struct {
+type journal[T Entry | Ending | Event] struct {
 	Log
 	path string
 }
@@ -28,7 +29,7 @@ func (j journal[T]) rotated(n int) string {
 
 // append adds a line. Each is one write, so those of several processes do not mix.
 func (j journal[T]) append(value *T) error {
-	file, err := os.OpenFile(j.path, os.O_WRONLY|os.O_APPEND, 0)
+	file, err := os.OpenFile(j.path, os.O_RDWR|os.O_APPEND, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		file, err = j.create()
 	}
@@ -36,15 +37,35 @@ func (j journal[T]) append(value *T) error {
 		return fmt.Errorf("cannot open the audit log: %w", err)
 	}
 	defer file.Close()
-	lines := json.NewEncoder(file)
-	lines.SetEscapeHTML(false)
-	if err := lines.Encode(value); err != nil {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	if err = encoder.Encode(value); err == nil {
+		err = writeLine(file, line.Bytes())
+	}
+	if err != nil {
 		return fmt.Errorf("cannot write the audit log: %w", err)
 	}
 	if info, err := file.Stat(); err == nil && j.MaxBytes > 0 && info.Size() >= j.MaxBytes {
 		return j.rotate()
 	}
 	return nil
+}
+
+// writeLine writes a line again if it has landed on the end of a torn one. Looking first would race with other writers.
+func writeLine(file *os.File, line []byte) error {
+	if _, err := file.Write(line); err != nil {
+		return err
+	}
+	var before [1]byte
+	end, err := file.Seek(0, io.SeekCurrent)
+	if start := end - int64(len(line)); err != nil || start <= 0 {
+		return nil //nolint:nilerr // a pipe has no torn line to look at
+	} else if _, err := file.ReadAt(before[:], start-1); err != nil || before[0] == '\n' {
+		return err
+	}
+	_, err = file.Write(line)
+	return err
 }
 
 func (j journal[T]) create() (*os.File, error) {
@@ -61,7 +82,7 @@ func (j journal[T]) create() (*os.File, error) {
 			return nil, err
 		}
 	}
-	return os.OpenFile(j.path, os.O_WRONLY|os.O_APPEND, 0)
+	return os.OpenFile(j.path, os.O_RDWR|os.O_APPEND, 0)
 }
 
 func (j journal[T]) rotate() error {
@@ -79,44 +100,4 @@ func (j journal[T]) rotate() error {
 		}
 	}
 	return nil
-}
-
-// DamagedError is a line that is not an entry. Reading can go on after it.
-type DamagedError struct {
-	File string
-	Line int
-}
-
-func (e *DamagedError) Error() string {
-	return fmt.Sprintf("%s:%d: not an audit entry", e.File, e.Line)
-}
-
-// all yields every line, oldest first.
-func (j journal[T]) all(yield func(T, error) bool) {
-	for n := max(1, j.Keep); n >= 0; n-- {
-		if !readFile(j.rotated(n), yield) {
-			return
-		}
-	}
-}
-
-func readFile[T Entry | Ending](path string, yield func(T, error) bool) bool {
-	var none T
-	file, err := os.Open(path)
-	if err != nil {
-		return errors.Is(err, fs.ErrNotExist) || yield(none, err)
-	}
-	defer file.Close()
-	lines := bufio.NewScanner(file)
-	lines.Buffer(nil, 16<<20)
-	for n := 1; lines.Scan(); n++ {
-		var entry T
-		if err = json.Unmarshal(lines.Bytes(), &entry); err != nil {
-			err = &DamagedError{File: path, Line: n}
-		}
-		if !yield(entry, err) {
-			return false
-		}
-	}
-	return lines.Err() == nil || yield(none, fmt.Errorf("%s: %w", path, lines.Err()))
 }

@@ -210,5 +210,8 @@ func updateBytes(home Home, path string, change func(file) ([]byte, error)) erro
 	case len(data) > maxFileBytes:
 		return &Error{File: path, Cause: "the change would make it larger than 1 MiB"}
 	}
-	return atomicfile.Write(path, data, 0o600)
+	if err := atomicfile.Write(path, data, 0o600); err != nil {
+		return err
+	}
+	return noteChange(home, f, data)
 }

@@ -20,7 +20,7 @@ import (
 
 // AddLog counts the commands that a person has approved in herma itself.
 func (t *Tally) AddLog(log audit.Log, since time.Time) error {
-	for entry, err := range log.Entries() {
+	for entry, err := range log.Since(since) {
 		if err != nil && !errors.As(err, new(*audit.DamagedError)) {
 			return err
 		}

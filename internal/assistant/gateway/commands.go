@@ -9,6 +9,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/assistant/gateway/desk"
+	"github.com/herma-guard/herma/internal/audit"
 	"github.com/herma-guard/herma/internal/checkpoint"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
@@ -69,6 +70,8 @@ func (s *session) switchYolo(a *arrival) string {
 	}
 	on := s.toggleYolo(a.sender.ID())
 	s.gateway.log.Warn("yolo switched", "session", s.key, "user", a.sender.ID(), "on", on)
+	via := a.sender.Chat.Platform
+	s.gateway.note(audit.Event{Kind: audit.Grant, Via: via, Session: s.key, User: via + ":" + a.sender.ID(), Detail: fmt.Sprintf("set yolo to %t", on)})
 	if on {
 		return "⚡ YOLO mode ON: what you ask for here runs without approval. The floor and the deny list still hold."
 	}

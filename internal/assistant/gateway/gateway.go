@@ -63,6 +63,7 @@ type gateway struct {
 	arrivals  chan arrival
 	strangers chan stranger
 	refusals  refusals
+	doors     platform.Doors
 	sessions  sessions
 	remarks   remarks
 	advisory  atomic.Pointer[string] // until an operator has been told
@@ -108,6 +109,7 @@ func newGateway(cfg *config.Config, options Options) *gateway {
 		arrivals: make(chan arrival, maxArrivals), strangers: make(chan stranger, maxStrangers), refusals: newRefusals(),
 	}
 	g.lastGood.Store(cfg)
+	g.doors.Note = g.note
 	return g
 }
 
@@ -134,6 +136,7 @@ func (g *gateway) run(ctx context.Context, cfg *config.Config) error {
 	var abort context.CancelCauseFunc
 	var connections, workers sync.WaitGroup
 	defer g.recordTheRest()
+	defer g.doors.Sum(true)
 	defer connections.Wait()
 	g.line, hangUp = context.WithCancel(context.WithoutCancel(ctx))
 	defer hangUp()
@@ -143,7 +146,7 @@ func (g *gateway) run(ctx context.Context, cfg *config.Config) error {
 	defer fail(nil)
 
 	g.desk = desk.New(g.line, g.ledger, g.log, g.remark)
-	g.links = newLinks(configure(cfg, platform.Options{Log: g.log, Second: g.options.Second}, g.forward))
+	g.links = newLinks(configure(cfg, platform.Options{Log: g.log, Doors: &g.doors, Second: g.options.Second}, g.forward))
 	g.announce(cfg)
 	left, err := g.leftovers()
 	if err == nil {
@@ -210,6 +213,7 @@ func (g *gateway) keepHouse(ctx context.Context) {
 	for {
 		published = g.publish(published)
 		g.reportSuppressed()
+		g.doors.Sum(false)
 		g.sessions.sweep(idleSeconds*g.options.Second, g.stillAdmitted)
 		if time.Since(pruned) > pruneSeconds*g.options.Second {
 			pruned = time.Now()

@@ -11,7 +11,9 @@ import (
 	"gopkg.in/natefinch/lumberjack.v2"
 
 	"github.com/herma-guard/herma/internal/atomicfile"
+	"github.com/herma-guard/herma/internal/audit"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/secrets"
 )
 
@@ -45,9 +47,19 @@ func (g *gateway) openLog() (closeLog func(), err error) {
 	return func() { file.Close() }, nil
 }
 
+// note writes an event to the audit log.
+func (g *gateway) note(event audit.Event) {
+	if err := g.config().AuditLog().Note(event); err != nil {
+		g.log.Error("cannot write the audit log", "error", err)
+	}
+}
+
 // redactAttr masks secrets. The handler quotes the rest, so that no name can forge a line.
 func (g *gateway) redactAttr(_ []string, attr slog.Attr) slog.Attr {
 	if kind := attr.Value.Kind(); attr.Key != slog.LevelKey && (kind == slog.KindString || kind == slog.KindAny) {
+		if attr.Key == "error" {
+			attr.Value = slog.StringValue(display.Plain(attr.Value.String()))
+		}
 		var passwords secrets.Passwords
 		passwords.InText(attr.Value.String())
 		attr.Value = slog.StringValue(g.secrets().Redact(passwords.Mask(attr.Value.String())))

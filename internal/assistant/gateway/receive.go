@@ -55,6 +55,7 @@ func (g *gateway) Message(m platform.Message) {
 	if admitted, err := g.admit(cfg, &a); admitted {
 		g.enqueue(a)
 	} else if g.logRefusal("refused a message", a.sender, err); err == nil {
+		g.doors.Of(m.Chat.Platform).Refused(a.sender.ID(), "wrote, and is not admitted")
 		g.turnAway(cfg, a.sender)
 	}
 }
@@ -66,6 +67,7 @@ func (g *gateway) Press(p platform.Press) {
 		g.enqueue(a)
 	} else {
 		g.logRefusal("refused a press", a.sender, err)
+		g.doors.Of(p.Chat.Platform).Refused(a.sender.ID(), "pressed a button, and is not admitted")
 	}
 }
 

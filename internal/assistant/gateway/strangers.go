@@ -10,6 +10,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/assistant/gateway/access"
 	"github.com/herma-guard/herma/internal/assistant/gateway/platform"
+	"github.com/herma-guard/herma/internal/audit"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/setting"
@@ -103,6 +104,7 @@ func (g *gateway) offerCode(ctx context.Context, s access.Sender) {
 		return
 	case err == nil:
 		g.log.Info("a stranger asks to be paired; see herma pairing list", "platform", s.Chat.Platform, "user", s.User.ID)
+		g.note(audit.Event{Kind: audit.Pairing, Via: s.Chat.Platform, User: s.Chat.Platform + ":" + s.ID(), Detail: "was given a pairing code"})
 		// Not through send, which could take the code for a secret.
 		_, err = g.links.named(s.Chat.Platform).adapter.Send(ctx, s.Chat, "I do not know you yet. Your pairing code is "+code+
 			", good for an hour.\nAsk my owner to run: herma pairing approve "+s.Chat.Platform+" "+code)

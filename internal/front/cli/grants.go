@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/herma-guard/herma/internal/audit"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/store/sessions"
@@ -126,7 +127,7 @@ func (a *app) revokeCommand() *cobra.Command {
 			if err != nil {
 				return failed(err)
 			}
-			return failed(a.revoke(slices.DeleteFunc(all, func(s standing) bool { return session != "" && s.Session != session }), names))
+			return failed(a.revoke(cfg.Home, slices.DeleteFunc(all, func(s standing) bool { return session != "" && s.Session != session }), names))
 		},
 	}
 	command.Flags().StringVar(&session, "session", "", "only in this session; with no name, all of its grants")
@@ -134,7 +135,7 @@ func (a *app) revokeCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) revoke(all []standing, names []string) error {
+func (a *app) revoke(home config.Home, all []standing, names []string) error {
 	// Lifting a denial loosens policy, so a rule's name, or --all, does not reach one.
 	named := func(s standing, name string) bool { return s.ID == name || s.Rule == name && s.Kind != "denial" }
 	for _, name := range names {
@@ -148,6 +149,9 @@ func (a *app) revoke(all []standing, names []string) error {
 				return fmt.Errorf("cannot revoke %s: %w", s.ID, err)
 			}
 			fmt.Fprintln(a.stdout, display.Visible("Revoked "+s.ID+": "+s.Kind+" "+s.Rule+", "+s.scope()))
+			if err := home.Note(audit.Event{Kind: audit.Grant, Session: s.Session, Detail: "revoked " + s.Kind + " " + s.Rule + ", " + s.scope()}); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

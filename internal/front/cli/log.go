@@ -13,10 +13,12 @@ import (
 
 	"github.com/herma-guard/herma/internal/audit"
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/guard/gate"
 )
 
 type logFlags struct {
 	verdict, rule, session, via, grep, since string
+	event, project                           string
 	limit                                    int
 	json                                     bool
 }
@@ -25,15 +27,25 @@ func (a *app) logCommand() *cobra.Command {
 	var flags logFlags
 	command := &cobra.Command{
 		Use:     "log",
-		Short:   "Show the decisions in the audit log",
+		Short:   "Show the decisions and events in the audit log",
 		Example: "  herma log --verdict block --since 2h\n  herma log --rule git --json",
-		Args:    cobra.NoArgs,
-		RunE:    func(*cobra.Command, []string) error { return a.log(&flags) },
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 && flags.project != "." {
+				return fmt.Errorf("%q belongs to no flag; see herma log --help", args[0])
+			} else if len(args) > 0 {
+				flags.project = args[0]
+			}
+			return a.log(&flags)
+		},
 	}
 	f := command.Flags()
 	f.StringVar(&flags.verdict, "verdict", "", "only allow, ask or block")
 	f.StringVar(&flags.rule, "rule", "", "only those with a rule whose id starts so")
-	f.StringVar(&flags.session, "session", "", "only this session's")
+	f.StringVar(&flags.session, "session", "", "only this session's, by herma's id or the client's own")
+	f.StringVar(&flags.project, "project", "", "only this project's, or that of this `directory`")
+	f.Lookup("project").NoOptDefVal = "."
+	f.StringVar(&flags.event, "event", "", "only sign-in, pairing, grant or config")
 	f.StringVar(&flags.via, "via", "", "only this way in, such as run or claude-code")
 	f.StringVar(&flags.grep, "grep", "", "only commands that hold this text")
 	f.StringVar(&flags.since, "since", "", "only from this long ago (90m, 2h, 7d) or this date (2026-12-01) on")
@@ -50,35 +62,58 @@ func (a *app) log(flags *logFlags) error {
 	if !slices.Contains([]string{"", "allow", "ask", "block"}, flags.verdict) || flags.limit < 0 {
 		return errors.New("--verdict has to be allow, ask or block, and --limit cannot be negative")
 	}
+	if !slices.Contains([]audit.Kind{"", audit.SignIn, audit.Pairing, audit.Grant, audit.Config}, audit.Kind(flags.event)) {
+		return errors.New("--event has to be sign-in, pairing, grant or config")
+	}
 	cfg, err := a.load()
 	if err != nil {
 		return err
 	}
+	if flags.project != "" {
+		dir, err := workingDir(flags.project)
+		if err != nil {
+			return err
+		}
+		flags.project = cmp.Or(gate.New(cfg, gate.Session{Dir: dir}).Paths.Project, dir)
+	}
+	return a.printLog(cfg.AuditLog(), since, flags)
+}
+
+func (a *app) printLog(log audit.Log, since time.Time, flags *logFlags) error {
 	var latest []audit.Entry
-	for entry, err := range cfg.AuditLog().Entries() {
+	matched := 0
+	for entry, err := range log.Since(since) {
 		var damaged *audit.DamagedError
 		switch {
 		case errors.As(err, &damaged):
 			a.complain("warning: " + err.Error())
 		case err != nil:
 			return failed(err)
-		case entry.Time.Before(since) || !flags.admits(&entry):
+		case !flags.admits(&entry):
 		case flags.limit == 0:
 			a.printEntry(&entry, flags.json)
 		default:
+			matched++
 			latest = append(latest[max(0, len(latest)-flags.limit+1):], entry)
 		}
 	}
 	for i := range latest {
 		a.printEntry(&latest[i], flags.json)
 	}
+	if matched > len(latest) {
+		fmt.Fprintf(a.stderr, "These are the latest %d of %d; -n 0 shows all.\n", len(latest), matched)
+	} else if begins, lacks := log.Lacks(since); lacks {
+		fmt.Fprintf(a.stderr, "The log goes back only to %s; audit.keep says how much is kept.\n", begins.Local().Format(time.DateTime))
+	}
 	return nil
 }
 
 func (flags *logFlags) admits(e *audit.Entry) bool {
 	hasRule := flags.rule == "" || slices.ContainsFunc(e.Rules, func(rule string) bool { return strings.HasPrefix(rule, flags.rule) })
-	return hasRule && strings.Contains(e.Command, flags.grep) &&
-		cmp.Or(flags.verdict, e.Verdict) == e.Verdict && cmp.Or(flags.session, e.Session) == e.Session && cmp.Or(flags.via, e.Via) == e.Via
+	inSession := flags.session == "" || e.Session == flags.session || e.Session == e.Via+":"+flags.session
+	inProject := flags.project == "" || e.Project == flags.project || e.Project == "" && strings.HasPrefix(e.Dir+"/", flags.project+"/")
+	return hasRule && inSession && inProject && strings.Contains(e.Command+e.Detail, flags.grep) &&
+		cmp.Or(flags.verdict, e.Verdict) == e.Verdict && cmp.Or(audit.Kind(flags.event), e.Event) == e.Event && cmp.Or(flags.via, e.Via) == e.Via
 }
 
 func parseSince(text string) (time.Time, error) {
@@ -99,7 +134,22 @@ func parseSince(text string) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("--since %q is neither a duration such as 2h or 7d nor a date such as 2026-12-01", text)
 }
 
+func (a *app) printEvent(e audit.Event, asJSON bool) {
+	if asJSON {
+		_ = printJSON(a.stdout, e) // a closed pipe ends the process
+		return
+	}
+	if e.Count > 0 {
+		e.Detail += ": " + strconv.Itoa(e.Count)
+	}
+	fmt.Fprintln(a.stdout, display.Visible(fmt.Sprintf("%s  %-5s  %s  %s  [%s]", e.Time.Local().Format(time.DateTime), e.Kind, e.Via, display.Clip(e.Detail, 300), e.User)))
+}
+
 func (a *app) printEntry(e *audit.Entry, asJSON bool) {
+	if e.Event != "" {
+		a.printEvent(e.AsEvent(), asJSON)
+		return
+	}
 	if asJSON {
 		_ = printJSON(a.stdout, e) // a closed pipe ends the process
 		return

@@ -19,6 +19,9 @@ type Log struct{}
 
 // Decided writes a call's line.
 func (Log) Decided(c *guard.Case) error {
+	if isProbe(c.Call) {
+		return nil
+	}
 	call, ruling, redact := c.Call, &c.Ruling, secrets.New().Redact
 	entry := audit.Entry{
 		Time: time.Now().UTC(), ID: call.ID, Ref: display.Clip(call.Ref, longestName), Via: call.Caller.Via, Session: display.Clip(call.Caller.Session, longestName),
@@ -51,4 +54,16 @@ func (Log) Ended(c *guard.Case, outcome action.Outcome) error {
 		ending.Session, ending.Ref, ending.Time = display.Clip(call.Caller.Session, longestName), display.Clip(call.Ref, longestName), time.Now().UTC()
 	}
 	return c.Gate.Config.AuditLog().End(&ending)
+}
+
+// The calls with which herma tests a hook are no agent's attempts. Only these very commands,
+// in this very session, go unrecorded: one does nothing, and the other is always refused.
+const (
+	ProbeSession   = "status"
+	HarmlessProbe  = "echo herma hook status"
+	ForbiddenProbe = "herma hook uninstall"
+)
+
+func isProbe(call *action.Call) bool {
+	return call.Caller.Session == call.Caller.Via+":"+ProbeSession && (call.Text() == HarmlessProbe || call.Text() == ForbiddenProbe)
 }

@@ -5,9 +5,12 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/herma-guard/herma/internal/audit"
 )
 
 const (
@@ -94,6 +97,9 @@ func (s *Store) Approve(platform, codeOrID string) (user User, err error) {
 		}
 		return s.addToAllowlist(platform, id)
 	})
+	if user.UserID != "" {
+		err = errors.Join(err, s.note(audit.Pairing, platform, "paired "+user.UserID))
+	}
 	if err != nil && user.UserID != "" {
 		err = fmt.Errorf("%q is paired, but: %w", user.UserID, err)
 	}
@@ -134,6 +140,9 @@ func (s *Store) countFailure(t tables, platform string, failures float64) error 
 	}
 	if err := t.limits.update(s.lapsed, counts); err != nil {
 		return err
+	}
+	if err := s.note(audit.SignIn, platform, "a wrong pairing code was given"); err != nil {
+		return errors.Join(outcome, err)
 	}
 	return outcome
 }

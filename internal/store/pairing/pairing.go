@@ -13,6 +13,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/herma-guard/herma/internal/audit"
 	"github.com/herma-guard/herma/internal/config"
 )
 
@@ -109,4 +110,8 @@ func seconds(t time.Time) float64 { return float64(t.UnixMicro()) / 1e6 }
 func timeOf(seconds float64) time.Time {
 	const lastSecond = 253402300799 // of the year 9999, beyond which JSON has no time
 	return time.UnixMilli(int64(min(max(seconds, 0), lastSecond) * 1e3)).UTC()
+}
+
+func (s *Store) note(kind audit.Kind, platform, detail string) error {
+	return s.home.Note(audit.Event{Kind: kind, Via: platform, Detail: detail})
 }

@@ -3,11 +3,14 @@ package pairing
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/herma-guard/herma/internal/audit"
 )
 
 // Paired reports whether a user has been approved on a platform.
@@ -47,7 +50,10 @@ func (s *Store) Revoke(platform, userID string) (stillAllowedBy []string, err er
 		// A broken configuration must not keep someone paired.
 		var unlisting error
 		stillAllowedBy, unlisting = s.removeFromAllowlist(platform, userID)
-		return errors.Join(t.approved.update(keyed(platform, userID), nil), unlisting)
+		if err := t.approved.update(keyed(platform, userID), nil); err != nil {
+			return errors.Join(err, unlisting)
+		}
+		return errors.Join(unlisting, s.note(audit.Pairing, platform, "revoked "+userID))
 	})
 	return stillAllowedBy, err
 }
@@ -67,8 +73,9 @@ func (s *Store) ClearPending(platform string) (cleared int, err error) {
 			if err == nil {
 				err = t.pending.update(func(string, entry) bool { return true }, nil)
 			}
-			if err == nil {
+			if err == nil && len(waiting) > 0 {
 				cleared += len(waiting)
+				err = s.note(audit.Pairing, platform, fmt.Sprintf("dropped the waiting requests: %d", len(waiting)))
 			}
 			return err
 		}))

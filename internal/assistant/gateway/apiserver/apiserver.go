@@ -21,16 +21,16 @@ const Name = "api_server"
 const (
 	maxBodyBytes = 10 << 20
 	maxWaiting   = 1024
-	minPublicKey = 16
 )
 
 // Adapter is the server. Each request is a chat of its own.
 type Adapter struct {
 	platform.Unattended
-	link                platform.Link
-	address, key, model string
-	origins             []string
-	seen                platform.Seen
+	link           platform.Link
+	address, model string
+	keys           map[string]string // by caller
+	origins        []string
+	seen           platform.Seen
 
 	mutex   sync.Mutex
 	waiting map[string]chan<- outcome
@@ -52,12 +52,9 @@ func New(settings setting.Platform, options platform.Options) (*Adapter, error) 
 	a := &Adapter{
 		link:    platform.Link{Name: Name, Options: options.For(Name)},
 		address: vars.Address(host, "API_SERVER_PORT", cmp.Or(settings.Port, 8642)),
-		key:     vars.Need("API_SERVER_KEY", settings.Key), model: vars.Get("API_SERVER_MODEL_NAME", "herma"),
+		keys:    readKeys(&vars, settings.Key, !platform.Loopback(host)), model: vars.Get("API_SERVER_MODEL_NAME", "herma"),
 		origins: strings.Fields(strings.ReplaceAll(vars.Get("API_SERVER_CORS_ORIGINS", ""), ",", " ")),
 		seen:    platform.Seen{For: time.Hour}, waiting: map[string]chan<- outcome{},
-	}
-	if len(a.key) < minPublicKey && !platform.Loopback(host) {
-		vars.Faultf("API_SERVER_KEY needs %d characters or more when other machines can connect", minPublicKey)
 	}
 	if err := cmp.Or(settings.Fault, vars.Err); err != nil {
 		return nil, err
@@ -97,10 +94,9 @@ func (a *Adapter) guard(next http.Handler) http.Handler {
 				return
 			}
 		}
-		scheme, key, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		if !strings.EqualFold(scheme, "Bearer") || !platform.Same(key, a.key) {
+		if refusal := a.link.Door().Check(w, r, a.caller(r) != "", "the API key is missing or wrong"); refusal != nil {
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			refuse(w, http.StatusUnauthorized, "the API key is missing or wrong")
+			refuse(w, refusal.Status, refusal.Reason)
 			return
 		}
 		next.ServeHTTP(w, r)

@@ -28,6 +28,7 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	id := message.ID
+	message.From.ID = e.caller(r)
 	answer := e.await(id)
 	if answer == nil {
 		w.Header().Set("Retry-After", "1")
@@ -37,7 +38,7 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer e.finish(id, outcome{})
 	// Clients retry a 409 or a 5xx unless told not to, and the agent may have acted.
 	w.Header().Set("X-Should-Retry", "false")
-	if key := r.Header.Get("Idempotency-Key"); key != "" && !e.seen.First(key) {
+	if key := r.Header.Get("Idempotency-Key"); key != "" && !e.seen.First(message.From.ID+" "+key) {
 		refuse(w, http.StatusConflict, "a request with this Idempotency-Key was already taken")
 		return
 	}
@@ -62,7 +63,7 @@ func read(w http.ResponseWriter, r *http.Request) (m platform.Message, stream bo
 	}
 	id := rand.Text()
 	return platform.Message{
-		ID: id, Chat: platform.Chat{Platform: Name, ID: id}, From: platform.User{ID: "api", Name: "API client"}, Direct: true, Authorized: true,
+		ID: id, Chat: platform.Chat{Platform: Name, ID: id}, From: platform.User{Name: "API client"}, Direct: true, Authorized: true,
 		Text: last.text, Media: last.media, Call: &platform.Call{History: history},
 	}, parsed.Stream, nil
 }

@@ -133,6 +133,9 @@ func (in *inbox) take(client *imapclient.Client, uid imap.UID, h platform.Handle
 		return err
 	}
 	message, dropped := in.read(fetched[0].FindBodySection(section))
+	if errors.As(dropped, new(unproven)) {
+		in.link.Door().Refused(message.From.ID, dropped.Error())
+	}
 	if dropped != nil {
 		in.link.Options.Log.Warn("dropped a mail", "from", message.From.ID, "reason", dropped)
 		return nil

@@ -18,6 +18,9 @@ import (
 
 const maxParts = 100
 
+// unproven is why a mail's sender is not believed.
+type unproven struct{ error }
+
 // read turns a mail into a message, or says why it is dropped.
 func (a *Adapter) read(raw []byte) (m platform.Message, err error) {
 	reader, err := mail.CreateReader(bytes.NewReader(raw))
@@ -33,7 +36,7 @@ func (a *Adapter) read(raw []byte) (m platform.Message, err error) {
 		return m, errors.New("it is automated")
 	}
 	if err := a.senders.authenticate(reader.Header, from.Address); err != nil {
-		return m, err
+		return m, unproven{err}
 	}
 	// A fault in either leaves it empty, or undecoded.
 	id, _ := reader.Header.MessageID()

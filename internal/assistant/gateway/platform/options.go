@@ -14,7 +14,8 @@ import (
 
 // Options is what every adapter is given. The zero value works.
 type Options struct {
-	Log *slog.Logger
+	Log   *slog.Logger
+	Doors *Doors
 	// Second is the unit of pacing, polling and back-off. Tests shorten it.
 	Second time.Duration
 }
@@ -22,7 +23,7 @@ type Options struct {
 // For fills in the defaults, and names a platform in the log.
 func (o Options) For(name string) Options {
 	log := cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	return Options{Log: log.With("platform", name), Second: cmp.Or(o.Second, time.Second)}
+	return Options{Log: log.With("platform", name), Second: cmp.Or(o.Second, time.Second), Doors: cmp.Or(o.Doors, new(Doors))}
 }
 
 // Variables reads an adapter's variables, and keeps the first fault.

@@ -26,6 +26,9 @@ type Link struct {
 	Secrets Secrets
 }
 
+// Door is where the platform's sign-ins are throttled and recorded.
+func (l Link) Door() *Door { return l.Options.Doors.Of(l.Name) }
+
 // Keep calls connect again whenever it returns, until ctx ends or the error is
 // [ErrCredentials]. The pause doubles from one second to two minutes. After a
 // connection that lasted that long there is none: Slack and Discord move a bot now and then, and want it back at once.

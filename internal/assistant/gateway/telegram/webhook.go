@@ -55,8 +55,8 @@ func (in inbox) accept(ctx context.Context, w http.ResponseWriter, r *http.Reque
 	if r.URL.Path != in.hook.path {
 		return &platform.Refusal{Status: http.StatusNotFound, Reason: "no such path"}
 	}
-	if !platform.Same(r.Header.Get("X-Telegram-Bot-Api-Secret-Token"), in.hook.secret) {
-		return &platform.Refusal{Status: http.StatusUnauthorized, Reason: "the secret is wrong"}
+	if refusal := in.link.Door().Check(w, r, platform.Same(r.Header.Get("X-Telegram-Bot-Api-Secret-Token"), in.hook.secret), "the secret is wrong"); refusal != nil {
+		return refusal
 	}
 	body, refusal := platform.ReadBody(w, r, maxUpdateBytes)
 	if refusal != nil {

@@ -70,9 +70,12 @@ func (in inbox) authenticate(w http.ResponseWriter, r *http.Request) (d delivery
 		return d, refusal
 	case d.route.Secret == noAuth && r.Header.Get("Origin") != "":
 		return d, refuse(http.StatusForbidden, "a web page cannot use a route that has no secret")
-	case d.route.Secret != noAuth && !signed(r.Header, body, d.route.Secret, time.Now()):
-		return d, refuse(http.StatusUnauthorized, "the signature is missing, wrong or too old")
-	case !in.limit(d.Route).Allow():
+	}
+	right := d.route.Secret == noAuth || signed(r.Header, body, d.route.Secret, time.Now())
+	if refusal := in.link.Door().Check(w, r, right, "the signature for "+d.Route+" is missing, wrong or too old"); refusal != nil {
+		return d, refusal
+	}
+	if !in.limit(d.Route).Allow() {
 		return d, refuse(http.StatusTooManyRequests, "the route is over its rate limit")
 	}
 	if d.payload, err = parse(body, r.Header.Get("Content-Type")); err != nil {

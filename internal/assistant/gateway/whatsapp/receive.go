@@ -71,8 +71,12 @@ func (in inbox) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (in inbox) verify(w http.ResponseWriter, r *http.Request) *platform.Refusal {
 	query := r.URL.Query()
-	if query.Get("hub.mode") != "subscribe" || !platform.Same(query.Get("hub.verify_token"), in.verifyToken) {
-		return &platform.Refusal{Status: http.StatusForbidden, Reason: "the verify token is wrong"}
+	right := query.Get("hub.mode") == "subscribe" && platform.Same(query.Get("hub.verify_token"), in.verifyToken)
+	if refusal := in.link.Door().Check(w, r, right, "the verify token is wrong"); refusal != nil {
+		if refusal.Status == http.StatusUnauthorized {
+			refusal.Status = http.StatusForbidden
+		}
+		return refusal
 	}
 	w.Header().Set("Content-Type", "text/plain")
 	_, _ = io.WriteString(w, query.Get("hub.challenge"))
@@ -84,8 +88,9 @@ func (in inbox) accept(w http.ResponseWriter, r *http.Request) *platform.Refusal
 	if refusal != nil {
 		return refusal
 	}
-	if !platform.Same(r.Header.Get("X-Hub-Signature-256"), "sha256="+hex.EncodeToString(platform.Sign(in.appSecret, "", body))) {
-		return &platform.Refusal{Status: http.StatusUnauthorized, Reason: "the signature is wrong"}
+	right := platform.Same(r.Header.Get("X-Hub-Signature-256"), "sha256="+hex.EncodeToString(platform.Sign(in.appSecret, "", body)))
+	if refusal := in.link.Door().Check(w, r, right, "the signature is wrong"); refusal != nil {
+		return refusal
 	}
 	var n notification
 	if err := json.Unmarshal(body, &n); err != nil {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/guard/record"
 	"github.com/herma-guard/herma/internal/toolcall"
 )
 
@@ -99,12 +100,11 @@ func (m *Machine) examine(ctx context.Context, agent toolcall.Agent, scope Scope
 
 // probe runs the hook's command as the agent would.
 func (m *Machine) probe(ctx context.Context, agent toolcall.Agent) error {
-	const forbidden = "herma hook uninstall"
-	out, err := m.send(ctx, agent, "echo herma hook status")
+	out, err := m.send(ctx, agent, record.HarmlessProbe)
 	if err != nil || strings.Contains(out, "BLOCKED") {
 		return fmt.Errorf("it refused a harmless call: %s", cause(out, err))
 	}
-	if out, err = m.send(ctx, agent, forbidden); err != nil || !strings.Contains(out, "BLOCKED by herma") {
+	if out, err = m.send(ctx, agent, record.ForbiddenProbe); err != nil || !strings.Contains(out, "BLOCKED by herma") {
 		return fmt.Errorf("it did not refuse a forbidden call: %s", cause(out, err))
 	}
 	if filepath.Base(m.Program) == "herma-hook" {
@@ -143,13 +143,13 @@ func (m *Machine) send(ctx context.Context, agent toolcall.Agent, text string) (
 // shellPayload is what an agent sends before it runs a command.
 func shellPayload(agent toolcall.Agent, command, dir string) string {
 	shape := map[toolcall.Agent]string{
-		toolcall.ClaudeCode: `{"session_id":"status","cwd":%s,"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":%s}}`,
-		toolcall.Codex:      `{"session_id":"status","cwd":%s,"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":%s}}`,
-		toolcall.Gemini:     `{"session_id":"status","cwd":%s,"hook_event_name":"BeforeTool","tool_name":"run_shell_command","tool_input":{"command":%s}}`,
-		toolcall.Cursor:     `{"conversation_id":"status","cwd":%s,"hook_event_name":"beforeShellExecution","command":%s}`,
-		toolcall.Copilot:    `{"sessionId":"status","cwd":%s,"toolName":"bash","toolArgs":{"command":%s}}`,
-		toolcall.OpenCode:   `{"sessionID":"status","cwd":%s,"tool":"bash","args":{"command":%s}}`,
-		toolcall.Hermes:     `{"session_id":"status","cwd":%s,"hook_event_name":"pre_tool_call","tool_name":"terminal","tool_input":{"command":%s}}`,
+		toolcall.ClaudeCode: `{"session_id":%s,"cwd":%s,"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":%s}}`,
+		toolcall.Codex:      `{"session_id":%s,"cwd":%s,"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":%s}}`,
+		toolcall.Gemini:     `{"session_id":%s,"cwd":%s,"hook_event_name":"BeforeTool","tool_name":"run_shell_command","tool_input":{"command":%s}}`,
+		toolcall.Cursor:     `{"conversation_id":%s,"cwd":%s,"hook_event_name":"beforeShellExecution","command":%s}`,
+		toolcall.Copilot:    `{"sessionId":%s,"cwd":%s,"toolName":"bash","toolArgs":{"command":%s}}`,
+		toolcall.OpenCode:   `{"sessionID":%s,"cwd":%s,"tool":"bash","args":{"command":%s}}`,
+		toolcall.Hermes:     `{"session_id":%s,"cwd":%s,"hook_event_name":"pre_tool_call","tool_name":"terminal","tool_input":{"command":%s}}`,
 	}[agent]
-	return fmt.Sprintf(shape, jsonText(dir, "", ""), jsonText(command, "", ""))
+	return fmt.Sprintf(shape, jsonText(record.ProbeSession, "", ""), jsonText(dir, "", ""), jsonText(command, "", ""))
 }
