@@ -2,6 +2,7 @@ package display
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -18,7 +19,6 @@ func reword(pattern, with string) rewording {
 }
 
 var rewordings = sync.OnceValue(func() []rewording {
-	const database = "; stop the gateway, and delete herma.db and its -wal and -shm files from the home. Only waiting requests are lost"
 	return []rewording{
 		{regexp.MustCompile(`json: cannot unmarshal (\w+)(?: \S+)? into Go (?:struct field [^.\s]*\.(\S+)|value) of type ([\w.*\[\]]+(?: \{.*\})?)`), func(g []string) string {
 			return strings.TrimPrefix(g[2]+": expected "+kindOf(g[3])+", found "+kindOf(g[1]), ": ")
@@ -28,6 +28,7 @@ var rewordings = sync.OnceValue(func() []rewording {
 		}},
 		reword(`yaml: (?:unmarshal errors:\s+)?(line \d+)`, "$1"),
 		reword(`invalid character ('.+?') (?:looking for beginning of (?:value|object key string)|after (?:top-level value|array element|object key(?::value pair)?)|in (?:string|numeric) literal|in string escape code|in literal \w+ \(expecting '.'\))`, "it is not valid JSON: $1 is out of place"),
+		reword(`'[^\x00-\x7f]' is out of place`, "a character is out of place"), // Go shows only its first byte
 		reword(`unexpected end of JSON input`, "the JSON ends too early"),
 		reword(`unexpected EOF$`, "it ends too early"),
 		reword(`strconv\.ParseBool: parsing (".*?"): invalid syntax`, "$1 is neither true nor false"),
@@ -45,8 +46,12 @@ var rewordings = sync.OnceValue(func() []rewording {
 		reword(`listen tcp (\S+): (?:bind: )?`, "$1: "),
 		reword(`(?:read|write) tcp \S+->(\S+): (?:read: |write: )?`, "$1: "),
 		reword(`(?m)(^|: |\()(?:open|openat|l?stat|statat|read|readdirent|readlink|write|mkdir|chdir|chmod|remove|unlinkat|fork/exec) ([^:\n]+: (?:no such file or|not a|is a) directory|[^:\n]+: (?:permission denied|operation not permitted|read-only file system|no space left on device|file exists|file name too long|too many levels of symbolic links))`, "$1$2"),
-		reword(`(?:file is not a database|database disk image is malformed)(?: \(\d+\))?`, "the database is damaged"+database),
-		reword(`SQL logic error: (no such (?:table|column): \S+) \(1\)`, "the database is damaged ($1)"+database),
+		{regexp.MustCompile(`(/[^\s:]+): (/[^\s:]+): `), func(g []string) string { return strings.Join(slices.Compact(g[1:]), ": ") + ": " }},
+		reword(`(?:file is not a database|database disk image is malformed)(?: \(\d+\))?`, "the database is damaged"),
+		reword(`SQL logic error: (.*) \(1\)`, "$1"),
+		reword(`(?m)herma\.db: (?:cannot bring it to format \d+: )?the database is damaged$`,
+			"$0; stop the gateway, and delete herma.db and its -wal and -shm files. No setting, checkpoint or log is in it"),
+		reword(`(?m)^(cannot [^/]*: )?the database is damaged$`, "$0; herma doctor says what to do"),
 		reword(`database is locked \(\d+\)(?: \(SQLITE_\w+\))?`, "another program has kept the database locked"),
 		reword(`(unable to open database file|attempt to write a readonly database|database or disk is full|disk I/O error)(?:: out of memory)? \(\d+\)`, "$1"),
 	}

@@ -30,6 +30,8 @@ func TestPlain(t *testing.T) {
 		`"no-such-program" is not installed, or not on PATH`:  second(exec.LookPath("no-such-program")),
 		"the judge: it took too long":                         fmt.Errorf("the judge: %w", context.DeadlineExceeded),
 		"the list: /a b: permission denied":                   fmt.Errorf("the list: %w", &fs.PathError{Op: "open", Path: "/a b", Err: syscall.EACCES}),
+		"/state.db: the database is damaged":                  errors.New("/state.db: file is not a database (26)"),
+		"/a: is a directory":                                  errors.New("/a: read /a: is a directory"),
 		"cannot read /a: permission denied":                   errors.New("cannot read /a: permission denied"),
 	} {
 		if got := Plain(err.Error()); got != want {
