@@ -81,7 +81,7 @@ type Answer struct {
 
 // Failure is the answer to an event that could not be handled.
 func (e *Event) Failure(err error) Answer {
-	cause := display.Clip(display.Visible(err.Error()), 2000)
+	cause := display.Clip(display.Visible(display.Plain(err.Error())), 2000)
 	if e.Phase != Before {
 		return Answer{Failed: true, Reason: "WITHHELD by herma. The call ran, but its output could not be checked for secrets: " + cause + ". Tell the user."}
 	}

@@ -51,7 +51,7 @@ func (Log) Ended(c *guard.Case, outcome action.Outcome) error {
 	case call.Ref == "":
 		ending.ID = call.ID
 	default: // another process has written its line
-		ending.Session, ending.Ref, ending.Time = display.Clip(call.Caller.Session, longestName), display.Clip(call.Ref, longestName), time.Now().UTC()
+		ending.Session, ending.Ref = display.Clip(call.Caller.Session, longestName), display.Clip(call.Ref, longestName)
 	}
 	return c.Gate.Config.AuditLog().End(&ending)
 }
