@@ -108,7 +108,7 @@ type Action struct {
 	Edits    bool            // a Write changes part of the file only
 	Moves    bool            // a Delete leaves the file under another name
 	Content  string          // what a Write puts in, in any form
-	Followed bool            // a Fetch follows a redirect, so a server has written the URL
+	Followed bool            // a server has written a Fetch's URL, as in a redirect
 	Query    *Query          // what a Search looks for, if that is known
 	Allowed  urls.Endpoints  // what the run that makes a Connect may reach, besides what the settings list
 	// Result gives a file's content after a Write or a Delete, if that is known.

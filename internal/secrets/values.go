@@ -86,7 +86,7 @@ func NamesSecret(name string) bool {
 	switch {
 	case strings.HasSuffix(upper, "KEY") && has("PUBLIC PUBLISHABLE SORT PARTITION CACHE PRIMARY FOREIGN ROUTING GPG SESSION") && !has("SECRET PRIVATE API"):
 		return false
-	case IsSecretName(name), isAny(words[len(words)-1], "KEY KEYS PASS PW PIN SALT PEPPER MNEMONIC CREDS WEBHOOK COOKIE"), strings.HasSuffix(upper, "SEED_PHRASE"):
+	case IsSecretName(name), strings.HasPrefix(upper, "API_SERVER_KEY_"), isAny(words[len(words)-1], "KEY KEYS PASS PW PIN SALT PEPPER MNEMONIC CREDS WEBHOOK COOKIE"), strings.HasSuffix(upper, "SEED_PHRASE"):
 		return true
 	}
 	// As in API_KEY_PROD, but not TOKEN_TTL.

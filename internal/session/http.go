@@ -30,9 +30,14 @@ func (s *Session) WebOptions() egress.Options {
 }
 
 // HTTPClient returns a client each of whose requests, redirects included, is a call of the named tool.
-func (s *Session) HTTPClient(tool string) *http.Client {
+func (s *Session) HTTPClient(tool string) *http.Client { return s.httpClient(tool, false) }
+
+// MediaClient is for a message's attachments. Their URLs are a platform's, and Telegram's hold the bot's token.
+func (s *Session) MediaClient() *http.Client { return s.httpClient("media", true) }
+
+func (s *Session) httpClient(tool string, given bool) *http.Client {
 	client := egress.NewClient(s.WebOptions())
-	client.Transport = &admitting{Client: http.Client{Transport: client.Transport}, session: s, tool: tool}
+	client.Transport = &admitting{Client: http.Client{Transport: client.Transport}, session: s, tool: tool, given: given}
 	return client
 }
 
@@ -41,10 +46,11 @@ type admitting struct {
 	http.Client // for CloseIdleConnections
 	session     *Session
 	tool        string
+	given       bool // no agent writes its URLs
 }
 
 func (a *admitting) RoundTrip(request *http.Request) (*http.Response, error) {
-	fetch := action.Action{Kind: action.Fetch, Text: request.URL.String(), Followed: request.Response != nil}
+	fetch := action.Action{Kind: action.Fetch, Text: request.URL.String(), Followed: a.given || request.Response != nil}
 	c, err := a.session.Admit(request.Context(), &action.Call{Tool: a.tool, Actions: []action.Action{fetch}})
 	if err != nil {
 		if request.Body != nil {

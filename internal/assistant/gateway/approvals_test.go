@@ -173,7 +173,7 @@ func TestRestoreTakesOnlyTheSessionsOwnSnapshot(t *testing.T) {
 	ada, bob := r.private(1), r.private(2)
 	ada.say(r.folder("a")).prompt()
 	ada.say("yes").gets(ran)
-	bob.say("/restore").gets("nothing to restore")
+	bob.say("/restore").gets("nothing to undo")
 	pt.Same(t, "the folder after another's restore", r.exists("a"), false)
 	ada.say("/restore").gets("Restored 1 file from before: rm -rf a")
 	pt.Same(t, "the folder", r.exists("a/notes.txt"), true)

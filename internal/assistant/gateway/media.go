@@ -33,7 +33,7 @@ func (s *session) attachments(ctx context.Context, a *arrival) string {
 	if len(media) == 0 {
 		return ""
 	}
-	adapter, client := s.gateway.links.named(a.sender.Chat.Platform).adapter, s.guard.HTTPClient("media")
+	adapter, client := s.gateway.links.named(a.sender.Chat.Platform).adapter, s.guard.MediaClient()
 	defer client.CloseIdleConnections()
 	var out strings.Builder
 	for _, m := range media[:min(len(media), maxAttachments)] {

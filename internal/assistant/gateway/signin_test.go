@@ -18,7 +18,7 @@ func TestTheLogSaysWhoCameAndWhoFailed(t *testing.T) {
 	r := start(t, "platforms: {webhook: {enabled: true, host: 127.0.0.1, port: "+hook+", routes: {ci: {secret: made-up-secret}}}}\n",
 		"API_SERVER_ENABLED=true", "API_SERVER_PORT="+api, "API_SERVER_KEY_BUILD="+key)
 	ask := func(key string) (int, string) {
-		return pt.Deliver(t, "http://127.0.0.1:"+api+"/v1/chat/completions", []byte(`{"messages":[{"role":"user","content":"run echo `+key+`"}]}`), "Authorization", "Bearer "+key)
+		return pt.Deliver(t, "http://127.0.0.1:"+api+"/v1/chat/completions", []byte(`{"messages":[{"role":"user","content":"do run echo `+key+`"}]}`), "Authorization", "Bearer "+key)
 	}
 	ask(key)
 	for i := range 30 {

@@ -94,7 +94,8 @@ func (a *Adapter) guard(next http.Handler) http.Handler {
 				return
 			}
 		}
-		if refusal := a.link.Door().Check(w, r, a.caller(r) != "", "the API key is missing or wrong"); refusal != nil {
+		caller := a.caller(r)
+		if refusal := a.link.Door().Check(w, r, caller != "", a.keys[caller], "the API key is missing or wrong"); refusal != nil {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			refuse(w, refusal.Status, refusal.Reason)
 			return

@@ -14,10 +14,12 @@ import (
 
 // The limits on failed sign-ins.
 const (
-	sourceBurst = 10  // failures of one address or sender, and then one a minute
-	linesBurst  = 100 // lines of one platform, and then one a minute
-	maxSources  = 4096
-	sumEvery    = time.Minute
+	sourceBurst    = 10   // failures of one address or sender, and then one a minute
+	linesBurst     = 100  // lines of one platform, and then one a minute
+	forwardedBurst = 1000 // failures of all forwarded addresses, which a local program can make up, and then one a second
+	unguessable    = 24   // bytes of a secret
+	maxSources     = 4096
+	sumEvery       = time.Minute
 )
 
 // Door throttles and records one platform's failed sign-ins.
@@ -25,11 +27,12 @@ type Door struct {
 	name string
 	note func(audit.Event)
 
-	mutex    sync.Mutex
-	sources  map[string]*rate.Limiter
-	lines    *rate.Limiter
-	unlisted audit.Event // the attempts that have no line yet
-	summed   time.Time
+	mutex     sync.Mutex
+	sources   map[string]*rate.Limiter
+	lines     *rate.Limiter
+	forwarded *rate.Limiter
+	unlisted  audit.Event // the attempts that have no line yet
+	summed    time.Time
 }
 
 // Doors holds a [Door] for each platform. The zero value records nothing.
@@ -43,7 +46,8 @@ func (d *Doors) Of(name string) *Door {
 	door, known := d.all.Load(name)
 	if !known {
 		door, _ = d.all.LoadOrStore(name, &Door{
-			name: name, note: d.Note, sources: map[string]*rate.Limiter{}, lines: rate.NewLimiter(rate.Every(time.Minute), linesBurst), summed: time.Now(),
+			name: name, note: d.Note, sources: map[string]*rate.Limiter{}, lines: rate.NewLimiter(rate.Every(time.Minute), linesBurst),
+			forwarded: rate.NewLimiter(1, forwardedBurst), summed: time.Now(),
 		})
 	}
 	return door.(*Door)
@@ -71,20 +75,26 @@ func (d *Door) write(event audit.Event) {
 	}
 }
 
-// Check answers a request whose credential has been compared. An address that has failed too
-// often gets 429 whatever it sends, so that it learns nothing from guessing on.
-func (d *Door) Check(w http.ResponseWriter, r *http.Request, right bool, reason string) *Refusal {
-	source := sourceOf(r)
+// Check answers a request that has or has not proved that it knows a secret. An address that has failed too often gets 429
+// whatever it sends, so that it learns nothing from guessing on. Only a secret too long to guess still lets it in:
+// a stranger can make GitHub's or Telegram's own addresses fail.
+func (d *Door) Check(w http.ResponseWriter, r *http.Request, right bool, secret, reason string) *Refusal {
+	if right && len(secret) >= unguessable {
+		return nil
+	}
+	source, forwarded := sourceOf(r)
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	if allowance := d.sources[source]; allowance != nil && allowance.Tokens() < 1 {
+	if allowance := d.sources[source]; allowance != nil && allowance.Tokens() < 1 || forwarded && d.forwarded.Tokens() < 1 {
 		d.count(source)
 		w.Header().Set("Retry-After", "60")
 		return &Refusal{http.StatusTooManyRequests, "this address has failed to sign in too often"}
 	} else if right {
 		return nil
 	}
-	d.fail(source, reason)
+	if d.fail(source, reason); forwarded {
+		d.forwarded.Allow()
+	}
 	return &Refusal{http.StatusUnauthorized, reason}
 }
 
@@ -121,15 +131,15 @@ func (d *Door) count(source string) {
 
 // sourceOf returns a request's address, or its IPv6 network. Behind a proxy on this machine, it is the
 // address that the proxy has added: otherwise one stranger would shut out all who come that way.
-func sourceOf(r *http.Request) string {
+func sourceOf(r *http.Request) (source string, forwarded bool) {
 	peer, _ := netip.ParseAddrPort(r.RemoteAddr) // the server has set it
 	address := peer.Addr().Unmap()
 	chain := strings.Join(r.Header.Values("X-Forwarded-For"), ",")
 	if client, err := netip.ParseAddr(strings.TrimSpace(chain[strings.LastIndexByte(chain, ',')+1:])); err == nil && address.IsLoopback() {
-		address = client.Unmap()
+		address, forwarded = client.Unmap(), true
 	}
 	if network, err := address.Prefix(64); err == nil && !address.IsLoopback() {
-		return network.String()
+		return network.String(), forwarded
 	}
-	return address.String()
+	return address.String(), forwarded
 }

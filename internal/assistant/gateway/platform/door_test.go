@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -13,7 +14,7 @@ import (
 
 func knock(d *Door, from, forwarded string, right bool) int {
 	r := &http.Request{RemoteAddr: from, Header: http.Header{"X-Forwarded-For": {forwarded}}}
-	if refusal := d.Check(httptest.NewRecorder(), r, right, "wrong"); refusal != nil {
+	if refusal := d.Check(httptest.NewRecorder(), r, right, "short", "wrong"); refusal != nil {
 		return refusal.Status
 	}
 	return http.StatusOK
@@ -53,6 +54,22 @@ func TestAFloodIsCountedInBoundedSpace(t *testing.T) {
 		}
 		if doors.Sum(true); lines != linesBurst+1 || attempts != 3*maxSources || len(doors.Of("test").sources) != maxSources {
 			t.Errorf("%d lines for %d attempts", lines, attempts)
+		}
+	})
+}
+
+func TestMadeUpAddressesRunOutAndALongSecretStillOpens(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := new(Doors).Of("test")
+		for i := range forwardedBurst {
+			knock(d, "127.0.0.1:1", fmt.Sprintf("10.0.%d.%d", i/256, i%256), false)
+		}
+		r := &http.Request{RemoteAddr: "127.0.0.1:1", Header: http.Header{"X-Forwarded-For": {"192.0.2.1"}}}
+		if status := knock(d, r.RemoteAddr, "192.0.2.1", true); status != http.StatusTooManyRequests {
+			t.Errorf("got %d", status)
+		}
+		if refusal := d.Check(httptest.NewRecorder(), r, true, strings.Repeat("x", unguessable), ""); refusal != nil {
+			t.Errorf("got %+v", refusal)
 		}
 	})
 }

@@ -55,7 +55,7 @@ func (in inbox) accept(ctx context.Context, w http.ResponseWriter, r *http.Reque
 	if r.URL.Path != in.hook.path {
 		return &platform.Refusal{Status: http.StatusNotFound, Reason: "no such path"}
 	}
-	if refusal := in.link.Door().Check(w, r, platform.Same(r.Header.Get("X-Telegram-Bot-Api-Secret-Token"), in.hook.secret), "the secret is wrong"); refusal != nil {
+	if refusal := in.link.Door().Check(w, r, platform.Same(r.Header.Get("X-Telegram-Bot-Api-Secret-Token"), in.hook.secret), in.hook.secret, "the secret is wrong"); refusal != nil {
 		return refusal
 	}
 	body, refusal := platform.ReadBody(w, r, maxUpdateBytes)

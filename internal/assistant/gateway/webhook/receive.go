@@ -72,7 +72,7 @@ func (in inbox) authenticate(w http.ResponseWriter, r *http.Request) (d delivery
 		return d, refuse(http.StatusForbidden, "a web page cannot use a route that has no secret")
 	}
 	right := d.route.Secret == noAuth || signed(r.Header, body, d.route.Secret, time.Now())
-	if refusal := in.link.Door().Check(w, r, right, "the signature for "+d.Route+" is missing, wrong or too old"); refusal != nil {
+	if refusal := in.link.Door().Check(w, r, right, d.route.Secret, "the signature for "+d.Route+" is missing, wrong or too old"); refusal != nil {
 		return d, refusal
 	}
 	if !in.limit(d.Route).Allow() {

@@ -43,6 +43,7 @@ type rig struct {
 	url, home string
 	log       pt.Log
 	down      atomic.Bool
+	sent      atomic.Int32
 	forwarded chan string
 }
 
@@ -64,6 +65,8 @@ func start(t *testing.T) *rig {
 }
 
 func (r *rig) expect(status int, word, route, body string, headers ...string) {
+	// Each comes from another address, as if through a proxy, so that no refusal shuts out the next.
+	headers = append([]string{"X-Forwarded-For", "192.0.2." + strconv.Itoa(int(r.sent.Add(1)))}, headers...)
 	r.t.Helper()
 	if got, answer := pt.Deliver(r.t, r.url+route, []byte(body), headers...); got != status || !strings.Contains(answer, word) {
 		r.t.Errorf("%s %q: got %d %s, want %d %s", route, headers, got, answer, status, word)

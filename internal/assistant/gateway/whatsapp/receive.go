@@ -72,7 +72,7 @@ func (in inbox) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (in inbox) verify(w http.ResponseWriter, r *http.Request) *platform.Refusal {
 	query := r.URL.Query()
 	right := query.Get("hub.mode") == "subscribe" && platform.Same(query.Get("hub.verify_token"), in.verifyToken)
-	if refusal := in.link.Door().Check(w, r, right, "the verify token is wrong"); refusal != nil {
+	if refusal := in.link.Door().Check(w, r, right, in.verifyToken, "the verify token is wrong"); refusal != nil {
 		if refusal.Status == http.StatusUnauthorized {
 			refusal.Status = http.StatusForbidden
 		}
@@ -89,7 +89,7 @@ func (in inbox) accept(w http.ResponseWriter, r *http.Request) *platform.Refusal
 		return refusal
 	}
 	right := platform.Same(r.Header.Get("X-Hub-Signature-256"), "sha256="+hex.EncodeToString(platform.Sign(in.appSecret, "", body)))
-	if refusal := in.link.Door().Check(w, r, right, "the signature is wrong"); refusal != nil {
+	if refusal := in.link.Door().Check(w, r, right, in.appSecret, "the signature is wrong"); refusal != nil {
 		return refusal
 	}
 	var n notification
