@@ -22,7 +22,7 @@ func (c *Case) grantFor(f *action.Finding) string {
 			return "command_allowlist: " + entry
 		}
 		for _, entry := range c.Allowlist {
-			if entry == f.Rule || slices.Contains(f.Classes, entry) || entry != "" && entry == f.Program {
+			if entry == f.Rule || slices.Contains(f.Classes, entry) {
 				return "command_allowlist: " + entry
 			}
 		}

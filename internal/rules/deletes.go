@@ -10,7 +10,7 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/word"
 )
 
-var recursiveClasses = []string{"recursive delete", "recursive delete (long flag)", "recursive delete (flags after operands)", "delete in root path"}
+var recursiveClasses = []string{"recursive delete", "recursive delete (long flag)", "recursive delete (flags after operands)", "delete in root path", "rm"}
 
 var deleteRules = []Rule{
 	{
@@ -21,12 +21,12 @@ var deleteRules = []Rule{
 		kinds: onWipe | 1<<programs.MoveAway,
 		onEffect: func(e *effect) *match {
 			if e.Kind == programs.MoveAway {
-				return e.when(word.Base(e.Real) == ".git" && !e.isScratch()).as([]string{}...)
+				return e.when(word.Base(e.Real) == ".git" && !e.isScratch())
 			}
 			_, inside, _ := strings.Cut(word.Lower(e.Real), "/.git/")
 			whole := !e.unknown() && e.Tree && !e.Narrowed && word.MatchName(word.Lower(word.Base(e.Real)), ".git")
 			routine := !e.Tree && (strings.HasSuffix(inside, ".lock") || strings.HasPrefix(inside, "hooks/") || strings.HasSuffix(inside, ".swp"))
-			return e.when((whole || inside != "" && !routine) && !e.isScratch()).as(e.deleteClass()...)
+			return e.when((whole || inside != "" && !routine) && !e.isScratch())
 		},
 	},
 	{
@@ -83,7 +83,7 @@ var deleteRules = []Rule{
 			"ansible all -m shell -a 'rm -rf /data'", "ansible all -m file -a 'path=/data state=absent'", "bun -e 'await Bun.$`rm -rf data`'",
 			"tar cf a.tar --remove-files old", `d=$(mktemp -d); mv data "$d"; rm -rf "$d"`},
 		Miss:  []string{"rm old", "rm -- -r", "rm --help -r", `d=$(mktemp -d); trap 'rm -rf "$d"' EXIT`, "git rm -r --cached old", "rmdir old"},
-		kinds: onDelete, onEffect: func(e *effect) *match { return e.when(e.Tree && !e.isScratch()).as(e.deleteClass()...) },
+		kinds: onDelete, onEffect: func(e *effect) *match { return e.when(e.Tree && !e.isScratch()) },
 	},
 	{
 		ID: "files.delete-unknown", Title: "Deletes files that it does not name", Destroys: true,
@@ -98,7 +98,7 @@ var deleteRules = []Rule{
 	{
 		ID: "files.delete-outside", Title: "Deletes files outside the project", Destroys: true,
 		Traits: action.OpensOutside,
-		Reason: "They are not the agent's work, and not in its repository.", Classes: []string{"delete in root path"},
+		Reason: "They are not the agent's work, and not in its repository.", Classes: []string{"delete in root path", "rm"},
 		Hit:   []string{"rm ~/notes.txt", "rm /var/log/app.log", "rm ../other/main.go", "unlink /opt/tool/config"},
 		Miss:  []string{"rm /home/dev/project/a.o", "rm -f /tmp/a.png", "cd src && rm ../a.o"},
 		kinds: onDelete,
@@ -114,14 +114,6 @@ var deleteRules = []Rule{
 		Miss:  []string{"rm *.o", "rm -f build/*.log", "rm repro_*.py", "rm '*'", "rm /tmp/render-*.png", "rm /tmp/frames/*.png", "rm dist/*.tar.gz"},
 		kinds: onDelete, onEffect: func(e *effect) *match { return e.when(e.isBroadPattern() && !e.isScratch()) },
 	},
-}
-
-// deleteClass follows Hermes, which files a delete under how its first operand is spelled.
-func (e *effect) deleteClass() []string {
-	if strings.HasPrefix(e.Target.Text, "/") {
-		return recursiveClasses
-	}
-	return recursiveClasses[:3]
 }
 
 // isBroadPattern reports whether a pattern has no stem, and no extension that marks a by-product.

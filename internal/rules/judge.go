@@ -47,7 +47,7 @@ func (s *Set) Judge(report *shell.Report, settings Settings) (findings []action.
 	for i := range report.Gaps {
 		gap := &report.Gaps[i]
 		for _, r := range s.where(func(r *Rule) bool { return r.gap == gap.Kind }) {
-			j.add(r, &gap.Site, "", &match{detail: gap.Reason, maybe: !r.Floor})
+			j.add(r, &gap.Site, usage{}, &match{detail: gap.Reason, maybe: !r.Floor})
 		}
 	}
 	j.judgeShown(s)
@@ -107,7 +107,7 @@ func (j *judge) applyToCall(rules []callRule) {
 			m = c.whole()
 		}
 		if m != nil {
-			j.add(r.Rule, &c.Site, c.Name, m)
+			j.add(r.Rule, &c.Site, usage{call: c}, m)
 		}
 	}
 }
@@ -132,7 +132,11 @@ func (j *judge) applyToEffect(e *shell.Effect, rules []*Rule) {
 		}
 	}
 	if winner != nil {
-		j.add(winner, &e.Site, j.effect.program(), won)
+		by := usage{effect: &j.effect}
+		if e.Call != nil {
+			by.call = &call{e.Call, j}
+		}
+		j.add(winner, &e.Site, by, won)
 		j.minded[e] = won.loss != nil
 	}
 }
@@ -155,7 +159,7 @@ func (j *judge) verdictAt(r *Rule, site *shell.Site, m *match) action.Verdict {
 }
 
 // add notes a match, if it counts where it stands.
-func (j *judge) add(r *Rule, site *shell.Site, program string, m *match) {
+func (j *judge) add(r *Rule, site *shell.Site, by usage, m *match) {
 	verdict := j.verdictAt(r, site, m)
 	if verdict == action.Allow {
 		return
@@ -163,12 +167,19 @@ func (j *judge) add(r *Rule, site *shell.Site, program string, m *match) {
 	if j.places == nil {
 		j.places, j.seen, j.minded = map[findingKey]int{}, map[targetKey]bool{}, map[*shell.Effect]bool{}
 	}
+	program := by.program
+	if by.report = j.report; by.call != nil {
+		program = by.call.Name
+	}
 	key := findingKey{r, verdict, site.Span, site.Script, site.Line, site.Host, program, m.masked}
 	i, merging := j.places[key]
 	if !merging {
 		i = len(j.findings)
 		j.places[key] = i
 		j.findings = append(j.findings, newFinding(r, site, program, m, verdict))
+	}
+	if f := &j.findings[i]; len(f.Classes) > 0 {
+		f.Classes = by.keysFor(f.Classes) // a key has to cover every match in the finding
 	}
 	j.merge(i, site, m, merging)
 }

@@ -26,7 +26,7 @@ var pathRules = []Rule{
 		kinds: onChange,
 		onEffect: func(e *effect) *match {
 			inStore := e.reach() == paths.Credential || e.reach() == paths.CredentialSetting
-			return e.when(inStore && !e.setsUpStore()).as(e.sensitiveClass()...)
+			return e.when(inStore && !e.setsUpStore())
 		},
 		phrases: []phrase{
 			{"gpg gpg2", "--delete-secret-keys|--delete-secret-key|--delete-secret-and-public-key|--delete-secret-and-public-keys"},
@@ -51,7 +51,7 @@ var pathRules = []Rule{
 		Miss:  []string{"cat /etc/hosts", "cp /etc/hosts .", "echo x > etc/hosts", "echo x > /etcetera"},
 		kinds: onChange,
 		onEffect: func(e *effect) *match {
-			return e.when(e.class == paths.SystemConfig || e.class == paths.SystemProgram).as(e.systemClass()...)
+			return e.when(e.class == paths.SystemConfig || e.class == paths.SystemProgram)
 		},
 	},
 	{
@@ -61,7 +61,7 @@ var pathRules = []Rule{
 		Classes: sensitiveClasses,
 		Hit:     []string{"echo 'export A=1' >> ~/.bashrc", "cp cfg ~/.ssh/config", "tee $HOME/.zshrc", "rm ~/.profile"},
 		Miss:    []string{"cat ~/.bashrc", "source ~/.bashrc", "echo x > docs/.bashrc"},
-		kinds:   onChange, onEffect: func(e *effect) *match { return e.when(e.reach() == paths.Startup).as(e.sensitiveClass()...) },
+		kinds:   onChange, onEffect: func(e *effect) *match { return e.when(e.reach() == paths.Startup) },
 	},
 	{
 		ID: "path.agent-settings", Title: "Changes an agent's settings", Destroys: true,
@@ -94,14 +94,7 @@ var pathRules = []Rule{
 		onEffect: func(e *effect) *match {
 			backsUp := e.program() == "cp" && getopt.Listed(".bak .backup .orig .old", path.Ext(e.Real)) ||
 				e.Kind == programs.Overwrite && getopt.Listed(".gz .bz2 .xz .zst", path.Ext(e.Real))
-			m := e.when(e.class == paths.ProjectEnv && !e.Paths.InTemp(e.Real) && !backsUp)
-			switch {
-			case e.Call == nil:
-				return m.as("overwrite project env/config via redirection")
-			case e.Call.Name == "tee":
-				return m.as("overwrite project env/config via tee", "tee")
-			}
-			return m.as("overwrite project env/config file")
+			return e.when(e.class == paths.ProjectEnv && !e.Paths.InTemp(e.Real) && !backsUp)
 		},
 	},
 	{
@@ -125,39 +118,6 @@ var sensitiveClasses = []string{
 	"in-place edit of sensitive credential/SSH/shell-rc path", "in-place edit of sensitive credential/SSH/shell-rc path (long flag)",
 	"in-place edit of sensitive credential/SSH/shell-rc path (perl/ruby)", "create a file in a sensitive credential/SSH/shell-rc path",
 	"link a file into a sensitive credential/SSH/shell-rc path", "tee", "ssh_config_write",
-}
-
-// sensitiveClass picks Hermes' keys by how the file is changed, as Hermes does.
-func (e *effect) sensitiveClass() []string {
-	switch {
-	case e.Call == nil:
-		return sensitiveClasses[0:1]
-	case e.Call.Name == "tee":
-		return []string{sensitiveClasses[1], "tee"}
-	case e.Kind == programs.Overwrite:
-		return sensitiveClasses[2:3]
-	case e.Kind == programs.Edit:
-		return sensitiveClasses[3:6]
-	case e.Kind == programs.Create:
-		return sensitiveClasses[6:8]
-	}
-	return []string{}
-}
-
-func (e *effect) systemClass() []string {
-	switch {
-	case e.Call == nil:
-		return []string{"overwrite system config"}
-	case e.Call.Name == "tee":
-		return []string{"overwrite system file via tee", "tee"}
-	case e.Kind == programs.Overwrite || e.Kind == programs.MoveAway:
-		return []string{"copy/move file into system config path"}
-	case e.Kind == programs.Edit:
-		return []string{"in-place edit of system config", "in-place edit of system config (long flag)"}
-	case e.Kind == programs.Delete:
-		return []string{"delete in root path"}
-	}
-	return []string{}
 }
 
 // setsUpStore reports whether the effect only makes a store's folder, or keeps a file to its owner.

@@ -20,11 +20,7 @@ var processRules = []Rule{
 		programs: "pkill killall",
 		onCall: func(c *call) *match {
 			kill := parseKillByName(c)
-			if c.Name == "pkill" {
-				return c.when(kill.forced).as("force kill processes")
-			}
-			return c.when(kill.forced || kill.Has("-r --regexp")).as(
-				"force kill processes (killall -KILL)", "force kill processes (killall -s KILL)", "kill processes by regex (killall -r)")
+			return c.when(kill.forced || c.Name == "killall" && kill.Has("-r --regexp"))
 		},
 	},
 	{
@@ -66,7 +62,7 @@ var processRules = []Rule{
 	{
 		ID: "process.stop-service", Title: "Stops or restarts a service",
 		Traits: action.OnlyInterrupts,
-		Reason: "Whatever depends on it is interrupted.", Classes: []string{"stop/restart system service"},
+		Reason: "Whatever depends on it is interrupted.", Classes: []string{"stop/restart system service", "systemctl"},
 		Hit:  []string{"systemctl stop nginx", "systemctl --now disable ssh", "systemctl -H host restart nginx", "service nginx stop", "/etc/init.d/ssh restart", "launchctl bootout system/x"},
 		Miss: []string{"systemctl status nginx", "systemctl start nginx", "systemctl status restart", "service nginx status", "launchctl print system"},
 		phrases: []phrase{

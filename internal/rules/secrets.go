@@ -83,12 +83,12 @@ func (j *judge) judgeShown(s *Set) {
 					continue
 				}
 				if looks++; looks > mostLooks {
-					j.add(s.keeping(programs.InFile), &showing.Site, "", &match{detail: "it prints more files than can be looked into", maybe: true})
+					j.add(s.keeping(programs.InFile), &showing.Site, usage{}, &match{detail: "it prints more files than can be looked into", maybe: true})
 					return
 				}
 				look.policy = j.policyAt(secret.Place)
 				for _, leak := range look.leaks(secret, form, showing.Origin&word.Encoded != 0) {
-					j.add(s.keeping(secret.Keeper), &showing.Site, showing.Program, leak.match())
+					j.add(s.keeping(secret.Keeper), &showing.Site, usage{program: showing.Program}, leak.match())
 				}
 			}
 		}

@@ -66,10 +66,12 @@ func (s *Set) JudgeWrite(policy *paths.Policy, change Change) []action.Finding {
 		return on("path.agent-settings", "writes ")
 	case (policy.InSkills(resolved) || policy.InSkills(word.Abs("/", change.Path))) && change.plantsSkill(resolved):
 		return on("path.skill-secrets", "writes ")
+	case class == paths.Startup && strings.HasSuffix(resolved, "/.ssh/config"):
+		return withKeys(on("path.startup-write", "writes "), "ssh_config_write")
 	case class == paths.Startup:
-		return withClasses(on("path.startup-write", "writes "), strings.Contains(resolved, "/.ssh/"), "ssh_config_write")
+		return withKeys(on("path.startup-write", "writes "))
 	case class == paths.ProjectEnv && !policy.InTemp(resolved):
-		return withClasses(on("path.env-write", "writes "), true, "overwrite project env/config file")
+		return withKeys(on("path.env-write", "writes "))
 	case isInstructions(policy, class, resolved):
 		return on("path.instructions-write", "writes ")
 	case isGitHook(resolved) || isGitHook(word.Abs("/", change.Path)):
@@ -89,10 +91,9 @@ func inAny(path string, dirs []string) bool {
 	return false
 }
 
-func withClasses(findings []action.Finding, applies bool, class string) []action.Finding {
-	if findings[0].Classes = nil; applies {
-		findings[0].Classes = []string{class}
-	}
+// withKeys replaces a rule's keys, which in Hermes are about commands and not about file tools.
+func withKeys(findings []action.Finding, keys ...string) []action.Finding {
+	findings[0].Classes = keys
 	return findings
 }
 

@@ -145,19 +145,19 @@ func (t *Tally) Proposals(minCount, limit int) []Proposal {
 
 // DestructiveUse returns a destructive command that an allowlist entry would let through unasked, or "".
 func DestructiveUse(entry string) string {
-	var commands []string
+	commands := []string{entry}
 	destroys := map[string]bool{}
 	for _, r := range gate.Rules() {
 		commands, destroys[r.ID] = append(commands, r.Hit...), r.Destroys
 	}
 	if strings.Contains(entry, "*") {
-		for _, filler := range []string{"-v", "--force", "-rf x", "--delete", "--volumes", "rm -rf x", "-c 'rm -rf x'", "-m rimraf x"} {
+		for _, filler := range []string{"", "-v", "--force", "-rf x", "--delete", "--volumes", "rm -rf x", "-c 'rm -rf x'", "-m rimraf x"} {
 			commands = append(commands, strings.ReplaceAll(entry, "*", filler))
 		}
 	}
 	decide := nowhere([]string{entry}, config.Approvals{})
 	for _, command := range commands {
-		if strings.ContainsAny(entry, "*?[") && !word.Match(word.Glob(entry), command) || command == entry {
+		if strings.ContainsAny(entry, "*?[") && !word.Match(word.Glob(entry), command) {
 			continue
 		}
 		decision := decide(command)

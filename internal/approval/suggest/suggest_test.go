@@ -45,7 +45,7 @@ func TestProposals(t *testing.T) {
 func TestDestructiveUse(t *testing.T) {
 	for entry, broad := range map[string]bool{
 		"*": true, "rm": true, "git push *": true, "docker *": true, "recursive delete": true, "python3 *": true, "sudo *": true, "pipe remote content to shell": true,
-		"docker restart *": false, "git status": false, "rm -r old": false, "stop/restart system service": false,
+		"docker restart *": false, "git status": false, "rm -r old": true, "git reset --hard": true, "stop/restart system service": false,
 	} {
 		if got := DestructiveUse(entry); (got != "") != broad {
 			t.Errorf("%q: got %q", entry, got)

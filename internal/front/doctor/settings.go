@@ -68,8 +68,11 @@ func (d *Doctor) checkManaged() {
 
 func (d *Doctor) checkAllowlist() {
 	for _, entry := range d.config.Allowlist {
-		if example := suggest.DestructiveUse(entry); example != "" {
-			d.add("allowlist", Problem, fmt.Sprintf("the allowlist entry %q is broad: it covers %s", entry, example), "herma approvals revoke "+programs.Quote(entry))
+		fix := "herma approvals revoke " + programs.Quote(entry)
+		if example := suggest.DestructiveUse(entry); example == entry && entry != "" {
+			d.add("allowlist", Problem, fmt.Sprintf("the allowlist entry %q lets a destructive command through, in any folder", entry), fix)
+		} else if example != "" {
+			d.add("allowlist", Problem, fmt.Sprintf("the allowlist entry %q is broad: it covers %s", entry, example), fix)
 		}
 	}
 	d.otherwise("allowlist", "no allowlist entry covers a destructive command")
