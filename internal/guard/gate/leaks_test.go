@@ -3,8 +3,11 @@
 package gate_test
 
 import (
+	"bytes"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/herma-guard/herma/internal/action"
@@ -138,5 +141,18 @@ func TestWhatIsLeftForLaterAsksInEveryWay(t *testing.T) {
 	} {
 		m.want(action.Write, "ask "+rule, name)
 		m.want(action.Shell, "ask "+rule, "cp notes "+name)
+	}
+}
+
+func TestWhatMaskingClearsIsReallyMasked(t *testing.T) {
+	m := withSecrets(t, "", gate.Session{})
+	m.put(".env", "# "+strings.Repeat("x", 36)+"\nSHOP_KEY="+madeUp+"\n") // the value crosses the end of an encoded line
+	for _, argv := range [][]string{{"cat"}, {"base64"}, {"xxd", "-p"}} {
+		cmd := exec.Command(argv[0], argv[1:]...)
+		data, _ := os.ReadFile(m.home + "/project/.env")
+		cmd.Stdin = bytes.NewReader(data)
+		if out, err := cmd.Output(); err == nil && !strings.Contains(m.Redactor().Redact(string(out)), "[REDACTED") {
+			t.Errorf("%s: nothing is masked in %s", argv, out)
+		}
 	}
 }
