@@ -20,10 +20,9 @@ type Showing struct {
 
 // note numbers a secret, and returns the origin of text that holds it.
 func (w *walker) note(secret programs.Secret) word.Origin {
-	known := w.report.Secrets
 	number, isNumbered := w.numbers[secretKey{secret.Keeper, secret.Name, secret.Place}]
 	if isPlain := secret.Files == nil && secret.Lines == nil; !isPlain || !isNumbered {
-		number, w.report.Secrets = len(known), append(known, secret)
+		number, w.report.Secrets = len(w.report.Secrets), append(w.report.Secrets, secret)
 		if isPlain {
 			if w.numbers == nil {
 				w.numbers = map[secretKey]int{}

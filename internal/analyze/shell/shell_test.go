@@ -111,7 +111,7 @@ func TestParserPitfalls(t *testing.T) {
 		"A @(x|$(B))", "[[ a == @(x|$(B)) ]]", `A "${x:-'$(B)'}"`, "A ${x:-<(B)}", "(( 'a[$(B)]' ))", "A `C '`; B; `'`", "A `C \\`B\\``",
 		"!(B)", "{A},B}", "x='a[$(B)]'; (( x ))", "x='$(B)'; A ${x@P}", "test -v 'a[$(B)]'", "printf -v 'a[$(B)]' x", "declare -a 'a=($(B))'",
 		"A <<E\nopen", "A $(B <<E\nE)", "A <<$x\n$x", "((a); B)", "A $((a) | B)", "A ${m[x y]}", "A $(( $a $op $b ))", "! ! B", "a=(1) B",
-		"eval a=(1 2)", "A &\\\n& B", "A # \xff", "r\x00m a", "zsh -c 'A *(e:B:)'", "zsh -c '=B'", "zsh -c 'repeat 3 B'",
+		"eval a=(1 2)", "A &\\\n& B", "A # \xff", "r\x00m a", "zsh -c 'A *(e:B:)'", "fish -c 'not B'", "tcsh -c 'repeat 3 B'",
 		"A " + strings.Repeat("{a,b}", 200), "A " + strings.Repeat("{", 10_000),
 		"x=" + strings.Repeat("a", 500) + strings.Repeat("; x=$x$x", 40),
 	} {
