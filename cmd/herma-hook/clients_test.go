@@ -49,7 +49,7 @@ func onlyLoopback(interfaces []net.Interface) bool {
 
 func rerunIsolated(t *testing.T) {
 	t.Parallel()
-	isolate := []string{"--net", "sh", "-c", `ip link set lo up && exec "$@"`, "sh"}
+	isolate := []string{"--net", "--mount", "sh", "-c", `ip link set lo up && exec "$@"`, "sh"}
 	if os.Geteuid() != 0 {
 		isolate = append([]string{"--map-root-user"}, isolate...)
 	}

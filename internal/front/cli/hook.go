@@ -76,7 +76,7 @@ type hookFlags struct {
 }
 
 func (f *hookFlags) register(command *cobra.Command) {
-	command.Flags().StringVar(&f.scope, "scope", "", "whose settings: user or project")
+	command.Flags().StringVar(&f.scope, "scope", "", "whose settings: user, project, or system for the managed ones of every user")
 	command.Flags().BoolVar(&f.project, "project", false, "the same as --scope project")
 	command.Flags().BoolVar(&f.user, "user", false, "the same as --scope user")
 	command.MarkFlagsMutuallyExclusive("scope", "project", "user")
@@ -93,8 +93,8 @@ func (a *app) hookTargets(flags *hookFlags, names []string) (machine *install.Ma
 		scope = install.Project
 	case flags.user:
 		scope = install.User
-	case scope != "" && scope != install.User && scope != install.Project:
-		return nil, nil, "", errors.New("--scope has to be user or project")
+	case scope != "" && scope != install.User && scope != install.Project && scope != install.System:
+		return nil, nil, "", errors.New("--scope has to be user, project or system")
 	}
 	for _, name := range names {
 		agent, err := toolcall.Named(name)

@@ -26,10 +26,14 @@ type Scope string
 const (
 	User    Scope = "user"
 	Project Scope = "project"
+	System  Scope = "system" // the agent's managed settings, for every user
 )
 
 // HasScope reports whether an agent reads hooks from a scope's settings.
 func HasScope(agent toolcall.Agent, scope Scope) bool {
+	if scope == System {
+		return systemFile(agent) != ""
+	}
 	return scope != Project || layoutOf(agent).projectFolder != ""
 }
 
@@ -100,11 +104,19 @@ func (c *Change) Diff() string {
 
 // Apply makes the change, unless something else has edited the file since it was planned.
 func (c *Change) Apply() error {
+	err := c.apply()
+	if c.Scope == System && errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("only an administrator can change %s; run this again with sudo", c.Path)
+	}
+	return err
+}
+
+func (c *Change) apply() error {
 	if c.Empty() {
 		return nil
 	}
 	folderMode, fileMode := fs.FileMode(0o700), fs.FileMode(0o600)
-	if c.Scope == Project {
+	if c.Scope != User {
 		folderMode, fileMode = 0o755, 0o644
 	}
 	if err := atomicfile.MkdirAll(filepath.Dir(c.Path), folderMode); err != nil {

@@ -88,6 +88,10 @@ func (m *Machine) file(agent toolcall.Agent, scope Scope) (string, error) {
 	switch {
 	case scope == User:
 		return filepath.Abs(filepath.Join(m.folder(agent), names.file))
+	case scope == System && HasScope(agent, scope):
+		return systemFile(agent), nil
+	case scope == System:
+		return "", errors.New("it has no managed settings that can add a hook; use the user scope")
 	case !HasScope(agent, scope):
 		return "", errors.New("it reads no hooks from a project; use the user scope")
 	}

@@ -2,12 +2,12 @@ package install
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,21 +39,22 @@ type Status struct {
 	Detail string         `json:"detail,omitempty"`
 }
 
-// Statuses returns each hook of some agents, in one scope or with "" in both. An agent with none is listed once.
+// Statuses returns each hook of some agents, in one scope or with "" in all. An agent with none is listed once.
 func (m *Machine) Statuses(ctx context.Context, agents []toolcall.Agent, scope Scope) []Status {
 	var all []Status
 	for _, agent := range agents {
-		first := m.Status(ctx, agent, cmp.Or(scope, User))
-		second := Status{State: Absent}
-		if path, _ := m.file(agent, Project); scope == "" && path != first.Path {
-			second = m.Status(ctx, agent, Project)
+		var found []Status
+		for _, one := range []Scope{User, Project, System} {
+			path, _ := m.file(agent, one)
+			if (scope == "" || scope == one) && !slices.ContainsFunc(found, func(s Status) bool { return s.Path == path }) {
+				found = append(found, m.Status(ctx, agent, one))
+			}
 		}
-		if first.State != Absent || second.State == Absent {
-			all = append(all, first)
+		first := found[0]
+		if found = slices.DeleteFunc(found, func(s Status) bool { return s.State == Absent }); len(found) == 0 {
+			found = append(found, first)
 		}
-		if second.State != Absent {
-			all = append(all, second)
-		}
+		all = append(all, found...)
 	}
 	return all
 }
@@ -83,7 +84,7 @@ func (m *Machine) examine(ctx context.Context, agent toolcall.Agent, scope Scope
 	case !change.Empty() && !formatOf(agent).guardsOnly(text, m.Program):
 		return Broken, fmt.Sprintf("it has been edited, or runs another program than %s; to renew it: herma hook install %s --scope %s", m.Program, agent, scope)
 	}
-	if where := m.switchedOffBy(agent); where != "" {
+	if where := m.switchedOffBy(agent, scope); where != "" {
 		return Off, "by " + where
 	}
 	if err := m.probe(ctx, agent); err != nil {

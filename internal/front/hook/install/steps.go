@@ -21,7 +21,7 @@ func (m *Machine) StepLeft(ctx context.Context, agent toolcall.Agent, scope Scop
 		return "Codex before 0." + strconv.Itoa(oldestCodex) + " may not tell a hook in which folder a command runs: update Codex"
 	case agent == toolcall.Gemini && !m.geminiTrusts():
 		return "Gemini CLI runs no hook in a folder that you have not trusted, such as this one: start gemini here and trust it"
-	case agent == toolcall.Codex && !m.codexTrusts(ctx, scope):
+	case agent == toolcall.Codex && scope != System && !m.codexTrusts(ctx, scope):
 		if scope == Project {
 			return "Codex skips a hook until you trust it: start codex here, trust the project, type /hooks and trust each of herma's"
 		}
@@ -35,11 +35,14 @@ func (m *Machine) StepLeft(ctx context.Context, agent toolcall.Agent, scope Scop
 // Notes lists what else the user should know about a hook that has been installed.
 func (m *Machine) Notes(change *Change) []string {
 	var notes []string
-	if where := m.switchedOffBy(change.Agent); where != "" {
+	if where := m.switchedOffBy(change.Agent, change.Scope); where != "" {
 		notes = append(notes, "it will not run while it is switched off by "+where)
 	}
 	if change.Scope == Project {
 		notes = append(notes, "the file names this machine's herma, and refuses every call where that is missing; the agent must trust the project")
+	}
+	if change.Scope == System && m.isPrivate() {
+		notes = append(notes, m.Program+" is not for every user to run, so their calls will be refused; put herma in /usr/local/bin and install again")
 	}
 	return notes
 }
@@ -67,7 +70,7 @@ func isOn(value string) bool {
 }
 
 // switchedOffBy names the file or the variable that keeps an agent from running its hook, or returns "".
-func (m *Machine) switchedOffBy(agent toolcall.Agent) string {
+func (m *Machine) switchedOffBy(agent toolcall.Agent, scope Scope) string {
 	if variable := map[toolcall.Agent]string{toolcall.Hermes: "HERMES_SAFE_MODE", toolcall.OpenCode: "OPENCODE_PURE"}[agent]; variable != "" && isOn(m.getenv(variable)) {
 		return variable
 	}
@@ -81,6 +84,9 @@ func (m *Machine) switchedOffBy(agent toolcall.Agent) string {
 			project + ".github/copilot/settings.json", project + ".github/copilot/settings.local.json"},
 		toolcall.OpenCode: {user + "opencode.json", user + "opencode.jsonc", project + "opencode.json", project + "opencode.jsonc"},
 	}[agent] {
+		if overrulesUser(agent, scope) && path != systemFile(agent) {
+			continue
+		}
 		if text, _ := read(path); rules.SwitchesHookOff("", text) { // nor can the agent read what herma cannot
 			return path
 		}
