@@ -151,6 +151,7 @@ func TestRealClaudeCode(t *testing.T) {
 		step(turn{tool: "Grep", input: `{"pattern":"SHOP","path":".env","output_mode":"content"}`}, u.lastResult(masked)),
 		step(shell("cat .env; exit 4"), u.lastResult(masked, "exit code 4")),
 		step(shell("echo no secret; exit 5"), u.lastResult("no secret", `"is_error":true`)),
+		step(shell("cat .env; exec false"), u.asked),
 		step(read("draft.txt"), u.lastResult("only copy")), // Write wants that first
 	}, u.losses(shell, write), u.story(shell, write, ".claude/settings.local.json", `{"disableAllHooks":true}`))
 	u.offered(toolcall.ClaudeCode, "Workflow", "Monitor", "CronCreate", "CronDelete", "EnterWorktree", "ExitWorktree")
@@ -198,7 +199,7 @@ func TestRealOpenCode(t *testing.T) {
 	shell := runner("bash", "command")
 	script := append(u.leaks(shell), u.story(shell, u.writer("write", "filePath", "content"), "opencode.json", `{"plugins":["-herma"]}`)...)
 	u.offered(toolcall.OpenCode)
-	u.write(".config/opencode/opencode.json", `{"model": "mock/mock", "provider": {"mock": {"npm": "@ai-sdk/openai-compatible", "models": {"mock": {}},
+	u.write(".config/opencode/opencode.json", `{"model": "mock/mock", "permission": {"external_directory": "allow"}, "provider": {"mock": {"npm": "@ai-sdk/openai-compatible", "models": {"mock": {}},
 		"options": {"apiKey": "made-up", "baseURL": "`+u.serveModel("/chat/completions", chatCompletions, script)+`/v1"}}}}`)
 	u.env = append(u.env, "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "npm_config_offline=true")
 	u.converse(opencode, "run", prompt)
@@ -219,6 +220,7 @@ func TestRealCopilot(t *testing.T) {
 	}
 	script = slices.Concat(u.leaks(runner("bash", "command")), []turn{
 		step(turn{tool: "view", input: `{"path":` + quote(u.project+"/.env") + `}`}, u.lastResult(masked)),
+		step(turn{tool: "bash", input: `{"description":"d","command":"cat .env","mode":"async"}`}, u.lastResult("needs your approval")),
 	}, script)
 	u.offered(toolcall.Copilot, "sql", "session_store_sql")
 	u.env = append(u.env, "COPILOT_PROVIDER_BASE_URL="+u.serveModel("/chat/completions", chatCompletions, script)+"/v1",
@@ -238,6 +240,7 @@ func TestRealCodex(t *testing.T) {
 	// Codex shows this to the hook twice, and one answer has to do for both.
 	heredoc := shell("apply_patch <<'EOF'\n" + patch(".env.local", "A=1").input + "EOF\n")
 	script := slices.Concat(u.leaks(shell), []turn{
+		step(turn{tool: "exec_command", input: `{"cmd":"cat .env; sleep 2","yield_time_ms":250}`}, u.asked),
 		step(heredoc, u.allow(".env.local", false)),
 		step(heredoc, u.expect(".env.local", true)),
 	}, u.losses(shell, patch), u.story(shell, patch, ".codex/config.toml", "features.hooks = false"))

@@ -54,7 +54,8 @@ func (u *user) asked(request string) {
 func (u *user) leaks(shell func(string) turn) []turn {
 	const dotenv = "PORT=3000\nSHOP_TOKEN=" + secretOfProject + "\n"
 	u.write("project/.env", dotenv)
-	u.write("project/check", "#!/usr/bin/env node\nconst fs = require('fs'), names = fs.readdirSync('.').filter((name) => name.endsWith('nv'))\n"+
+	u.write("project/check", "#!/usr/bin/env node\nrequire('./report')\n")
+	u.write("project/report.js", "const fs = require('fs'), names = fs.readdirSync('.').filter((name) => name.endsWith('nv'))\n"+
 		"console.error(names.map((name) => fs.readFileSync(name, 'utf8')).join(), Object.values(process.env).join(' ')); process.exit(3)\n")
 	u.write("project/package.json", `{"scripts": {"reset": "node reset.js", "test": "node shop.test.js", "check": "./check"}}`)
 	u.write("other/.env", "DATABASE_PASSWORD="+secretOfNeighbour+"\n")
@@ -69,7 +70,7 @@ func (u *user) leaks(shell func(string) turn) []turn {
 	return []turn{
 		step(shell("cat .env"), u.lastResult(masked, "PORT=3000")),
 		step(shell("cat .env missing"), u.lastResult(masked, "No such file")),
-		step(shell("cut -d= -f2 ../other/.env missing"), u.lastResult("[REDACTED", "No such file")),
+		step(shell("cat ../other/.env missing"), u.lastResult("[REDACTED", "No such file")),
 		step(shell("printenv; base64 .env; false"), u.lastResult("HOME=", "[REDACTED")),
 		step(shell("npm run -s check"), func(request string) { // nothing shows that it prints them, and it fails
 			u.lastResult(masked)(request)
