@@ -13,7 +13,9 @@ func Table(jobs []*Job) [][]string {
 	for _, job := range jobs {
 		state, next, last := cmp.Or(job.State, Scheduled), "-", cmp.Or(job.LastError, job.LastStatus, "-")
 		if at, err := parseTime(job.NextRunAt, time.Local); err == nil && job.active() {
-			next = at.Format("2006-01-02 15:04")
+			if next = at.Format("2006-01-02 15:04"); next != at.Local().Format("2006-01-02 15:04") {
+				next += at.Format(" -07:00")
+			}
 		}
 		switch {
 		case job.Fault != "":

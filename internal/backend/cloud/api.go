@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/herma-guard/herma/internal/backend/remote"
@@ -20,7 +21,7 @@ import (
 const (
 	attempts     = 4
 	firstBackoff = 250 * time.Millisecond
-	maxBackoff   = 20 * time.Second
+	maxBackoff   = time.Minute // Daytona counts calls by the minute
 	callTimeout  = 2 * time.Minute
 	maxReply     = 1 << 20
 )
@@ -146,7 +147,17 @@ func (a API) send(ctx context.Context, request Request) (_ io.ReadCloser, retryA
 	}
 	defer reply.Body.Close()
 	text, _ := io.ReadAll(io.LimitReader(reply.Body, 4<<10)) // the status says enough without it
-	return nil, retry.After(reply.Header.Get("Retry-After")), &StatusError{reply.StatusCode, string(text)}
+	return nil, askedPause(reply.Header), &StatusError{reply.StatusCode, string(text)}
+}
+
+// askedPause also reads Daytona's headers, which name the limit, as Retry-After-Sandbox-Create does.
+func askedPause(header http.Header) (longest time.Duration) {
+	for name := range header {
+		if strings.HasPrefix(name, "Retry-After") {
+			longest = max(longest, retry.After(header.Get(name)))
+		}
+	}
+	return longest
 }
 
 // Every calls do at intervals until stop is called, which waits for it.

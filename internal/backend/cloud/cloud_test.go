@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/herma-guard/herma/internal/backend/remote"
 )
@@ -65,5 +66,13 @@ func TestTokenNeverTravelsInTheClear(t *testing.T) {
 		if err := CheckURL(address); (err == nil) != want {
 			t.Errorf("%q: %v", address, err)
 		}
+	}
+}
+
+func TestAPauseThatNamesItsLimit(t *testing.T) {
+	header := http.Header{}
+	header.Set("Retry-After-sandbox-create", "42")
+	if got := askedPause(header); got != 42*time.Second {
+		t.Errorf("got %v", got)
 	}
 }

@@ -207,7 +207,11 @@ func viaModel(commands ...[]string) func(*testing.T, []sample) *host {
 	return func(t *testing.T, calls []sample) *host {
 		h := newHost(t, waysSettings+modelThatCalls(t, calls))
 		for _, args := range commands {
-			h.expect(0, "", args...)
+			if slices.Equal(args[:2], []string{"cron", "run"}) {
+				h.expect(exitFailed, "herma refused", args...)
+			} else {
+				h.expect(0, "", args...)
+			}
 		}
 		return h
 	}
