@@ -20,7 +20,7 @@ func orderOf(name string) order {
 		"security.website_blocklist.domains", "security.website_blocklist.shared_files", "agent.disabled_toolsets", "skills.disabled", hooksKey,
 		"mcp_servers.*.tools.exclude", "platforms.*.ignored_channels", "platforms.*.ignored_threads":
 		return union
-	case allowlistKey, grantsKey, "security.allowed_private_hosts", "security.trusted_files", "security.acked_advisories", "skills.external_dirs",
+	case allowlistKey, grantsKey, "security.allowed_private_hosts", "security.egress.allow", "security.trusted_files", "security.acked_advisories", "skills.external_dirs",
 		"terminal.env_passthrough", "terminal.credential_files", "terminal.docker_forward_env", "terminal.docker_volumes", "mcp_servers.*.tools.include":
 		return intersection
 	case modeKey:

@@ -14,6 +14,8 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/urls"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/egress/proxy"
+	"github.com/herma-guard/herma/internal/egress/registry"
+	"github.com/herma-guard/herma/internal/guard"
 	"github.com/herma-guard/herma/internal/guard/gate"
 )
 
@@ -34,18 +36,35 @@ func (s *Session) Proxy(allowed []string, bindings map[string][]string) (*proxy.
 	if _, err := current.Endpoints(); err != nil {
 		return nil, err
 	}
-	n := &network{session: s, seen: map[urls.Endpoint]visit{}}
+	n := &network{session: s, registries: registriesOf(current), seen: map[urls.Endpoint]visit{}}
 	if n.hosts, err = urls.ParseEndpoints(allowed); err != nil {
 		return nil, err
 	}
-	options := proxy.Options{Options: s.WebOptions(), Allowed: n.allowed, Admit: n.admit}
+	options := proxy.Options{Options: s.WebOptions(), Allowed: n.allowed, Admit: n.admit, RootFiles: n.registries.RootFiles}
 	if options.Bindings, err = bind(current, bindings); err != nil {
 		return nil, err
 	}
 	for _, b := range options.Bindings {
 		n.hosts = append(n.hosts, b.Hosts...)
 	}
+	n.hosts = append(n.hosts, n.registries.Named...)
+	for _, login := range n.registries.Logins {
+		options.Bindings = append(options.Bindings, proxy.Binding{Name: login.Variable, Value: login.Password, Hosts: urls.Endpoints{login.Host}, IsPart: true})
+	}
 	return proxy.New(options)
+}
+
+func registriesOf(current *gate.Gate) *registry.Registries {
+	env, home := current.Config.Env, current.Paths.Home
+	machine := registry.Machine{Environ: env.All(), Home: home, Project: current.Paths.Project}
+	if machine.Project == "" && current.Session.Dir != home {
+		machine.Project = current.Session.Dir
+	}
+	machine.Writable = []string{"/tmp", "/var/tmp", "/dev/shm", env.Get("TMPDIR"), env.Get("XDG_CACHE_HOME"), env.Get("GOMODCACHE")}
+	for _, cache := range []string{".cache", "Library/Caches", ".npm", "go/pkg", ".cargo/registry", ".cargo/git"} {
+		machine.Writable = append(machine.Writable, filepath.Join(home, cache))
+	}
+	return registry.Find(machine)
 }
 
 // bind finds each bound variable's hosts, and its value: in the environment, or else in the project's .env.
@@ -72,7 +91,8 @@ func bind(current *gate.Gate, extra map[string][]string) ([]proxy.Binding, error
 
 // network decides on every connection of a run, but asks and records only when an endpoint is new or its standing has changed.
 type network struct {
-	session *Session
+	session    *Session
+	registries *registry.Registries
 
 	mu    sync.Mutex
 	hosts urls.Endpoints // besides those in the settings
@@ -119,8 +139,20 @@ func (n *network) call(to urls.Endpoint) *action.Call {
 	return &action.Call{Actions: []action.Action{{Kind: action.Connect, Text: to.String(), Allowed: n.hosts}}}
 }
 
-func (n *network) admit(ctx context.Context, to urls.Endpoint) error {
+// decide turns to the tools' default registries only in place of a question, since that starts programs.
+func (n *network) decide(ctx context.Context, to urls.Endpoint) (*guard.Case, error) {
 	c, err := n.session.Decide(ctx, n.call(to))
+	if err != nil || c.Verdict != action.Ask || !n.registries.IsDefault(ctx, to) {
+		return c, err
+	}
+	n.mu.Lock()
+	n.hosts = append(n.hosts, to)
+	n.mu.Unlock()
+	return n.session.Decide(ctx, n.call(to))
+}
+
+func (n *network) admit(ctx context.Context, to urls.Endpoint) error {
+	c, err := n.decide(ctx, to)
 	if err != nil {
 		return err
 	}

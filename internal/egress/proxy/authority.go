@@ -22,7 +22,7 @@ import (
 // rootVariables name a file of trusted certificates to one tool or another.
 var rootVariables = []string{
 	"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "CODEX_CA_CERTIFICATE",
-	"CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "DENO_CERT", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "NIX_SSL_CERT_FILE",
+	"CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "DENO_CERT", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "NIX_SSL_CERT_FILE", "npm_config_cafile",
 }
 
 // systemBundles are where systems keep their roots. crypto/x509 does not give them out.
@@ -37,8 +37,8 @@ type authority struct {
 	leaves      sync.Map // of *tls.Certificate, by host
 }
 
-func newAuthority(hosts urls.Endpoints, getenv func(string) string) (*authority, error) {
-	a := &authority{roots: readRoots(getenv)}
+func newAuthority(hosts urls.Endpoints, rootFiles []string) (*authority, error) {
+	a := &authority{roots: readRoots(rootFiles)}
 	a.trusted = sync.OnceValue(func() *x509.CertPool {
 		pool, err := x509.SystemCertPool()
 		if err != nil {
@@ -89,8 +89,8 @@ func constrain(template *x509.Certificate, hosts urls.Endpoints) {
 	}
 }
 
-// readRoots reads at the start, since a confined program may be able to change a file that a variable names.
-func readRoots(getenv func(string) string) []byte {
+// readRoots reads at the start, since a confined program may be able to change one of the files.
+func readRoots(files []string) []byte {
 	var roots []byte
 	var read []string
 	for _, name := range systemBundles {
@@ -99,8 +99,8 @@ func readRoots(getenv func(string) string) []byte {
 			break
 		}
 	}
-	for _, variable := range rootVariables {
-		if name := getenv(variable); name != "" && !slices.Contains(read, name) {
+	for _, name := range files {
+		if name != "" && !slices.Contains(read, name) {
 			read = append(read, name)
 			data, _ := os.ReadFile(name) // what cannot be read is not trusted
 			for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,6 +29,7 @@ func (p *Proxy) Environ(environ []string, inside Inside) ([]string, error) {
 		}
 		set[name], set[strings.ToLower(name)] = value, value
 	}
+	set["npm_config_proxy"], set["npm_config_https_proxy"] = set["HTTP_PROXY"], set["HTTP_PROXY"] // over a proxy in .npmrc, which is out of reach
 	if p.authority != nil {
 		bundle := filepath.Join(inside.Dir, "roots.pem")
 		if err := os.WriteFile(bundle, p.authority.bundle(), 0o644); err != nil {
@@ -38,7 +40,9 @@ func (p *Proxy) Environ(environ []string, inside Inside) ([]string, error) {
 		}
 	}
 	for _, k := range p.keys {
-		set[k.Name] = k.placeholder
+		if !k.IsPart {
+			set[k.Name] = k.placeholder
+		}
 	}
 	var kept []string
 	for _, pair := range environ {
@@ -46,10 +50,8 @@ func (p *Proxy) Environ(environ []string, inside Inside) ([]string, error) {
 		if _, isSet := set[name]; isSet {
 			continue
 		}
-		if i := slices.IndexFunc(p.keys, func(k key) bool { return k.Value == value && len(value) >= shortestKey }); i >= 0 {
-			kept = append(kept, name+"="+p.keys[i].placeholder) // the same key under another name
-		} else if slices.Contains(inside.Keep, name) || !p.keys.holdsSecret(name, value) {
-			kept = append(kept, pair)
+		if shown, isSafe := p.keys.shown(name, value); isSafe || slices.Contains(inside.Keep, name) {
+			kept = append(kept, name+"="+shown)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(set)) {
@@ -58,6 +60,13 @@ func (p *Proxy) Environ(environ []string, inside Inside) ([]string, error) {
 	return kept, nil
 }
 
-func (keys keyring) holdsSecret(name, value string) bool {
-	return len(secrets.InEnvironment([]string{name + "=" + value})) > 0 || slices.ContainsFunc(keys, func(k key) bool { return k.masks.text(value) != value })
+// shown returns a variable's value with placeholders for the keys in it, and whether it then holds no secret.
+func (keys keyring) shown(name, value string) (string, bool) {
+	for _, k := range keys {
+		value = k.masks.text(value)
+	}
+	isReal := func(found secrets.Value) bool {
+		return !slices.ContainsFunc(keys, func(k key) bool { return found.Text == k.placeholder || found.Text == url.QueryEscape(k.placeholder) })
+	}
+	return value, !slices.ContainsFunc(secrets.InEnvironment([]string{name + "=" + value}), isReal)
 }

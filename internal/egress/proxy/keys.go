@@ -19,6 +19,7 @@ const wholeBody = 1 << 20
 type Binding struct {
 	Name, Value string
 	Hosts       urls.Endpoints
+	IsPart      bool // Value is only a part of the variable, as the password in a URL is
 }
 
 type key struct {

@@ -39,6 +39,8 @@ type Options struct {
 	// The client is given its error's text.
 	Admit    func(context.Context, urls.Endpoint) error
 	Bindings []Binding
+	// RootFiles hold certificates that tools' own settings trust. The bundle for inside overrides those, so it takes them in.
+	RootFiles []string
 }
 
 // Proxy serves one run. It is safe for concurrent use.
@@ -70,8 +72,12 @@ func New(options Options) (*Proxy, error) {
 	options.Options = options.WithDefaults()
 	p := &Proxy{options: options, upstream: options.Upstream(), keys: newKeyring(options.Bindings)}
 	if len(p.keys) > 0 {
+		rootFiles := slices.Clone(options.RootFiles)
+		for _, name := range rootVariables {
+			rootFiles = append(rootFiles, options.Getenv(name))
+		}
 		var err error
-		if p.authority, err = newAuthority(p.keys.hosts(), options.Getenv); err != nil {
+		if p.authority, err = newAuthority(p.keys.hosts(), rootFiles); err != nil {
 			return nil, err
 		}
 	}
