@@ -105,7 +105,11 @@ func (v platformsValue) show() *node {
 
 // readPlatform gives the defaults for a nil entry.
 func readPlatform(entry *node) (p setting.Platform, fault *Error) {
-	if err := readKeys(withoutExtra(entry), platformKeys(&p)); err != nil && hasAdapter(entry.key) {
+	flat := withoutExtra(entry)
+	if flat.isMap() { // Hermes writes '' for what is not set
+		flat = mapping(slices.DeleteFunc(slices.Clone(flat.children), func(n *node) bool { return n.isScalar() && n.text == "" })...)
+	}
+	if err := readKeys(flat, platformKeys(&p)); err != nil && hasAdapter(entry.key) {
 		fault = err.about(entry.key)
 	}
 	return p, fault
@@ -126,7 +130,7 @@ func gatherPlatforms(tree, platforms *node) *node {
 	}
 	for _, name := range adapters() {
 		var elsewhere *node
-		if short := tree.child(name); short.isMap() && slices.Contains(ChatPlatforms(), name) {
+		if short := tree.child(strings.TrimSuffix(name, "_cloud")); short.isMap() && takesShortSection(tree, name) {
 			elsewhere = withoutExtra(short).with([]string{"unauthorized_dm_behavior"}, nil) // which is a key of its own
 		}
 		if elsewhere = elsewhere.overlay(withoutExtra(tree.at("gateway.platforms." + name))); !elsewhere.isNull() {
@@ -135,6 +139,17 @@ func gatherPlatforms(tree, platforms *node) *node {
 		}
 	}
 	return platforms
+}
+
+// takesShortSection keeps the empty whatsapp section of a new Hermes home from hiding whatsapp_cloud.
+func takesShortSection(tree *node, name string) bool {
+	has := func(name string) bool {
+		return tree.at("platforms."+name) != nil || tree.at("gateway.platforms."+name) != nil
+	}
+	if has("whatsapp_cloud") && !has("whatsapp") && strings.HasPrefix(name, "whatsapp") {
+		return name == "whatsapp_cloud"
+	}
+	return slices.Contains(ChatPlatforms(), name)
 }
 
 func adapters() []string { return append(ChatPlatforms(), "whatsapp_cloud", "webhook", "api_server") }

@@ -139,3 +139,14 @@ func TestCustomProvidersAndRouting(t *testing.T) {
 	e, _ := newScratch(t, "model: m\nprovider_routing: {only: [a], ignore: [], data_collection: deny}", "OPENROUTER_API_KEY=k").load().Judge()
 	same(t, "routing", string(e.Extra["provider"]), `{"only":["a"],"data_collection":"deny"}`)
 }
+
+func TestAPlatformsSettingsWhereverHermesKeepsThem(t *testing.T) {
+	c := newScratch(t, `whatsapp: {}
+telegram: {allowed_chats: "1, 2", group_policy: ''}
+gateway: {platforms: {telegram: {extra: {allow_admin_from: [7]}}}}
+platforms: {telegram: {token: t}, whatsapp_cloud: {dm_policy: disabled}}`).load()
+	telegram := c.Platform("telegram")
+	same(t, "fault", telegram.Fault, nil)
+	same(t, "telegram", slices.Concat(telegram.AllowedChats, telegram.DirectCommands.Admins, []string{telegram.Token}), []string{"1", "2", "7", "t"})
+	same(t, "whatsapp", c.Platform("whatsapp").DMPolicy, "disabled")
+}

@@ -28,10 +28,13 @@ type Tool struct{ Server, Name string }
 
 // Limits bound what the built-in agent does. Zero is no limit.
 type Limits struct {
-	TurnTime    time.Duration // agent.run_budget_seconds
-	Searches    int           // in a turn
-	CodeTime    time.Duration
-	OutputBytes int // of a command
+	TurnTime time.Duration // agent.run_budget_seconds
+	Searches int           // in a turn
+	// With StopsLoops, a turn ends once one call has given the same result so many times in a row.
+	StopsLoops                bool
+	SameFailures, SameResults int
+	CodeTime                  time.Duration
+	OutputBytes               int // of a command
 }
 
 // Skills holds the settings under skills.

@@ -88,6 +88,8 @@ type turn struct {
 	endpoint setting.Endpoint
 	tools    []tools.Tool
 	searches int
+	last     string // the latest call with its result
+	repeats  int
 	writes   writeLog
 	outcome  Outcome
 }
@@ -202,12 +204,29 @@ func (t *turn) callAll(ctx context.Context, calls []model.ToolCall) (stop bool) 
 		}
 		t.writes.note(call.Function.Name, call.Function.Arguments, result.Err)
 		t.add(model.Message{Role: model.ToolRole, ToolCallID: call.ID, Content: result.Text})
+		if !stop && t.isStuck(&call, &result) {
+			stop = true
+			t.note("Stopped: the model kept making the same call (tool_loop_guardrails).")
+		}
 		if result.Refusal != nil && result.Refusal.Stop {
 			stop = true
 			t.note("Stopped: the model kept trying things that were refused." + lastRefused(result.Refusal, t.guard))
 		}
 	}
 	return stop
+}
+
+// isStuck counts the calls in a row that are the same and give the same. Polling a process is no loop.
+func (t *turn) isStuck(call *model.ToolCall, result *tools.Result) bool {
+	now, limits := call.Function.Name+"\n"+call.Function.Arguments+"\n"+result.Text, &t.config.Limits
+	if now != t.last || plainName(call.Function.Name) == "process" {
+		t.last, t.repeats = now, 0
+	}
+	most := limits.SameResults
+	if t.repeats++; result.Err != nil {
+		most = limits.SameFailures
+	}
+	return limits.StopsLoops && most > 0 && t.repeats >= most
 }
 
 func lastRefused(refusal *action.Refusal, guard *tools.Toolbox) string {

@@ -204,6 +204,10 @@ func TestLimitsOnATurn(t *testing.T) {
 	h := newHost(t, model.Config()+"tool_loop_guardrails: {loop_caps: {max_web_searches: 1}}\ntool_output: {max_bytes: 100}")
 	h.expect(0, "done", "chat", "-q", "go")
 	wantResults(t, model, "the query is empty", "has had its 1 searches", `"truncated":true`)
+	again := modeltest.Serve(t, func(*modeltest.Request) modeltest.Step { return modeltest.Run("true") })
+	if newHost(t, again.Config()+"tool_loop_guardrails: {hard_stop_enabled: true}").expect(0, "the same call", "chat", "-q", "go"); len(again.Requests()) != 5 {
+		t.Errorf("the loop was stopped after %d steps", len(again.Requests()))
+	}
 	newHost(t, modeltest.Script(t, modeltest.Step{Hang: true}).Config()+"agent: {run_budget_seconds: 0.2}").expect(0, "agent.run_budget_seconds", "chat", "-q", "go")
 }
 

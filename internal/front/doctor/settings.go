@@ -67,6 +67,10 @@ func (d *Doctor) checkManaged() {
 }
 
 func (d *Doctor) checkAllowlist() {
+	if a := &d.config.Approvals; a.AsksAboutLosses {
+		d.add("allowlist", OK, "under "+a.RequiredBy.String()+", the allowlist covers nothing that destroys", "")
+		return
+	}
 	for _, entry := range d.config.Allowlist {
 		fix := "herma approvals revoke " + programs.Quote(entry)
 		if example := suggest.DestructiveUse(entry); example == entry && entry != "" {
