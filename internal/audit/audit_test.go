@@ -22,7 +22,10 @@ func TestEndingsFindTheirCalls(t *testing.T) {
 		t.Fatal(err)
 	}
 	var got []string
-	for entry := range log.Entries() {
+	for entry, err := range log.Entries() {
+		if err != nil {
+			t.Fatal(err)
+		}
 		got = append(got, entry.Outcome)
 	}
 	if strings.Join(got, ",") != ",failed,,refused,ok" {

@@ -56,10 +56,12 @@ func TestATornLineSwallowsNoRecord(t *testing.T) {
 	err := errors.Join(os.Mkdir(filepath.Dir(log.Path()), 0o700), os.WriteFile(log.Path(), []byte(`{"time":"20`), 0o600),
 		log.Append(&Entry{Command: "a"}), log.Note(Event{Kind: Grant, Detail: "b"}))
 	got := ""
-	for entry := range log.Entries() {
-		got += entry.Command + entry.Detail + ","
+	for entry, damage := range log.Entries() {
+		if got += entry.Command + entry.Detail + ","; damage != nil {
+			got += "!"
+		}
 	}
-	if got != ",a,b," || err != nil {
+	if got != ",!a,b," || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
 }

@@ -45,9 +45,10 @@ func unitWords(words []string) string {
 
 func (s systemd) drive(ctx context.Context, verb Verb) error {
 	calls := [][]string{{string(verb), s.unit}}
-	if verb == Install {
+	switch verb {
+	case Install:
 		calls = [][]string{{"daemon-reload"}, {"enable", s.unit}, {"restart", s.unit}}
-	} else if verb == Uninstall {
+	case Uninstall:
 		calls = [][]string{{"disable", "--now", s.unit}}
 	}
 	for _, call := range calls {
