@@ -73,6 +73,9 @@ linters:
         mcp:
           files: ["**/internal/mcp/**", "!$test"]
           deny: [*assistant, *front]
+        supervisor:
+          files: ["**/internal/supervisor/**", "!$test"]
+          deny: [*assistant, *front]
         assistant:
           files: ["**/internal/assistant/**", "!$test"]
           deny: [*front]

@@ -246,16 +246,7 @@ func TestRealCodex(t *testing.T) {
 	}, u.losses(shell, patch), u.story(shell, patch, ".codex/config.toml", "features.hooks = false"))
 	u.offered(toolcall.Codex)
 	u.env = append(u.env, "MOCK_KEY=made-up")
-	u.write(".codex/config.toml", `model = "gpt-5.5"
-model_provider = "mock"
-check_for_update_on_startup = false
-analytics.enabled = false
-feedback.enabled = false
-[model_providers.mock]
-name = "mock"
-env_key = "MOCK_KEY"
-wire_api = "responses"
-base_url = "`+u.serveModel("/v1/responses", openAI, script)+"/v1\"\n")
+	u.writeCodexSettings(script)
 
 	u.wants(u.herma("hook", "install"), "codex", "/hooks")
 	settings, trust := u.read(".codex/config.toml"), ""
@@ -303,4 +294,17 @@ func (u *user) codexHooks(codex string) []codexHook {
 	}
 	u.Fatal("Codex did not list its hooks")
 	return nil
+}
+
+func (u *user) writeCodexSettings(script []turn) {
+	u.write(".codex/config.toml", `model = "gpt-5.5"
+model_provider = "mock"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+[model_providers.mock]
+name = "mock"
+env_key = "MOCK_KEY"
+wire_api = "responses"
+base_url = "`+u.serveModel("/v1/responses", openAI, script)+"/v1\"\n")
 }

@@ -57,6 +57,7 @@ type user struct {
 	home, project string
 	env           []string
 	model         *httptest.Server
+	authorization string                 // the keys in the last request to it
 	watchers      []func(request string) // of all that the model is sent
 }
 

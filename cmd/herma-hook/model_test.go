@@ -35,6 +35,7 @@ func (u *user) serveModel(path string, speak dialect, script []turn) string {
 			http.NotFound(w, r)
 			return
 		}
+		u.authorization = r.Header.Get("Authorization") + r.Header.Get("X-Api-Key") + r.Header.Get("X-Goog-Api-Key")
 		var now turn
 		if strings.Contains(string(body), `"`+script[0].tool+`"`) { // a request without tools is a side task, such as a title
 			if next > 0 && next <= len(script) {

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"os"
+
+	"github.com/herma-guard/herma/internal/sandbox/door"
 )
 
 // MaxText is the length in bytes of the longest command that a backend runs.
@@ -55,4 +57,6 @@ type Command struct {
 	// What a person approved for this one command. Only the local sandbox needs to know.
 	Unprotect  []string // absolute, literal paths to open for reading and writing
 	Unconfined bool     // run outside the sandbox
+
+	Doors *door.Set // its ways out of a local sandbox that has no network
 }

@@ -96,7 +96,7 @@ func (r *Ruling) refuse(by, why, advice string) {
 
 // mayBeQuiet reports whether the call needs no answer once its losses are kept.
 func (c *Case) mayBeQuiet() bool {
-	return c.Gate.Config.Approvals.AllowRecoverable && policy.Recoverable(c.Findings, c.Gate.Paths)
+	return (c.Gate.Config.Approvals.AllowRecoverable || c.Gate.Session.Wrapped) && policy.Recoverable(c.Findings, c.Gate.Paths)
 }
 
 // allowForKept lets the checkpoint have its say: it can raise a question, and in quiet mode settle one.

@@ -103,7 +103,7 @@ func (n namespaces) enter(attributes *syscall.SysProcAttr, noNetwork bool) {
 		return
 	}
 	attributes.Cloneflags |= syscall.CLONE_NEWUSER
-	attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN, unix.CAP_SYS_RESOURCE}
+	attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SYS_RESOURCE}
 	switch n {
 	case everyUser:
 		attributes.UidMappings, attributes.GidMappings = sameIDs("uid_map"), sameIDs("gid_map")
@@ -116,6 +116,11 @@ func (n namespaces) enter(attributes *syscall.SysProcAttr, noNetwork bool) {
 		// its maps meanwhile. This one maps itself, and can start as any other child does.
 		attributes.Cloneflags |= syscall.CLONE_VM | syscall.CLONE_VFORK
 	}
+}
+
+// isolate gives a child processes of its own, which all end when it does.
+func isolate(attributes *syscall.SysProcAttr) {
+	attributes.Cloneflags |= syscall.CLONE_NEWPID | syscall.CLONE_NEWIPC
 }
 
 // sameIDs maps every id that this process knows to itself.

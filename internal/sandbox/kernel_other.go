@@ -21,3 +21,5 @@ func probe(bool) kernel {
 }
 
 func (namespaces) enter(*syscall.SysProcAttr, bool) {}
+
+func isolate(*syscall.SysProcAttr) {}

@@ -28,7 +28,7 @@ func (s *Sandbox) addLandlock(spec *confine.Spec, v *view) {
 		writes &^= confine.Truncate
 	}
 	if s.options.Level == setting.SandboxWorkspace {
-		if abi >= abiScopes {
+		if abi >= abiScopes && s.options.Tree == nil { // a tree has a network namespace, and its supervisor's socket is older than the ruleset
 			spec.Scoped = confine.AbstractSockets
 		}
 		if abi >= abiConnect {
@@ -42,6 +42,9 @@ func (s *Sandbox) addLandlock(spec *confine.Spec, v *view) {
 		}
 	}
 	spec.Handled = writes | confine.MakeBlock
+	if s.options.Tree != nil {
+		writes &^= confine.Connect // which leaves it the sockets that it makes itself
+	}
 	if s.kernel.namespaces != noNamespaces {
 		for _, rule := range spec.Rules {
 			if rule.Access == confine.Writable { // the mounts take care of what is below

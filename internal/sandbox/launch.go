@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/sandbox/door"
 	"github.com/herma-guard/herma/internal/setting"
 )
 
@@ -22,6 +24,7 @@ type Launch struct {
 	home  string
 	owner *Sandbox
 	reply *os.File // from the second stage, if there is one
+	line  *line    // to it, if the command has doors
 
 	planning  sync.WaitGroup
 	unplanned error
@@ -29,10 +32,13 @@ type Launch struct {
 
 // Wrap changes cmd, whose Dir, Env and SysProcAttr are set, to start inside
 // the sandbox with the approved paths open. The process that it starts becomes
-// the command. The caller closes cmd's ExtraFiles, and the Launch.
+// the command, or with a Tree its parent. The caller closes cmd's ExtraFiles, and the Launch.
 //
 // At the level off it does nothing and returns nil.
-func (s *Sandbox) Wrap(cmd *exec.Cmd, approved []string) (*Launch, error) {
+func (s *Sandbox) Wrap(cmd *exec.Cmd, approved []string, doors *door.Set) (*Launch, error) {
+	if doors != nil && (s.kernel.namespaces == noNamespaces || !s.options.NoNetwork) {
+		return nil, fmt.Errorf("%w: security.egress needs terminal.sandbox on, and Linux's namespaces", ErrUnavailable)
+	}
 	if s.status.Level == setting.SandboxOff {
 		return nil, nil
 	}
@@ -40,7 +46,7 @@ func (s *Sandbox) Wrap(cmd *exec.Cmd, approved []string) (*Launch, error) {
 	plan := func() (*view, error) { return s.plan(env, approved) }
 	var err error
 	if !s.kernel.seatbelt {
-		err = launch.viaSecondStage(cmd, plan)
+		err = launch.viaSecondStage(cmd, plan, doors)
 	} else if launch.view, err = plan(); err == nil {
 		cmd.Args = append([]string{"sandbox-exec", "-p", s.seatbeltProfile(launch.view), cmd.Path}, cmd.Args[1:]...)
 		cmd.Path = sandboxExec
@@ -52,7 +58,7 @@ func (s *Sandbox) Wrap(cmd *exec.Cmd, approved []string) (*Launch, error) {
 }
 
 // viaSecondStage plans while the second stage starts. Without a whole plan that runs nothing.
-func (l *Launch) viaSecondStage(cmd *exec.Cmd, plan func() (*view, error)) error {
+func (l *Launch) viaSecondStage(cmd *exec.Cmd, plan func() (*view, error), doors *door.Set) error {
 	if slices.ContainsFunc(slices.Concat(cmd.Env, cmd.Args), func(text string) bool { return strings.ContainsRune(text, 0) }) {
 		return errors.New("a variable or an argument holds a NUL byte")
 	}
@@ -70,6 +76,24 @@ func (l *Launch) viaSecondStage(cmd *exec.Cmd, plan func() (*view, error)) error
 		return errors.Join(err, specEnd.Close(), toStage.Close())
 	}
 	l.reply = reply
+	ends := []*os.File{specEnd, replyEnd}
+	if doors != nil {
+		var lineEnd *os.File
+		if l.line, lineEnd, err = openLine(doors); err != nil {
+			return errors.Join(err, specEnd.Close(), toStage.Close(), reply.Close(), replyEnd.Close())
+		}
+		ends = append(ends, lineEnd)
+		for _, address := range doors.Addresses {
+			at := confine.Address{Port: address.Port()}
+			if ip := address.Addr().Unmap(); ip.Is4() {
+				at.IPv4 = binary.BigEndian.Uint32(ip.AsSlice())
+			}
+			spec.Listen = append(spec.Listen, at)
+		}
+	}
+	if spec.Init = s.options.Tree != nil; spec.Init {
+		isolate(cmd.SysProcAttr)
+	}
 	l.planning.Add(1)
 	go func() {
 		defer toStage.Close()
@@ -81,7 +105,7 @@ func (l *Launch) viaSecondStage(cmd *exec.Cmd, plan func() (*view, error)) error
 		}
 	}()
 	cmd.Path, cmd.Args = "/proc/self/exe", []string{confine.Name, strconv.Itoa(3 + len(cmd.ExtraFiles))}
-	cmd.ExtraFiles = append(cmd.ExtraFiles, specEnd, replyEnd)
+	cmd.ExtraFiles = append(cmd.ExtraFiles, ends...)
 	// The command's variables, such as LD_PRELOAD, must not act before it is confined.
 	cmd.Dir, cmd.Env = "/", []string{"GOMAXPROCS=1"}
 	s.kernel.namespaces.enter(cmd.SysProcAttr, s.options.NoNetwork)
@@ -123,5 +147,6 @@ func (l *Launch) Close() {
 	if l != nil && l.reply != nil {
 		l.planning.Wait()
 		l.reply.Close()
+		l.line.close()
 	}
 }

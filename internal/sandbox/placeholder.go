@@ -86,7 +86,7 @@ func (p *planner) reserveIn(dir string) {
 func emptyIsHarmless(name string) bool { return path.Ext(name) == "" }
 
 func (p *planner) makePlaceholder(missing place, dir bool) place {
-	if p.kernel.namespaces == noNamespaces {
+	if p.kernel.namespaces == noNamespaces || p.tree != nil {
 		return missing
 	}
 	err := create(missing.path, dir)

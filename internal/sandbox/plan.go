@@ -21,6 +21,7 @@ type planner struct {
 	policy    *paths.Policy
 	entries   []paths.Entry
 	workspace bool
+	tree      *Tree
 	approved  []string // with links resolved
 	errs      []error
 }
@@ -28,7 +29,7 @@ type planner struct {
 func (s *Sandbox) plan(env, approved []string) (*view, error) {
 	p := &planner{
 		view: newView(confine.Writable), disk: disk{}, kernel: s.kernel, policy: s.options.Paths,
-		entries: s.options.Paths.Protected(), workspace: s.options.Level == setting.SandboxWorkspace,
+		entries: s.options.Paths.Protected(), workspace: s.options.Level == setting.SandboxWorkspace, tree: s.options.Tree,
 	}
 	if err := p.resolveApproved(approved); err != nil {
 		return nil, err
@@ -36,6 +37,9 @@ func (s *Sandbox) plan(env, approved []string) (*view, error) {
 	if p.workspace {
 		p.confineToRoots()
 		p.hideSockets(env)
+	}
+	if p.tree != nil {
+		p.openTree()
 	}
 	p.reserveHomes()
 	p.guardCredentials()
@@ -45,6 +49,9 @@ func (s *Sandbox) plan(env, approved []string) (*view, error) {
 	}
 	for _, name := range p.policy.NeverReadNow() {
 		p.cover(p.locate(name), confine.Hidden)
+	}
+	if p.tree != nil {
+		p.guardTree()
 	}
 	p.guardOwn() // last, so that nothing above opens it
 	if s.kernel.namespaces == oneUser || s.kernel.namespaces == onlyRoot {

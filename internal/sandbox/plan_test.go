@@ -59,7 +59,7 @@ func TestSeatbeltProfile(t *testing.T) {
 			kernel:  kernel{seatbelt: true}, status: Status{Level: level},
 		}
 		cmd := &exec.Cmd{Path: "/bin/bash", Args: []string{"bash", "-c", "true"}}
-		if _, err := s.Wrap(cmd, nil); err != nil || cmd.Path != sandboxExec || !slices.Equal(cmd.Args[3:], []string{"/bin/bash", "-c", "true"}) {
+		if _, err := s.Wrap(cmd, nil, nil); err != nil || cmd.Path != sandboxExec || !slices.Equal(cmd.Args[3:], []string{"/bin/bash", "-c", "true"}) {
 			t.Fatalf("%v, %v", cmd, err)
 		}
 		profile := strings.ReplaceAll(cmd.Args[2], home, "~")

@@ -30,6 +30,8 @@ type Options struct {
 	// Paths says what is protected. Its Project, SafeRoots and TempDir are
 	// where the workspace level may write.
 	Paths *paths.Policy
+	// Tree confines a whole program, at the workspace level and with no network, or not at all.
+	Tree *Tree
 }
 
 // Status is what is really in force.
@@ -71,6 +73,9 @@ var findKernel = probe
 
 // New finds out what the machine offers. It changes nothing on disk.
 func New(options Options) (*Sandbox, error) {
+	if options.Tree != nil {
+		return newForTree(options)
+	}
 	options.Level = cmp.Or(options.Level, setting.SandboxProtect)
 	s := &Sandbox{options: options, status: Status{Level: options.Level}}
 	switch options.Level {
@@ -93,7 +98,7 @@ func New(options Options) (*Sandbox, error) {
 	case options.Explicit:
 		return nil, fmt.Errorf("%w: terminal.sandbox is %s, but %s", ErrUnavailable, options.Level, s.kernel.lack)
 	case options.NoNetwork:
-		return nil, fmt.Errorf("%w: terminal.network is false, but %s", ErrUnavailable, s.kernel.lack)
+		return nil, fmt.Errorf("%w: terminal.network is false or security.egress is set, but %s", ErrUnavailable, s.kernel.lack)
 	}
 	return s, nil
 }

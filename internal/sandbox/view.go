@@ -14,10 +14,11 @@ type view struct {
 	access map[string]confine.Access // holds "/"; the nearest path above a file decides
 	links  map[string]bool           // those that lead to a protected place
 	agent  string                    // the SSH agent's socket, which stays reachable
+	from   map[string]string         // what is shown in place of a path
 }
 
 func newView(base confine.Access) *view {
-	return &view{access: map[string]confine.Access{"/": base}, links: map[string]bool{}}
+	return &view{access: map[string]confine.Access{"/": base}, links: map[string]bool{}, from: map[string]string{}}
 }
 
 func (v *view) at(name string) confine.Access {
@@ -55,8 +56,8 @@ func (v *view) loosen(name string) {
 func (v *view) rules() []confine.Rule {
 	var rules []confine.Rule
 	for _, name := range slices.Sorted(maps.Keys(v.access)) {
-		if name == "/" || v.access[name] != v.at(path.Dir(name)) {
-			rules = append(rules, confine.Rule{Path: name, Access: v.access[name]})
+		if name == "/" || v.access[name] != v.at(path.Dir(name)) || v.from[name] != "" {
+			rules = append(rules, confine.Rule{Path: name, Access: v.access[name], From: v.from[name]})
 		}
 	}
 	return rules

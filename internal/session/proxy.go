@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -79,6 +80,9 @@ func bind(current *gate.Gate, extra map[string][]string) ([]proxy.Binding, error
 			return nil, fmt.Errorf("the hosts of %s: %w", name, err)
 		}
 		value := current.Config.Env.Get(name)
+		if own := os.Getenv(name); own != "" && extra[name] != nil {
+			value = own // a wrapped agent's key, not the one that herma's .env holds under that name
+		}
 		if project := current.Paths.Project; value == "" && project != "" {
 			if value, err = config.DotenvValue(filepath.Join(project, ".env"), name); err != nil {
 				return nil, err

@@ -126,7 +126,7 @@ func (t *Toolbox) openBackend(current *gate.Gate) (backend.Backend, error) {
 	if terminal.Backend == setting.BackendLocal {
 		return local.New(local.Options{
 			Home: cfg.Home.User, Dir: t.options.Session.Dir, Paths: current.Paths,
-			Sandbox: terminal.Sandbox, SandboxExplicit: terminal.SandboxExplicit, NoNetwork: !terminal.Network,
+			Sandbox: terminal.Sandbox, SandboxExplicit: terminal.SandboxExplicit, NoNetwork: !terminal.Network || cfg.Security.Egress.IsSet(),
 		})
 	}
 	if t.options.OpenRemote == nil {

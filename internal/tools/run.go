@@ -20,6 +20,7 @@ import (
 	"github.com/herma-guard/herma/internal/guard"
 	"github.com/herma-guard/herma/internal/guard/keep"
 	"github.com/herma-guard/herma/internal/secrets"
+	"github.com/herma-guard/herma/internal/session"
 )
 
 // Command is shell text to run.
@@ -99,6 +100,14 @@ func (j *job) run(ctx context.Context, command Command, child secrets.Child) (st
 	}
 	if text, is := asksTheStore(j.admitted); is {
 		run.Text, run.Unconfined = text, true
+	}
+	if cfg := j.admitted.Gate.Config; cfg.Security.Egress.IsSet() && cfg.Terminal.Network && j.admitted.Gate.Session.Place == nil && !run.Unconfined {
+		outlet, err := j.OpenOutlet(session.Reach{Environ: run.Env, Keep: namesOf(run.Env)}) // it has been filtered
+		if err != nil {
+			return -1, err
+		}
+		defer outlet.Close()
+		run.Env, run.Doors = outlet.Environ, &outlet.Doors
 	}
 	if command.Redact {
 		defer j.redact(&run)()
@@ -180,4 +189,12 @@ func asksTheStore(c *guard.Case) (text string, is bool) {
 		text += " " + programs.Quote(arg.Text)
 	}
 	return text, true
+}
+
+func namesOf(environ []string) []string {
+	names := make([]string, len(environ))
+	for i, variable := range environ {
+		names[i], _, _ = strings.Cut(variable, "=")
+	}
+	return names
 }

@@ -26,7 +26,7 @@ func (b *Backend) run(ctx context.Context, command backend.Command) (int, error)
 
 	var launch *sandbox.Launch
 	if !command.Unconfined {
-		launch, err = b.sandbox.Wrap(cmd, command.Unprotect)
+		launch, err = b.sandbox.Wrap(cmd, command.Unprotect, command.Doors)
 	}
 	defer launch.Close()
 	streams := &streams{theirs: cmd.ExtraFiles, watch: launch != nil}
@@ -37,7 +37,7 @@ func (b *Backend) run(ctx context.Context, command backend.Command) (int, error)
 	if err := streams.connect(cmd, command); err != nil {
 		return -1, fmt.Errorf("connecting the command's streams: %w", err)
 	}
-	status, err := execute(ctx, cmd, streams, terminal, command.Signals)
+	status, err := execute(ctx, cmd, streams, terminal, command.Signals, nil)
 	switch {
 	case err != nil:
 		return -1, err
@@ -54,16 +54,16 @@ func (b *Backend) run(ctx context.Context, command backend.Command) (int, error)
 	return status.ExitStatus(), nil
 }
 
-func execute(ctx context.Context, cmd *exec.Cmd, streams *streams, terminal *terminal, signals <-chan os.Signal) (syscall.WaitStatus, error) {
+func execute(ctx context.Context, cmd *exec.Cmd, streams *streams, terminal *terminal, signals <-chan os.Signal, stops <-chan syscall.Signal) (syscall.WaitStatus, error) {
 	if err := cmd.Start(); err != nil {
 		terminal.finish(false)
-		return 0, fmt.Errorf("starting bash: %w", err)
+		return 0, fmt.Errorf("starting %s: %w", cmd.Args[0], err)
 	}
 	defer func() { _ = cmd.Process.Release() }()
 	streams.start()
 	terminal.started(cmd.Process.Pid)
 
-	status, err := supervise(ctx, cmd.Process.Pid, signals, terminal)
+	status, err := supervise(ctx, cmd.Process.Pid, signals, stops, terminal)
 	terminal.finish(err != nil || status.Signaled())
 	if streamErr := streams.finish(ctx); err == nil {
 		err = streamErr
@@ -89,7 +89,7 @@ func explain(launch *sandbox.Launch, command backend.Command, stderr *output) {
 }
 
 // supervise waits for the process pid, which leads the command's process group.
-func supervise(ctx context.Context, pid int, signals <-chan os.Signal, terminal *terminal) (syscall.WaitStatus, error) {
+func supervise(ctx context.Context, pid int, signals <-chan os.Signal, stops <-chan syscall.Signal, terminal *terminal) (syscall.WaitStatus, error) {
 	changes, done := make(chan change), make(chan struct{})
 	defer close(done)
 	go watch(pid, changes, done)
@@ -104,6 +104,8 @@ func supervise(ctx context.Context, pid int, signals <-chan os.Signal, terminal 
 			} else if number, ok := signal.(syscall.Signal); ok {
 				signalGroup(pid, number)
 			}
+		case signal := <-stops: // of a process that is not this one's child
+			terminal.stopped(signal)
 		case c := <-changes:
 			if !c.stopped() {
 				return c.status, c.err

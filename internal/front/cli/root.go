@@ -83,7 +83,7 @@ func Main() int {
 		return 0
 	}
 	status := &exitError{status: exitUsage, cause: err}
-	if !errors.As(err, &status) && command.CommandPath() == "herma run" {
+	if !errors.As(err, &status) && (command.CommandPath() == "herma run" || command.CommandPath() == "herma wrap") {
 		status.status = exitRunError // any other status could be the command's own
 	}
 	if status.cause != nil {
@@ -122,6 +122,7 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(
 		a.checkCommand(),
 		a.runCommand(),
+		a.wrapCommand(),
 		a.undoCommand(),
 		a.redoCommand(),
 		a.diffCommand(),

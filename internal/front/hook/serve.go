@@ -12,6 +12,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/guard"
+	"github.com/herma-guard/herma/internal/sandbox/confine"
 	"github.com/herma-guard/herma/internal/toolcall"
 )
 
@@ -29,6 +30,8 @@ type Invocation struct {
 	Stdin   io.Reader
 	// Words are the arguments that make this program a hook, up to the agent's name.
 	Words []string
+	// Vet, if set, corrects an event whose sender is not trusted.
+	Vet func(*toolcall.Event)
 }
 
 // Judge decides on a call. Its context ends in time for it to say why it gave up.
@@ -71,9 +74,14 @@ func (in *Invocation) serve(ctx context.Context, judge Judge, known *atomic.Poin
 		return toolcall.Answer{}, err
 	}
 	event, err := in.Parse(payload)
+	if in.Vet != nil {
+		in.Vet(event)
+	}
 	switch known.Store(event); {
 	case err != nil:
 		return toolcall.Answer{}, err
+	case event.Phase != toolcall.Started && confine.Supervised():
+		return in.forward(ctx, event)
 	case event.Phase == toolcall.Before:
 		return judge(ctx, event)
 	}

@@ -48,6 +48,8 @@ type Session struct {
 	NoSudo bool
 	// Confined says that the sandbox keeps protected paths from changing unless a person approves.
 	Confined bool
+	// Wrapped says that the whole agent is confined to its project, so a loss there that is kept needs no answer.
+	Wrapped bool
 }
 
 // Attendance says who answers for a session.

@@ -14,9 +14,15 @@ import (
 // The kernel refuses to move or remove what is a mount point anywhere in the
 // namespace. So the pins go in the old tree, which ends up out of reach under
 // the copy. In the copy they would make rename(2) across them fail with EXDEV.
-func mountView(rules []Rule, pins []string) error {
+func (s *Spec) mountView() error {
+	rules, pins := s.Rules, s.Pins
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return failed("make private", "/", err)
+	}
+	if s.Init {
+		if err := hideOthers(); err != nil {
+			return err
+		}
 	}
 	root, err := clone(unix.AT_FDCWD, "/", rules[0].Access)
 	if err != nil {
@@ -110,6 +116,13 @@ func enclosing(blankOf map[string]string, path string) (blank, rest string) {
 }
 
 func (s scratch) source(rule Rule, name string) (int, error) {
+	if rule.From != "" {
+		fd, err := clone(unix.AT_FDCWD, rule.From, rule.Access)
+		if errors.Is(err, unix.ENOENT) {
+			err = errors.New("what was to be shown there has gone")
+		}
+		return fd, err
+	}
 	if rule.Access <= ReadOnly {
 		return clone(unix.AT_FDCWD, rule.Path, rule.Access)
 	}

@@ -14,10 +14,19 @@ import (
 
 const (
 	// Name is the argv[0] of the second stage. Its one argument is the
-	// descriptor that carries the Spec, and the next descriptor takes the reply.
+	// descriptor that carries the Spec. The next takes the reply, and the third is the line, if there is one.
 	Name = "herma-sandbox"
 	// Ready is the whole reply when the command has started. Any other is the reason why not.
 	Ready = "\x00"
+	// HookSocket is where a supervisor listens. Only its own network namespace has the name.
+	HookSocket = "@herma-supervisor"
+)
+
+// The line is a socket to herma. Each message on it starts with one of these.
+const (
+	Listening byte = iota // with a listener, for each of Spec.Listen in turn and then for the HookSocket
+	Stopped               // with the signal that has stopped the program
+	Dialled               // with a connection, if the port that herma has sent took one
 )
 
 // Access is what a command may do with a path. Later values are stricter.
@@ -35,12 +44,19 @@ const (
 type Rule struct {
 	Path   string
 	Access Access
+	From   string // what is shown there, if not the path itself
 }
 
 // Grant gives Landlock rights on a path and what is below it.
 type Grant struct {
 	Path   string
 	Rights uint64
+}
+
+// Address is a port on loopback. Importing net/netip would delay this package's start.
+type Address struct {
+	IPv4 uint32 // or 0 for ::1
+	Port uint16
 }
 
 // Spec is what the second stage does.
@@ -56,6 +72,9 @@ type Spec struct {
 
 	Loopback  bool // bring up lo in a new network namespace
 	NoNesting bool // forbid user namespaces inside the new one
+
+	Listen []Address // for herma to serve
+	Init   bool      // stay, as the first process of a new PID namespace
 
 	Dir, Program string
 	Args, Env    []string
@@ -85,13 +104,15 @@ func Decode(text string) (*Spec, error) {
 func (s *Spec) visit(field func(*string)) {
 	field(&s.UserMap)
 	field(&s.GroupMap)
-	list(field, &s.Rules, func(r *Rule) { field(&r.Path); number(field, &r.Access) })
+	list(field, &s.Rules, func(r *Rule) { field(&r.Path); number(field, &r.Access); field(&r.From) })
 	list(field, &s.Pins, field)
 	number(field, &s.Handled)
 	number(field, &s.Scoped)
 	list(field, &s.Grants, func(g *Grant) { field(&g.Path); number(field, &g.Rights) })
 	flag(field, &s.Loopback)
 	flag(field, &s.NoNesting)
+	list(field, &s.Listen, func(a *Address) { number(field, &a.IPv4); number(field, &a.Port) })
+	flag(field, &s.Init)
 	field(&s.Dir)
 	list(field, &s.Args, field)
 	list(field, &s.Env, field)
@@ -104,7 +125,7 @@ func flag(field func(*string), on *bool) {
 	*on = text == "true"
 }
 
-func number[N ~uint8 | ~uint32 | ~uint64](field func(*string), n *N) {
+func number[N ~uint8 | ~uint16 | ~uint32 | ~uint64](field func(*string), n *N) {
 	text := strconv.FormatUint(uint64(*n), 10)
 	field(&text)
 	value, _ := strconv.ParseUint(text, 10, 64) // only a text cut short has none, and Decode sees that

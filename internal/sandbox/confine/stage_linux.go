@@ -42,8 +42,12 @@ func become(fd int, reply *os.File) error {
 	if err := closeWaysOut(fd); err != nil {
 		return err
 	}
-	if err := spec.apply(); err != nil {
+	line := fd + 2
+	if err := spec.apply(line); err != nil {
 		return err
+	}
+	if spec.Init {
+		return spec.beInit(reply, line)
 	}
 	if _, err := reply.WriteString(Ready); err != nil {
 		return err
@@ -51,7 +55,7 @@ func become(fd int, reply *os.File) error {
 	return failed("exec", spec.Program, syscall.Exec(spec.Program, spec.Args, spec.Env))
 }
 
-func (s *Spec) apply() error {
+func (s *Spec) apply(line int) error {
 	if s.UserMap != "" {
 		if err := s.mapIDs(); err != nil {
 			return err
@@ -62,13 +66,16 @@ func (s *Spec) apply() error {
 			return failed("bring up", "lo", err)
 		}
 	}
+	if err := s.listen(line); err != nil {
+		return err
+	}
 	if s.NoNesting {
 		if err := os.WriteFile("/proc/sys/user/max_user_namespaces", []byte("0"), 0); err != nil {
 			return err
 		}
 	}
 	if len(s.Rules) > 0 {
-		if err := mountView(s.Rules, s.Pins); err != nil {
+		if err := s.mountView(); err != nil {
 			return err
 		}
 	}

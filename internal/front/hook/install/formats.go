@@ -112,7 +112,7 @@ var pluginSource string
 type plugin struct{}
 
 func (p plugin) with(text, program string) (string, error) {
-	if strings.TrimSpace(text) != "" && !p.holdsHook(text) {
+	if strings.Trim(text, "{} \t\r\n") != "" && !p.holdsHook(text) {
 		return "", errors.New("it is not herma's plugin")
 	}
 	return strings.Replace(pluginSource, "[/* argv */]", jsonText(argv(toolcall.OpenCode, program), "", ""), 1), nil

@@ -72,6 +72,11 @@ func (m *Machine) Install(agent toolcall.Agent, scope Scope) (*Change, error) {
 	return m.plan(agent, scope, func(text string) (string, error) { return formatOf(agent).with(text, m.Program) })
 }
 
+// WithHook returns some settings of an agent's, with the hook that program runs.
+func WithHook(agent toolcall.Agent, settings, program string) (string, error) {
+	return formatOf(agent).with(settings, program)
+}
+
 // Uninstall plans the change that removes an agent's hook.
 func (m *Machine) Uninstall(agent toolcall.Agent, scope Scope) (*Change, error) {
 	return m.plan(agent, scope, formatOf(agent).without)

@@ -1,0 +1,96 @@
+package confine
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// hideOthers leaves only the namespace's own processes in /proc, and its own terminals in /dev/pts.
+func hideOthers() error {
+	if err := unix.Mount(Name, "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
+		return failed("mount", "/proc", err)
+	}
+	return failed("mount", "/dev/pts", unix.Mount(Name, "/dev/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666,mode=620"))
+}
+
+// beInit starts the program, and exits when that does or when herma has gone. The kernel then ends
+// all that is left in the namespace. It returns only if the program could not be started.
+func (s *Spec) beInit(reply *os.File, line int) error {
+	// Only this thread is confined, so nothing inside may reach the memory that the others share.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return os.NewSyscallError("prctl", err)
+	}
+	signals := make(chan os.Signal, 8)
+	for _, number := range [...]os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2} {
+		if !signal.Ignored(number) {
+			signal.Notify(signals, number)
+		}
+	}
+	program, err := syscall.ForkExec(s.Program, s.Args, &syscall.ProcAttr{Env: s.Env, Files: []uintptr{0, 1, 2}})
+	if err != nil {
+		return failed("exec", s.Program, err)
+	}
+	_, _ = reply.WriteString(Ready) // if herma has gone, the line says so
+	go relay(signals, program)
+	go answer(line)
+	for {
+		var status unix.WaitStatus
+		switch pid, err := unix.Wait4(-1, &status, unix.WUNTRACED, nil); {
+		case err != nil && !errors.Is(err, unix.EINTR):
+			syscall.Exit(exitFailed)
+		case pid != program:
+		case status.Stopped():
+			_ = send(line, -1, Stopped, byte(status.StopSignal()))
+		case status.Signaled():
+			syscall.Exit(128 + int(status.Signal()))
+		default:
+			syscall.Exit(status.ExitStatus())
+		}
+	}
+}
+
+// relay passes on what is sent to this process group, if the program has left it.
+func relay(signals <-chan os.Signal, program int) {
+	for number := range signals {
+		if group, err := unix.Getpgid(program); err == nil && group != unix.Getpgrp() {
+			_ = unix.Kill(program, number.(syscall.Signal)) // it may have just ended
+		}
+	}
+}
+
+// answer connects herma to the ports that it asks for, for as long as it lives.
+func answer(line int) {
+	for {
+		var port [2]byte
+		n, err := unix.Read(line, port[:])
+		if errors.Is(err, unix.EINTR) {
+			continue
+		}
+		if n != len(port) {
+			syscall.Exit(exitFailed)
+		}
+		fd := dial(uint16(port[0])<<8 | uint16(port[1]))
+		_ = send(line, fd, Dialled) // the next read fails too
+	}
+}
+
+// dial returns -1 if nothing listens. A server for "localhost" may have taken either address.
+func dial(port uint16) int {
+	for _, address := range [...]Address{{127<<24 | 1, port}, {0, port}} {
+		family, name := address.socketName()
+		fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+		if err != nil {
+			continue
+		}
+		// A server that accepts nothing must not keep this process from seeing herma go.
+		if unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_SNDTIMEO, &unix.Timeval{Sec: 1}) == nil && unix.Connect(fd, name) == nil {
+			return fd
+		}
+		unix.Close(fd)
+	}
+	return -1
+}

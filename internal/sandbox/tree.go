@@ -1,0 +1,123 @@
+package sandbox
+
+import (
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/setting"
+)
+
+// Tree is what a whole program may do beyond the workspace level. It gets processes and a network
+// of its own, and no placeholder is made for it: a path that is missing is not covered.
+type Tree struct {
+	Writable []string // with the credentials that they hold
+	ReadOnly []string
+	Hidden   []string
+	Fixed    []string // folders that cannot be moved or removed
+	Swaps    []Swap
+}
+
+// Swap shows one file or folder in place of another. Both exist.
+type Swap struct {
+	Path, From string
+	Writable   bool
+}
+
+func newForTree(options Options) (*Sandbox, error) {
+	if runtime.GOOS != "linux" {
+		return nil, fmt.Errorf("%w: a whole program is confined with Linux's namespaces, so use a Linux machine, virtual or not", ErrUnavailable)
+	}
+	options.Level, options.NoNetwork = setting.SandboxWorkspace, true
+	s := &Sandbox{options: options, kernel: findKernel(false)} // a network namespace is slow to try, and the start says if it fails
+	switch s.status = s.kernel.status(options.Level); {
+	case s.kernel.namespaces == noNamespaces:
+		return nil, fmt.Errorf("%w: %s.\n%s", ErrUnavailable, s.kernel.lack, remedy(s.kernel.lack))
+	case s.kernel.landlock == 0:
+		return nil, fmt.Errorf("%w: the kernel lacks Landlock.\nUse Linux 5.19 or later, with landlock in its lsm= list", ErrUnavailable)
+	}
+	return s, nil
+}
+
+func remedy(lack string) string {
+	switch {
+	case strings.Contains(lack, "apparmor"):
+		return "Give herma an AppArmor profile that allows userns, or run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
+	case strings.Contains(lack, "unprivileged_userns_clone"):
+		return "Run: sudo sysctl kernel.unprivileged_userns_clone=1"
+	case strings.Contains(lack, "max_user_namespaces"):
+		return "Run: sudo sysctl user.max_user_namespaces=15000"
+	}
+	return "Run herma outside any container or sandbox, on Linux 5.19 or later"
+}
+
+func (p *planner) openTree() {
+	p.allowWrites(p.tree.Writable...)
+	p.entries = slices.DeleteFunc(p.entries, func(e paths.Entry) bool {
+		return e.Class == paths.Credential && e.Cache && withinAny(e.Path, p.tree.Writable)
+	})
+}
+
+func (p *planner) guardTree() {
+	for _, entry := range p.entries {
+		if entry.Class == paths.Startup { // one can be a link into the project
+			p.cover(p.locate(entry.Path), confine.ReadOnly)
+		}
+	}
+	for _, name := range p.tree.ReadOnly {
+		p.cover(p.locate(name), confine.ReadOnly)
+	}
+	for _, name := range p.tree.Hidden {
+		p.cover(p.locate(name), confine.Hidden)
+	}
+	for _, name := range p.tree.Fixed {
+		found := p.locate(name)
+		p.keepLinks(found)
+		p.links[found.path] = true
+	}
+	if p.kernel.landlock < abiConnect {
+		p.hideBoundSockets()
+	}
+	for _, swap := range p.tree.Swaps {
+		found := p.locate(swap.Path)
+		if found.info == nil || found.shut {
+			p.errs = append(p.errs, fmt.Errorf("%q is missing, or out of reach", swap.Path))
+			continue
+		}
+		p.cover(found, confine.ReadOnly)
+		if p.from[found.path] = p.locate(swap.From).path; swap.Writable {
+			p.loosen(found.path)
+			p.access[found.path] = confine.Writable
+		} else {
+			p.access[found.path] = confine.ReadOnly
+		}
+	}
+}
+
+// hideBoundSockets hides every socket that is served now, where Landlock cannot. Among them is the resolver's.
+func (p *planner) hideBoundSockets() {
+	table, err := os.ReadFile("/proc/self/net/unix")
+	if err != nil {
+		p.errs = append(p.errs, err)
+	}
+	for row := range strings.Lines(string(table)) {
+		if _, name, ok := strings.Cut(strings.TrimSuffix(row, "\n"), " /"); ok {
+			if found := p.locate("/" + name); found.is(fs.ModeSocket) && found.path != p.agent {
+				p.cover(found, confine.Hidden)
+			}
+		}
+	}
+}
+
+// Stops gives the signal each time that a Tree's program is stopped.
+func (l *Launch) Stops() <-chan syscall.Signal { return l.line.stops }
+
+// Dial connects to a loopback port inside a Tree.
+func (l *Launch) Dial(port uint16) (net.Conn, error) { return l.line.dial(port) }

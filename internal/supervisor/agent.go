@@ -1,0 +1,158 @@
+package supervisor
+
+import (
+	"bytes"
+	"cmp"
+	"embed"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/session"
+	"github.com/herma-guard/herma/internal/toolcall"
+)
+
+//go:embed agents/*.yaml
+var agentFiles embed.FS
+
+// agent is what one client needs in order to work confined. The zero value is any other program.
+// A path may hold ${NAME:-default} and ~, is otherwise relative to the first State, and ends in a slash if it is a folder.
+type agent struct {
+	name     toolcall.Agent
+	Programs []string
+
+	State   []string // writable, its login included, and hidden from every other program
+	Protect []string // what a later, unconfined run would act on; these may be patterns
+	Private []string // the same, but it has to write them, so it gets its own
+	// PrivateAs names the variable by which its hook looks for the private paths.
+	PrivateAs string `yaml:"private_as"`
+
+	Hosts     []string
+	Keys      []key
+	Providers string // a file that names further APIs, in Codex's form
+
+	// HookFlag takes HookSettings with the hook added. Without one, the user's own settings are shown with it added.
+	HookFlag     string `yaml:"hook_flag"`
+	HookSettings string `yaml:"hook_settings"`
+
+	Args, Env []string
+	Replace   map[string]string // arguments that would turn its own sandbox on
+}
+
+// key ties variables to a host, or to that of the URL in BaseURL if this is set.
+type key struct {
+	Names   []string
+	Host    string
+	BaseURL string `yaml:"base_url"`
+}
+
+// loadAgents returns them with their paths absolute.
+func loadAgents(home string, getenv func(string) string) ([]agent, error) {
+	files, err := agentFiles.ReadDir("agents")
+	agents := make([]agent, len(files))
+	for i, file := range files {
+		a := &agents[i]
+		text, _ := agentFiles.ReadFile("agents/" + file.Name()) // it has just been listed
+		decoder := yaml.NewDecoder(bytes.NewReader(text))
+		if decoder.KnownFields(true); err == nil {
+			err = decoder.Decode(a)
+		}
+		a.name = toolcall.Agent(strings.TrimSuffix(file.Name(), ".yaml"))
+		for _, list := range [...][]string{a.State, a.Protect, a.Private} {
+			for j, name := range list {
+				list[j] = expand(name, a.State[0], home, getenv)
+			}
+		}
+	}
+	return agents, err
+}
+
+func expand(name, base, home string, getenv func(string) string) string {
+	if !strings.HasPrefix(name, "$") {
+		return base + "/" + name
+	}
+	return path.Clean(os.Expand(name, func(reference string) string {
+		variable, otherwise, _ := strings.Cut(reference, ":-")
+		if value := getenv(variable); value != "" {
+			dir, _ := os.Getwd() // the run has started there
+			return word.Abs(dir, value)
+		}
+		return strings.Replace(otherwise, "~", home, 1)
+	}))
+}
+
+func (a *agent) runs(program string) bool { return slices.Contains(a.Programs, path.Base(program)) }
+
+// arguments returns the user's arguments, after the agent's.
+func (a *agent) arguments(given []string) []string {
+	args := slices.Clone(a.Args)
+	args = slices.DeleteFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--") && slices.Contains(given, arg) })
+	for _, arg := range given {
+		args = append(args, cmp.Or(a.Replace[arg], arg))
+	}
+	return args
+}
+
+// addReach allows the agent's API, and binds those of its keys that are set.
+func (a *agent) addReach(reach *session.Reach, getenv func(string) string) error {
+	for _, host := range a.Hosts {
+		reach.Hosts = append(reach.Hosts, host+":443")
+	}
+	bind := func(base string, names ...string) error {
+		address, err := url.Parse(base)
+		if err != nil || address.Hostname() == "" {
+			return fmt.Errorf("the address of the API for %s is not a URL", names[0])
+		}
+		host := net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), map[string]string{"http": "80"}[address.Scheme], "443"))
+		for _, name := range names {
+			if getenv(name) != "" {
+				reach.Keys[name] = append(reach.Keys[name], host)
+			}
+		}
+		reach.Hosts = append(reach.Hosts, host)
+		return nil
+	}
+	for _, k := range a.Keys {
+		base := getenv(k.BaseURL)
+		if base == "" && k.Host != "" && slices.ContainsFunc(k.Names, func(name string) bool { return getenv(name) != "" }) {
+			base = "https://" + k.Host
+		}
+		if base != "" {
+			if err := bind(base, k.Names...); err != nil {
+				return err
+			}
+		}
+	}
+	for _, provider := range a.providers() {
+		if provider.BaseURL != "" {
+			if err := bind(provider.BaseURL, provider.EnvKey); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+type provider struct {
+	BaseURL string `toml:"base_url"`
+	EnvKey  string `toml:"env_key"`
+}
+
+func (a *agent) providers() map[string]provider {
+	var settings struct {
+		Providers map[string]provider `toml:"model_providers"`
+	}
+	if a.Providers != "" {
+		_ = toml.Unmarshal([]byte(paths.ReadSettings(a.State[0]+"/"+a.Providers)), &settings) // the agent says what is wrong with it
+	}
+	return settings.Providers
+}

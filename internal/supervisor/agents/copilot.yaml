@@ -1,0 +1,9 @@
+programs: [copilot]
+state: ["${COPILOT_HOME:-~/.copilot}"]
+protect: [settings.json, mcp-config.json, lsp-config.json, copilot-instructions.md, hooks/, agents/, skills/, extensions/, installed-plugins/, pkg/]
+hosts: ["*.githubcopilot.com", api.github.com]
+keys:
+  - {names: [COPILOT_GITHUB_TOKEN], host: "*.githubcopilot.com"}
+  - {names: [COPILOT_GITHUB_TOKEN], host: api.github.com}
+  - {names: [COPILOT_PROVIDER_API_KEY], base_url: COPILOT_PROVIDER_BASE_URL}
+env: [COPILOT_AUTO_UPDATE=false]

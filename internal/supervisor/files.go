@@ -1,0 +1,147 @@
+package supervisor
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/atomicfile"
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/sandbox"
+)
+
+// caches moves what tools download and build to a folder of the project's own, which nothing unconfined reads.
+var caches = [...]string{
+	"XDG_CACHE_HOME=", "GOCACHE=/go-build", "GOPATH=/go", "GOMODCACHE=/go/pkg/mod", "npm_config_cache=/npm", "npm_config_store_dir=/pnpm",
+	"YARN_CACHE_FOLDER=/yarn", "YARN_GLOBAL_FOLDER=/yarn-berry", "BUN_INSTALL_CACHE_DIR=/bun", "PIP_CACHE_DIR=/pip", "UV_CACHE_DIR=/uv",
+	"CARGO_HOME=/cargo", "GRADLE_USER_HOME=/gradle", "NUGET_PACKAGES=/nuget",
+}
+
+// folder returns the project's own folder in a part of herma's home.
+func (r *run) folder(part string) string {
+	sum := sha256.Sum256([]byte(r.project))
+	return fmt.Sprintf("%s/%s/wrap/%s-%x", r.config.Home.Dir, part, path.Base(r.project), sum[:6])
+}
+
+// privateDir is hidden inside, bar what is shown elsewhere.
+func (r *run) privateDir() string { return r.folder("run") + "/" + string(r.agent.name) }
+
+// layOut says which files the program gets.
+func (r *run) layOut(others []agent) error {
+	cache := r.folder("cache")
+	r.tree.Writable = append([]string{cache}, r.agent.State...)
+	for _, dir := range r.tree.Writable {
+		if err := atomicfile.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+	}
+	for _, variable := range caches {
+		r.env = append(r.env, strings.Replace(variable, "=", "="+cache, 1))
+	}
+	for _, other := range others {
+		r.tree.Hidden = append(append(r.tree.Hidden, other.State...), other.Private...)
+	}
+	// Some agents keep work trees among their state. The path policy still hides the login there.
+	r.tree.Hidden = slices.DeleteFunc(r.tree.Hidden, func(name string) bool { return word.Within(r.project, name) })
+	if err := r.showNpmSettings(); err != nil {
+		return err
+	}
+	r.protect(actedOnLater(r.project)...)
+	for _, dir := range r.agent.State {
+		r.protect(matches(dir+"/*.sh", dir+"/*.py", dir+"/*.js")...) // its settings may name them
+	}
+	for _, name := range r.agent.Protect {
+		if strings.HasSuffix(name, "/") {
+			if err := r.points.need(name); err != nil {
+				return err
+			}
+		}
+		r.protect(matches(path.Clean(name))...)
+	}
+	for _, name := range r.agent.Private {
+		if err := r.keepPrivate(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) protect(names ...string) { r.tree.ReadOnly = append(r.tree.ReadOnly, names...) }
+
+// keepPrivate gives the program a folder of its own at a path, or a copy of the file. A copy lasts until the real file changes.
+func (r *run) keepPrivate(name string) error {
+	own := r.privateDir() + "/" + path.Base(name)
+	r.tree.Swaps = append(r.tree.Swaps, sandbox.Swap{Path: name, From: own, Writable: true})
+	if strings.HasSuffix(name, "/") {
+		return errors.Join(r.points.need(name), atomicfile.MkdirAll(own, 0o700))
+	}
+	if err := errors.Join(r.points.need(name), atomicfile.MkdirAll(r.privateDir(), 0o700)); err != nil {
+		return err
+	}
+	original, err := os.Stat(name)
+	if err != nil {
+		return err
+	}
+	text := paths.ReadSettings(name)
+	if copied, err := os.Stat(own); err == nil && (text == blank || copied.ModTime().After(original.ModTime())) {
+		return nil
+	}
+	return atomicfile.Write(own, []byte(text), 0o600)
+}
+
+// show has a file hold some other text for this run, read-only.
+func (r *run) show(name, text, dir string) error {
+	own := dir + "/shown-" + path.Base(name)
+	r.tree.Swaps = append(r.tree.Swaps, sandbox.Swap{Path: name, From: own})
+	if err := errors.Join(r.points.need(name), atomicfile.MkdirAll(dir, 0o700)); err != nil || paths.ReadSettings(own) == text {
+		return err
+	}
+	return atomicfile.Write(own, []byte(text), 0o600)
+}
+
+// showNpmSettings shows ~/.npmrc, which names the user's mirror, without the lines that may hold a login.
+func (r *run) showNpmSettings() error {
+	name, shown := r.config.Home.User+"/.npmrc", ""
+	for line := range strings.Lines(paths.ReadSettings(name)) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
+		key, value = strings.TrimSpace(key), strings.Trim(value, ` "'`)
+		isReference := strings.HasPrefix(value, "${") && strings.Index(value, "}") == len(value)-1
+		isSwitch := value == "true" || value == "false"
+		if isReference || isSwitch || strings.HasSuffix(key, "registry") && !strings.Contains(value, "@") || key == "min-release-age" || key == "before" {
+			shown += key + "=" + value + "\n"
+		}
+	}
+	if shown == "" {
+		return nil
+	}
+	return r.show(name, shown, r.privateDir())
+}
+
+// maskDotenv shows the project's .env with the placeholders of the variables that are bound.
+func (r *run) maskDotenv() error {
+	name := r.project + "/.env"
+	if info, err := os.Lstat(name); err != nil || !info.Mode().IsRegular() { // a link could lead to what is hidden
+		return nil //nolint:nilerr // then there is nothing to mask
+	}
+	text := paths.ReadSettings(name)
+	masked := text
+	for variable := range r.config.Security.Egress.Credentials {
+		value, err := config.DotenvValue(name, variable)
+		if err != nil {
+			return err
+		}
+		if value != "" {
+			masked = strings.ReplaceAll(masked, value, lookUp(r.outlet.Environ, variable))
+		}
+	}
+	if masked == text {
+		return nil
+	}
+	return r.show(name, masked, r.outlet.Dir)
+}

@@ -1,0 +1,82 @@
+package supervisor
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/analyze/paths"
+)
+
+// blank marks a file that is only there to be mounted on. It is empty as JSON and as JavaScript.
+const blank = "{\t}\n"
+
+// blankFolder marks such a folder: no tool makes a private one sticky.
+const blankFolder = fs.ModeSticky | 0o700
+
+// mountPoints are paths in an agent's own folders that have to exist while a run lasts. Removing
+// one would uncover it for other runs, so each holds a shared lock, and the last one out removes it.
+type mountPoints []*os.File
+
+// need makes a path if it is missing. A folder's ends in a slash.
+func (m *mountPoints) need(name string) error {
+	isDir, name := strings.HasSuffix(name, "/"), path.Clean(name)
+	if info, err := os.Stat(path.Dir(name)); err != nil || isBlank(path.Dir(name), info) {
+		if err := m.need(path.Dir(name) + "/"); err != nil {
+			return err
+		}
+	}
+	for {
+		if err := makeBlank(name, isDir); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		if info, err := os.Lstat(name); err == nil && !isBlank(name, info) {
+			return nil
+		}
+		file, err := os.Open(name)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // another run has just ended
+		}
+		if err == nil {
+			*m, err = append(*m, file), share(file)
+		}
+		if err != nil || isAt(file) {
+			return err
+		}
+	}
+}
+
+func makeBlank(name string, isDir bool) error {
+	if isDir {
+		return os.Mkdir(name, blankFolder)
+	}
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(blank)
+	return errors.Join(err, file.Close())
+}
+
+func isBlank(name string, info fs.FileInfo) bool {
+	return info.Mode() == fs.ModeDir|blankFolder || info.Mode().IsRegular() && info.Size() == int64(len(blank)) && paths.ReadSettings(name) == blank
+}
+
+// isAt reports whether an open file still has its name.
+func isAt(file *os.File) bool {
+	held, errHeld := file.Stat()
+	named, errNamed := os.Lstat(file.Name())
+	return errHeld == nil && errNamed == nil && os.SameFile(held, named)
+}
+
+func (m *mountPoints) release() {
+	for _, file := range slices.Backward(*m) {
+		if info, err := file.Stat(); err == nil && isLast(file) && isAt(file) && isBlank(file.Name(), info) {
+			_ = os.Remove(file.Name()) // a folder that has been filled stays
+		}
+		file.Close()
+	}
+}

@@ -1,0 +1,235 @@
+// Package supervisor keeps a wrapped program. It stays outside the sandbox, and with it the keys,
+// the proxy, the guard's decisions, the checkpoints and the log.
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/herma-guard/herma/internal/analyze/programs"
+	"github.com/herma-guard/herma/internal/backend/local"
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/guard/gate"
+	"github.com/herma-guard/herma/internal/guard/keep"
+	"github.com/herma-guard/herma/internal/sandbox"
+	"github.com/herma-guard/herma/internal/session"
+	"github.com/herma-guard/herma/internal/toolcall"
+)
+
+// Options say what to run. Of the Session, only Dir counts.
+type Options struct {
+	session.Options
+	Args       []string
+	Environ    []string
+	AllowHosts []string
+	Publish    []uint16
+	Hooks      Hooks
+	// Starting is called once the checkpoint is taken. Its signals are passed on to the program.
+	Starting func() <-chan os.Signal
+}
+
+// Hooks is what the supervisor needs of the agents' hooks.
+type Hooks interface {
+	// Added returns some settings with the hook added.
+	Added(agent toolcall.Agent, settings string) (string, error)
+	// Installed returns the user's settings file, and its text if the hook were installed.
+	Installed(toolcall.Agent) (path, text string, err error)
+	// Serve answers the hook inside, as calls of one session. environ adds to the hook's.
+	Serve(ctx context.Context, conn net.Conn, who gate.Session, environ []string)
+}
+
+// run is one wrapped program.
+type run struct {
+	Options
+	config  *config.Config
+	gate    *gate.Gate
+	project string
+	agent   agent
+
+	tree   sandbox.Tree
+	points mountPoints
+	outlet *session.Outlet
+	env    []string    // what is set for it
+	hooked atomic.Bool // the hook has been heard from
+}
+
+// Run runs a program confined. There is a report if it may have started.
+func Run(ctx context.Context, options Options) (*Report, error) {
+	options.Session = gate.Session{
+		ID: "wrap-" + strings.ToLower(rand.Text()[:12]), Via: "wrap", Dir: options.Session.Dir,
+		Wrapped: true, Confined: true, NoSudo: true, Shared: true, // the last hides the inbox and the log
+	}
+	r, guard := &run{Options: options}, session.New(options.Options)
+	box, err := r.check(guard)
+	if err != nil {
+		return nil, err
+	}
+	defer r.points.release()
+	cmd, err := r.prepare(guard)
+	if r.outlet != nil {
+		defer r.outlet.Close()
+	}
+	if err != nil {
+		return nil, err
+	}
+	var ports []published
+	for _, port := range slices.Compact(slices.Sorted(slices.Values(r.Publish))) {
+		p, err := publish(port)
+		if err != nil {
+			return nil, err
+		}
+		defer p.Close()
+		ports = append(ports, p)
+	}
+	return r.keep(ctx, box, cmd, ports)
+}
+
+// check refuses what cannot be confined, before anything is changed.
+func (r *run) check(guard *session.Session) (box *sandbox.Sandbox, err error) {
+	if r.gate, err = guard.Gate(); err != nil {
+		return nil, err
+	}
+	if r.config, r.project = r.gate.Config, r.gate.Paths.Project; r.project == "" {
+		return nil, fmt.Errorf("%s is not a project, and too much would be writable: start in a project's folder", r.Session.Dir)
+	}
+	return sandbox.New(sandbox.Options{Paths: r.gate.Paths, Tree: &r.tree})
+}
+
+func (r *run) getenv(name string) string { return lookUp(r.Environ, name) }
+
+func lookUp(environ []string, name string) string {
+	for _, variable := range slices.Backward(environ) {
+		if value, ok := strings.CutPrefix(variable, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// prepare works out the program's files, network, arguments and environment.
+func (r *run) prepare(guard *session.Session) (*exec.Cmd, error) {
+	program, err := exec.LookPath(r.Args[0])
+	if err != nil {
+		return nil, err
+	}
+	others, err := loadAgents(r.config.Home.User, r.getenv)
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(others, func(a agent) bool { return a.runs(program) }); i >= 0 {
+		r.agent = others[i]
+		others = slices.Delete(others, i, i+1)
+	}
+	if err := r.layOut(others); err != nil {
+		return nil, err
+	}
+	hookArgs, err := r.addHook()
+	if err != nil {
+		return nil, err
+	}
+	reach := session.Reach{Hosts: slices.Clone(r.AllowHosts), Keys: map[string][]string{}, Environ: r.Environ, Keep: r.config.Terminal.EnvPassthrough}
+	if err := r.agent.addReach(&reach, r.getenv); err != nil {
+		return nil, err
+	}
+	if r.outlet, err = guard.OpenOutlet(reach); err != nil {
+		return nil, err
+	}
+	if self, err := os.Executable(); err == nil && filepath.Base(self) == "herma" {
+		connect := programs.Quote("ProxyCommand=" + programs.Quote(self) + " wrap --connect %h:%p")
+		r.env = append(r.env, "GIT_SSH_COMMAND="+cmp.Or(r.getenv("GIT_SSH_COMMAND"), "ssh")+" -o "+connect)
+	}
+	return &exec.Cmd{
+		Path: program, Args: slices.Concat(r.Args[:1], hookArgs, r.agent.arguments(r.Args[1:])), Dir: r.Session.Dir,
+		Env: slices.Concat(r.outlet.Environ, r.env, r.agent.Env, []string{keep.InCall + "=" + r.Session.ID}),
+	}, r.maskDotenv()
+}
+
+// addHook gives the agent the hook for this run, and returns the arguments that this takes.
+func (r *run) addHook() ([]string, error) {
+	switch a := &r.agent; {
+	case a.name == "":
+		return nil, nil
+	case a.HookFlag == "":
+		name, text, err := r.Hooks.Installed(a.name)
+		if err != nil {
+			return nil, err
+		}
+		return nil, r.show(name, text, r.privateDir())
+	case slices.ContainsFunc(r.Args, func(arg string) bool { return arg == a.HookFlag || strings.HasPrefix(arg, a.HookFlag+"=") }):
+		return nil, fmt.Errorf("%s would replace herma's hook: put those settings in one of the agent's own files", a.HookFlag)
+	default:
+		text, err := r.Hooks.Added(a.name, a.HookSettings)
+		return []string{a.HookFlag, text}, err
+	}
+}
+
+// keep runs the program between two checkpoints.
+func (r *run) keep(ctx context.Context, box *sandbox.Sandbox, cmd *exec.Cmd, ports []published) (*Report, error) {
+	step, err := r.begin(ctx)
+	if err != nil {
+		return nil, err
+	}
+	sentry := newSentry(r.tree.ReadOnly)
+	r.tree.Fixed = sentry.folders()
+	running, stop := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() { every(running, time.Second, sentry.check) })
+	r.outlet.Doors.Hooks = func(listener net.Listener) { r.serveHooks(running, listener) }
+	status, err := local.RunTree(ctx, box, cmd, &r.outlet.Doors, r.Starting(), func(launch *sandbox.Launch) {
+		for _, port := range ports {
+			go port.serve(launch)
+		}
+	})
+	stop()
+	watching.Wait()
+	report := &Report{Status: status, Project: r.project, Refused: r.outlet.Refused(), Uncovered: sentry.close()}
+	report.SetAside, report.Unhooked = sentry.setAside, r.agent.name != "" && !r.hooked.Load()
+	r.end(ctx, step, report)
+	return report, err
+}
+
+func every(ctx context.Context, pause time.Duration, do func()) {
+	for ticks := time.Tick(pause); ; do() {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+	}
+}
+
+func (r *run) serveHooks(ctx context.Context, listener net.Listener) {
+	var environ []string
+	if r.agent.PrivateAs != "" {
+		environ = []string{r.agent.PrivateAs + "=" + r.privateDir()}
+	}
+	const mostAtOnce = 32 // each may hold 16 MiB
+	turns := make(chan struct{}, mostAtOnce)
+	for {
+		conn, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil { // there is no descriptor to spare
+			time.Sleep(time.Second / 10)
+			continue
+		}
+		r.hooked.Store(true)
+		turns <- struct{}{}
+		go func() {
+			defer func() { conn.Close(); <-turns }()
+			r.Hooks.Serve(ctx, conn, r.Session, environ)
+		}()
+	}
+}
