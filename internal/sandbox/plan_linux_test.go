@@ -28,7 +28,7 @@ func TestLandlockAloneGuardsWhatItCan(t *testing.T) {
 		"sh", "-c", "cat plain store/key store/key.pub; echo x >plain; echo x >store/new; echo new >project/new; cat project/new plain store/new",
 	}}
 	launch := &Launch{owner: s}
-	err := launch.viaSecondStage(cmd, func() (*view, error) { return v, nil })
+	err := launch.viaSecondStage(cmd, func() (*view, error) { return v, nil }, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
