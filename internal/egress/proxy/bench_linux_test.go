@@ -1,22 +1,63 @@
 package proxy
 
 import (
+	"bufio"
 	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"io"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
-	"runtime/debug"
+	"os/exec"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/herma-guard/herma/internal/analyze/urls"
 )
+
+// TestMain makes this program a proxy for loopback if a benchmark asks, so that its memory can be told apart.
+func TestMain(m *testing.M) {
+	dir := os.Getenv("PROXY_BENCH_DIR")
+	if dir == "" {
+		os.Exit(m.Run())
+	}
+	p := must(New(Options{
+		Allowed: func() urls.Endpoints { return hosts("127.0.0.1") }, Admit: func(context.Context, urls.Endpoint) error { return nil },
+		Bindings: []Binding{{Name: "SHOP_TOKEN", Value: shopKey, Hosts: hosts(os.Getenv("PROXY_BENCH_BOUND"))}},
+	}))
+	must(p.Environ(nil, Inside{Dir: dir}))
+	fmt.Println("ready")
+	go func() { _ = p.Serve(must(net.FileListener(os.NewFile(3, "listener")))) }()
+	_, _ = io.Copy(io.Discard, os.Stdin)
+}
+
+// apart starts that proxy in place of the rig's own.
+func apart(b *testing.B, r *rig, bound string) (pid int, roots *x509.CertPool) {
+	listener, dir := listen(b).(*net.TCPListener), b.TempDir()
+	cmd := exec.Command(os.Args[0])
+	cmd.Env = []string{"PROXY_BENCH_DIR=" + dir, "PROXY_BENCH_BOUND=" + bound, "SSL_CERT_FILE=" + r.env["NODE_EXTRA_CA_CERTS"]}
+	cmd.ExtraFiles, r.address = []*os.File{must(listener.File())}, listener.Addr().String()
+	stdin, stdout := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
+	must(0, cmd.Start())
+	b.Cleanup(func() { stdin.Close(); _ = cmd.Wait() })
+	must(bufio.NewReader(stdout).ReadString('\n'))
+	roots = x509.NewCertPool()
+	roots.AppendCertsFromPEM(must(os.ReadFile(dir + "/roots.pem")))
+	return cmd.Process.Pid, roots
+}
 
 // BenchmarkDownload reports the proxy's throughput as a share of a direct connection's.
 func BenchmarkDownload(b *testing.B) {
 	const size, chunk = 256 << 20, 256 << 10
-	for name, request := range map[string]string{"tunnel": "", "plain-http": "GET http://files.test/ HTTP/1.1\r\nHost: files.test\r\nConnection: close\r\n\r\n"} {
+	for name, head := range map[string]string{"tunnel": "", "plain-http": "GET http://SERVER/ HTTP/1.1\r\nHost: SERVER\r\nConnection: close\r\n\r\n"} {
 		b.Run(name, func(b *testing.B) {
-			r := newRig(b).start("files.test")
+			r := newRig(b)
+			apart(b, r, "shop.test")
 			server := r.serveTCP("files.test:80", func(conn net.Conn) {
 				data := make([]byte, chunk)
 				_, _ = conn.Read(data)
@@ -24,11 +65,11 @@ func BenchmarkDownload(b *testing.B) {
 				for range size / chunk {
 					_, _ = conn.Write(data)
 				}
-			})
+			}).Addr().String()
 			download := func(conn net.Conn) time.Duration {
 				defer conn.Close()
 				start := time.Now()
-				fmt.Fprint(conn, cmp.Or(request, "send"))
+				fmt.Fprint(conn, cmp.Or(strings.ReplaceAll(head, "SERVER", server), "send"))
 				if n, _ := io.CopyBuffer(struct{ io.Writer }{io.Discard}, struct{ io.Reader }{conn}, make([]byte, 100<<10)); n < size { // curl's buffer
 					b.Fatalf("got %d bytes", n)
 				}
@@ -36,9 +77,9 @@ func BenchmarkDownload(b *testing.B) {
 			}
 			var direct, proxied time.Duration
 			for b.Loop() {
-				direct += download(must(net.Dial("tcp", server.Addr().String())))
-				if request == "" {
-					proxied += download(r.tunnelTo("files.test:80"))
+				direct += download(must(net.Dial("tcp", server)))
+				if head == "" {
+					proxied += download(r.tunnelTo(server))
 				} else {
 					proxied += download(must(net.Dial("tcp", r.address)))
 				}
@@ -49,24 +90,29 @@ func BenchmarkDownload(b *testing.B) {
 	}
 }
 
-// BenchmarkConnections reports the resident memory of this process, with both far ends in it, while 1,000 tunnels are open.
+// BenchmarkConnections reports the proxy's peak memory with 1,000 TLS connections open, each of which has fetched 32 KiB.
 func BenchmarkConnections(b *testing.B) {
-	for b.Loop() {
-		debug.FreeOSMemory()
-		r := newRig(b).bind("SHOP_TOKEN", shopKey, "shop.test").start("echo.test")
-		r.serveTCP("echo.test:7", func(conn net.Conn) {
-			_, _ = io.CopyBuffer(struct{ io.Writer }{conn}, struct{ io.Reader }{conn}, make([]byte, 1024))
+	for name, isBound := range map[string]bool{"tunnelled": false, "opened": true} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				r := newRig(b)
+				server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 32<<10)) }))
+				server.TLS = &tls.Config{Certificates: []tls.Certificate{*must(r.site.leaf("127.0.0.1"))}}
+				server.StartTLS()
+				b.Cleanup(server.Close)
+				address := server.Listener.Addr().String()
+				pid, roots := apart(b, r, map[bool]string{true: address, false: "shop.test"}[isBound])
+				for range 1000 {
+					conn := tls.Client(r.tunnelTo(address), &tls.Config{ServerName: "127.0.0.1", RootCAs: roots})
+					fmt.Fprintf(conn, "GET / HTTP/1.1\r\nHost: %s\r\n\r\n", address)
+					want(b, reply(http.ReadResponse(bufio.NewReader(conn), nil)), "200 ") //nolint:bodyclose // reply does
+				}
+				_, peak, _ := strings.Cut(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)))), "VmHWM:")
+				var kibibytes float64
+				must(fmt.Sscan(peak, &kibibytes))
+				b.ReportMetric(kibibytes*1024/1e6, "peak-MB")
+			}
 		})
-		data := make([]byte, 32<<10)
-		for range 1000 {
-			conn := r.tunnelTo("echo.test:7")
-			must(conn.Write(data))
-			must(io.ReadFull(conn, data))
-		}
-		var pages, resident int
-		must(fmt.Sscan(string(must(os.ReadFile("/proc/self/statm"))), &pages, &resident))
-		b.ReportMetric(float64(resident*os.Getpagesize())/1e6, "resident-MB")
-		r.Close()
 	}
 }
 

@@ -127,47 +127,61 @@ func (p *Proxy) newTransport(ctx context.Context, first *stream) *http.Transport
 
 // pass sends one request on its route, and the reply back.
 func (p *Proxy) pass(w http.ResponseWriter, r *http.Request, way *route, transport http.RoundTripper) {
-	r = r.Clone(context.WithValue(r.Context(), routeKey{}, way))
 	if r.URL.Opaque != "" || r.Method == http.MethodConnect {
 		http.Error(w, "herma: the request has no path", http.StatusBadRequest)
 		return
 	}
-	if r.TLS != nil {
-		r.URL.Scheme = "https"
-	} else if r.URL.Scheme != "https" {
-		r.URL.Scheme = "http"
-	}
-	named, _ := urls.ParseEndpoint(withPort(&url.URL{Scheme: r.URL.Scheme, Host: r.Host}))
-	if r.URL.Host = way.to.String(); way.upstream != nil && named == way.to && !strings.HasPrefix(r.Host, way.to.Host) {
-		r.Host = r.URL.Host // so that the next proxy reads the name as the policy did
-	}
+	r, named := aim(r, way)
 	masks, err := p.keys.unlock(r, way.to, named)
 	if err != nil {
 		fail(w, err)
 		return
 	}
 	reverse := httputil.ReverseProxy{
-		Transport: transport, FlushInterval: -1, BufferPool: buffers{}, ErrorLog: quiet,
-		Rewrite: func(request *httputil.ProxyRequest) {
-			request.Out.URL.RawQuery = r.URL.RawQuery // ReverseProxy drops what it cannot parse, and these headers
-			for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
-				if values, ok := r.Header[name]; ok {
-					request.Out.Header[name] = values
-				}
-			}
-		},
+		Transport: transport, Rewrite: keepAsSent, FlushInterval: -1, BufferPool: buffers{}, ErrorLog: quiet,
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			status, text := explain(err)
 			http.Error(w, masks.text(text), status)
 		},
 	}
 	_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/2 always is
+	w.Header()["Content-Type"] = nil                     // net/http would guess one
 	if masks != nil {
 		askReadable(r.Header)
-		reverse.ModifyResponse, w = masks.response, maskedHeaders{w, masks}
+		reverse.ModifyResponse = masks.response
+		reverse.ServeHTTP(maskedHeaders{w, masks}, r)
+		return
 	}
-	w.Header()["Content-Type"] = nil // net/http would guess one
-	reverse.ServeHTTP(w, r)
+	var long bulk
+	reverse.ModifyResponse = long.take
+	reverse.ServeHTTP(w, long.watch(r))
+	long.send(w)
+}
+
+// aim returns a request that goes along a route whatever it says, and the endpoint that its Host header names.
+func aim(r *http.Request, way *route) (*http.Request, urls.Endpoint) {
+	r = r.Clone(context.WithValue(r.Context(), routeKey{}, way))
+	if r.TLS != nil {
+		r.URL.Scheme = "https"
+	} else if r.URL.Scheme != "https" {
+		r.URL.Scheme = "http"
+	}
+	written := url.URL{Scheme: r.URL.Scheme, Host: r.Host}
+	named, _ := urls.ParseEndpoint(withPort(&written))
+	if r.URL.Host = way.to.String(); way.upstream != nil && named == way.to && written.Hostname() != way.to.Host {
+		r.Host = r.URL.Host // so that the next proxy reads the name as the policy did
+	}
+	return r, named
+}
+
+// keepAsSent puts back what ReverseProxy drops.
+func keepAsSent(r *httputil.ProxyRequest) {
+	r.Out.URL.RawQuery = r.In.URL.RawQuery
+	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
+		if values, ok := r.In.Header[name]; ok {
+			r.Out.Header[name] = values
+		}
+	}
 }
 
 type buffers struct{}

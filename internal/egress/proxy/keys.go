@@ -70,6 +70,7 @@ func (keys keyring) unlock(r *http.Request, to, named urls.Endpoint) (masks, err
 			hide = append(hide, k.masks...)
 		}
 	}
+	r.Header.Del("Proxy-Authorization")
 	isSigned := r.Header.Get("Authorization") != ""
 	for _, k := range keys {
 		if k.standsIn([]byte(r.RequestURI)) {
@@ -100,7 +101,6 @@ func (keys keyring) unlock(r *http.Request, to, named urls.Endpoint) (masks, err
 
 // fill replaces the placeholder in headers, and reports whether it was there.
 func (k *key) fill(header http.Header) (found bool) {
-	header.Del("Proxy-Authorization")
 	for name, values := range header {
 		for i, value := range values {
 			values[i] = strings.ReplaceAll(value, k.placeholder, k.Value)

@@ -87,6 +87,30 @@ func TestTunnelCarriesAnyStream(t *testing.T) {
 	}
 }
 
+func TestLongPlainDownloadsArriveWhole(t *testing.T) {
+	r, _ := shopRig(t, hello)
+	data := make([]byte, 2*bulkSize+1)
+	must(rand.Read(data))
+	r.serve("docs.test", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Length", fmt.Sprint(len(data)))
+		if r.URL.Path == "/cut" {
+			_, _ = w.Write(data[:bulkSize])
+		} else {
+			_, _ = w.Write(data)
+		}
+	})
+	for _, protocol := range []string{"http", "socks5"} {
+		client := r.client(protocol)
+		for _, path := range []string{"/", "/again", "/cut", "/"} {
+			if got := reply(client.Get("http://docs.test" + path)); path == "/cut" { //nolint:bodyclose // reply does
+				want(t, got, "unexpected EOF")
+			} else if got != "200 "+string(data) {
+				t.Errorf("%s %s: got %d bytes: %.50q", protocol, path, len(got), got)
+			}
+		}
+	}
+}
+
 func TestBytesSentWithTheConnectAreKept(t *testing.T) {
 	r := newRig(t).start("echo.test")
 	r.serveTCP("echo.test:7", func(conn net.Conn) { _, _ = io.Copy(conn, conn) })

@@ -27,7 +27,9 @@ func (s *stream) Read(p []byte) (int, error) {
 		return s.Conn.Read(p)
 	}
 	n := copy(p, s.pending)
-	s.pending = s.pending[n:]
+	if s.pending = s.pending[n:]; len(s.pending) == 0 {
+		s.pending = nil // frees the buffer
+	}
 	return n, nil
 }
 
@@ -38,7 +40,7 @@ func (s *stream) peek() error {
 	}
 	buffer := make([]byte, 4<<10)
 	n, err := io.ReadAtLeast(s.Conn, buffer, 1)
-	s.pending = buffer[:n]
+	s.pending = bytes.Clone(buffer[:n])
 	return err
 }
 
@@ -138,7 +140,7 @@ func relay(a, b *stream) {
 // pour splices only while data flows in bulk. A splice holds a pipe of 1 MiB while it waits,
 // and 64 of those use up what Linux allows a user, after which all of the user's pipes shrink.
 func pour(to net.Conn, from *stream) error {
-	buffer := make([]byte, 8<<10)
+	buffer := make([]byte, 4<<10)
 	for {
 		n, err := from.Read(buffer)
 		if n > 0 {
