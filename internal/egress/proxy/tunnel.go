@@ -64,6 +64,7 @@ type client struct {
 }
 
 func newClient(ctx context.Context, conn net.Conn) *client {
+	unpace(conn)
 	c := &client{stream: stream{Conn: conn}}
 	c.ctx, c.cancel = context.WithCancel(ctx)
 	context.AfterFunc(c.ctx, func() { conn.Close() })
