@@ -2,6 +2,7 @@ package config
 
 import (
 	"maps"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -160,6 +161,9 @@ func substitute(text string, budget *int, resolve func(string) (string, bool)) (
 
 // DotenvValue returns a variable's value in a .env file, or "". A reference sees only that file's variables.
 func DotenvValue(path, name string) (string, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() { // a Python environment
+		return "", nil
+	}
 	f, err := readFile(path)
 	if err != nil {
 		return "", err

@@ -68,7 +68,8 @@ func registriesOf(current *gate.Gate) *registry.Registries {
 	return registry.Find(machine)
 }
 
-// bind finds each bound variable's hosts, and its value: in the environment, or else in the project's .env.
+// bind finds each bound variable's hosts, and its value: in the environment or, if the user has bound it, in the project's .env.
+// An agent that lacks a key is not to spend the project's.
 func bind(current *gate.Gate, extra map[string][]string) ([]proxy.Binding, error) {
 	configured := current.Config.Security.Egress.Credentials
 	names := slices.AppendSeq(slices.Collect(maps.Keys(configured)), maps.Keys(extra))
@@ -83,7 +84,7 @@ func bind(current *gate.Gate, extra map[string][]string) ([]proxy.Binding, error
 		if own := os.Getenv(name); own != "" && extra[name] != nil {
 			value = own // a wrapped agent's key, not the one that herma's .env holds under that name
 		}
-		if project := current.Paths.Project; value == "" && project != "" {
+		if project := current.Paths.Project; value == "" && project != "" && configured[name] != nil {
 			if value, err = config.DotenvValue(filepath.Join(project, ".env"), name); err != nil {
 				return nil, err
 			}

@@ -198,6 +198,25 @@ func TestProxyBindsKeysOfTheEnvironmentAndTheProject(t *testing.T) {
 	r.want("localhost:4001", "SHOP_TOKEN holds a placeholder", inside["SHOP_TOKEN"])
 }
 
+func TestProxyLeavesTheProjectsKeyAloneUnlessBound(t *testing.T) {
+	for _, file := range []string{".env", ".env/pyvenv.cfg"} {
+		c := newConfined(t, `security: {egress: {credentials: {SHOP_TOKEN: [shop.test]}}}`)
+		dir := c.options.Session.Dir
+		name := filepath.Join(dir, file)
+		if err := errors.Join(os.Mkdir(dir+"/.git", 0o700), os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte("MODEL_KEY=bank9qw2er5ty8ui"), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		p, err := New(c.options).Proxy(nil, map[string][]string{"MODEL_KEY": {"llm.test"}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer p.Close()
+		if pairs, _ := p.Environ(nil, proxy.Inside{Dir: t.TempDir()}); strings.Contains(fmt.Sprint(pairs), "MODEL_KEY") {
+			t.Errorf("%s: %q", file, pairs)
+		}
+	}
+}
+
 func TestProxyNamesABadEntry(t *testing.T) {
 	for _, entry := range []string{"https://docs.test", "docs.test/path", "docs.test:0", "*", "*.10.0.0.1", "10.0.0.0/8"} {
 		c := newConfined(t, fmt.Sprintf("security: {egress: {allow: [%q]}}", entry))

@@ -14,9 +14,13 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/herma-guard/herma/internal/analyze/urls"
 )
+
+// firstLasts is how long a tunnel's connection waits for its first request. A server soon drops one that stays silent.
+const firstLasts = 2 * time.Second
 
 type (
 	clientKey struct{}
@@ -99,6 +103,11 @@ func fail(w http.ResponseWriter, err error) {
 func (p *Proxy) newTransport(ctx context.Context, first *stream) *http.Transport {
 	var unused atomic.Pointer[stream]
 	unused.Store(first)
+	time.AfterFunc(firstLasts, func() {
+		if conn := unused.Swap(nil); conn != nil {
+			conn.Close()
+		}
+	})
 	// An upstream proxy is sent plain requests as they are, since many refuse a tunnel to port 80.
 	upstream := func(ctx context.Context) *url.URL {
 		if first != nil {

@@ -5,10 +5,12 @@ import (
 	"bytes"
 	"compress/gzip"
 	"compress/zlib"
+	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/textproto"
@@ -19,6 +21,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"github.com/coder/websocket"
 	"github.com/klauspost/compress/zstd"
@@ -85,6 +88,18 @@ func TestTLSIsOpenedOnlyForBoundHosts(t *testing.T) {
 			t.Errorf("the authority's certificate for %s: %v", host, err)
 		}
 	}
+}
+
+func TestTunnelThatIsOpenedEarlyStillWorks(t *testing.T) {
+	r, placeholder := shopRig(t, shop)
+	silent := r.serveTCP("shop.test:443", func(net.Conn) { time.Sleep(firstLasts) })
+	conn := tls.Client(r.tunnelTo("shop.test:443"), &tls.Config{ServerName: "shop.test", RootCAs: r.client("http").Transport.(*http.Transport).TLSClientConfig.RootCAs})
+	must(0, conn.Handshake())
+	time.Sleep(firstLasts + firstLasts/2)
+	silent.Close()
+	r.serve("shop.test", shop)
+	fmt.Fprintf(conn, "GET / HTTP/1.1\r\nHost: shop.test\r\nAuthorization: Bearer %s\r\n\r\n", placeholder)
+	want(t, reply(http.ReadResponse(bufio.NewReader(conn), nil)), "200 welcome") //nolint:bodyclose // reply does
 }
 
 func TestUpstreamCertificateIsVerified(t *testing.T) {

@@ -148,6 +148,9 @@ func (b *maskedBody) Read(p []byte) (int, error) {
 	for b.settled == 0 && b.err == nil {
 		var n int
 		n, b.err = b.from.Read(p)
+		if len(b.held) == 0 && b.masks.apply(p[:n]) == n {
+			return n, b.err
+		}
 		b.held = append(b.held, p[:n]...)
 		if b.settled = b.masks.apply(b.held); b.err == io.EOF {
 			b.settled = len(b.held)
