@@ -21,6 +21,8 @@ type Reach struct {
 	Keys    map[string][]string
 	Environ []string
 	Keep    []string // secret variables that it gets as they are
+	// Writable are the folders that it can change besides the project and the temp folders.
+	Writable []string
 }
 
 // Outlet is a proxy, fitted to a sandbox that has no other network.
@@ -38,7 +40,7 @@ func (s *Session) OpenOutlet(reach Reach) (*Outlet, error) {
 		return nil, err
 	}
 	o := &Outlet{}
-	if o.Proxy, err = s.Proxy(reach.Hosts, reach.Keys); err != nil {
+	if o.Proxy, err = s.Proxy(reach.Hosts, reach.Keys, reach.Writable...); err != nil {
 		return nil, err
 	}
 	if len(reach.Keys)+len(cfg.Security.Egress.Credentials) > 0 {

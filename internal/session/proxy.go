@@ -29,7 +29,8 @@ const (
 
 // Proxy returns the proxy for one run of a confined program. Each endpoint is a call of this session.
 // allowed and bindings add to security.egress.allow and .credentials, and are written as those are.
-func (s *Session) Proxy(allowed []string, bindings map[string][]string) (*proxy.Proxy, error) {
+// writable are the folders that the program can change besides the usual ones. No tool in them is asked for its registry.
+func (s *Session) Proxy(allowed []string, bindings map[string][]string, writable ...string) (*proxy.Proxy, error) {
 	current, err := s.Gate()
 	if err != nil {
 		return nil, err
@@ -37,7 +38,7 @@ func (s *Session) Proxy(allowed []string, bindings map[string][]string) (*proxy.
 	if _, err := current.Endpoints(); err != nil {
 		return nil, err
 	}
-	n := &network{session: s, registries: registriesOf(current), seen: map[urls.Endpoint]visit{}}
+	n := &network{session: s, registries: registriesOf(current, writable), seen: map[urls.Endpoint]visit{}}
 	if n.hosts, err = urls.ParseEndpoints(allowed); err != nil {
 		return nil, err
 	}
@@ -55,13 +56,14 @@ func (s *Session) Proxy(allowed []string, bindings map[string][]string) (*proxy.
 	return proxy.New(options)
 }
 
-func registriesOf(current *gate.Gate) *registry.Registries {
+func registriesOf(current *gate.Gate, writable []string) *registry.Registries {
 	env, home := current.Config.Env, current.Paths.Home
 	machine := registry.Machine{Environ: env.All(), Home: home, Project: current.Paths.Project}
 	if machine.Project == "" && current.Session.Dir != home {
 		machine.Project = current.Session.Dir
 	}
 	machine.Writable = []string{"/tmp", "/var/tmp", "/dev/shm", env.Get("TMPDIR"), env.Get("XDG_CACHE_HOME"), env.Get("GOMODCACHE")}
+	machine.Writable = slices.Concat(machine.Writable, writable, current.Paths.SafeRoots)
 	for _, cache := range []string{".cache", "Library/Caches", ".npm", "go/pkg", ".cargo/registry", ".cargo/git"} {
 		machine.Writable = append(machine.Writable, filepath.Join(home, cache))
 	}

@@ -139,7 +139,7 @@ func (r *run) prepare(guard *session.Session) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	reach := session.Reach{Hosts: slices.Clone(r.AllowHosts), Keys: map[string][]string{}, Environ: r.Environ, Keep: r.config.Terminal.EnvPassthrough}
+	reach := session.Reach{Hosts: slices.Clone(r.AllowHosts), Keys: map[string][]string{}, Environ: r.Environ, Keep: r.config.Terminal.EnvPassthrough, Writable: r.tree.Writable}
 	if err := r.agent.addReach(&reach, r.getenv); err != nil {
 		return nil, err
 	}

@@ -95,7 +95,7 @@ func readRoots(files []string) []byte {
 	var read []string
 	for _, name := range systemBundles {
 		if data, err := os.ReadFile(name); err == nil {
-			roots, read = append(data, '\n'), []string{name}
+			roots, read = slices.Concat(data, []byte("\n")), []string{name}
 			break
 		}
 	}

@@ -19,7 +19,7 @@ func (r *rig) run(t *testing.T, program string, args ...string) string {
 		backendtest.Skip(t, program+" is not installed")
 	}
 	cmd := exec.CommandContext(t.Context(), program, args...)
-	cmd.Env, cmd.Dir = append(r.inside, "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0", "npm_config_update_notifier=false"), t.TempDir()
+	cmd.Env, cmd.Dir = append([]string{"GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0", "npm_config_update_notifier=false"}, r.inside...), t.TempDir()
 	output, _ := cmd.CombinedOutput()
 	return string(output)
 }

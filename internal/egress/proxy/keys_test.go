@@ -73,7 +73,7 @@ func TestTLSIsOpenedOnlyForBoundHosts(t *testing.T) {
 	r, placeholder := shopRig(t, hello)
 	r.serve("docs.test", shop)
 	for host, issuer := range map[string]*authority{"shop.test": r.authority, "docs.test": r.site} {
-		response := must(r.client("socks5").Get("https://" + host))
+		response := must(r.client("socks5").Get("https://" + host)) //nolint:bodyclose // it is, past must
 		response.Body.Close()
 		if err := response.TLS.PeerCertificates[0].CheckSignatureFrom(issuer.certificate); err != nil || response.ProtoMajor != 2 {
 			t.Errorf("%s, over %s: %v", host, response.Proto, err)
@@ -142,7 +142,7 @@ func TestStreamIsMaskedAndNotHeldBack(t *testing.T) {
 			}
 		})
 		go func() { next <- "data: one " + shopKey[:17] }()
-		response := must(r.client("http").Get("https://shop.test"))
+		response := must(r.client("http").Get("https://shop.test")) //nolint:bodyclose // it is, past must
 		from := bufio.NewReader(response.Body)
 		want(t, must(from.ReadString('e')), "data: one") // while the server still waits
 		next <- shopKey[17:] + "\n"

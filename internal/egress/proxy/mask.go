@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"compress/zlib"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -152,7 +153,7 @@ func (b *maskedBody) Read(p []byte) (int, error) {
 			return n, b.err
 		}
 		b.held = append(b.held, p[:n]...)
-		if b.settled = b.masks.apply(b.held); b.err == io.EOF {
+		if b.settled = b.masks.apply(b.held); errors.Is(b.err, io.EOF) {
 			b.settled = len(b.held)
 		}
 	}

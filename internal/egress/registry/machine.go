@@ -49,12 +49,12 @@ func (m *Machine) read(name string) string {
 
 // isWithin reports whether a path, as written or through its links, is in one of some folders.
 func isWithin(name string, dirs ...string) bool {
-	real := paths.Resolve(name, true)
+	resolved := paths.Resolve(name, true)
 	return slices.ContainsFunc(dirs, func(dir string) bool {
 		below := func(name, dir string) bool {
 			rest, err := filepath.Rel(dir, name)
 			return err == nil && filepath.IsLocal(rest)
 		}
-		return dir != "" && (below(name, dir) || below(real, paths.Resolve(dir, true)))
+		return dir != "" && (below(name, dir) || below(resolved, paths.Resolve(dir, true)))
 	})
 }
