@@ -43,7 +43,7 @@ func (s *Session) OpenOutlet(reach Reach) (*Outlet, error) {
 	if o.Proxy, err = s.Proxy(reach.Hosts, reach.Keys, reach.Writable...); err != nil {
 		return nil, err
 	}
-	if len(reach.Keys)+len(cfg.Security.Egress.Credentials) > 0 {
+	if o.HasKeys() {
 		cache := filepath.Join(cfg.Home.Dir, "cache")
 		if err = atomicfile.MkdirAll(cache, 0o700); err == nil {
 			o.Dir, err = os.MkdirTemp(cache, "proxy-")

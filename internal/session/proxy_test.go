@@ -225,3 +225,16 @@ func TestProxyNamesABadEntry(t *testing.T) {
 		}
 	}
 }
+
+func TestOutletHasAFolderForAMirrorsPassword(t *testing.T) {
+	const mirror = "PIP_INDEX_URL=https://ann:m1rr0rPass9word@mirror.test/simple"
+	outlet, err := New(newConfined(t, "", mirror).options).OpenOutlet(Reach{Environ: []string{mirror}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer outlet.Close()
+	inside := strings.Join(outlet.Environ, "\n")
+	if outlet.Dir == "" || !strings.Contains(inside, "SSL_CERT_FILE="+outlet.Dir) || !strings.Contains(inside, "@mirror.test/simple") || strings.Contains(inside, "m1rr0r") {
+		t.Errorf("with the folder %q:\n%s", outlet.Dir, inside)
+	}
+}

@@ -18,6 +18,9 @@ type Inside struct {
 	Keep    []string // secret variables that are passed on as they are, unless they are bound
 }
 
+// HasKeys reports whether any variable is bound, and so whether [Inside.Dir] is needed.
+func (p *Proxy) HasKeys() bool { return len(p.keys) > 0 }
+
 // Environ returns the NAME=value pairs for a confined program: environ without its secrets,
 // a placeholder for each bound variable, and what leads tools to the proxy and has them trust it.
 func (p *Proxy) Environ(environ []string, inside Inside) ([]string, error) {
@@ -30,7 +33,7 @@ func (p *Proxy) Environ(environ []string, inside Inside) ([]string, error) {
 		set[name], set[strings.ToLower(name)] = value, value
 	}
 	set["npm_config_proxy"], set["npm_config_https_proxy"] = set["HTTP_PROXY"], set["HTTP_PROXY"] // over a proxy in .npmrc, which is out of reach
-	if p.authority != nil {
+	if p.HasKeys() {
 		bundle := filepath.Join(inside.Dir, "roots.pem")
 		if err := os.WriteFile(bundle, p.authority.bundle(), 0o644); err != nil {
 			return nil, err
