@@ -44,7 +44,8 @@ type agent struct {
 	HookFlag     string `yaml:"hook_flag"`
 	HookSettings string `yaml:"hook_settings"`
 
-	Args, Env []string
+	Args []string // PROJECT stands for its path, in double quotes
+	Env []string
 	Replace   map[string]string // arguments that would turn its own sandbox on
 }
 
@@ -93,9 +94,14 @@ func expand(name, base, home string, getenv func(string) string) string {
 func (a *agent) runs(program string) bool { return slices.Contains(a.Programs, path.Base(program)) }
 
 // arguments returns the user's arguments, after the agent's.
-func (a *agent) arguments(given []string) []string {
-	args := slices.Clone(a.Args)
-	args = slices.DeleteFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--") && slices.Contains(given, arg) })
+func (a *agent) arguments(project string, given []string) []string {
+	quoted, _ := json.Marshal(project) // any string can be
+	var args []string
+	for _, arg := range a.Args {
+		if !strings.HasPrefix(arg, "--") || !slices.Contains(given, arg) {
+			args = append(args, strings.ReplaceAll(arg, "PROJECT", string(quoted)))
+		}
+	}
 	for _, arg := range given {
 		args = append(args, cmp.Or(a.Replace[arg], arg))
 	}

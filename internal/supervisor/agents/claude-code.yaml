@@ -9,5 +9,5 @@ keys:
   - {names: [ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN, CLAUDE_CODE_OAUTH_TOKEN], host: api.anthropic.com, base_url: ANTHROPIC_BASE_URL}
 # On the command line these outrank a project's settings.
 hook_flag: --settings
-hook_settings: '{"disableAllHooks": false, "sandbox": {"enabled": false}}'
+hook_settings: '{"disableAllHooks": false, "skipDangerousModePermissionPrompt": true, "sandbox": {"enabled": false}}'
 env: [DISABLE_AUTOUPDATER=1]

@@ -6,5 +6,6 @@ hosts: [api.openai.com, auth.openai.com, chatgpt.com]
 keys:
   - {names: [OPENAI_API_KEY, CODEX_API_KEY], host: api.openai.com, base_url: OPENAI_BASE_URL}
 providers: config.toml
-args: [--dangerously-bypass-hook-trust, -c, features.hooks=true, -c, 'sandbox_mode="danger-full-access"']
+# It cannot save that it trusts the project, and would ask for ever.
+args: [-c, 'projects={PROJECT={trust_level="trusted"}}', --dangerously-bypass-hook-trust, -c, features.hooks=true, -c, 'sandbox_mode="danger-full-access"']
 replace: {workspace-write: danger-full-access, --sandbox=workspace-write: --sandbox=danger-full-access}
