@@ -220,6 +220,32 @@ func TestWrapPublishesAPort(t *testing.T) {
 	}
 }
 
+func TestWrapTakesSSHThroughTheProxy(t *testing.T) {
+	u := wrapUser(t, "git", "ssh")
+	if u == nil {
+		return
+	}
+	server, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	greeting := make(chan string, 1)
+	go func() {
+		defer close(greeting)
+		if conn, err := server.Accept(); err == nil {
+			line, _ := bufio.NewReader(conn).ReadString('\n')
+			greeting <- line
+			conn.Close()
+		}
+	}()
+	u.env = append(u.env, "GIT_SSH_COMMAND=ssh -F none")
+	// With no port named, none is forwarded.
+	out, _ := u.run("", bin+"/herma", "wrap", "--allow-host", "127.0.0.1", "--", "git", "ls-remote", "ssh://"+server.Addr().String()+"/a")
+	if server.Close(); !strings.HasPrefix(<-greeting, "SSH-2.0") {
+		t.Errorf("ssh did not reach the server: %s", out)
+	}
+}
+
 func TestWrapIsAShellsJob(t *testing.T) {
 	u := wrapUser(t, "bash")
 	if u == nil {

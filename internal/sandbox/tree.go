@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"path"
 	"runtime"
 	"slices"
 	"strings"
@@ -92,6 +93,7 @@ func (p *planner) guardTree() {
 			continue
 		}
 		p.cover(found, confine.ReadOnly)
+		p.links[path.Dir(found.path)] = true // or another folder could take its place
 		if p.from[found.path] = p.locate(swap.From).path; swap.Writable {
 			p.loosen(found.path)
 			p.access[found.path] = confine.Writable

@@ -3,7 +3,6 @@ package urls
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -26,9 +25,10 @@ func ParseEndpoint(text string) (Endpoint, error) {
 }
 
 func parseEndpoint(text string) (Endpoint, bool) {
-	host, port, err := net.SplitHostPort(text)
+	host, port, hasPort := splitPort(text)
 	var number uint64
-	if err != nil {
+	var err error
+	if !hasPort {
 		host = strings.TrimSuffix(strings.TrimPrefix(text, "["), "]")
 	} else if number, err = strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
 		return Endpoint{}, false
@@ -38,7 +38,21 @@ func parseEndpoint(text string) (Endpoint, bool) {
 	return Endpoint{host, uint16(number)}, err == nil || isName(host)
 }
 
-func (e Endpoint) String() string { return net.JoinHostPort(e.Host, strconv.Itoa(int(e.Port))) }
+// splitPort stands in for net.SplitHostPort, since herma-hook does not link that package.
+func splitPort(text string) (host, port string, ok bool) {
+	if rest, bracketed := strings.CutPrefix(text, "["); bracketed {
+		return strings.Cut(rest, "]:")
+	}
+	host, port, ok = strings.Cut(text, ":")
+	return host, port, ok && !strings.Contains(port, ":")
+}
+
+func (e Endpoint) String() string {
+	if strings.Contains(e.Host, ":") {
+		return fmt.Sprintf("[%s]:%d", e.Host, e.Port)
+	}
+	return fmt.Sprintf("%s:%d", e.Host, e.Port)
+}
 
 // Endpoints are those that may be reached. A Port of 0 stands for every port, and a Host of *.name for the names below it.
 type Endpoints []Endpoint
