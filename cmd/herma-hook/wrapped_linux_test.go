@@ -64,6 +64,7 @@ func TestWrappedClaudeCode(t *testing.T) {
 		u.write("project/.claude/settings.local.json", `{"disableAllHooks":true}`)
 		u.write(".hermes/.env", "ANTHROPIC_API_KEY=made-up-private\n")
 		u.write("project/.env", "SHOP_TOKEN="+shopToken+"\n")
+		u.herma("hook", "install", "claude-code") // were it to run twice, one answer would not do
 		shell := runner("Bash", "command")
 		script := append(u.wrappedStory(shell, login, settings), step(shell("cat .env; exit 4"), u.lastResult("REDACTED", "exit code 4")))
 		u.env = append(u.env, "ANTHROPIC_BASE_URL="+u.serveModel("/v1/messages", anthropic, script), "ANTHROPIC_API_KEY="+modelKey, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")

@@ -17,7 +17,7 @@ import (
 const askTimeout = 20 * time.Second
 
 // offline keeps a tool that is only asked a question from fetching anything.
-var offline = []string{"GOTOOLCHAIN=local", "COREPACK_ENABLE_NETWORK=0", "RUSTUP_AUTO_INSTALL=0", "npm_config_update_notifier=false", "npm_config_logs_max=0"}
+var offline = []string{"GOTOOLCHAIN=local", "COREPACK_ENABLE_NETWORK=0", "RUSTUP_AUTO_INSTALL=0", "npm_config_update_notifier=false", "npm_config_logs_max=0", "npm_config_cache=" + os.DevNull}
 
 func (m *Machine) askNPM() urls.Endpoints {
 	return endpointsIn(m.ask("npm", "config", "get", "registry"))
