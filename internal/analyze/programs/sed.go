@@ -83,7 +83,7 @@ func (p *invocation) sedReaches(command byte, operand word.Word) {
 	case command == 'w' || command == 'W':
 		p.Affect(Effect{Kind: Overwrite, Target: operand})
 	default:
-		p.Affect(Effect{Kind: Read, Target: operand})
+		p.printUnknown(p.input([]word.Word{operand}, false))
 	}
 }
 
