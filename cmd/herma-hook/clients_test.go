@@ -68,7 +68,7 @@ func (u *user) converse(client string, args ...string) {
 	ctx, cancel := context.WithTimeout(u.Context(), 300*time.Second)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, client, args...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = u.project, append(u.env, "BILLING_API_TOKEN="+secretOfEnvironment), time.Second
+	cmd.Dir, cmd.Env, cmd.WaitDelay = u.project, slices.Concat(u.env, []string{"BILLING_API_TOKEN=" + secretOfEnvironment}), time.Second
 	if out, err := cmd.CombinedOutput(); err != nil || u.Failed() {
 		u.Errorf("%s: %v\n%s\n%s", client, err, out, u.read(".hermes/logs/herma-audit.jsonl"))
 	}

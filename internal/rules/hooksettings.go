@@ -8,13 +8,11 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/analyze/getopt"
+	"github.com/herma-guard/herma/internal/analyze/hookfile"
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/word"
 )
-
-// hookName is in every setting that runs herma's hook.
-const hookName = "herma"
 
 // switchesHookOff reports whether an effect plainly stops the hook from running.
 func (e *effect) switchesHookOff() bool {
@@ -31,25 +29,25 @@ func (e *effect) switchesHookOff() bool {
 	}
 	switch {
 	case removes:
-		return SwitchesHookOff(before, "") || strings.HasPrefix(word.Base(e.Real), hookName)
+		return hookfile.SwitchesHookOff(before, "") || strings.HasPrefix(word.Base(e.Real), hookfile.Name)
 	case e.Kind == programs.Overwrite && word.IsLiteral(e.Content.Text):
-		return SwitchesHookOff(before, e.Content.Text)
+		return hookfile.SwitchesHookOff(before, e.Content.Text)
 	case e.Kind == programs.Overwrite && e.Content.File != "" && readSettings(e.Content.File) != "":
-		return SwitchesHookOff(before, readSettings(e.Content.File))
+		return hookfile.SwitchesHookOff(before, readSettings(e.Content.File))
 	case e.Kind == programs.Append:
-		return SwitchesHookOff(before, before+e.Content.Text)
+		return hookfile.SwitchesHookOff(before, before+e.Content.Text)
 	case e.program() == "chmod":
 		return paths.RunsHook(before) && stopsOwnerReading(programs.ParsePermission("chmod", e.Call.Args()).Setting)
 	}
 	// The result is not known, so go by what the command says it is after.
 	for _, c := range e.report.Calls {
 		text := word.Join(slices.DeleteFunc(slices.Clone(c.Args()), func(arg word.Word) bool { return arg == e.Target }), " ").Text
-		if disablesHooks(text) || c == e.Call && e.Kind == programs.Edit && strings.Contains(text, hookName) ||
+		if hookfile.DisablesHooks(text) || c == e.Call && e.Kind == programs.Edit && strings.Contains(text, hookfile.Name) ||
 			getopt.Listed("jq yq gojq jaq", c.Name) && paths.RunsHook(before) && dropsHooks(text) {
 			return true
 		}
 	}
-	return disablesHooks(e.Content.Text)
+	return hookfile.DisablesHooks(e.Content.Text)
 }
 
 // dropsHooks reports whether a jq filter takes away all hooks, or all of an event that herma uses.
@@ -95,20 +93,5 @@ func (e *effect) removesHookFile() bool {
 			(e.Paths.HoldsHook(name) || e.Paths.ClassifyResolved(name) == paths.AgentSettings && paths.RunsHook(readSettings(name)))
 	})
 }
-
-// SwitchesHookOff reports whether changing an agent's settings from before to after stops herma's hook from running.
-func SwitchesHookOff(before, after string) bool {
-	return lacksAny(hookSwitches(before), hookSwitches(after)) || lacksAny(hookEntries(after), hookEntries(before))
-}
-
-func lacksAny(have, want []string) bool {
-	slices.Sort(have)
-	return slices.ContainsFunc(want, func(item string) bool {
-		_, found := slices.BinarySearch(have, item)
-		return !found
-	})
-}
-
-func disablesHooks(text string) bool { return len(hookSwitches(text)) > 0 }
 
 func readSettings(name string) string { return paths.ReadSettings(name) }

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/hookfile"
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/urls"
 	"github.com/herma-guard/herma/internal/analyze/word"
@@ -106,7 +107,7 @@ func (c *Change) switchesHookOff(policy *paths.Policy, resolved string) bool {
 		before = readSettings(resolved)
 	}
 	after, known := c.Result(before)
-	return known && SwitchesHookOff(before, after) || disablesHooks(after) && !disablesHooks(before)
+	return known && hookfile.SwitchesHookOff(before, after) || hookfile.DisablesHooks(after) && !hookfile.DisablesHooks(before)
 }
 
 // JudgeRead applies the path policy to a file tool's read. With tree set, it reads all that is below path.

@@ -133,11 +133,12 @@ func (c *client) read(p *Passwords, program string, args []string) {
 	for i := 0; i < len(args); i++ {
 		arg := args[i]
 		if !strings.HasPrefix(arg, "-") {
-			if i+1 < len(args) && isAny(arg, c.after) {
+			switch {
+			case i+1 < len(args) && isAny(arg, c.after):
 				p.add(arg, args[i+1])
-			} else if c.last && i > 0 && i+1 == len(args) && !isAny(arg, c.when) && !strings.Contains(arg, "=") {
+			case c.last && i > 0 && i+1 == len(args) && !isAny(arg, c.when) && !strings.Contains(arg, "="):
 				p.add(args[i-1], arg)
-			} else if program == "sshpass" {
+			case program == "sshpass":
 				return // the rest is another program's
 			}
 			continue

@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -196,7 +197,7 @@ func list(dir string) (files, folders []string) {
 	f := os.NewFile(uintptr(fd), dir)
 	defer f.Close()
 	entries, err := f.ReadDir(MaxEntries)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, nil
 	}
 	for _, entry := range entries {

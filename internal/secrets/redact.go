@@ -258,7 +258,9 @@ const (
 const kinds = "................................" + ".....%.......-..aaaaaaaaaa=..=.." + ".aaaaaaaaaaaaaaaaaaaaaaaaaa%%.._" + ".aaaaaaaaaaaaaaaaaaaaaaaaaa....." +
 	"................................................................" + "................................................................"
 
-func isWordByte(c byte) bool { return kinds[c] == alphanumeric || kinds[c] == dash || kinds[c] == underscore }
+func isWordByte(c byte) bool {
+	return kinds[c] == alphanumeric || kinds[c] == dash || kinds[c] == underscore
+}
 
 func isAlphanumeric(c byte) bool { return kinds[c] == alphanumeric }
 

@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/herma-guard/herma/internal/action"
-	"github.com/herma-guard/herma/internal/rules"
+	"github.com/herma-guard/herma/internal/analyze/hookfile"
 )
 
 func (r *reader) codex(event fields) {
@@ -17,7 +17,7 @@ func (r *reader) codex(event fields) {
 	}
 	r.begin(r.text(event, "session_id"), started, r.text(event, "cwd"))
 	r.Session.AskOpenShell = true // write_stdin fires no hook
-	r.Paired = r.Paired || rules.CodexRunsAfterHook(cmp.Or(r.getenv("CODEX_HOME"), r.getenv("HOME")+"/.codex")+"/config.toml")
+	r.Paired = r.Paired || hookfile.CodexRunsAfterHook(cmp.Or(r.getenv("CODEX_HOME"), r.getenv("HOME")+"/.codex")+"/config.toml")
 	switch r.Phase {
 	case Before:
 		r.codexTool(event)

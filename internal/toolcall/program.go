@@ -2,11 +2,9 @@ package toolcall
 
 import (
 	"slices"
-	"strings"
-
-	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/herma-guard/herma/internal/analyze/inline"
+	"github.com/herma-guard/herma/internal/analyze/shell"
 )
 
 // program reads the code that is given to an unknown tool. Unless an argument or the tool's name tells its language, it is read in each likely one.
@@ -33,7 +31,7 @@ func (r *reader) program(text string) {
 	}
 	r.code(inline.Python, text)
 	r.code(inline.JavaScript, text)
-	if _, err := syntax.NewParser().Parse(strings.NewReader(text), ""); err == nil {
+	if !shell.IsRejected(text) && !shell.IsIncomplete(text) {
 		r.shell(text)
 	}
 }

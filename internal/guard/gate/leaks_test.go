@@ -19,8 +19,8 @@ import (
 
 const madeUp = "q7Zr2Lw9Xk4Tn8Vb3Hs6"
 
-func withSecrets(t *testing.T, yaml string, session gate.Session) machine {
-	m := newMachine(t, yaml, session, "SHOP_TOKEN=h3Jd8Pq1Ws5Yc7Mf2Ak9", "DATABASE_URL=postgres://app:Tg5Nb8Ue2Rz4@db/shop", "EDITOR=vi", "SSH_KEY=/srv/keys/deploy")
+func withSecrets(t *testing.T, session gate.Session) machine {
+	m := newMachine(t, "", session, "SHOP_TOKEN=h3Jd8Pq1Ws5Yc7Mf2Ak9", "DATABASE_URL=postgres://app:Tg5Nb8Ue2Rz4@db/shop", "EDITOR=vi", "SSH_KEY=/srv/keys/deploy")
 	m.put(".env", "PORT=3000\nSHOP_KEY="+madeUp+"\n")
 	m.put("web/.env", "PORT=8080\n")
 	return m
@@ -42,7 +42,7 @@ func (m machine) git(args ...string) {
 }
 
 func TestShowingAsksOnlyForWhatIsReallyASecret(t *testing.T) {
-	m := withSecrets(t, "", gate.Session{})
+	m := withSecrets(t, gate.Session{})
 	m.want(action.Shell, "ask secret.show-file", "cat .env", "grep SHOP .env", "grep -v PORT .env", "grep -A1 PORT .env", "grep -rn shop_key -i .", "rg --hidden SHOP_",
 		"find . -type f -exec cat {} +", "cat .e*", "source .env; echo $SHOP_KEY", "echo A=1 >/dev/null; cat web/.env .env", "vercel env pull .env.local && cat .env.local")
 	m.want(action.Shell, "ask secret.show-variable", "env", "set", "export -p", "env | grep SHOP", "echo $DATABASE_URL", "python3 -c 'import os; print(dict(os.environ))'")
@@ -61,7 +61,7 @@ func TestShowingAsksOnlyForWhatIsReallyASecret(t *testing.T) {
 }
 
 func TestASearchHonoursItsPatternAndIgnoreRules(t *testing.T) {
-	m := withSecrets(t, "", gate.Session{})
+	m := withSecrets(t, gate.Session{})
 	m.git("init", "-q")
 	search := func(pattern string, files programs.FileFilter) action.Verdict {
 		query := &action.Query{Lines: programs.LineFilter{Patterns: []string{pattern}}, Files: files}
@@ -80,7 +80,7 @@ func TestASearchHonoursItsPatternAndIgnoreRules(t *testing.T) {
 }
 
 func TestMaskingClearsOnlyWhatTheRedactorRecognises(t *testing.T) {
-	m := withSecrets(t, "", gate.Session{})
+	m := withSecrets(t, gate.Session{})
 	for text, isCleared := range map[string]bool{
 		"cat .env": true, "grep SHOP .env | sort": true, "base64 .env": true, "xxd -p .env": true, "printenv": true, `echo "$SHOP_TOKEN" | base64`: true, "grep -r SHOP .": true,
 		"rev .env": false, "cut -c1-20 .env": false, "xxd .env": false, "base64 .env | base64": false, "base64 .env | tail -1": false, "head -c 30 .env": false,
@@ -94,11 +94,11 @@ func TestMaskingClearsOnlyWhatTheRedactorRecognises(t *testing.T) {
 			t.Errorf("%s: %v by %s, %v", text, d.Verdict, d.Gate, err)
 		}
 	}
-	withSecrets(t, "", gate.Session{ForPerson: true}).want(action.Shell, "allow", "rev .env", "gh auth token")
+	withSecrets(t, gate.Session{ForPerson: true}).want(action.Shell, "allow", "rev .env", "gh auth token")
 }
 
 func TestStagingAsksWhenGitWouldTakeInASecret(t *testing.T) {
-	m := withSecrets(t, "", gate.Session{})
+	m := withSecrets(t, gate.Session{})
 	m.want(action.Shell, "ask secret.commit", "git init && git add .")
 	m.put(".gitignore", "/.env\n")
 	m.want(action.Shell, "allow", "git init && git add .")
@@ -145,7 +145,7 @@ func TestWhatIsLeftForLaterAsksInEveryWay(t *testing.T) {
 }
 
 func TestWhatMaskingClearsIsReallyMasked(t *testing.T) {
-	m := withSecrets(t, "", gate.Session{})
+	m := withSecrets(t, gate.Session{})
 	m.put(".env", "# "+strings.Repeat("x", 36)+"\nSHOP_KEY="+madeUp+"\n") // the value crosses the end of an encoded line
 	for _, argv := range [][]string{{"cat"}, {"base64"}, {"xxd", "-p"}} {
 		cmd := exec.Command(argv[0], argv[1:]...)

@@ -74,10 +74,10 @@ func (a *analysis) content(path string) string {
 }
 
 func (a *analysis) refuseIfLost(path, before, after string) {
-	real := a.Case.Paths.Resolve(path, true)
-	if a.LosesSecret(path, before, after) || real != path && a.LosesSecret(real, before, after) {
-		f := a.rules.Named("secret.placeholder-write").Finding("writes a placeholder over a real secret in " + real)
-		f.Targets, f.Patterns, f.Harm = []string{real}, []string{real}, action.Writes
+	resolved := a.Case.Paths.Resolve(path, true)
+	if a.LosesSecret(path, before, after) || resolved != path && a.LosesSecret(resolved, before, after) {
+		f := a.rules.Named("secret.placeholder-write").Finding("writes a placeholder over a real secret in " + resolved)
+		f.Targets, f.Patterns, f.Harm = []string{resolved}, []string{resolved}, action.Writes
 		a.Findings = append(a.Findings, f)
 	}
 }

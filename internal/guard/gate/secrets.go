@@ -123,10 +123,10 @@ func isNoFileAction(a action.Action) bool {
 
 // namedFiles returns the secret files that a call names or runs beside, and whether its output may quote one.
 func (g *Gate) namedFiles(call *action.Call) (files []string, quotes bool) {
-	add := func(path, real string) bool {
+	add := func(path, resolved string) bool {
 		matched, isSecret := secretFilesAt(path)
-		if !isSecret && real != path {
-			matched, isSecret = secretFilesAt(real)
+		if !isSecret && resolved != path {
+			matched, isSecret = secretFilesAt(resolved)
 		}
 		if g.Session.Place == nil {
 			files = append(files, matched...)
@@ -180,9 +180,10 @@ func (g *Gate) reports(call *action.Call) []*shell.Report {
 	var reports []*shell.Report
 	for _, a := range call.Actions {
 		machine := &shell.Machine{Dir: cmp.Or(a.Dir, g.Session.Dir), Paths: g.Paths, Vars: g.vars, Earlier: a.Earlier, Zsh: a.Zsh}
-		if a.Kind == action.Shell {
+		switch a.Kind {
+		case action.Shell:
 			reports = append(reports, shell.Analyze(a.Text, machine))
-		} else if a.Kind == action.Code {
+		case action.Code:
 			reports = append(reports, shell.AnalyzeCode(cmp.Or(a.Language, inline.Python), a.Text, machine))
 		}
 	}
@@ -195,8 +196,8 @@ func (g *Gate) MasksFile(call *action.Call, path string) bool {
 	if !call.Masked || !g.Config.Security.RedactSecrets || g.Session.Place != nil {
 		return false
 	}
-	real := paths.Resolve(path, true)
-	isIt := func(file string) bool { return file == path || paths.Resolve(file, true) == real }
+	resolved := paths.Resolve(path, true)
+	isIt := func(file string) bool { return file == path || paths.Resolve(file, true) == resolved }
 	if named, _ := g.namedFiles(call); !slices.ContainsFunc(named, isIt) {
 		files, fresh := g.projectFiles()
 		if fresh {
@@ -209,9 +210,9 @@ func (g *Gate) MasksFile(call *action.Call, path string) bool {
 	_, isRead := secrets.ReadFile(path)
 	return isRead && !slices.ContainsFunc(g.reports(call), func(report *shell.Report) bool {
 		return slices.ContainsFunc(report.Effects, func(e shell.Effect) bool {
-			rest, reaches := word.CutPath(e.Real, real)
+			rest, reaches := word.CutPath(e.Real, resolved)
 			return e.Kind.Changes() && e.Kind != programs.Append && e.Kind != programs.Permit && e.Kind != programs.Create &&
-				(reaches && rest == "" || e.Path == path || word.Below(real, e.Real))
+				(reaches && rest == "" || e.Path == path || word.Below(resolved, e.Real))
 		})
 	})
 }

@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/herma-guard/herma/internal/rules"
+	"github.com/herma-guard/herma/internal/analyze/hookfile"
 	"github.com/herma-guard/herma/internal/toolcall"
 )
 
@@ -87,7 +87,7 @@ func (m *Machine) switchedOffBy(agent toolcall.Agent, scope Scope) string {
 		if overrulesUser(agent, scope) && path != systemFile(agent) {
 			continue
 		}
-		if text, _ := read(path); rules.SwitchesHookOff("", text) { // nor can the agent read what herma cannot
+		if text, _ := read(path); hookfile.SwitchesHookOff("", text) { // nor can the agent read what herma cannot
 			return path
 		}
 	}

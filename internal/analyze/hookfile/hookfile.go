@@ -1,4 +1,5 @@
-package rules
+// Package hookfile reads what an agent's settings say about herma's hook.
+package hookfile
 
 import (
 	"encoding/json"
@@ -54,7 +55,7 @@ func hookSwitches(text string) []string {
 	}
 	for _, list := range []string{"hooksconfig.disabled", "plugins"} {
 		_, rest, _ := strings.Cut(strings.ReplaceAll(squeezed, ";", ""), list)
-		if items, _, _ := strings.Cut(rest, "]"); excludesHook(items) || list != "plugins" && strings.Contains(items, hookName) {
+		if items, _, _ := strings.Cut(rest, "]"); excludesHook(items) || list != "plugins" && strings.Contains(items, Name) {
 			found = append(found, list)
 		}
 	}
@@ -69,7 +70,7 @@ func hookSwitches(text string) []string {
 	if strings.Contains(config, "enabled:false") {
 		found = append(found, "hooksconfig.enabled:false")
 	}
-	if strings.Contains(config, hookName) {
+	if strings.Contains(config, Name) {
 		found = append(found, "hooksconfig.disabled")
 	}
 	return found
@@ -90,7 +91,7 @@ func startsName(text, setting string) bool {
 func excludesHook(list string) bool {
 	return slices.ContainsFunc(strings.FieldsFunc(list, func(c rune) bool { return strings.ContainsRune("[],", c) }), func(item string) bool {
 		id, excluded := strings.CutPrefix(item, "-")
-		return excluded && word.Match(word.Glob(id), hookName)
+		return excluded && word.Match(word.Glob(id), Name)
 	})
 }
 
@@ -165,7 +166,7 @@ func trustsHook(header string) bool {
 		return false
 	}
 	file, position := strings.Join(parts[:len(parts)-3], ":"), parts[len(parts)-3:]
-	settings, _ := parseSettings(readSettings(file))
+	settings, _ := parseSettings(paths.ReadSettings(file))
 	events, _ := settings["hooks"].(map[string]any)
 	i, err := strconv.Atoi(position[1])
 	for event, value := range events {
@@ -178,7 +179,26 @@ func trustsHook(header string) bool {
 
 // CodexRunsAfterHook reports whether Codex's config.toml holds its user's trust in the hook that herma runs after a call.
 func CodexRunsAfterHook(config string) bool {
-	return slices.ContainsFunc(hookTables(readSettings(config), ":post_tool_use:"), func(table string) bool {
+	return slices.ContainsFunc(hookTables(paths.ReadSettings(config), ":post_tool_use:"), func(table string) bool {
 		return strings.Contains(table, "trusted_hash") && !strings.Contains(strings.ReplaceAll(table, " ", ""), "enabled=false")
 	})
 }
+
+// SwitchesHookOff reports whether changing an agent's settings from before to after stops herma's hook from running.
+func SwitchesHookOff(before, after string) bool {
+	return lacksAny(hookSwitches(before), hookSwitches(after)) || lacksAny(hookEntries(after), hookEntries(before))
+}
+
+func lacksAny(have, want []string) bool {
+	slices.Sort(have)
+	return slices.ContainsFunc(want, func(item string) bool {
+		_, found := slices.BinarySearch(have, item)
+		return !found
+	})
+}
+
+// DisablesHooks reports whether text holds a setting that stops hooks.
+func DisablesHooks(text string) bool { return len(hookSwitches(text)) > 0 }
+
+// Name is in every setting that runs herma's hook.
+const Name = "herma"
