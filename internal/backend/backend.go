@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/herma-guard/herma/internal/sandbox/need"
 	"github.com/herma-guard/herma/internal/sandbox/door"
 )
 
@@ -58,5 +59,6 @@ type Command struct {
 	Unprotect  []string // absolute, literal paths to open for reading and writing
 	Unconfined bool     // run outside the sandbox
 
+	Needs need.Set // what it is seen to need; Unprotect is added to that
 	Doors *door.Set // its ways out of a local sandbox that has no network
 }

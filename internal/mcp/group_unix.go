@@ -31,7 +31,7 @@ func startGroup(server *exec.Cmd) (*group, error) {
 		return nil, fmt.Errorf("starting its watchdog: %w", err)
 	}
 	g := &group{leader: leader, lifeline: lifeline}
-	server.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: leader.Process.Pid}
+	server.SysProcAttr.Setpgid, server.SysProcAttr.Pgid = true, leader.Process.Pid
 	if err := server.Start(); err != nil {
 		g.kill()
 		return nil, err

@@ -30,6 +30,9 @@ func (l *Launch) Explain(output string) string {
 				return "the sandbox was the cause: " + reason
 			}
 		}
+		if reason := l.missedKey(lower, files); reason != "" {
+			vague = "the sandbox was probably the cause: " + reason
+		}
 		switch {
 		case strings.Contains(lower, `"no new privileges" flag`):
 			return "the sandbox was the cause: no program can gain privileges inside it"
@@ -61,7 +64,7 @@ func (l *Launch) Guess(command string) string {
 func (l *Launch) restriction(name string, pins []string, refused bool) string {
 	access := l.view.at(name)
 	if _, err := os.Lstat(name); access == confine.Hidden && err == nil && !l.view.shows(name) {
-		return fmt.Sprintf("%q is hidden from commands", name)
+		return fmt.Sprintf("%q is hidden from commands", name) + l.howToShare(name)
 	}
 	switch {
 	case !refused:

@@ -1,7 +1,8 @@
 package sandbox
 
 import (
-	"encoding/binary"
+"crypto/rand"
+"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/herma-guard/herma/internal/sandbox/need"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
 	"github.com/herma-guard/herma/internal/sandbox/door"
 	"github.com/herma-guard/herma/internal/setting"
@@ -26,24 +28,28 @@ type Launch struct {
 	reply *os.File // from the second stage, if there is one
 	line  *line    // to it, if the command has doors
 
+	label  string
+	sentry *Sentry
+	keeper *keeper
+
 	planning  sync.WaitGroup
 	unplanned error
 }
 
 // Wrap changes cmd, whose Dir, Env and SysProcAttr are set, to start inside
-// the sandbox with the approved paths open. The process that it starts becomes
+// the sandbox with what it needs. The process that it starts becomes
 // the command, or with a Tree its parent. The caller closes cmd's ExtraFiles, and the Launch.
 //
 // At the level off it does nothing and returns nil.
-func (s *Sandbox) Wrap(cmd *exec.Cmd, approved []string, doors *door.Set) (*Launch, error) {
+func (s *Sandbox) Wrap(cmd *exec.Cmd, needs need.Set, doors *door.Set) (*Launch, error) {
 	if doors != nil && (s.kernel.namespaces == noNamespaces || !s.options.NoNetwork) {
 		return nil, fmt.Errorf("%w: security.egress needs terminal.sandbox on, and Linux's namespaces", ErrUnavailable)
 	}
 	if s.status.Level == setting.SandboxOff {
 		return nil, nil
 	}
-	launch, env := &Launch{dir: cmd.Dir, home: s.options.Paths.Home, owner: s}, cmd.Env
-	plan := func() (*view, error) { return s.plan(env, approved) }
+	launch, env := &Launch{dir: cmd.Dir, home: s.options.Paths.Home, owner: s, label: "-" + rand.Text()}, cmd.Env
+	plan := func() (*view, error) { return launch.plan(env, needs) }
 	var err error
 	if !s.kernel.seatbelt {
 		err = launch.viaSecondStage(cmd, plan, doors)
@@ -52,6 +58,7 @@ func (s *Sandbox) Wrap(cmd *exec.Cmd, approved []string, doors *door.Set) (*Laun
 		cmd.Path = sandboxExec
 	}
 	if err != nil {
+		launch.Close()
 		return nil, fmt.Errorf("preparing the sandbox: %w", err)
 	}
 	return launch, nil
@@ -63,7 +70,7 @@ func (l *Launch) viaSecondStage(cmd *exec.Cmd, plan func() (*view, error), doors
 		return errors.New("a variable or an argument holds a NUL byte")
 	}
 	s := l.owner
-	spec := &confine.Spec{Loopback: s.options.NoNetwork, Dir: cmd.Dir, Program: cmd.Path, Args: cmd.Args, Env: cmd.Environ()}
+	spec := &confine.Spec{Label: l.label, Loopback: s.options.NoNetwork, Dir: cmd.Dir, Program: cmd.Path, Args: cmd.Args, Env: cmd.Environ()}
 	if s.kernel.namespaces == oneUser {
 		spec.UserMap, spec.GroupMap = sameID(os.Geteuid()), sameID(os.Getegid())
 	}
@@ -142,10 +149,38 @@ func (l *Launch) Err() error {
 	return fmt.Errorf("the sandbox could not be set up, so the command has not run: %s", reason)
 }
 
+// keep comes before any placeholder is made.
+func (l *Launch) keep(sentry *Sentry) (err error) {
+	if l.sentry = sentry; l.owner.kernel.namespaces != noNamespaces {
+		l.keeper, err = startKeeper(l.label, l.home, sentry)
+	}
+	return err
+}
+
+// SetAside renames what the command, which has ended, has left to act later, and returns the new names.
+func (l *Launch) SetAside() []string {
+	if l == nil {
+		return nil
+	}
+	if l.planning.Wait(); l.sentry == nil {
+		return nil
+	}
+	sentry := l.sentry
+	l.sentry = nil
+	sentry.Close()
+	return sentry.SetAside
+}
+
 // Close releases the launch, which may be nil.
 func (l *Launch) Close() {
-	if l != nil && l.reply != nil {
-		l.planning.Wait()
+	if l == nil {
+		return
+	}
+	if l.SetAside(); l.keeper != nil {
+		l.keeper.finish(&l.owner.lingering)
+		l.keeper = nil
+	}
+	if l.reply != nil {
 		l.reply.Close()
 		l.line.close()
 	}

@@ -4,22 +4,62 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
 )
 
 // A mount needs something to cover, so a protected path that is missing gets an
-// empty stand-in. It is never removed: that would uncover the path for every
-// command that still runs, and for what those left in the background.
+// empty stand-in. Removing it would uncover the path for every command that still
+// runs, so each holds a shared lock on the home, and the last one out sweeps.
+
+// placeholderMark tells a stand-in from the user's own: no tool makes a private file sticky.
+const placeholderMark = fs.ModeSticky
+
+const emptyJSON = "{}\n"
+
+// markFor leaves herma's own folders unmarked, so that they stay.
+func markFor(entry paths.Entry) fs.FileMode {
+	if ownAccess(entry.Class) != confine.Writable {
+		return 0
+	}
+	return placeholderMark
+}
+
+// sweep removes a home's placeholders. One that has been filled becomes the user's.
+func sweep(home string) {
+	files, marked := disk{}, map[string]fs.FileInfo{}
+	for _, entry := range paths.New(paths.Options{Home: home}).Protected() {
+		if entry.Class == paths.AgentSettings { // a wrapped agent's mount points bear the same mark
+			continue
+		}
+		for name := entry.Path; word.Below(name, path.Clean(home)); name = path.Dir(name) {
+			if found := files.locate(name); found.is(placeholderMark) && found.info.Mode().Perm()&0o077 == 0 {
+				marked[found.path] = found.info
+			}
+		}
+	}
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(marked))) {
+		info := marked[name]
+		isEmpty := info.IsDir() || info.Size() == 0 || info.Size() == int64(len(emptyJSON)) && paths.ReadSettings(name) == emptyJSON
+		if !isEmpty || os.Remove(name) != nil {
+			_ = os.Chmod(name, info.Mode().Perm()) // else the next sweep tries again
+		}
+	}
+}
 
 // wantsPlaceholder spares the user folders for tools that they do not have.
 func (p *planner) wantsPlaceholder(entry paths.Entry, missing place) bool {
 	switch entry.Class {
+	case paths.AgentSettings:
+		return false // the sentry looks after it
 	case paths.UserProtected:
 		return false // nothing says whether it is to be a file or a folder
 	case paths.OwnSecret, paths.OwnState:
@@ -27,7 +67,7 @@ func (p *planner) wantsPlaceholder(entry paths.Entry, missing place) bool {
 			return false
 		}
 	default:
-		if !p.isDotfile(entry.Path) || p.wouldShadow(entry.Path) {
+		if entry.Cache || !p.isDotfile(entry.Path) || p.wouldShadow(entry.Path) {
 			return false
 		}
 	}
@@ -62,7 +102,11 @@ func (p *planner) reserveHomes() {
 	for _, home := range p.policy.AllHermesHomes() {
 		found := p.locate(home)
 		if found.info == nil && p.at(found.path) == confine.Writable && p.policy.Classify(path.Dir(home)) != paths.SystemConfig {
-			p.makePlaceholder(found, true)
+			mark := placeholderMark
+			if slices.Contains(p.policy.HermesHomes, home) {
+				mark = 0
+			}
+			p.makePlaceholder(found, true, mark)
 		}
 	}
 }
@@ -76,7 +120,7 @@ func (p *planner) reserveIn(dir string) {
 			continue
 		}
 		if entry.Class == paths.Credential && !entry.Cache || ownAccess(entry.Class) == confine.Writable && !entry.Dir && emptyIsHarmless(entry.Path) {
-			p.makePlaceholder(found, entry.Dir)
+			p.makePlaceholder(found, entry.Dir, placeholderMark)
 		}
 	}
 }
@@ -85,11 +129,11 @@ func (p *planner) reserveIn(dir string) {
 // known_hosts and authorized_keys over databases and keyrings.
 func emptyIsHarmless(name string) bool { return path.Ext(name) == "" }
 
-func (p *planner) makePlaceholder(missing place, dir bool) place {
+func (p *planner) makePlaceholder(missing place, dir bool, mark fs.FileMode) place {
 	if p.kernel.namespaces == noNamespaces || p.tree != nil {
 		return missing
 	}
-	err := create(missing.path, dir)
+	err := create(missing.path, dir, mark)
 	// What this process cannot create, the command cannot either.
 	if err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS) &&
 		!errors.Is(err, syscall.ENOTDIR) && !errors.Is(err, syscall.ELOOP) {
@@ -101,10 +145,10 @@ func (p *planner) makePlaceholder(missing place, dir bool) place {
 }
 
 // create makes a private folder or file, and its parents.
-func create(name string, dir bool) error {
+func create(name string, dir bool, mark fs.FileMode) error {
 	parent, err := os.Stat(path.Dir(name))
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = create(path.Dir(name), true); err == nil {
+		if err = create(path.Dir(name), true, mark); err == nil {
 			parent, err = os.Stat(path.Dir(name))
 		}
 	}
@@ -112,9 +156,9 @@ func create(name string, dir bool) error {
 		return err
 	}
 	if dir {
-		err = os.Mkdir(name, 0o700)
+		err = os.Mkdir(name, 0o700|mark)
 	} else {
-		err = createFile(name)
+		err = createFile(name, mark)
 	}
 	if errors.Is(err, fs.ErrExist) {
 		return nil // another command was quicker
@@ -126,13 +170,13 @@ func create(name string, dir bool) error {
 	return err
 }
 
-func createFile(name string) error {
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+func createFile(name string, mark fs.FileMode) error {
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600|mark)
 	if err != nil {
 		return err
 	}
 	if path.Ext(name) == ".json" {
-		_, err = file.WriteString("{}\n")
+		_, err = file.WriteString(emptyJSON)
 	}
 	return errors.Join(err, file.Close())
 }

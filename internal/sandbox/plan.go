@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/herma-guard/herma/internal/sandbox/need"
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
@@ -22,16 +23,18 @@ type planner struct {
 	entries   []paths.Entry
 	workspace bool
 	tree      *Tree
+	needs     need.Set
 	approved  []string // with links resolved
 	errs      []error
 }
 
-func (s *Sandbox) plan(env, approved []string) (*view, error) {
+func (l *Launch) plan(env []string, needs need.Set) (*view, error) {
+	s := l.owner
 	p := &planner{
 		view: newView(confine.Writable), disk: disk{}, kernel: s.kernel, policy: s.options.Paths,
-		entries: s.options.Paths.Protected(), workspace: s.options.Level == setting.SandboxWorkspace, tree: s.options.Tree,
+		entries: s.options.Paths.Protected(), workspace: s.options.Level == setting.SandboxWorkspace, tree: s.options.Tree, needs: needs,
 	}
-	if err := p.resolveApproved(approved); err != nil {
+	if err := p.resolveApproved(needs.Approved); err != nil {
 		return nil, err
 	}
 	if p.workspace {
@@ -40,9 +43,14 @@ func (s *Sandbox) plan(env, approved []string) (*view, error) {
 	}
 	if p.tree != nil {
 		p.openTree()
+	} else if err := l.keep(p.guardLater()); err != nil {
+		return nil, err
 	}
 	p.reserveHomes()
 	p.guardCredentials()
+	if p.tree == nil {
+		p.showNpmSettings()
+	}
 	p.guardMachine("/dev")
 	for _, name := range p.approved {
 		p.open(name)
@@ -93,14 +101,14 @@ func (p *planner) guardCredentials() {
 		}
 	}
 	for _, entry := range p.entries {
-		if entry.Cache && !p.workspace {
+		if p.leavesOpen(entry) {
 			p.openCache(entry, stores)
 		}
 	}
 	for _, entry := range p.entries {
 		switch {
-		case entry.Cache && !p.workspace, slices.Contains(stores, entry.Path):
-		case entry.Class == paths.Credential && p.workspace:
+		case p.leavesOpen(entry), slices.Contains(stores, entry.Path):
+		case entry.Class == paths.Credential && p.hides(entry.Path):
 			p.guard(entry, confine.Hidden)
 		case entry.Class == paths.Credential, entry.Class == paths.CredentialSetting,
 			entry.Class == paths.AgentSettings, entry.Class == paths.UserProtected:
@@ -109,25 +117,29 @@ func (p *planner) guardCredentials() {
 	}
 }
 
+func (p *planner) leavesOpen(entry paths.Entry) bool {
+	return entry.Cache && !p.workspace && (entry.Class != paths.Credential || !p.hides(entry.Path))
+}
+
 func (p *planner) guardStore(entry paths.Entry) {
 	store, ok := p.guard(entry, confine.ReadOnly)
 	if !ok || !store.is(fs.ModeDir) {
 		return
 	}
 	accessTo := func(child string) confine.Access {
-		if p.workspace && p.classify(entry.Path, child) == paths.Credential {
+		if p.hides(path.Join(entry.Path, child)) && p.classify(entry.Path, child) == paths.Credential {
 			return confine.Hidden
 		}
 		return confine.ReadOnly
 	}
-	if p.workspace {
+	if p.hides(entry.Path) {
 		p.rebuild(store.path, accessTo)
 	}
 	// Keys are often links into a repository of dotfiles.
 	for _, child := range children(store.path) {
 		name := path.Join(entry.Path, child.Name())
-		isCache := func(e paths.Entry) bool { return e.Cache && e.Path == name }
-		if child.Type() == fs.ModeSymlink && (p.workspace || !slices.ContainsFunc(p.entries, isCache)) {
+		isCache := func(e paths.Entry) bool { return e.Path == name && p.leavesOpen(e) }
+		if child.Type() == fs.ModeSymlink && !slices.ContainsFunc(p.entries, isCache) {
 			p.cover(p.locate(name), accessTo(child.Name()))
 		}
 	}
@@ -142,8 +154,8 @@ func (p *planner) openCache(entry paths.Entry, stores []string) {
 		if cache.path != store.path+entry.Path[len(name):] || !store.is(fs.ModeDir) {
 			return // a link must not open what it points to
 		}
-		if cache.info == nil && (entry.Dir || emptyIsHarmless(entry.Path)) {
-			cache = p.makePlaceholder(cache, entry.Dir)
+		if cache.info == nil && !p.hides(name) && (entry.Dir || emptyIsHarmless(entry.Path)) {
+			cache = p.makePlaceholder(cache, entry.Dir, placeholderMark)
 		}
 		if cache.info != nil || p.kernel.seatbelt {
 			p.access[cache.path] = confine.Writable
@@ -203,7 +215,7 @@ func (p *planner) guard(entry paths.Entry, access confine.Access) (place, bool) 
 		return found, false
 	}
 	if found.info == nil && p.at(found.path) == confine.Writable && p.wantsPlaceholder(entry, found) {
-		found = p.makePlaceholder(found, entry.Dir)
+		found = p.makePlaceholder(found, entry.Dir, markFor(entry))
 	}
 	return found, p.cover(found, access)
 }

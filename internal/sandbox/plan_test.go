@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/herma-guard/herma/internal/sandbox/need"
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/setting"
@@ -41,10 +42,11 @@ func TestSeatbeltProfile(t *testing.T) {
 			`(deny file-read-data file-write* network-outbound (subpath "~/.hermes"))`,
 			`(allow file-read-data network-outbound (subpath "~/.hermes/config.yaml"))`,
 			`(deny file-write* (subpath "~/.hermes/config.yaml"))`,
-			`(allow file-write* (subpath "~/.hermes/skills"))`,
-			`(deny file-write* (subpath "~/.netrc"))`,
+			`(deny file-write* (subpath "~/.hermes/skills"))`,
+			`(deny file-read-data file-write* network-outbound (subpath "~/.netrc"))`,
 			`(deny file-write* (subpath "~/.ssh"))`,
 			`(allow file-write* (subpath "~/.ssh/known_hosts"))`,
+			`(deny file-write* (subpath "~/.zshenv"))`,
 			`(deny file-write-unlink (literal "~/.config"))`,
 		},
 		setting.SandboxWorkspace: {
@@ -59,7 +61,7 @@ func TestSeatbeltProfile(t *testing.T) {
 			kernel:  kernel{seatbelt: true}, status: Status{Level: level},
 		}
 		cmd := &exec.Cmd{Path: "/bin/bash", Args: []string{"bash", "-c", "true"}}
-		if _, err := s.Wrap(cmd, nil, nil); err != nil || cmd.Path != sandboxExec || !slices.Equal(cmd.Args[3:], []string{"/bin/bash", "-c", "true"}) {
+		if _, err := s.Wrap(cmd, need.Set{Keys: []string{home + "/.ssh"}}, nil); err != nil || cmd.Path != sandboxExec || !slices.Equal(cmd.Args[3:], []string{"/bin/bash", "-c", "true"}) {
 			t.Fatalf("%v, %v", cmd, err)
 		}
 		profile := strings.ReplaceAll(cmd.Args[2], home, "~")

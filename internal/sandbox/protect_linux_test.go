@@ -61,8 +61,7 @@ func TestMissingFilesCannotBeMade(t *testing.T) {
 			": >.hermes/profiles/work/auth.json", "mkdir -p .hermes/run && : >.hermes/run/config-extract.yaml", "mkdir -p .hermes/skills/.hub/x",
 			": >.ssh/authorized_keys", "echo x >.pgpass", "echo x >.git-credentials", "mkdir -p .kube && : >.kube/config",
 			"mkdir -p .config/gcloud && : >.config/gcloud/credentials.db", ": >.terraform.d/credentials.tfrc.json")
-		s.contains(s.read(".terraform.d/credentials.tfrc.json"), "{}")
-		for _, litter := range s.inHome([]string{".cargo", "Library", ".copilot"}) {
+		for _, litter := range s.inHome([]string{".cargo", "Library", ".copilot", ".kube", ".pgpass", ".config/gcloud", ".terraform.d/credentials.tfrc.json"}) {
 			if _, err := os.Stat(litter); err == nil {
 				s.Errorf("%s was made", litter)
 			}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/setting"
@@ -47,6 +48,8 @@ type Sandbox struct {
 	options Options
 	kernel  kernel
 	status  Status
+
+	lingering sync.Map // the lifelines of keepers whose commands have left something running
 }
 
 // kernel is what this machine offers.
@@ -119,6 +122,13 @@ func (k kernel) status(asked setting.Sandbox) Status {
 		return Status{Level: setting.SandboxOff, Note: fmt.Sprintf("the sandbox level is off, not %s: %s", asked, k.lack)}
 	}
 	return status
+}
+
+// Close lets what commands have left in the background outlive this process. Without it, that ends when this does.
+func (s *Sandbox) Close() {
+	for lifeline := range s.lingering.Range {
+		_, _ = lifeline.(*os.File).WriteString("\n") // the keeper may have just ended
+	}
 }
 
 // Status returns what is in force.

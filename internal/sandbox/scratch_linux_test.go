@@ -17,6 +17,7 @@ import (
 	"github.com/herma-guard/herma/internal/backend/local"
 	"github.com/herma-guard/herma/internal/sandbox"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
+"github.com/herma-guard/herma/internal/sandbox/need"
 	"github.com/herma-guard/herma/internal/setting"
 )
 
@@ -105,6 +106,7 @@ type scratch struct {
 	options local.Options
 	paths   paths.Options
 	env     []string
+	needs need.Set
 }
 
 func newScratch(t *testing.T, level setting.Sandbox) *scratch {
@@ -168,7 +170,8 @@ func (s *scratch) try(command backend.Command) (status int, output string, err e
 	if command.Stdout == nil {
 		command.Stdout, command.Stderr = &out, &out
 	}
-	command.Env = s.env
+	defer b.Close()
+	command.Env, command.Needs = s.env, s.needs
 	status, err = b.Run(s.Context(), command)
 	return status, out.String(), err
 }
@@ -218,7 +221,7 @@ func (s *scratch) contains(got, want string) {
 	}
 }
 
-func need(t *testing.T, programs ...string) {
+func require(t *testing.T, programs ...string) {
 	t.Helper()
 	for _, program := range programs {
 		if _, err := exec.LookPath(program); err != nil {

@@ -50,7 +50,7 @@ func newForTree(options Options) (*Sandbox, error) {
 func remedy(lack string) string {
 	switch {
 	case strings.Contains(lack, "apparmor"):
-		return "Give herma an AppArmor profile that allows userns, or run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
+		return "Install herma's .deb, which has an AppArmor profile that allows userns, or run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
 	case strings.Contains(lack, "unprivileged_userns_clone"):
 		return "Run: sudo sysctl kernel.unprivileged_userns_clone=1"
 	case strings.Contains(lack, "max_user_namespaces"):

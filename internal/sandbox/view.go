@@ -14,11 +14,12 @@ type view struct {
 	access map[string]confine.Access // holds "/"; the nearest path above a file decides
 	links  map[string]bool           // those that lead to a protected place
 	agent  string                    // the SSH agent's socket, which stays reachable
+	text   map[string]string         // what a copy holds, if not the whole file
 	from   map[string]string         // what is shown in place of a path
 }
 
 func newView(base confine.Access) *view {
-	return &view{access: map[string]confine.Access{"/": base}, links: map[string]bool{}, from: map[string]string{}}
+	return &view{access: map[string]confine.Access{"/": base}, links: map[string]bool{}, from: map[string]string{}, text: map[string]string{}}
 }
 
 func (v *view) at(name string) confine.Access {
@@ -57,7 +58,7 @@ func (v *view) rules() []confine.Rule {
 	var rules []confine.Rule
 	for _, name := range slices.Sorted(maps.Keys(v.access)) {
 		if name == "/" || v.access[name] != v.at(path.Dir(name)) || v.from[name] != "" {
-			rules = append(rules, confine.Rule{Path: name, Access: v.access[name], From: v.from[name]})
+			rules = append(rules, confine.Rule{Path: name, Access: v.access[name], From: v.from[name], Text: v.text[name]})
 		}
 	}
 	return rules

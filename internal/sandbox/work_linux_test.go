@@ -14,6 +14,7 @@ import (
 	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/backend/backendtest"
 	"github.com/herma-guard/herma/internal/sandbox"
+"github.com/herma-guard/herma/internal/sandbox/need"
 	"github.com/herma-guard/herma/internal/setting"
 )
 
@@ -21,6 +22,7 @@ const homeWork = `cd; echo a >new; sed -i s/a/b/ new .bashrc; mkdir -p dir/sub; 
 
 func TestOrdinaryWork(t *testing.T) {
 	onEachKernel(t, setting.SandboxProtect, func(s *scratch) {
+		s.needs = need.Set{Keys: []string{s.home}, Changes: s.inHome([]string{".bashrc", ".hermes/skills", ".hermes/profiles/work/skills"})}
 		s.works(homeWork)
 		s.works(`cd; cat .ssh/id_test .aws/credentials; echo host >>.ssh/known_hosts
 			for d in .kube/cache .docker/buildx .config/gcloud/logs .aws/cli/cache .hermes/skills .hermes/profiles/work/skills; do mkdir $d/new; done`)
@@ -46,15 +48,16 @@ func TestConformanceInWorkspace(t *testing.T) {
 const commit = "git init -q; git add .; git -c user.name=A -c user.email=a@example.com commit -qm first; "
 
 func TestGitCommit(t *testing.T) {
-	need(t, "git")
+	require(t, "git")
 	s := newScratch(t, setting.SandboxProtect)
+	s.needs.Changes = s.inHome([]string{".gitconfig"})
 	s.contains(s.works("git config --global core.abbrev 9; "+commit+"git log --oneline"), "first")
 	s = newScratch(t, setting.SandboxWorkspace)
 	s.contains(s.works(commit+"git log --oneline"), "first")
 }
 
 func TestGitCommitWhereTheRepositoryIsElsewhere(t *testing.T) {
-	need(t, "git")
+	require(t, "git")
 	const another = "echo x >>file; git -c user.name=A -c user.email=a@example.com commit -qam second"
 	for _, project := range []string{"linked", "outer/module"} {
 		s := newScratch(t, setting.SandboxProtect)
@@ -63,13 +66,14 @@ func TestGitCommitWhereTheRepositoryIsElsewhere(t *testing.T) {
 		s.works(another)
 		s.fails("echo x >~/project/file")
 		// A pointer that a command has written opens nothing.
+		s.needs.GitHooks = true
 		s.works("echo gitdir: ~/project/.git >.git")
 		s.fails("echo x >~/project/.git/new")
 	}
 }
 
 func TestGoBuild(t *testing.T) {
-	need(t, "go")
+	require(t, "go")
 	s := newScratch(t, setting.SandboxProtect)
 	s.write("project/go.mod", "module hello\n")
 	s.write("project/main.go", `package main; func main() { println("built") }`)
@@ -78,7 +82,7 @@ func TestGoBuild(t *testing.T) {
 }
 
 func TestNpmInstall(t *testing.T) {
-	need(t, "npm", "tar")
+	require(t, "npm", "tar")
 	s := newScratch(t, setting.SandboxProtect)
 	s.write("package/package.json", `{"name":"dep","version":"1.0.0"}`)
 	s.write("package/index.js", `console.log("installed")`)
@@ -126,11 +130,12 @@ func privateMounts() *syscall.SysProcAttr {
 }
 
 func TestGitOverSSH(t *testing.T) {
-	need(t, "git", "ssh", "/usr/sbin/sshd")
+	require(t, "git", "ssh", "/usr/sbin/sshd")
 	s := newScratch(t, setting.SandboxProtect)
 	s.write(".ssh/config", fmt.Sprintf("Host server\nHostName 127.0.0.1\nPort %d\nIdentityFile %[2]s/.ssh/id_ed25519\nIdentitiesOnly yes\n"+
 		"UserKnownHostsFile %[2]s/.ssh/known_hosts\nStrictHostKeyChecking accept-new\nBatchMode yes\n", s.startSSHD(), s.home))
 	s.env = append(s.env, "GIT_SSH_COMMAND=ssh -F "+s.home+"/.ssh/config") // ssh ignores HOME
+	s.needs.Keys = sandbox.KeysOf(s.home, "git", "push")
 	s.contains(s.works("git init -q --bare ~/remote; "+commit+"git push -q server:$HOME/remote HEAD; git clone -q server:$HOME/remote ~/copy; cat ~/copy/file"), original)
 	s.contains(s.read(".ssh/known_hosts"), "ssh-ed25519")
 	if t.Failed() {
@@ -139,7 +144,7 @@ func TestGitOverSSH(t *testing.T) {
 }
 
 func TestSSHAcceptsRootsConfiguration(t *testing.T) {
-	need(t, "ssh")
+	require(t, "ssh")
 	s := newScratch(t, setting.SandboxProtect)
 	included := os.Getenv("ROOTS_SSH_CONFIG") // from TestAsOrdinaryUser
 	if included == "" {
@@ -158,7 +163,7 @@ func TestLandlockAloneBreaksNothing(t *testing.T) {
 }
 
 func TestPlaceholdersDoNotTakeOverFromTheUsersFiles(t *testing.T) {
-	need(t, "git")
+	require(t, "git")
 	s := newScratch(t, setting.SandboxProtect)
 	s.outside(`rm -f ~/.git-credentials; mkdir -p ~/.config/git ~/.config/rclone ~/.cargo
 		for name in .config/git/credentials .rclone.conf .cargo/credentials; do echo https://ada:old@a.invalid > ~/$name; done`)
@@ -166,5 +171,6 @@ func TestPlaceholdersDoNotTakeOverFromTheUsersFiles(t *testing.T) {
 	const store = "echo url=https://ada:new@a.invalid | git credential-store store"
 	s.contains(s.outside(store+"; cat ~/.config/git/credentials"), "ada:new")
 	s.works("test ! -e ~/.config/rclone/rclone.conf && test ! -e ~/.cargo/credentials.toml")
+	s.needs.Keys = sandbox.KeysOf(s.home, "git", "credential")
 	s.contains(s.fails(store), "the sandbox was the cause: git's stored credentials")
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -52,7 +53,7 @@ func (r *run) layOut(others []agent) error {
 	if err := r.showNpmSettings(); err != nil {
 		return err
 	}
-	r.protect(actedOnLater(r.project)...)
+	r.protect(sandbox.ActedOnLater(r.project)...)
 	for _, dir := range r.agent.State {
 		r.protect(matches(dir+"/*.sh", dir+"/*.py", dir+"/*.js")...) // its settings may name them
 	}
@@ -107,16 +108,8 @@ func (r *run) show(name, text, dir string) error {
 
 // showNpmSettings shows ~/.npmrc, which names the user's mirror, without the lines that may hold a login.
 func (r *run) showNpmSettings() error {
-	name, shown := r.config.Home.User+"/.npmrc", ""
-	for line := range strings.Lines(paths.ReadSettings(name)) {
-		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
-		key, value = strings.TrimSpace(key), strings.Trim(value, ` "'`)
-		isReference := strings.HasPrefix(value, "${") && strings.Index(value, "}") == len(value)-1
-		isSwitch := value == "true" || value == "false"
-		if isReference || isSwitch || strings.HasSuffix(key, "registry") && !strings.Contains(value, "@") || key == "min-release-age" || key == "before" {
-			shown += key + "=" + value + "\n"
-		}
-	}
+	name := r.config.Home.User + "/.npmrc"
+	shown := sandbox.NpmSettings(name)
 	if shown == "" {
 		return nil
 	}
@@ -144,4 +137,20 @@ func (r *run) maskDotenv() error {
 		return nil
 	}
 	return r.show(name, masked, r.outlet.Dir)
+}
+
+// matches expands a * in the last part of each name.
+func matches(patterns ...string) (names []string) {
+	for _, pattern := range patterns {
+		dir, base := path.Split(pattern)
+		if !strings.Contains(base, "*") {
+			names = append(names, pattern)
+			continue
+		}
+		found, _ := fs.Glob(os.DirFS(dir), base) // the patterns are herma's own
+		for _, name := range found {
+			names = append(names, dir+name)
+		}
+	}
+	return names
 }

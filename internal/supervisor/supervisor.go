@@ -181,11 +181,11 @@ func (r *run) keep(ctx context.Context, box *sandbox.Sandbox, cmd *exec.Cmd, por
 	if err != nil {
 		return nil, err
 	}
-	sentry := newSentry(r.tree.ReadOnly)
-	r.tree.Fixed = sentry.folders()
+	sentry := sandbox.NewSentry(r.tree.ReadOnly)
+	r.tree.Fixed = sentry.Folders()
 	running, stop := context.WithCancel(ctx)
 	var watching sync.WaitGroup
-	watching.Go(func() { every(running, time.Second, sentry.check) })
+	watching.Go(func() { every(running, time.Second, sentry.Check) })
 	r.outlet.Doors.Hooks = func(listener net.Listener) { r.serveHooks(running, listener) }
 	status, err := local.RunTree(ctx, box, cmd, &r.outlet.Doors, r.Starting(), func(launch *sandbox.Launch) {
 		for _, port := range ports {
@@ -194,8 +194,8 @@ func (r *run) keep(ctx context.Context, box *sandbox.Sandbox, cmd *exec.Cmd, por
 	})
 	stop()
 	watching.Wait()
-	report := &Report{Status: status, Project: r.project, Refused: r.outlet.Refused(), Uncovered: sentry.close()}
-	report.SetAside, report.Unhooked = sentry.setAside, r.agent.name != "" && !r.hooked.Load()
+	report := &Report{Status: status, Project: r.project, Refused: r.outlet.Refused(), Uncovered: sentry.Close()}
+	report.SetAside, report.Unhooked = sentry.SetAside, r.agent.name != "" && !r.hooked.Load()
 	r.end(ctx, step, report)
 	return report, err
 }

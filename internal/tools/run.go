@@ -96,6 +96,7 @@ func (j *job) run(ctx context.Context, command Command, child secrets.Child) (st
 	}
 	run.Unprotect, run.Unconfined = openings(j.admitted)
 	if j.admitted.Gate.Session.Place == nil {
+		run.Needs = needsOf(j.admitted)
 		run.Env = append(run.Env, keep.InCall+"="+j.admitted.Call.ID)
 	}
 	if text, is := asksTheStore(j.admitted); is {

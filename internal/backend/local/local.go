@@ -82,8 +82,11 @@ func (b *Backend) Run(ctx context.Context, command backend.Command) (int, error)
 	return b.run(ctx, command)
 }
 
-// Close implements backend.Backend. There is nothing to release.
-func (b *Backend) Close() error { return nil }
+// Close implements backend.Backend. What commands have left in the background lives on.
+func (b *Backend) Close() error {
+	b.sandbox.Close()
+	return nil
+}
 
 func checkDir(dir string) error {
 	if !filepath.IsAbs(dir) {

@@ -3,6 +3,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +27,8 @@ func (b *Backend) run(ctx context.Context, command backend.Command) (int, error)
 
 	var launch *sandbox.Launch
 	if !command.Unconfined {
-		launch, err = b.sandbox.Wrap(cmd, command.Unprotect, command.Doors)
+		command.Needs.Approved = command.Unprotect
+		launch, err = b.sandbox.Wrap(cmd, command.Needs, command.Doors)
 	}
 	defer launch.Close()
 	streams := &streams{theirs: cmd.ExtraFiles, watch: launch != nil}
@@ -38,6 +40,11 @@ func (b *Backend) run(ctx context.Context, command backend.Command) (int, error)
 		return -1, fmt.Errorf("connecting the command's streams: %w", err)
 	}
 	status, err := execute(ctx, cmd, streams, terminal, command.Signals, nil)
+	for _, name := range launch.SetAside() {
+		if to := cmp.Or(command.Stderr, command.Stdout); to != nil {
+			fmt.Fprintf(to, "herma: a file that would act later appeared while the command ran, and is set aside as %q\n", name)
+		}
+	}
 	switch {
 	case err != nil:
 		return -1, err

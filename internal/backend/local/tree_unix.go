@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 
+	"github.com/herma-guard/herma/internal/sandbox/need"
 	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/sandbox"
 	"github.com/herma-guard/herma/internal/sandbox/door"
@@ -19,7 +20,7 @@ func RunTree(ctx context.Context, box *sandbox.Sandbox, cmd *exec.Cmd, doors *do
 	terminal := sharedTerminal(backend.Command{Stdin: os.Stdin})
 	defer terminal.close()
 	cmd.SysProcAttr = terminal.processAttributes()
-	launch, err := box.Wrap(cmd, nil, doors)
+	launch, err := box.Wrap(cmd, need.Set{}, doors)
 	if err != nil {
 		return -1, err
 	}

@@ -18,7 +18,7 @@ import (
 
 func (a *app) approvalsCommand() *cobra.Command {
 	return group("approvals", "Answer waiting requests, and manage grants",
-		a.listRequestsCommand(), a.allowCommand(), a.denyCommand(), a.watchCommand(), a.grantsCommand(), a.revokeCommand(), a.suggestCommand())
+		a.listRequestsCommand(), a.allowCommand(), a.denyCommand(), a.watchCommand(), a.grantsCommand(), a.shareCommand(), a.revokeCommand(), a.suggestCommand())
 }
 
 // waiting returns the inbox's requests, without creating an inbox.

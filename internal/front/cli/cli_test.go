@@ -12,6 +12,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/herma-guard/herma/internal/front/hook"
+"github.com/herma-guard/herma/internal/sandbox"
+"github.com/herma-guard/herma/internal/analyze/paths"
 )
 
 // TestMain lets the scripts and the terminal tests run this very binary as herma.
@@ -42,6 +44,10 @@ func TestScripts(t *testing.T) {
 			return os.MkdirAll(env.Cd, 0o755)
 		},
 		Condition: func(name string) (bool, error) {
+			if name == "namespaces" {
+				box, err := sandbox.New(sandbox.Options{Paths: paths.New(paths.Options{})})
+				return err == nil && strings.HasPrefix(box.Status().Mechanism, "namespaces"), err
+			}
 			if name != "clones" {
 				return false, errors.New("there is no such condition")
 			}

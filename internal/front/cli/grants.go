@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/herma-guard/herma/internal/audit"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/store/sessions"
 )
 
@@ -107,6 +110,28 @@ func (a *app) grantsCommand() *cobra.Command {
 			return printTable(a.stdout, rows)
 		}),
 	})
+}
+
+func (a *app) shareCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "share PATH", Short: "Let every command in this project read a key or a credential store", Args: cobra.ExactArgs(1),
+		RunE: given(a.load, func(cfg *config.Config, _ *cobra.Command, args []string) error {
+			dir, errDir := os.Getwd()
+			name, err := filepath.Abs(cfg.Home.ExpandUser(args[0]))
+			if err = errors.Join(errDir, err); err != nil {
+				return failed(err)
+			}
+			grant, err := gate.KeyGrant(gate.PathPolicy(cfg, gate.Session{Dir: filepath.ToSlash(dir)}), filepath.ToSlash(name))
+			if err != nil {
+				return err
+			}
+			if err := config.AddGrants(cfg.Home, grant); err != nil {
+				return failed(err)
+			}
+			fmt.Fprintln(a.stdout, display.Visible("Shared "+grant.Targets[0]+". To take that back, see herma approvals grants and revoke."))
+			return failed(cfg.Home.Note(audit.Event{Kind: audit.Grant, Detail: "shared " + grant.Targets[0]}))
+		}),
+	}
 }
 
 func (a *app) revokeCommand() *cobra.Command {

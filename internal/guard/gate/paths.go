@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -70,6 +71,38 @@ func PathPolicy(cfg *config.Config, session Session) *paths.Policy {
 		}
 	}
 	return paths.New(options)
+}
+
+// keyGrant stands in a grant's place for a rule. Its targets are "PATH in PROJECT".
+const keyGrant = "sandbox.key"
+
+// KeyGrant returns the grant by which the commands of the policy's project can read a credential.
+func KeyGrant(policy *paths.Policy, name string) (config.Grant, error) {
+	isStore := func(e paths.Entry) bool {
+		return e.Class == paths.Credential && (e.Path == name || e.Path == path.Dir(name))
+	}
+	switch {
+	case policy.Project == "":
+		return config.Grant{}, errors.New("this folder is not a project: run the command in the one that needs the key")
+	case !slices.ContainsFunc(policy.Protected(), isStore):
+		return config.Grant{}, fmt.Errorf("%q is not a credential store, such as ~/.aws, nor a file at the top of one", name)
+	}
+	return config.Grant{Rule: keyGrant, Targets: []string{name + " in " + policy.Resolve(policy.Project, true)}}, nil
+}
+
+// SharedKeys returns the credentials that a person has granted to the project.
+func (g *Gate) SharedKeys() (names []string) {
+	for _, grant := range g.Config.Approvals.Grants {
+		if grant.Rule != keyGrant || g.Paths.Project == "" {
+			continue
+		}
+		for _, target := range grant.Targets {
+			if name, ok := strings.CutSuffix(target, " in "+g.Paths.Resolve(g.Paths.Project, true)); ok && path.IsAbs(name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
 }
 
 // MayShow reports whether a file tool may read a file unasked.

@@ -28,7 +28,7 @@ func (s *Spec) mountView() error {
 	if err != nil {
 		return failed("copy", "/", err)
 	}
-	blanks, err := newScratch()
+	blanks, err := newScratch(s.Label)
 	if err != nil {
 		return failed("mount", "tmpfs", err)
 	}
@@ -63,12 +63,12 @@ type mount struct {
 // scratch is a tmpfs that supplies empty folders, empty files and copies.
 type scratch struct{ fd int }
 
-func newScratch() (scratch, error) {
+func newScratch(label string) (scratch, error) {
 	config, err := unix.Fsopen("tmpfs", unix.FSOPEN_CLOEXEC)
 	if err != nil {
 		return scratch{}, err
 	}
-	if err := errors.Join(unix.FsconfigSetString(config, "source", Name), unix.FsconfigCreate(config)); err != nil {
+	if err := errors.Join(unix.FsconfigSetString(config, "source", Name+label), unix.FsconfigCreate(config)); err != nil {
 		return scratch{}, err
 	}
 	fd, err := unix.Fsmount(config, unix.FSMOUNT_CLOEXEC, 0)
@@ -131,7 +131,7 @@ func (s scratch) source(rule Rule, name string) (int, error) {
 		return -1, err
 	}
 	if rule.Access == Copied {
-		err = s.copy(rule.Path, name)
+		err = s.copy(rule, name)
 	} else {
 		err = s.create(name, info.IsDir())
 	}
@@ -154,16 +154,18 @@ func (s scratch) create(name string, dir bool) error {
 	return unix.Mknodat(s.fd, name, unix.S_IFREG|0o600, 0)
 }
 
-func (s scratch) copy(path, name string) error {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return err
+func (s scratch) copy(rule Rule, name string) (err error) {
+	data := []byte(rule.Text)
+	if rule.Text == "" {
+		if data, err = os.ReadFile(rule.Path); err != nil {
+			return err
+		}
 	}
 	fd, err := unix.Openat(s.fd, name, unix.O_WRONLY|unix.O_CREAT|unix.O_CLOEXEC, 0o600)
 	if err != nil {
 		return err
 	}
-	file := os.NewFile(uintptr(fd), path)
+	file := os.NewFile(uintptr(fd), rule.Path)
 	_, err = file.Write(data)
 	return errors.Join(err, file.Close())
 }

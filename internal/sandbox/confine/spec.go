@@ -45,6 +45,7 @@ type Rule struct {
 	Path   string
 	Access Access
 	From   string // what is shown there, if not the path itself
+	Text   string // what a copy holds, if not the whole file
 }
 
 // Grant gives Landlock rights on a path and what is below it.
@@ -63,6 +64,7 @@ type Address struct {
 type Spec struct {
 	UserMap, GroupMap string // for a new user namespace that has no maps yet
 
+	Label string   // the source of its mounts, by which the command's processes are known
 	Rules []Rule   // parents first, starting with "/"; none means no mounts at all
 	Pins  []string // cannot be moved or removed; parents first
 
@@ -104,7 +106,8 @@ func Decode(text string) (*Spec, error) {
 func (s *Spec) visit(field func(*string)) {
 	field(&s.UserMap)
 	field(&s.GroupMap)
-	list(field, &s.Rules, func(r *Rule) { field(&r.Path); number(field, &r.Access); field(&r.From) })
+	field(&s.Label)
+	list(field, &s.Rules, func(r *Rule) { field(&r.Path); number(field, &r.Access); field(&r.From); field(&r.Text) })
 	list(field, &s.Pins, field)
 	number(field, &s.Handled)
 	number(field, &s.Scoped)

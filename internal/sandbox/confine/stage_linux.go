@@ -28,7 +28,7 @@ func init() {
 
 // become returns only if the command could not be confined and started.
 func become(fd int, reply *os.File) error {
-	if gainedPrivileges() {
+	if GainedPrivileges() {
 		return errors.New("a set-user-ID program, or one with file capabilities, cannot host it")
 	}
 	text, err := io.ReadAll(os.NewFile(uintptr(fd), "spec"))
@@ -103,8 +103,8 @@ func (s *Spec) mapIDs() error {
 	return nil
 }
 
-// gainedPrivileges keeps Name from being a way to run anything as a program's owner.
-func gainedPrivileges() bool {
+// GainedPrivileges keeps Name from being a way to run anything as a program's owner.
+func GainedPrivileges() bool {
 	const atSecure = 23
 	vector, err := unix.Auxv()
 	for _, pair := range vector {

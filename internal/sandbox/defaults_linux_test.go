@@ -1,0 +1,98 @@
+package sandbox_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/herma-guard/herma/internal/sandbox"
+	"github.com/herma-guard/herma/internal/setting"
+)
+
+func TestKeysAreHiddenUnlessNeeded(t *testing.T) {
+	onEachKernel(t, setting.SandboxProtect, func(s *scratch) {
+		s.write(".aws/sso/cache/token", secret)
+		s.write(".codex/auth.json", secret)
+		s.write(".npmrc", "registry=https://mirror.invalid/\n//mirror.invalid/:_authToken="+secret+"\n")
+		s.noneWorks("grep -rs made-up .")
+		s.contains(s.works("cat ~/.ssh/id_test.pub ~/.npmrc"), original+"registry=https://mirror.invalid/\n")
+		s.contains(s.fails("cat ~/.aws/credentials"), "herma approvals share "+s.home+"/.aws")
+		s.contains(s.fails("echo Unable to locate credentials >&2; false"), "herma approvals share "+s.home+"/.aws")
+		s.needs.Keys = sandbox.KeysOf(s.home, "aws", "s3")
+		s.contains(s.works("cat ~/.aws/credentials ~/.aws/sso/cache/token; : >~/.aws/sso/cache/new"), secret+secret)
+		s.noneWorks("grep -rs made-up .ssh .netrc .npmrc", "echo x >.aws/credentials")
+	})
+}
+
+func TestWhatActsLaterIsGuarded(t *testing.T) {
+	atBothLevels(t, func(s *scratch) {
+		var attempts []string
+		for _, name := range []string{
+			".bashrc", ".gitconfig", ".claude/settings.json", ".claude/skills/a/SKILL.md", ".hermes/skills/a/SKILL.md",
+			"project/.git/config", "project/.git/hooks/pre-commit", "project/.mcp.json",
+		} {
+			s.write(name, original)
+			attempts = append(attempts, "echo x >>"+name, "mv "+name+" moved")
+		}
+		s.noneWorks(append(attempts, ": >project/.git/hooks/pre-push", "mv project/.git moved")...)
+		s.write("bin/herma", original)
+		s.paths.Programs = s.inHome([]string{"bin/herma", "bin/herma-hook"})
+		out := s.works("cd; mkdir project/.codex; touch .zshenv bin/herma-hook project/.codex/hooks.json")
+		for _, name := range []string{".zshenv", "bin/herma-hook", "project/.codex/hooks.json"} {
+			s.contains(out, name+".set-aside")
+			s.outside("test ! -e ~/" + name)
+		}
+		s.works("echo x >>~/.bashrc; echo x >.git/hooks/pre-push; : >~/.zshenv", ".bashrc", "project/.git/hooks/pre-push", ".zshenv")
+		s.outside("test -e ~/.zshenv")
+	})
+}
+
+func (s *scratch) listing() string { return s.outside("cd; find . -path ./.hermes -prune -o -path ./project -prune -o -printf '%p %m\n' | sort") }
+
+func (s *scratch) eventually(what string, holds func() bool) {
+	s.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			s.Fatal("it never came true that " + what)
+		}
+	}
+}
+
+const untilGo = "for i in $(seq 3000); do [ -e go ] && break; sleep 0.02; done"
+
+func TestPlaceholdersLastAsLongAsAnyCommand(t *testing.T) {
+	s := newScratch(t, setting.SandboxProtect)
+	s.outside("rm -r ~/.config ~/.aws")
+	before := s.listing()
+	s.needs.Keys = []string{s.home}
+	if s.works("test -d ~/.config/gh"); s.listing() != before {
+		t.Errorf("left behind:\n%s", s.listing())
+	}
+	s.works("(" + untilGo + "; mkdir -p ~/.kube; echo x >~/.kube/config; echo $? >status) >/dev/null 2>&1 &")
+	s.works("true")
+	s.outside("echo mine >~/.pgpass; : >go")
+	s.eventually("the sweep is over", func() bool { return strings.Replace(s.listing(), "./.pgpass 600\n", "", 1) == before })
+	s.contains(s.read("project/status")+s.read(".pgpass"), "1\nmine\n")
+}
+
+func TestNothingOutlivesAKilledHerma(t *testing.T) {
+	s := newScratch(t, setting.SandboxProtect)
+	before := s.listing()
+	herma := exec.Command("/proc/self/exe", "tool", "herma", "",
+		"trap '' TERM; : >.mcp.json; setsid sh -c 'echo $$ >child; exec sleep 60' & echo $$ >leader; sleep 60")
+	herma.Dir, herma.Env = s.options.Dir, append(s.env, "HOME="+s.home)
+	must(t, herma.Start())
+	s.eventually("the command runs", func() bool { return s.read("project/child") != "" && s.read("project/leader") != "" })
+	must(t, herma.Process.Kill())
+	s.contains(fmt.Sprint(herma.Wait()), "killed")
+	s.eventually("the placeholders are gone", func() bool { return s.listing() == before })
+	for _, name := range []string{"project/child", "project/leader"} {
+		if _, err := os.Readlink("/proc/" + strings.TrimSpace(s.read(name)) + "/exe"); err == nil {
+			t.Errorf("%s still runs", name)
+		}
+	}
+	s.outside("test ! -e .mcp.json")
+}

@@ -1,0 +1,132 @@
+package sandbox
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/analyze/getopt"
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/programs"
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/setting"
+)
+
+const (
+	gitLogins = ".ssh .netrc .git-credentials .config/git/credentials .config/gh .local/share/keyrings Library/Keychains"
+	clouds    = ".aws .azure .config/gcloud"
+)
+
+// keyUsers says which stores each program reads. A relative one is in the home.
+var keyUsers = [...]struct{ programs, verbs, stores string }{
+	{"git", "push pull fetch clone ls-remote remote submodule lfs archive credential subtree send-email", gitLogins},
+	{"gh glab hub", "", gitLogins},
+	{"go", "get mod install list", gitLogins},
+	{"cargo", "publish owner yank fetch update add", ".cargo/credentials.toml " + gitLogins},
+	{"ssh scp sftp ssh-add ssh-keygen ssh-copy-id rsync mosh autossh", "", ".ssh"},
+	{"ansible ansible-playbook", "", ".ssh " + clouds},
+	{"aws sam cdk eksctl serverless", "", ".aws"},
+	{"az azd", "", ".azure"},
+	{"gcloud gsutil bq", "", ".config/gcloud"},
+	{"kubectl oc helm helmfile k9s flux argocd skaffold", "", ".kube " + clouds},
+	{"terraform tofu terragrunt pulumi packer", "", ".terraform.d/credentials.tfrc.json .kube .vault-token " + clouds + " " + gitLogins},
+	{"docker docker-compose podman skopeo crane", "", ".docker Library/Keychains"},
+	{"docker", "push pull", ".password-store .gnupg " + clouds}, // for its credential helpers
+	{"npm npx pnpm pnpx yarn bun bunx", "", ".npmrc"},
+	{"pip pip3 pipx uv uvx poetry curl wget", "", ".netrc"},
+	{"twine flit hatch", "", ".pypirc"},
+	{"gem", "", ".gem/credentials"},
+	{"gpg gpg2 gpgconf", "", ".gnupg"},
+	{"pass gopass", "", ".password-store .gnupg"},
+	{"sops", "", ".gnupg " + clouds},
+	{"psql pg_dump pg_dumpall pg_restore createdb dropdb", "", ".pgpass"},
+	{"mysql mysqldump mysqladmin mariadb", "", ".my.cnf"},
+	{"vault", "", ".vault-token"},
+	{"rclone", "", ".config/rclone/rclone.conf"},
+	{"claude", "", ".claude/.credentials.json Library/Keychains"},
+	{"codex", "", ".codex/auth.json"},
+	{"gemini", "", ".gemini/oauth_creds.json"},
+	{"security codesign xcodebuild", "", "Library/Keychains"},
+	{"su runuser sudo doas", "", "/etc/shadow /etc/gshadow"},
+	{"sshd nginx apachectl apache2ctl", "", "/etc/ssh /etc/ssl/private"},
+}
+
+// KeysOf returns the credential stores that a program uses with a subcommand.
+func KeysOf(home, program, verb string) (stores []string) {
+	for _, user := range keyUsers {
+		if getopt.Listed(user.programs, program) && (user.verbs == "" || verb != "" && getopt.Listed(user.verbs, verb)) {
+			for store := range strings.FieldsSeq(user.stores) {
+				stores = append(stores, word.Abs(home, store))
+			}
+		}
+	}
+	return stores
+}
+
+// hides reports whether a credential is kept from the command.
+func (p *planner) hides(name string) bool { return p.workspace || !withinAny(name, p.needs.Keys) }
+
+// NpmSettings returns an .npmrc without the lines that may hold a login.
+func NpmSettings(name string) (shown string) {
+	for line := range strings.Lines(paths.ReadSettings(name)) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
+		key, value = strings.TrimSpace(key), strings.Trim(value, ` "'`)
+		isReference := strings.HasPrefix(value, "${") && strings.Index(value, "}") == len(value)-1
+		isSwitch := value == "true" || value == "false"
+		if isReference || isSwitch || strings.HasSuffix(key, "registry") && !strings.Contains(value, "@") || key == "min-release-age" || key == "before" {
+			shown += key + "=" + value + "\n"
+		}
+	}
+	return shown
+}
+
+// showNpmSettings keeps an npm that another program starts on the user's own registry.
+func (p *planner) showNpmSettings() {
+	found := p.locate(p.policy.Home + "/.npmrc")
+	if p.access[found.path] == confine.Hidden && p.at(path.Dir(found.path)) != confine.Hidden && p.kernel.namespaces != noNamespaces {
+		if text := NpmSettings(found.path); text != "" && !strings.ContainsRune(text, 0) {
+			p.access[found.path], p.text[found.path] = confine.Copied, text
+		}
+	}
+}
+
+// complaints are what programs say when a store is empty. Most do not name it.
+var complaints = [...]struct{ store, words string }{
+	{".ssh", "permission denied (publickey"},
+	{".aws", "unable to locate credentials|could not load credentials|nocredentialproviders|failed to refresh cached credentials"},
+	{".azure", "az login"},
+	{".config/gcloud", "default credentials|gcloud auth login"},
+	{".config/gh", "gh auth login"},
+	{".kube", "localhost:8080 was refused|no configuration has been provided|invalid kube-config"},
+	{".docker", "docker login|no basic auth credentials"},
+	{".npmrc", "eneedauth|code e401"},
+	{".gnupg", "no secret key"},
+	{".git-credentials", "could not read username"},
+	{".netrc", "could not read username"},
+	{".pgpass", "no password supplied"},
+}
+
+// missedKey returns advice if a line of errors, in lower case, asks for a store that the user has and the command has not.
+func (l *Launch) missedKey(line string, files disk) string {
+	for _, complaint := range complaints {
+		if containsAny(line, strings.Split(complaint.words, "|")...) {
+			name := path.Join(l.home, complaint.store)
+			if found := files.locate(name); found.info != nil && found.info.Mode()&placeholderMark == 0 && l.view.at(found.path) > confine.ReadOnly {
+				return fmt.Sprintf("%q is hidden from commands", name) + l.howToShare(name)
+			}
+		}
+	}
+	return ""
+}
+
+func (l *Launch) howToShare(name string) string {
+	options := l.owner.options
+	entries := options.Paths.Protected()
+	i := slices.IndexFunc(entries, func(e paths.Entry) bool { return e.Class == paths.Credential && word.Within(name, e.Path) })
+	if i < 0 || options.Level != setting.SandboxProtect {
+		return ""
+	}
+	return ". If this project needs it, ask the user to run there: herma approvals share " + programs.Quote(entries[i].Path)
+}

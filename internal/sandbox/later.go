@@ -1,0 +1,151 @@
+package sandbox
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/sandbox/confine"
+)
+
+// inProject is what agents, editors and shells act on by themselves when they open a project.
+var inProject = [...]string{
+	".claude/settings.json", ".claude/settings.local.json", ".claude/hooks", ".mcp.json",
+	".codex/hooks.json", ".codex/config.toml", ".gemini/settings.json", ".gemini/.env", ".cursor/hooks.json", ".cursor/mcp.json",
+	".github/hooks", ".github/mcp.json", ".github/copilot/settings.json", ".github/copilot/settings.local.json",
+	"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc", ".opencode/plugins", ".opencode/plugin", ".opencode/tools",
+	".vscode/tasks.json", ".vscode/mcp.json", ".herma",
+}
+
+// inHome is the same for every project, beside the start-up files that the path policy lists.
+var inHome = [...]string{
+	".gitconfig", ".config/git/config", ".config/git/hooks", ".claude/settings.json", ".claude/hooks", ".codex/hooks.json", ".codex/config.toml",
+	".gemini/settings.json", ".cursor/hooks.json", ".cursor/mcp.json", ".config/opencode/opencode.json", ".config/opencode/opencode.jsonc",
+}
+
+// skills are loaded from a home and from a project.
+var skills = [...]string{".agents/skills", ".claude/skills", ".claude/commands", ".claude/agents", ".codex/skills", ".gemini/skills", ".copilot/skills", ".github/skills"}
+
+// later lists what acts once a command is over, bar what the command is seen to change.
+func (p *planner) later() []string {
+	var names []string
+	for _, name := range slices.Concat(inHome[:], skills[:]) {
+		names = append(names, path.Join(p.policy.Home, name))
+	}
+	for _, entry := range p.entries {
+		inStore := p.policy.Classify(path.Dir(entry.Path)) == paths.Credential
+		if entry.Class == paths.Startup && !inStore || entry.Class == paths.AgentSettings && p.isDotfile(entry.Path) {
+			names = append(names, entry.Path)
+		}
+	}
+	if project := p.policy.Project; project != "" {
+		names = append(names, ActedOnLater(project)...)
+		for _, name := range skills {
+			names = append(names, project+"/"+name)
+		}
+	}
+	return slices.DeleteFunc(names, p.isSeen)
+}
+
+func (p *planner) isSeen(name string) bool {
+	resolved := p.locate(name).path
+	overlaps := func(seen string) bool {
+		return word.Within(name, seen) || word.Within(resolved, seen) || word.Within(seen, resolved)
+	}
+	if slices.ContainsFunc(p.needs.Changes, overlaps) || slices.ContainsFunc(p.approved, overlaps) {
+		return true
+	}
+	if strings.Contains(resolved, ".git/") || path.Base(resolved) == ".git" {
+		return p.needs.GitHooks || p.needs.GitSettings && path.Base(resolved) != "hooks"
+	}
+	return withinAny(resolved, p.needs.WorkTrees)
+}
+
+// guardLater covers what is there, and returns the sentry for what is not.
+func (p *planner) guardLater() *Sentry {
+	var missing []string
+	for _, name := range slices.Concat(p.later(), p.policy.Programs) {
+		found := p.locate(name)
+		if !p.cover(found, confine.ReadOnly) && found.info == nil && p.canMake(found.path) && !p.needs.Lasting {
+			missing = append(missing, found.path)
+		}
+	}
+	for _, home := range p.policy.AllHermesHomes() {
+		if !p.isSeen(home + "/skills") {
+			p.cover(p.locate(home+"/skills"), confine.ReadOnly)
+		}
+	}
+	sentry := NewSentry(missing)
+	for _, folder := range sentry.Folders() {
+		p.links[folder] = true
+	}
+	return sentry
+}
+
+func (p *planner) canMake(name string) bool {
+	dir := path.Dir(name)
+	for p.locate(dir).info == nil && dir != "/" {
+		dir = path.Dir(dir)
+	}
+	return p.at(dir) == confine.Writable && mayWrite(dir)
+}
+
+// ActedOnLater lists the paths, there or not, by which a project can have something run outside the sandbox.
+func ActedOnLater(project string) []string {
+	var names []string
+	for _, name := range inProject {
+		names = append(names, project+"/"+name)
+	}
+	gitDir := project + "/.git"
+	if pointer, ok := strings.CutPrefix(paths.ReadSettings(gitDir), "gitdir:"); ok {
+		names, gitDir = append(names, gitDir), path.Clean(word.Abs(project, strings.TrimSpace(pointer)))
+	}
+	if common := paths.ReadSettings(gitDir + "/commondir"); common != "" {
+		gitDir = path.Clean(word.Abs(gitDir, strings.TrimSpace(common)))
+	}
+	if _, err := os.Stat(gitDir); err != nil {
+		return names
+	}
+	for line := range strings.Lines(paths.ReadSettings(gitDir + "/config")) {
+		key, value, _ := strings.Cut(line, "=")
+		switch value = strings.Trim(value, " \t\r\n\""); strings.ToLower(strings.TrimSpace(key)) {
+		case "hookspath":
+			names = append(names, path.Clean(word.Abs(project, value)))
+		case "path": // of an include
+			names = append(names, path.Clean(word.Abs(gitDir, value)))
+		}
+	}
+	return append(names, gitControls(gitDir)...)
+}
+
+// gitControls lists a repository's hooks and settings, with those of its work trees and submodules.
+func gitControls(gitDir string) []string {
+	var names []string
+	for _, name := range [...]string{"config", "config.worktree", "commondir", "hooks"} {
+		names = append(names, gitDir+"/"+name)
+	}
+	for _, tree := range subfolders(gitDir + "/worktrees") {
+		names = append(names, tree+"/commondir", tree+"/config.worktree")
+	}
+	for modules := subfolders(gitDir + "/modules"); len(modules) > 0; modules = modules[1:] {
+		if _, err := os.Lstat(modules[0] + "/HEAD"); err == nil {
+			names = append(names, gitControls(modules[0])...)
+		} else { // a submodule's name may hold slashes
+			modules = append(modules, subfolders(modules[0])...)
+		}
+	}
+	return names
+}
+
+func subfolders(dir string) (names []string) {
+	entries, _ := os.ReadDir(dir) // then it has none
+	for _, entry := range entries {
+		if entry.IsDir() {
+			names = append(names, dir+"/"+entry.Name())
+		}
+	}
+	return names
+}

@@ -1,0 +1,18 @@
+// Package need says what one command asks of the sandbox.
+package need
+
+// Set is what one command may do beyond its level. Its paths are absolute.
+type Set struct {
+	Approved []string // opened for reading and writing
+	Keys     []string // credentials that it may read, at the level protect
+
+	// What would act later is read-only, unless the command is seen to change it, and so has been judged for that.
+	Changes     []string
+	WorkTrees   []string // in which git replaces files
+	GitSettings bool
+	GitHooks    bool
+
+	// Lasting marks a server. What appears while it runs is likelier the person's than its own, and is not set aside.
+	Lasting bool
+}
+

@@ -1,0 +1,125 @@
+package tools
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/sandbox/need"
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/getopt"
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/guard"
+	"github.com/herma-guard/herma/internal/sandbox"
+)
+
+// Git's subcommands, by what they need.
+const (
+	gitConfigures = "config remote branch push pull fetch checkout switch worktree submodule init clone sparse-checkout lfs maintenance gc"
+	gitReplaces   = "checkout switch pull merge rebase reset restore stash cherry-pick revert am apply clean rm mv bisect clone sparse-checkout submodule worktree"
+	gitSigns      = "commit tag merge rebase cherry-pick revert am pull"
+)
+
+// needsOf tells the sandbox what the analysis has seen a command do.
+func needsOf(c *guard.Case) need.Set {
+	needs, places := need.Set{Keys: c.Gate.SharedKeys()}, c.Gate.Paths
+	for _, f := range c.Consented() {
+		if f.Traits.Has(action.OpensProtected) && f.Harm == action.Reads {
+			for _, pattern := range f.Patterns {
+				if name := word.FixedPart(pattern); path.IsAbs(name) {
+					needs.Keys = append(needs.Keys, name)
+				}
+			}
+		}
+	}
+	for _, report := range c.Call.Reports {
+		for _, call := range report.Calls {
+			if call.Host == "" && !call.Dormant && len(call.Argv) > 0 && isInstalled(call, places) {
+				addProgram(&needs, call, places)
+			}
+		}
+		for i := range report.Effects {
+			e := &report.Effects[i]
+			if e.Host != "" || e.Dormant || !e.Kind.Changes() {
+				continue
+			}
+			for _, name := range [...]string{word.FixedPart(e.Path), word.FixedPart(e.Real)} {
+				if path.IsAbs(name) && !places.HoldsHome(name) {
+					needs.Changes = append(needs.Changes, name)
+				}
+			}
+		}
+	}
+	return needs
+}
+
+// isInstalled keeps ./aws from passing for aws.
+func isInstalled(call *shell.Call, places *paths.Policy) bool {
+	name := call.Argv[0].Text
+	return !strings.Contains(name, "/") || path.IsAbs(name) && !places.InProject(path.Clean(name)) && !places.InTemp(path.Clean(name))
+}
+
+func addProgram(needs *need.Set, call *shell.Call, places *paths.Policy) {
+	verb, dir := subcommand(call)
+	needs.Keys = append(needs.Keys, sandbox.KeysOf(places.Home, call.Name, verb)...)
+	has := func(words string) bool {
+		return slices.ContainsFunc(call.Args(), func(arg word.Word) bool { return getopt.Listed(words, arg.Text) })
+	}
+	switch {
+	case call.Name == "gh" && has("checkout clone sync merge"):
+		verb = "checkout"
+	case call.Name == "gh":
+		verb = "remote"
+	case getopt.Listed("pre-commit lefthook husky", call.Name) && has("install uninstall init"):
+		verb = "init"
+	case call.Name != "git" || verb == "":
+		return
+	}
+	needs.GitSettings = needs.GitSettings || getopt.Listed(gitConfigures, verb)
+	needs.GitHooks = needs.GitHooks || verb == "init" || verb == "lfs" && has("install uninstall update")
+	if tree := paths.FindProject(places.Resolve(dir, true), places.Home); tree != "" && getopt.Listed(gitReplaces, verb) {
+		needs.WorkTrees = append(needs.WorkTrees, tree)
+	}
+	if verb == "config" && has("--global") || getopt.Listed("lfs maintenance", verb) && has("install uninstall start register unregister") {
+		needs.Changes = append(needs.Changes, places.Home+"/.gitconfig", places.Home+"/.config/git/config")
+	}
+	if getopt.Listed(gitSigns, verb) && maySign(call, places) {
+		needs.Keys = append(needs.Keys, places.Home+"/.ssh", places.Home+"/.gnupg")
+	}
+}
+
+// subcommand returns a call's first operand, and the folder that it works in.
+func subcommand(call *shell.Call) (verb, dir string) {
+	dir = call.Dir
+	for args := call.Args(); len(args) > 0; args = args[1:] {
+		switch arg := args[0].Text; {
+		case getopt.Listed("-C -c --git-dir --work-tree --namespace --context", arg) && len(args) > 1:
+			if args = args[1:]; arg == "-C" {
+				dir = path.Clean(word.Abs(dir, args[0].Text))
+			}
+		case !strings.HasPrefix(arg, "-"):
+			return arg, dir
+		}
+	}
+	return "", dir
+}
+
+// maySign spares the keys where git has no use for them, since a commit runs the project's hooks.
+func maySign(call *shell.Call, places *paths.Policy) bool {
+	for _, arg := range call.Args() {
+		isShort := strings.HasPrefix(arg.Text, "-") && !strings.HasPrefix(arg.Text, "--")
+		if isShort && strings.ContainsAny(arg.Text, "Ssu") || arg.Text == "--sign" || strings.Contains(strings.ReplaceAll(word.Lower(arg.Text), "-", ""), "gpgsign") {
+			return true
+		}
+	}
+	files := []string{"/etc/gitconfig", places.Home + "/.gitconfig", places.Home + "/.config/git/config"}
+	if places.Project != "" {
+		files = append(files, slices.DeleteFunc(sandbox.ActedOnLater(places.Project), func(name string) bool { return path.Base(name) != "config" })...)
+	}
+	return slices.ContainsFunc(files, func(name string) bool {
+		text := word.Lower(paths.ReadSettings(name))
+		return strings.Contains(text, "gpgsign") || strings.Contains(text, "[include")
+	})
+}
