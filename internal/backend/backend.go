@@ -7,8 +7,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/herma-guard/herma/internal/sandbox/need"
 	"github.com/herma-guard/herma/internal/sandbox/door"
+	"github.com/herma-guard/herma/internal/sandbox/need"
 )
 
 // MaxText is the length in bytes of the longest command that a backend runs.
@@ -59,6 +59,6 @@ type Command struct {
 	Unprotect  []string // absolute, literal paths to open for reading and writing
 	Unconfined bool     // run outside the sandbox
 
-	Needs need.Set // what it is seen to need; Unprotect is added to that
+	Needs need.Set  // what it is seen to need; Unprotect is added to that
 	Doors *door.Set // its ways out of a local sandbox that has no network
 }

@@ -50,7 +50,9 @@ func TestWhatActsLaterIsGuarded(t *testing.T) {
 	})
 }
 
-func (s *scratch) listing() string { return s.outside("cd; find . -path ./.hermes -prune -o -path ./project -prune -o -printf '%p %m\n' | sort") }
+func (s *scratch) listing() string {
+	return s.outside("cd; find . -path ./.hermes -prune -o -path ./project -prune -o -printf '%p %m\n' | sort")
+}
 
 func (s *scratch) eventually(what string, holds func() bool) {
 	s.Helper()
@@ -71,7 +73,7 @@ func TestPlaceholdersLastAsLongAsAnyCommand(t *testing.T) {
 	if s.works("test -d ~/.config/gh"); s.listing() != before {
 		t.Errorf("left behind:\n%s", s.listing())
 	}
-	s.works("(" + untilGo + "; mkdir -p ~/.kube; echo x >~/.kube/config; echo $? >status) >/dev/null 2>&1 &")
+	s.works("(set +e; " + untilGo + "; mkdir -p ~/.kube; echo x >~/.kube/config; echo $? >status) >/dev/null 2>&1 &")
 	s.works("true")
 	s.outside("echo mine >~/.pgpass; : >go")
 	s.eventually("the sweep is over", func() bool { return strings.Replace(s.listing(), "./.pgpass 600\n", "", 1) == before })

@@ -131,7 +131,7 @@ func TestFailureNamesTheSandbox(t *testing.T) {
 	} {
 		s.contains(s.fails(text), want)
 	}
-	for _, text := range []string{"cat missing", "cat ~/.ssh/missing", "cat ~/.hermes/missing", "ls ~/.ssh/id_test ~/.hermes; false"} {
+	for _, text := range []string{"cat missing", "cat ~/.ssh/missing", "cat ~/.hermes/missing", "ls ~/.ssh/id_test.pub ~/.hermes; false"} {
 		if out := s.fails(text); strings.Contains(out, "sandbox") {
 			t.Errorf("%s: %s", text, out)
 		}

@@ -17,7 +17,7 @@ import (
 	"github.com/herma-guard/herma/internal/backend/local"
 	"github.com/herma-guard/herma/internal/sandbox"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
-"github.com/herma-guard/herma/internal/sandbox/need"
+	"github.com/herma-guard/herma/internal/sandbox/need"
 	"github.com/herma-guard/herma/internal/setting"
 )
 
@@ -47,6 +47,7 @@ func herma(level setting.Sandbox, text string) error {
 	if err != nil {
 		return err
 	}
+	defer b.Close()
 	info, _ := b.Info(context.Background())
 	fmt.Println(info.Sandbox, info.SandboxNote)
 	_, err = b.Run(context.Background(), backend.Command{Text: text, Env: []string{"PATH=" + os.Getenv("PATH")}, Stdout: os.Stdout, Stderr: os.Stderr})
@@ -106,7 +107,7 @@ type scratch struct {
 	options local.Options
 	paths   paths.Options
 	env     []string
-	needs need.Set
+	needs   need.Set
 }
 
 func newScratch(t *testing.T, level setting.Sandbox) *scratch {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/herma-guard/herma/internal/sandbox/need"
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/paths"
@@ -13,6 +12,7 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/guard"
 	"github.com/herma-guard/herma/internal/sandbox"
+	"github.com/herma-guard/herma/internal/sandbox/need"
 )
 
 // Git's subcommands, by what they need.

@@ -7,10 +7,10 @@ import (
 	"os"
 	"os/exec"
 
-	"github.com/herma-guard/herma/internal/sandbox/need"
 	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/sandbox"
 	"github.com/herma-guard/herma/internal/sandbox/door"
+	"github.com/herma-guard/herma/internal/sandbox/need"
 )
 
 // RunTree runs cmd in a sandbox that has a Tree, with this process's streams, as a shell's foreground job.

@@ -7,13 +7,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/front/hook"
-"github.com/herma-guard/herma/internal/sandbox"
-"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/sandbox"
 )
 
 // TestMain lets the scripts and the terminal tests run this very binary as herma.

@@ -15,4 +15,3 @@ type Set struct {
 	// Lasting marks a server. What appears while it runs is likelier the person's than its own, and is not set aside.
 	Lasting bool
 }
-
