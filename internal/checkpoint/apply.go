@@ -19,8 +19,9 @@ type applier struct {
 
 func (pl *plan) apply(work []tree.Change) {
 	a := &applier{pl, map[string]uint32{}, map[string]bool{}}
+	work = a.moveBack(work)
 	for _, c := range slices.Backward(work) {
-		if c.Before.Exists() && (!c.After.Exists() || c.Before.IsFolder() != c.After.IsFolder()) {
+		if c.Before.Exists() && !a.failed[c.Path] && (!c.After.Exists() || c.Before.IsFolder() != c.After.IsFolder()) {
 			a.remove(c)
 		}
 	}
@@ -72,6 +73,9 @@ func (a *applier) try(c tree.Change, act func() error) bool {
 func (a *applier) remove(c tree.Change) {
 	if a.try(c, func() error { return a.at.Remove(c.Path, c.Before) }) && c.Repo == 0 && !c.After.Exists() {
 		a.result.Removed = append(a.result.Removed, c.Path)
+		if a.older[c.Path] {
+			a.result.Older = append(a.result.Older, c.Path)
+		}
 	}
 }
 

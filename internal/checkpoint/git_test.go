@@ -141,3 +141,42 @@ func TestRefsStayIfTheirObjectsMayBeGone(t *testing.T) {
 	s.equal(s.try(Selection{}, Options{}).Conflicts, "[.git/objects]")
 	s.equal(s.run("git fsck --no-dangling"), "")
 }
+
+func TestGitAndTheFilesGoBackTogether(t *testing.T) {
+	for _, tc := range [][2]string{
+		{"git checkout -q spike", "echo m > m; git add m; git commit -qm mine"},
+		{"echo b > b; git add b; git commit -qm agent", "echo m > m; git add m"},
+		{"echo b > b; echo c > c; git add b c; git commit -qm agent", "echo mine > b"},
+	} {
+		s := newScratch(t, repo+"; git checkout -q spike; echo s > s; git add s; git commit -qm s; git checkout -q main")
+		step := s.step(tc[0]).Step
+		s.run(tc[1])
+		before := s.picture()
+		result := s.try(Selection{}, Options{})
+		if result.Stopped != step.ID || result.Whole() || len(result.Restored)+len(result.Removed) > 0 {
+			t.Errorf("%q: %+v", tc, result)
+		}
+		s.looksLike(before)
+	}
+}
+
+func TestPackingRefsSinceIsNoConflict(t *testing.T) {
+	for _, setup := range []string{"true", "git pack-refs --all"} {
+		s := newScratch(t, repo+"; "+setup)
+		before := s.picture()
+		s.step("git commit -qm three --allow-empty; git branch new; git tag -am v v")
+		after := s.picture()
+		s.run("git gc -q")
+		s.undo()
+		s.looksLike(before)
+		s.redo()
+		s.looksLike(after)
+	}
+}
+
+func TestGitHoldsWhatIsStashed(t *testing.T) {
+	s := newScratch(t, repo+"; echo edit >> f; echo u > u")
+	s.equal(s.step("git stash -qu").Unforeseen, "[]")
+	s.run("git stash pop -q")
+	s.equal(s.step("git stash -q; rm u").Unforeseen, "[u]")
+}

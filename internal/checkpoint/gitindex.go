@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/binary"
@@ -73,7 +74,7 @@ func sameStaged(a, b []byte) bool {
 	return okFirst && okSecond && slices.Equal(first, second)
 }
 
-// gitHoldings tells whether a repository holds a file's content, by its index from before the changes.
+// gitHoldings tells whether a repository holds a file's content, by its index from before the changes, or in a stash or a commit that they made.
 type gitHoldings struct {
 	*project
 	changes []tree.Change
@@ -81,22 +82,40 @@ type gitHoldings struct {
 }
 
 type holding struct {
-	root   string
-	staged []staged
+	root    string
+	staged  []staged
+	objects string // the folder of its objects, if the changes stashed or committed
 }
 
 func (g *gitHoldings) has(name string, e tree.Entry) bool {
 	repo := g.repoOf(path.Dir(name))
 	i, found := slices.BinarySearchFunc(repo.staged, relative(name, repo.root), func(e staged, name string) int { return strings.Compare(e.name, name) })
-	if !found || e.Form != tree.Stored {
+	if e.Form != tree.Stored {
 		return false
 	}
+	if found && string(g.blobID(e, len(repo.staged[i].id))) == repo.staged[i].id {
+		return true
+	}
+	return repo.objects != "" && slices.ContainsFunc([]int{sha1.Size, sha256.Size}, func(size int) bool {
+		id := g.blobID(e, size)
+		if id == nil {
+			return false
+		}
+		written, _ := changeAt(g.changes, fmt.Sprintf("%s/%x/%x", repo.objects, id[:1], id[1:])) // git touches one that it has already
+		return written.After.Exists()
+	})
+}
+
+func (g *gitHoldings) blobID(e tree.Entry, size int) []byte {
 	sum := sha1.New()
-	if len(repo.staged[i].id) == sha256.Size {
+	if size == sha256.Size {
 		sum = sha256.New()
 	}
 	fmt.Fprintf(sum, "blob %d\x00", e.Size)
-	return g.objects.Copy(sum, e.ID, e.Size) == nil && string(sum.Sum(nil)) == repo.staged[i].id
+	if g.objects.Copy(sum, e.ID, e.Size) != nil {
+		return nil
+	}
+	return sum.Sum(nil)
 }
 
 func (g *gitHoldings) repoOf(dir string) holding {
@@ -107,6 +126,9 @@ func (g *gitHoldings) repoOf(dir string) holding {
 	if exists(dir + "/.git") {
 		file := gitDirOf(dir) + "/index"
 		repo.root = dir
+		if common := follow(path.Dir(file), cmp.Or(readLine(path.Dir(file)+"/commondir"), ".")); g.stashesOrCommits(common) {
+			repo.objects = common + "/objects"
+		}
 		if c, changed := changeAt(g.changes, file); changed {
 			repo.staged, _ = readStaged(g.content(c.Before))
 		} else {
@@ -120,4 +142,13 @@ func (g *gitHoldings) repoOf(dir string) holding {
 	}
 	g.repos[dir] = repo
 	return repo
+}
+
+func (g *gitHoldings) stashesOrCommits(gitDir string) bool {
+	return slices.ContainsFunc(g.changes, func(c tree.Change) bool {
+		if c.Path[:c.Repo] != gitDir || c.After.Size <= c.Before.Size {
+			return false
+		}
+		return inRepo(c) == "logs/refs/stash" || inRepo(c) == "logs/HEAD" && bytes.Contains(bytes.TrimPrefix(g.content(c.After), g.content(c.Before)), []byte("\tcommit"))
+	})
 }

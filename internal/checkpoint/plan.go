@@ -24,6 +24,8 @@ type plan struct {
 	result  *Result
 	seen    map[string]tree.Entry
 	wanted  map[string]tree.Change // from what was seen to what is to be
+	older   map[string]bool        // files that came with a step and are dated before it
+	blocked bool                   // a file that cannot be kept is where a kept one belongs
 	blind   bool                   // a path could not be looked at
 
 	packedRefs map[string]map[string]string // by git directory
@@ -34,7 +36,7 @@ func (p *project) newPlan(ctx context.Context, options Options) *plan {
 	hasher := p.scanner(nil)
 	hasher.Objects = nil
 	return &plan{project: p, Options: options, ctx: ctx, hasher: hasher, result: &Result{Restored: []string{}},
-		seen: map[string]tree.Entry{}, wanted: map[string]tree.Change{}, packedRefs: map[string]map[string]string{}}
+		older: map[string]bool{}, seen: map[string]tree.Entry{}, wanted: map[string]tree.Change{}, packedRefs: map[string]map[string]string{}}
 }
 
 // state returns what is at a path once the plan so far is carried out.
@@ -94,8 +96,7 @@ func (pl *plan) judge(c tree.Change, inexact bool) verdict {
 		return leave
 	case now.IsFolder() && c.After.IsFolder() && !c.Before.Exists() && !inexact: // it goes only if it is empty
 		return putBack
-	case pl.Force, asLeft && (c.After.Form != tree.Unkept || now.Form == tree.Stored || now.SameContent(c.Before)),
-		now.Same(c.After) && (!now.Exists() || pl.isStartOf(c.Path, now, c.Before)):
+	case pl.Force, asLeft, now.Same(c.After) && (!now.Exists() || pl.isStartOf(c.Path, now, c.Before)):
 		return putBack
 	}
 	return conflict
@@ -127,45 +128,6 @@ func (pl *plan) isStartOf(name string, now, kept tree.Entry) bool {
 	defer f.Close()
 	err = pl.objects.Copy(matcher{f}, kept.ID, kept.Size)
 	return err == nil || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
-}
-
-// add plans the taking back of a step's changes.
-func (pl *plan) add(r *record, changes []tree.Change) {
-	dirs, repos := byRepo(changes)
-	for _, dir := range dirs {
-		pl.addRepo(r, dir, repos[dir])
-	}
-	for _, added := range []bool{true, false} { // what was added goes first, which empties folders
-		for _, c := range changes {
-			if c.Repo == 0 && c.Before.Exists() != added && pl.ctx.Err() == nil {
-				pl.addPath(c, r.Inexact)
-			}
-		}
-	}
-	pl.result.Altered = append(pl.result.Altered, r.altered...)
-}
-
-func (pl *plan) addPath(c tree.Change, inexact bool) {
-	now := pl.state(c.Path)
-	if c.Before.Form == tree.Rebuilt && !now.IsFolder() {
-		pl.result.Rebuild = append(pl.result.Rebuild, Gap{Path: c.Path, Why: c.Before.Note})
-		if c.Before = (tree.Entry{}); !c.After.Exists() {
-			return
-		}
-	}
-	switch verdict := pl.judge(c, inexact); {
-	case verdict == leave:
-	case c.Before.IsLost() && !now.SameContent(c.Before):
-		pl.fail(c.Path, "it was not kept: "+c.Before.Note)
-	case verdict == conflict || c.Before.Exists() && pl.isBlocked(c.Path):
-		if !slices.ContainsFunc(pl.result.Conflicts[max(0, len(pl.result.Conflicts)-1):], func(last string) bool { return word.Within(c.Path, last) }) {
-			pl.conflict(c.Path)
-		}
-	case now.IsFolder() && !c.Before.IsFolder() && (c.Before.Exists() || !c.After.IsFolder()) && !pl.empty(c.Path, nil):
-		pl.conflict(c.Path)
-	default:
-		pl.want(c)
-	}
 }
 
 // isBlocked reports whether a link or a file is where a folder above the path was.
@@ -224,6 +186,12 @@ func (pl *plan) resume(own *record) error {
 			pl.want(tree.Change{Path: c.Path, Repo: c.Repo, Before: c.After})
 		case gitRole(c) != gitTrace && gitRole(c) != gitIndex:
 			pl.conflict(c.Path)
+		}
+	}
+	for _, gap := range lost(pl.changes()) {
+		if c, _ := changeAt(own.changes, gap.Path); c.Before.IsLost() { // it was to be moved, and its place is taken
+			delete(pl.wanted, gap.Path)
+			pl.conflict(gap.Path)
 		}
 	}
 	if pl.result.Conflicts != nil {

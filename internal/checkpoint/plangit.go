@@ -9,31 +9,42 @@ import (
 )
 
 // addRepo takes back all that a step did to a repository's state, or none of it.
-func (pl *plan) addRepo(r *record, dir string, changes []tree.Change) {
+// It reports whether that changes what the repository says of its files.
+func (pl *plan) addRepo(r *record, dir string, changes []tree.Change) bool {
 	var due []tree.Change
 	movesState := false
 	for _, c := range changes {
 		verdict, role := pl.judgeGit(r, c, changes), gitRole(c)
 		if verdict == conflict || verdict == putBack && c.Before.IsLost() && role != gitTrace {
 			pl.conflict(c.Path)
-			return
+			return false
 		} else if verdict == putBack && !c.Before.IsLost() {
 			due, movesState = append(due, c), movesState || role == gitState || role == gitIndex
 		}
 	}
-	if head, found := changeAt(changes, dir+"/HEAD"); found && !head.Before.Exists() {
+	head, headChanged := changeAt(changes, dir+"/HEAD")
+	wasDeleted := headChanged && !head.After.Exists()
+	switch {
+	case movesState && r.Overlapped && !pl.Force && !wasDeleted:
+		pl.hold(dir, whyShared)
+		return false
+	case headChanged && !head.Before.Exists():
 		pl.removeRepo(dir, changes)
-		return
-	}
-	if movesState && !pl.addDropped(r, dir) {
-		return
+		return true
+	case movesState && !pl.addDropped(r, dir):
+		return false
 	}
 	for _, c := range due {
-		pl.want(c)
+		if pl.isRepacked(r, c) {
+			pl.wantRepacked(r, c)
+		} else {
+			pl.want(c)
+		}
 	}
 	if words := pl.gitWords(changes); len(words) > 0 && slices.ContainsFunc(due, func(c tree.Change) bool { return gitRole(c) != gitTrace }) {
 		pl.result.Restored = append(pl.result.Restored, "taken back in git: "+strings.Join(words, ", "))
 	}
+	return movesState && !wasDeleted
 }
 
 func (pl *plan) judgeGit(r *record, c tree.Change, all []tree.Change) verdict {
@@ -59,11 +70,13 @@ func (pl *plan) judgeGit(r *record, c tree.Change, all []tree.Change) verdict {
 		} else if !inexact && sameStaged(staged, after) {
 			return putBack
 		}
-	case isRef(c) && !pl.Force:
-		if !c.Before.Exists() && pl.isCheckedOutSince(dir, inRepo(c), all) {
-			return conflict
-		}
-		if !now.Exists() && pl.state(dir+"/packed-refs").Mtime > r.Ended.UnixNano() {
+	case isRef(c) && !pl.Force && !c.Before.Exists() && pl.isCheckedOutSince(r, c, all):
+		return conflict
+	case pl.isRepacked(r, c):
+		return pl.judgeRepacked(r, c)
+	case isRef(c) && !pl.Force && !now.Exists():
+		_, repacked := changeAt(all, dir+"/packed-refs")
+		if pl.state(dir+"/packed-refs").Mtime > r.Ended.UnixNano() || !repacked && c.Before.Exists() && c.After.Exists() {
 			return pl.judgePacked(c, inexact)
 		}
 	}
@@ -71,7 +84,8 @@ func (pl *plan) judgeGit(r *record, c tree.Change, all []tree.Change) verdict {
 }
 
 // isCheckedOutSince reports whether HEAD was moved to a branch after the step that made it.
-func (pl *plan) isCheckedOutSince(dir, ref string, all []tree.Change) bool {
+func (pl *plan) isCheckedOutSince(r *record, c tree.Change, all []tree.Change) bool {
+	dir, ref := c.Path[:c.Repo], inRepo(c)
 	// The step may have switched to it, made it by a first commit, or only unpacked it.
 	for _, name := range []string{"/HEAD", "/logs/HEAD", "/packed-refs"} {
 		if _, changed := changeAt(all, dir+name); changed {
@@ -79,7 +93,11 @@ func (pl *plan) isCheckedOutSince(dir, ref string, all []tree.Change) bool {
 		}
 	}
 	_, planned := pl.wanted[dir+"/HEAD"]
-	return !planned && readLine(dir+"/HEAD") == "ref: "+ref && pl.packed(dir)[ref] == ""
+	was, known := r.Packed[c.Path]
+	if !known {
+		was = pl.packed(dir)[ref]
+	}
+	return !planned && readLine(dir+"/HEAD") == "ref: "+ref && was == ""
 }
 
 func (pl *plan) packed(dir string) map[string]string {

@@ -87,6 +87,10 @@ type record struct {
 	Settles    []string  `json:"settles,omitempty"`    // those of Reverts that it takes back whole
 	Unfinished bool      `json:"unfinished,omitempty"` // a restore that was cut short, or failed
 
+	MovedIn [][]byte          `json:"moved_in,omitempty"` // files that it took from a place that was not seen
+	Packed  map[string]string `json:"packed,omitempty"`   // by a ref's new file, its value before; "" if the ref is new
+	Beside  []string          `json:"beside,omitempty"`   // while it is open, the other calls that were given changes
+
 	changes []tree.Change // by path; nil until loaded
 	file    string
 	legacy  *v1.Snapshot

@@ -158,6 +158,13 @@ func (p *project) attribute(changes []tree.Change, ending *record) error {
 		}
 	}
 	for r, share := range shares {
+		for _, other := range p.open {
+			if other != r && !other.Damaged {
+				if err := other.noteBeside(r); err != nil {
+					return err
+				}
+			}
+		}
 		r.absorb(share)
 		r.Ended = time.Now()
 		if err := r.save(); err != nil {

@@ -16,7 +16,8 @@
 //  5. Nothing kept shares an inode with a file that programs write to. Only git's
 //     large packs are linked, and their checksum is checked when they come back.
 //  6. A restore keeps what it will replace and records its plan before it writes.
-//     So it can be redone, and one that was cut short can be finished.
+//     So it can be redone, and one that was cut short can be finished. What it
+//     cannot keep it may rename, but never removes or replaces, even by force.
 //  7. Only a restore writes to the project, and it follows no symbolic link.
 //  8. A restore removes no object from a repository that stays. The objects that git
 //     drops are recorded whoever dropped them, and come back with any older ref.

@@ -98,22 +98,6 @@ func relative(name, root string) string {
 	return name
 }
 
-// lost returns what the changes destroyed that is not kept. A file that only moved is not destroyed.
-func lost(changes []tree.Change) (gaps []Gap) {
-	moved := map[uint64]tree.Entry{}
-	for _, c := range changes {
-		if c.After.Form == tree.Unkept {
-			moved[c.After.Inode] = c.After
-		}
-	}
-	for _, c := range changes {
-		if c.Before.IsLost() && !c.Before.SameContent(c.After) && !c.Before.SameContent(moved[c.Before.Inode]) {
-			gaps = append(gaps, Gap{Path: c.Path, Why: c.Before.Note})
-		}
-	}
-	return gaps
-}
-
 // unforeseen is [Outcome.Unforeseen].
 func (p *project) unforeseen(r *record) (names []string) {
 	elsewhere := map[objects.ID]bool{}

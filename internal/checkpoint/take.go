@@ -172,7 +172,7 @@ type Outcome struct {
 	// its Paths, and whose content git does not hold. It leaves out what an earlier call
 	// made in passing and nobody has edited, such as a build's output. All are kept.
 	Unforeseen []string
-	Lost       []Gap // what it destroyed that was not kept
+	Lost       []Gap // what it changed or removed that was not kept
 }
 
 // End closes a call's step. If the client says when the call really started,
@@ -191,10 +191,18 @@ func (s *Store) End(ctx context.Context, project, key string, started time.Time)
 		if err := p.scanSide(ctx, r, nil); err != nil {
 			return err
 		}
+		if err := p.reclaim(r, started); err != nil {
+			return err
+		}
 		r.changes = slices.DeleteFunc(r.changes, func(c tree.Change) bool { // the slack is for coarse clocks and slow hooks
 			changed := time.Unix(0, c.After.Ctime)
 			return changed.After(r.Time) && changed.Before(started.Add(-2*time.Second))
 		})
+		if err := p.disown(ctx, r); err != nil {
+			return err
+		}
+		r.noteMovedIn()
+		r.notePacked()
 		if err := p.seal(r, true); err != nil || r.isEmpty() {
 			return err
 		}

@@ -92,7 +92,6 @@ func TestWhatCannotBeKeptIsNamed(t *testing.T) {
 	}
 	s.run("mv d/big big")
 	s.equal(s.end("rm").Lost, "[]")
-	s.equal(s.try(Selection{}, Options{}).Conflicts, "[big]") // the only copy is not removed as something added
 	outcome := s.step("rm big f")
 	s.equal(fmt.Sprint(outcome.Lost, outcome.Step.Complete), "[{big it is over the size limit, undo.max_snapshot_mb}] false")
 	s.equal(len(s.try(Selection{}, Options{}).Failures), "1")

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/herma-guard/herma/internal/checkpoint/tree"
+	"github.com/herma-guard/herma/internal/display"
 )
 
 // Options says how to restore.
@@ -30,13 +30,18 @@ type Result struct {
 	// Conflicts names what has changed since the step, and was left for want of Force.
 	Conflicts []string  `json:"conflicts,omitempty"`
 	Failures  []Failure `json:"failures,omitempty"`
+	// Held names what may not be the step's own work, and was left for want of Force too.
+	Held []Gap `json:"held,omitempty"`
+	// Stopped is the ID of a step that was left whole, because git and the files go back together.
+	Stopped string `json:"stopped,omitempty"`
+	// Older names those of Removed that are dated before the step: copies, or files that it moved in.
+	Older []string `json:"older,omitempty"`
 	// Altered names files of a version 1 snapshot that were written to after they were kept.
 	Altered []string `json:"altered,omitempty"`
 	// Replaced is the ID of the restore's own step, which holds what it replaced.
 	Replaced   string `json:"replaced,omitempty"`
 	PassedOver []Step `json:"passed_over,omitempty"` // newer steps that probably never ran
 	Rebuild    []Gap  `json:"rebuild,omitempty"`     // removed folders that a tool makes again, and how
-	Unkept     []Gap  `json:"unkept,omitempty"`      // what Force replaced and could not keep
 }
 
 // Failure is something that could not be restored.
@@ -46,7 +51,10 @@ type Failure struct {
 }
 
 // Whole reports whether nothing was left unrestored.
-func (r *Result) Whole() bool { return len(r.Conflicts)+len(r.Failures) == 0 }
+func (r *Result) Whole() bool { return !r.waits() && len(r.Failures) == 0 }
+
+// waits reports whether something was left for want of Force.
+func (r *Result) waits() bool { return len(r.Conflicts)+len(r.Held) > 0 }
 
 // Undo takes back the selected step. It restores what it can, and the result
 // names the rest. It can be interrupted at any point and run again.
@@ -138,9 +146,10 @@ func (pl *plan) takeBack(kind Kind, targets []*record, paths []string) (*record,
 			return nil, err
 		}
 		changes := selected(r.changes, paths)
-		pl.add(r, changes)
-		own.Reverts = append(own.Reverts, r.ID)
-		if len(pl.result.Conflicts) > 0 || pl.blind {
+		if pl.add(r, changes) || own.Reverts == nil {
+			own.Reverts = append(own.Reverts, r.ID)
+		}
+		if pl.result.waits() || pl.blind || pl.blocked {
 			break
 		}
 		if len(shown(changes)) == len(shown(r.changes)) && (len(changes) == len(r.changes) || r.Git == nil) {
@@ -199,30 +208,35 @@ func (pl *plan) prepare(own *record) error {
 		return nil
 	}
 	scanner := pl.scanner(nil)
-	var failure error
 	for i, c := range own.changes {
 		if !c.Before.IsFile() {
 			continue
 		}
-		kept, err := scanner.Look(pl.ctx, &pl.at, c.Path)
-		if err != nil {
-			kept, failure = c.Before, err
-			kept.Form, kept.Note = tree.Unkept, tree.Cause(err)
-		}
-		if own.changes[i].Before = kept; kept.IsLost() && !kept.SameContent(c.After) {
-			pl.result.Unkept = append(pl.result.Unkept, Gap{Path: c.Path, Why: kept.Note})
+		var err error
+		if own.changes[i].Before, err = scanner.Look(pl.ctx, &pl.at, c.Path); err != nil {
+			return cannotKeep(err)
 		}
 	}
-	_, err := pl.objects.Commit()
-	if err = cmp.Or(pl.ctx.Err(), failure, err); err != nil && (!pl.Force || pl.ctx.Err() != nil) {
-		return fmt.Errorf("nothing was restored, because the files that it would replace cannot be kept (--force goes ahead without them): %w", err)
+	if _, err := pl.objects.Commit(); cmp.Or(pl.ctx.Err(), err) != nil {
+		return cannotKeep(cmp.Or(pl.ctx.Err(), err))
+	}
+	if gaps := lost(own.changes); gaps != nil {
+		return fmt.Errorf("nothing was restored, because %s is in the way and cannot be kept: %s; move or remove it, and try again",
+			display.Visible(relative(gaps[0].Path, pl.root)), gaps[0].Why)
 	}
 	pl.summarize(own)
-	// On a full disk the restore goes on without a record: only redo is lost.
-	if own.Unfinished, own.file = true, pl.stepFile(own); own.save() != nil {
+	own.Unfinished, own.file = true, pl.stepFile(own)
+	// On a full disk the restore goes on without a record, if the step itself holds all that is replaced: only redo is lost.
+	if err := own.save(); err != nil && pl.Force {
+		return cannotKeep(err)
+	} else if err != nil {
 		own.file = ""
 	}
 	return nil
+}
+
+func cannotKeep(err error) error {
+	return fmt.Errorf("nothing was restored, because the files that it would replace cannot be kept: %w", err)
 }
 
 // conclude marks the steps. A mark that cannot be written does no harm: the next undo finds nothing to do, and tries again.

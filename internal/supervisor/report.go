@@ -89,7 +89,7 @@ func (r *Report) Lines() (lines []string) {
 		text  string
 		names []string
 	}{
-		{"destroyed, and could not be kept: %s", lost},
+		{"changed or removed, and could not be kept: %s", lost},
 		{"refused: %s. To allow a host: herma wrap --allow-host HOST[:PORT]", refused},
 		{"set aside, since it would run outside the sandbox: %s. To use one, read it and rename it", r.SetAside},
 		{"replaced from outside, and from then on writable inside: %s", r.Uncovered},

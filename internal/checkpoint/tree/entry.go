@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io/fs"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -78,6 +79,14 @@ func (e Entry) Same(other Entry) bool { return e.Mode == other.Mode && e.SameCon
 // Identical also compares the owner, and the time of anything but a folder.
 func (e Entry) Identical(other Entry) bool {
 	return e.Same(other) && e.UID == other.UID && e.GID == other.GID && (e.IsFolder() || e.Mtime == other.Mtime)
+}
+
+// Tick returns how far a file's time, in nanoseconds, may lag behind the clock.
+func Tick(nanos int64) time.Duration {
+	if nanos%int64(10*time.Millisecond) == 0 {
+		return 2 * time.Second
+	}
+	return 20 * time.Millisecond
 }
 
 // Change is a path that differs between two scans.

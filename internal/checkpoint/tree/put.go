@@ -45,6 +45,20 @@ func (c *Cursor) Remove(name string, seen Entry) error {
 	return unix.Unlinkat(c.fd, path.Base(name), 0)
 }
 
+// Move renames the file that was seen at from onto what was seen at to.
+func (c *Cursor) Move(from string, file Entry, to string, seen Entry) error {
+	var source Cursor
+	defer source.Close()
+	if err := cmp.Or(source.check(from, file), c.check(to, seen)); err != nil {
+		return err
+	}
+	base, err := c.enter(to, true)
+	if err != nil {
+		return err
+	}
+	return unix.Renameat(source.fd, path.Base(from), c.fd, base)
+}
+
 // Put replaces what was seen at name, which is no folder, in one step. A
 // new folder is private until [Cursor.SetAttributes].
 func (c *Cursor) Put(from *objects.Store, name string, seen, want Entry) error {
@@ -53,6 +67,9 @@ func (c *Cursor) Put(from *objects.Store, name string, seen, want Entry) error {
 	case err != nil:
 		return err
 	case want.IsFolder():
+		if now, _ := stat(c.fd, base); now.IsFolder() { // a file was moved into it
+			return nil
+		}
 		return unix.Mkdirat(c.fd, base, 0o700)
 	case want.IsFile() && seen.Inode == want.Inode && seen.Linked == want.Linked && want.Form == Stored:
 		if done, err := c.rewrite(from, name, seen, want); done {

@@ -69,11 +69,7 @@ func (s *Scanner) newWalk(ctx context.Context, old *Index) *walk {
 
 // trusted returns a change time, or 0 if a write in the same tick of the file system's clock would not move it.
 func (w *walk) trusted(ctime int64) int64 {
-	tick := 20 * time.Millisecond
-	if ctime%int64(10*time.Millisecond) == 0 {
-		tick = 2 * time.Second
-	}
-	if ctime > w.start-int64(tick) {
+	if ctime > w.start-int64(Tick(ctime)) {
 		return 0
 	}
 	return ctime

@@ -23,3 +23,12 @@ func cloneTo(name string, from int) error {
 }
 
 func makePipe(dir int, _, name string) error { return unix.Mkfifoat(dir, name, 0o600) }
+
+// Born returns when a file was made, in nanoseconds, or 0 if that is not known.
+func Born(name string) int64 {
+	var st unix.Statx_t
+	if unix.Statx(unix.AT_FDCWD, name, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BTIME, &st) != nil || st.Mask&unix.STATX_BTIME == 0 {
+		return 0
+	}
+	return st.Btime.Sec*1e9 + int64(st.Btime.Nsec)
+}

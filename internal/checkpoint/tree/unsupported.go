@@ -28,3 +28,5 @@ func (*Cursor) Put(*objects.Store, string, Entry, Entry) error        { return e
 func (*Cursor) SetAttributes(string, Entry) error                     { return errSystem }
 func (*Cursor) SetMode(string, uint32) error                          { return errSystem }
 func SpaceOf(info fs.FileInfo) int64                                  { return info.Size() }
+func (*Cursor) Move(string, Entry, string, Entry) error               { return errSystem }
+func Born(string) int64                                               { return 0 }

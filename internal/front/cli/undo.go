@@ -187,13 +187,19 @@ func (r restoreReport) print() {
 	}
 	r.names("These were written to after they were kept, and came back with those writes:", r.Altered)
 	r.names(why+again+" --force replaces them:", r.Conflicts)
+	r.names("These may not be the step's own work, and stay as they are; "+again+" --force takes them back too:", each(r.Held, gapText))
+	if r.Stopped != "" {
+		fmt.Fprintf(r.out, "Git and the files go back together, so all of step %s stays; herma undo %[1]s -- PATH takes back single files.\n", r.Stopped)
+	}
+	if !r.options.DryRun {
+		r.names("These are dated before the step. If it moved them here, only herma has them now; herma redo brings them back:", r.Older)
+	}
 	r.names("These cannot be restored:", each(r.Failures, func(f checkpoint.Failure) string { return f.Name + ": " + f.Reason }))
 	r.names("These were not kept, because a tool makes them again:", each(r.Rebuild, gapText))
-	r.names("These were replaced, and could not be kept:", each(r.Unkept, gapText))
 	r.names("These are newer, but do not seem to have run; herma diff ID shows one:", each(r.PassedOver, func(s checkpoint.Step) string {
 		return s.ID + "  " + display.Clip(s.Command, 200)
 	}))
-	if r.Step.Overlapped {
+	if r.Step.Overlapped && r.Held == nil {
 		fmt.Fprintln(r.out, "Another session's call ran at the same time, and may have made some of these changes.")
 	}
 	if r.options.Force && r.Replaced != "" {
@@ -215,6 +221,11 @@ func (r restoreReport) printOutcome() {
 	what := preview.Count(r.Files, "file") + ", " + preview.Size(r.Bytes) + ","
 	if r.Files == 0 {
 		what = "the state"
+	}
+	if !r.Whole() && r.Files == 0 {
+		what = "only part of the state"
+	} else if !r.Whole() {
+		what = "only " + what
 	}
 	switch nothing := len(r.Restored)+len(r.Removed) == 0; {
 	case nothing && r.Whole() && r.Rebuild == nil:

@@ -156,7 +156,7 @@ func (k Checkpoints) End(ctx context.Context, c *guard.Case, started time.Time) 
 	}
 	switch {
 	case len(lost) > 0:
-		return "this destroyed what could not be kept (" + outcome.Lost[0].Why + "): " + someOf(lost, c)
+		return "this changed or removed what could not be kept (" + outcome.Lost[0].Why + "): " + someOf(lost, c)
 	case len(outcome.Unforeseen) > 0:
 		return "this destroyed or overwrote work that git does not hold: " + someOf(outcome.Unforeseen, c) + ". To bring it back: herma undo " + outcome.Step.ID
 	}
