@@ -253,7 +253,7 @@ func TestWrapIsAShellsJob(t *testing.T) {
 	}
 	u.write("program", `trap 'stty size' WINCH; echo started; until read -r line; do :; done; echo "got $line"; exec sleep 300`)
 	shell := exec.CommandContext(t.Context(), "unshare", append(unprivileged, "bash", "--norc", "-i")...)
-	shell.Dir, shell.Env = u.project, append(u.env, "HERMA="+bin+"/herma")
+	shell.Dir, shell.Env = u.project, slices.Concat(u.env, []string{"HERMA=" + bin + "/herma"})
 	tty, err := pty.Start(shell)
 	if err != nil {
 		t.Fatal(err)

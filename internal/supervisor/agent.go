@@ -45,9 +45,9 @@ type agent struct {
 	HookFlag     string `yaml:"hook_flag"`
 	HookSettings string `yaml:"hook_settings"`
 
-	Args []string // PROJECT stands for its path, in double quotes
-	Env []string
-	Replace   map[string]string // arguments that would turn its own sandbox on
+	Args    []string // PROJECT stands for its path, in double quotes
+	Env     []string
+	Replace map[string]string // arguments that would turn its own sandbox on
 }
 
 // key ties variables to a host, or to that of the URL in BaseURL if this is set.
