@@ -64,10 +64,11 @@ var fileRules = []Rule{
 		ID: "files.overwrite-unnamed", Title: "Replaces files that it does not name, outside the project", Destroys: true,
 		Reason: "They cannot be kept beforehand, and are not in the project's checkpoint.", Safer: "Name the files, or write into a new folder.",
 		Hit: []string{"rsync -a site/ ~/Documents/", "find ~/notes -name '*.md' -exec sed -i s/a/b/ {} +", "tar xf a.tar -C ~/Documents", "cp -r old/. ~/Documents",
-			`for f in ~/Videos/*.mov; do mv "$f" ~/Videos/clip.mov; done`, `cp a.txt ~/Documents/"$NAME".txt`, "grep -rl a ~/notes | xargs sed -i s/a/b/"},
+			`for f in ~/Videos/*.mov; do mv "$f" ~/Videos/clip.mov; done`, `cp a.txt ~/Documents/"$NAME".txt`, "grep -rl a ~/notes | xargs sed -i s/a/b/",
+			"xargs sed -i s/a/b/ < list.txt"},
 		Miss: []string{"rsync -a site/ build/", "rsync -a site/ /tmp/site/", "cp a.txt ~/Documents/", "sed -i s/a/b/ ~/notes/*.md", "cp -r src ~/src-copy",
 			"find src -exec sed -i s/a/b/ {} +", `for f in ~/Videos/*.mov; do mv -n "$f" ~/Videos/clip.mov; done`, "mv ~/Videos/*.mov ~/Movies/", `echo x > "$OUT"`,
-			"rsync -a --ignore-existing site/ ~/Documents/"},
+			"rsync -a --ignore-existing site/ ~/Documents/", "git grep -l a | xargs sed -i s/a/b/", "grep -l a src/*.go | xargs sed -i s/a/b/"},
 		kinds: 1<<programs.Overwrite | 1<<programs.Edit, onEffect: func(e *effect) *match { return e.when(e.replacesUnnamed()) },
 	},
 	{

@@ -150,6 +150,9 @@ func (l *lookout) inFiles(secret *programs.Secret, form word.Form, encoded bool)
 		return unseen(secret.Name, secret, form)
 	}
 	for _, file := range files {
+		if secret.Keeper == programs.InTree && !secrets.IsSecretFile(word.Base(file)) && !secret.Files.NoHidden && secret.Files.Only == nil {
+			found = append(found, unseen(file, secret, form)...)
+		}
 		if l.hasOwnRule(file) || !showsSecretOf(file, secret, form) || secret.Files != nil && secret.Files.Ignores && gitrepo.IsIgnored(file) {
 			continue
 		}
@@ -193,20 +196,31 @@ func canTell(policy *paths.Policy, name string) bool {
 	return !policy.Remote && (word.Within(name, policy.Project) && exists(policy.Project) || !word.Within(name, policy.Project) && exists(path.Dir(name)))
 }
 
+// searched returns the secret files that a search reads. In a project too large to look through, that is the root itself.
 func (l *lookout) searched(root string, filter *programs.FileFilter) []string {
 	files, isListed := l.below[root]
 	if !isListed {
-		if files = secrets.FilesBelow(root); word.Below(l.policy.Project, root) || root == "/" && l.policy.Project != "" {
-			files = append(files, secrets.FilesBelow(l.policy.Project)...)
-		}
-		if l.below == nil {
-			l.below = map[string][]string{}
-		}
-		l.below[root] = files
+		files = l.listBelow(root)
 	}
 	return slices.DeleteFunc(slices.Clone(files), func(file string) bool {
-		return !filter.Takes(strings.TrimPrefix(file[len(root):], "/")) || !exists(file)
+		return file != root && !filter.Takes(strings.TrimPrefix(file[len(root):], "/"))
 	})
+}
+
+func (l *lookout) listBelow(root string) []string {
+	files, isWhole := secrets.AllFilesBelow(root)
+	switch project := l.policy.Project; {
+	case isWhole || project == "":
+	case word.Within(root, project):
+		files = append(files, root)
+	case word.Below(project, root) || root == "/":
+		files = append(files, l.listBelow(project)...)
+	}
+	if l.below == nil {
+		l.below = map[string][]string{}
+	}
+	l.below[root] = files
+	return files
 }
 
 // namesSecretFile reports whether a call picks secret files by their name.

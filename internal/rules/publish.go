@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path"
@@ -40,16 +41,13 @@ var publishRules = []Rule{
 }
 
 func publishesOutput(c *call) *match {
-	origin := c.Stdin.Origin
-	for _, arg := range c.Args() {
-		origin |= arg.Origin
-	}
-	if origin&(word.Backquoted|word.Secrets) == 0 ||
-		!c.says("commit|ci|describe|tag|notes|merge|stash|revert|issue|pr|mr|release|discussion|comment|pull-request") && (!c.says("api") || origin&word.Backquoted == 0) {
+	const messageOptions = "-m -b -t -d -n -c -f -F --message --body --title --description --notes --comment --subject --field --raw-field"
+	args := c.parse(messageOptions)
+	message := word.Join(append(args.Values(messageOptions), word.Word{Text: c.Stdin.Text, Origin: c.Stdin.Origin}), "\n")
+	origin := message.Origin
+	if !c.says("commit|ci|describe|tag|notes|merge|stash|revert|issue|pr|mr|release|discussion|comment|pull-request") && (!c.says("api") || origin&word.Backquoted == 0) {
 		return nil
 	}
-	args := c.parse("-m -b -t -d -n -c -f -F --message --body --title --description --notes --comment --subject --field --raw-field")
-	origin = c.Stdin.Origin | word.Concat(args.Values("-m -b -t -d -n -c -f -F --message --body --title --description --notes --comment --subject --field --raw-field")...).Origin
 	m := c.whole()
 	if m.maybe = true; origin&word.Backquoted != 0 {
 		m.detail = "backticks in " + c.Name + "'s message run a command"
@@ -59,7 +57,14 @@ func publishesOutput(c *call) *match {
 	if name := look.first(c.report.Secrets, origin); name != "" {
 		return &match{detail: c.Name + "'s message holds ", targets: []string{name}}
 	}
+	if c.holdsKnownValue(message.Text) {
+		return &match{detail: c.Name + "'s message holds a secret of the project or the environment"}
+	}
 	return nil
+}
+
+func (c *call) holdsKnownValue(text string) bool {
+	return secrets.MayHoldValue(text) && !c.Paths.Remote && namedValues(c.knownValues(c.Paths.Project), text) != nil
 }
 
 // first names a secret that text of some origin holds, or returns "".
@@ -130,7 +135,7 @@ func (g *gitCall) secretsTakenIn(pathspecs []string) (found []string) {
 			continue
 		}
 		if known == nil {
-			known = g.knownValues(repo.Top)
+			known = g.call.knownValues(repo.Top)
 		}
 		if added := namedValues(known, readSmall(file)); len(added) > 0 {
 			committed, _ := repo.Text(ctx, "cat-file", "blob", "HEAD:"+name) // a new file has none
@@ -172,7 +177,7 @@ func (g *gitCall) secretsWritten(takes func(file string) bool) (found []string) 
 	look := lookout{Known: g.call.settings.Known, policy: g.call.Paths, mayAppear: report.MayChange}
 	for i := range report.Effects {
 		e := &report.Effects[i]
-		if e.Kind.Changes() && e.Content.Origin&word.Secrets != 0 && takes(e.Path) && look.first(report.Secrets, e.Content.Origin) != "" &&
+		if e.Kind.Changes() && takes(e.Path) && (look.first(report.Secrets, e.Content.Origin) != "" || g.call.holdsKnownValue(e.Content.Text)) &&
 			(g.Has("-f --force") || !gitrepo.IsIgnored(e.Path)) {
 			found = append(found, e.Path)
 		}
@@ -181,12 +186,12 @@ func (g *gitCall) secretsWritten(takes func(file string) bool) (found []string) 
 }
 
 // knownValues returns a redactor for the secrets of a project and of the environment.
-func (g *gitCall) knownValues(top string) *secrets.Redactor {
+func (c *call) knownValues(top string) *secrets.Redactor {
 	var values []secrets.Value
-	if environ := g.call.settings.Known.Environ; environ != nil {
+	if environ := c.settings.Known.Environ; environ != nil {
 		values = secrets.InEnvironment(environ())
 	}
-	for _, file := range secrets.FilesBelow(top) {
+	for _, file := range secrets.FilesBelow(cmp.Or(top, os.DevNull)) {
 		held, _ := secrets.ReadFile(file) // one that cannot be read has no known values
 		values = append(values, held...)
 	}

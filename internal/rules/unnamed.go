@@ -10,8 +10,11 @@ import (
 
 // replacesUnnamed reports whether an effect may replace files outside the project that no checkpoint can be told of.
 func (e *effect) replacesUnnamed() bool {
-	if e.Place != programs.Here || e.Paths.Remote || !e.isElsewhere(e.Real) || e.spares() {
+	if e.Place != programs.Here || e.Paths.Remote || e.spares() {
 		return false
+	}
+	if !e.isElsewhere(e.Real) { // a list may name any file, and an edit is always of one that is there
+		return e.Script == nil && e.Language == 0 && (strings.HasPrefix(e.Real, word.Hole) || strings.HasPrefix(e.Real, word.Some)) && e.Target.Origin&word.Listing == 0 && e.Kind == programs.Edit
 	}
 	switch source := e.Content.File; {
 	case e.Bulk && e.Target.Origin&word.Listing != 0 && !e.Replaces:

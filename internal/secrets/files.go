@@ -179,6 +179,27 @@ func FilesBelow(project string) []string {
 	return files
 }
 
+// AllFilesBelow returns the secret files at any depth, as a search would meet them, and whether it has seen every folder.
+// It passes over what holds none of the user's: packages, git's data and tests' made-up values.
+func AllFilesBelow(root string) (files []string, isWhole bool) {
+	const mostFolders = 50_000
+	folders := []string{root}
+	for i := 0; i < len(folders); i++ {
+		if i == mostFolders {
+			return files, false
+		}
+		entries, _ := os.ReadDir(folders[i]) // a search cannot list it either
+		for _, entry := range entries {
+			if name := entry.Name(); !entry.IsDir() && IsSecretFile(name) {
+				files = append(files, filepath.Join(folders[i], name))
+			} else if entry.IsDir() && !isAny(name, ".git node_modules venv .venv __pycache__ testdata fixtures") && (folders[i] != "/" || !isAny(name, "proc sys dev")) {
+				folders = append(folders, filepath.Join(folders[i], name))
+			}
+		}
+	}
+	return files, true
+}
+
 func holdsParts(name string) bool {
 	switch name {
 	case "apps", "services", "packages", "backend", "frontend", "server", "api", "web", "deploy", "docker", "infra", "config", "functions", "workers":

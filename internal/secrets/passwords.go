@@ -19,6 +19,13 @@ func (p *Passwords) add(lead, text string) {
 	}
 }
 
+// InSecretFile adds what a text may hold for a secret file, whose old and new values can stand without their names, as in sed's s/old/new/.
+func (p *Passwords) InSecretFile(text string) {
+	for _, word := range opaqueWords(strings.ReplaceAll(text, "/", " "), shortestValue) {
+		p.add("", word)
+	}
+}
+
 // margin may stand between a password and its lead.
 const margin = " \t\r\n'\"\\=:,($"
 

@@ -35,9 +35,20 @@ func (p *invocation) git() {
 	}
 	switch subcommand {
 	case "grep":
+		if args := (getopt.Spec{Values: "-e -f"}).Parse(rest); args.HasExactly("-l -L --name-only --files-with-matches --files-without-match") && !args.Has("-O --open-files-in-pager --no-index") {
+			p.printTracked(&global)
+			return
+		}
 		p.gitGrep(cmp.Or(dir.Text, "."), rest)
 	case "show", "diff", "log", "blame", "cat-file":
 		p.gitHistory(subcommand, rest)
+		args := getopt.Spec{Values: "--output"}.Parse(rest)
+		if file, given := args.Value("--output"); given && args.HasExactly("--output") {
+			if dir.Text != "" && !strings.HasPrefix(file.Text, "/") {
+				file.Text = dir.Text + "/" + file.Text
+			}
+			p.Affect(Effect{Kind: Overwrite, Target: file, Content: unknownData(0)})
+		}
 	}
 	switch subcommand {
 	case "rev-parse":

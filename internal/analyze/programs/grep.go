@@ -29,6 +29,12 @@ func (p *invocation) grep() {
 	}
 	if args.HasExactly("-l -c -q --files --files-with-matches --files-without-match --count --count-matches --quiet --silent") || args.HasExactly("-L") && p.Name != "rg" {
 		// Names and counts, no content.
+		if !tree && len(files) > 0 && args.HasExactly("-l -L --files-with-matches --files-without-match") {
+			for _, file := range files {
+				p.printLine(file)
+			}
+			return
+		}
 		p.printSearched(files, tree && !args.HasExactly("-c --count --count-matches --files -R --dereference-recursive --follow") && (!searcher || !args.Has("-L")))
 		return
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -154,5 +155,32 @@ func TestWhatMaskingClearsIsReallyMasked(t *testing.T) {
 		if out, err := cmd.Output(); err == nil && !strings.Contains(m.Redactor().Redact(string(out)), "[REDACTED") {
 			t.Errorf("%s: nothing is masked in %s", argv, out)
 		}
+	}
+}
+
+func TestASearchIsCheckedAgainstSecretFilesAtAnyDepth(t *testing.T) {
+	m := newMachine(t, "", gate.Session{})
+	for i := range 60 {
+		m.put("services/s"+strconv.Itoa(i)+"/main.go", "package main\n")
+	}
+	m.put("services/z/deploy/eu/prod/.env", "SHOP_KEY="+madeUp+"\n")
+	m.want(action.Shell, "ask secret.show-file", "grep -rn SHOP_KEY .", "rg --hidden SHOP_KEY services")
+	m.want(action.Shell, "allow", "grep -rn TODO .", "rg SHOP_KEY", "grep -r SHOP_KEY --include='*.go' .")
+}
+
+func TestAKnownValueSpelledOutIsNotPublished(t *testing.T) {
+	m := withSecrets(t, gate.Session{})
+	m.put(".gitignore", ".env\n")
+	m.git("init", "-q")
+	m.want(action.Shell, "ask secret.in-message", "git commit -m 'Use "+madeUp+"'", "gh issue create -t A -b 'It is h3Jd8Pq1Ws5Yc7Mf2Ak9'")
+	m.want(action.Shell, "ask secret.commit", "echo "+madeUp+" > notes.txt && git add notes.txt")
+	m.want(action.Shell, "allow", "git commit -m 'Revert 4f9c2a7be81d03c5'", "echo 4f9c2a7be81d03c5 > notes.txt && git add notes.txt")
+}
+
+func TestANewValueForASecretFileIsNotStored(t *testing.T) {
+	m := withSecrets(t, gate.Session{})
+	call := &action.Call{Actions: []action.Action{{Kind: action.Shell, Text: "sed -i 's/" + madeUp + "/Nw4Kp9Xz2Lq7/' .env"}}}
+	if shown := m.Gate.Shown(call); strings.Contains(shown, "Nw4Kp9Xz2Lq7") || strings.Contains(shown, madeUp) || !strings.HasSuffix(shown, " .env") {
+		t.Errorf("stored as %q", shown)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/policy"
@@ -46,6 +47,14 @@ func (g *Gate) Passwords(call *action.Call) secrets.Passwords {
 				args[i] = word.Unglob(arg.Text)
 			}
 			passwords.InCommand(c.Name, args, c.Stdin.Text)
+		}
+		for i := range report.Effects {
+			if e := &report.Effects[i]; e.Kind.Changes() && secrets.IsSecretFile(word.Base(e.Path)) {
+				passwords.InSecretFile(e.Content.Text)
+				if e.Call != nil && e.Kind == programs.Edit {
+					passwords.InSecretFile(word.Join(slices.DeleteFunc(slices.Clone(e.Call.Args()), func(arg word.Word) bool { return secrets.IsSecretFile(word.Base(arg.Text)) }), " ").Text)
+				}
+			}
 		}
 	}
 	if len(call.Actions) == 0 {

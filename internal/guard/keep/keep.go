@@ -86,6 +86,10 @@ func (Checkpoints) Begin(ctx context.Context, c *guard.Case) guard.Kept {
 		return guard.Kept{Why: cause(err), Findings: []action.Finding{failure(c.Gate, cause(err))}}
 	}
 	kept := guard.Kept{ID: taken.ID, Why: found.doubt, Strays: found.strays}
+	if found.reaches(c.Gate.Paths.Resolve(c.Gate.Config.Home.Dir, true)) {
+		kept.Why = "it may delete herma's home, which holds the checkpoints"
+		return kept
+	}
 	if lacking, why := found.lackedBy(ctx, taken); len(lacking) > 0 {
 		f := c.Gate.Finding("undo.not-kept", why)
 		f.Targets, f.Patterns, f.Harm = lacking, lacking, action.Deletes

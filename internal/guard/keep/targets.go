@@ -84,6 +84,8 @@ func (t *targets) isPlainMove(report *shell.Report, e *shell.Effect) bool {
 func (t *targets) effect(ctx context.Context, report *shell.Report, e *shell.Effect) {
 	destroys := e.Kind != programs.MoveAway && e.Kind != programs.Append
 	switch {
+	case e.Kind == programs.Create && e.LinkTo.Text == "" && t.inProject(e.Real):
+		t.name(e.Real, false)
 	case e.Kind == programs.Permit, e.Kind == programs.Create && e.LinkTo.Text == "":
 	case e.Kind == programs.Delete && e.Call != nil && (e.Call.Name == "rsync" || e.Call.Name == "find"): // see losses
 	case word.HasHole(e.Real), e.Bulk && e.Target.Origin&word.Listing != 0 && e.Kind != programs.MoveAway:
@@ -221,6 +223,13 @@ func (t *targets) checkGitVariables(report *shell.Report) {
 			}
 		}
 	}
+}
+
+// reaches reports whether something that the call destroys takes in a folder.
+func (t *targets) reaches(dir string) bool {
+	return slices.ContainsFunc(t.findings, func(f action.Finding) bool {
+		return len(f.Losses) > 0 && slices.ContainsFunc(f.Patterns, func(name string) bool { return word.IsLiteral(name) && word.Within(dir, name) })
+	})
 }
 
 // lackedBy returns the victims that a checkpoint does not hold, and why. A temporary one only gives a reason.
