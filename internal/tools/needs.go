@@ -24,7 +24,7 @@ const (
 
 // needsOf tells the sandbox what the analysis has seen a command do.
 func needsOf(c *guard.Case) need.Set {
-	needs, places := need.Set{Keys: c.Gate.SharedKeys()}, c.Gate.Paths
+	needs, places := need.Set{Keys: c.Gate.SharedKeys(), Lasting: c.Call.Lingers}, c.Gate.Paths
 	for _, f := range c.Consented() {
 		if f.Traits.Has(action.OpensProtected) && f.Harm == action.Reads {
 			for _, pattern := range f.Patterns {

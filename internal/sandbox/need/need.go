@@ -12,6 +12,6 @@ type Set struct {
 	GitSettings bool
 	GitHooks    bool
 
-	// Lasting marks a server. What appears while it runs is likelier the person's than its own, and is not set aside.
+	// Lasting marks a server or a background command. What appears while it runs is likelier the person's than its own, and is not set aside.
 	Lasting bool
 }
