@@ -11,6 +11,7 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/backend/backendtest"
 	"github.com/herma-guard/herma/internal/sandbox/door"
+	"github.com/herma-guard/herma/internal/sandbox/need"
 )
 
 func TestTreeReachesNoSocketOutside(t *testing.T) {
@@ -34,7 +35,7 @@ func TestTreeReachesNoSocketOutside(t *testing.T) {
 		}
 		cmd := exec.Command("/bin/sh", "-c", "curl -m 5 --unix-socket project/s http://a/; echo curl $?; touch state/tmp/bin/new; mv state/tmp state/moved; echo mv $?")
 		cmd.Dir, cmd.SysProcAttr = home, &syscall.SysProcAttr{}
-		launch, err := box.Wrap(cmd, nil, &door.Set{Hooks: func(net.Listener) {}})
+		launch, err := box.Wrap(cmd, need.Set{}, &door.Set{Hooks: func(net.Listener) {}})
 		if err != nil {
 			t.Fatal(err)
 		}
