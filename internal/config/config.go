@@ -43,6 +43,7 @@ type Config struct {
 	toolsets    []toolsets // the user's, and each layer's
 	shownTools  toolsets   // all of them in one
 	acceptHooks bool
+	beyond      beyond
 	overruled   map[string]position // by key: where the value is that beat the user's
 	secrets     []string            // written out in config.yaml
 	files       files               // what it was read from

@@ -2,6 +2,8 @@ package config
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,6 +20,7 @@ type Gateway struct {
 	GroupSessionsPerUser  bool
 	ThreadSessionsPerUser bool
 	Approvers             []string // approvals.approvers, each platform:user_id
+	HidesIDs              bool     // privacy.redact_pii
 	MaxSessions           int      // that run at once; 0 for no limit of the user's
 	HealthAddress         string   // "" for none
 
@@ -119,4 +122,13 @@ func (c *Config) ClosedRoutes() (warnings []string) {
 		}
 	}
 	return warnings
+}
+
+// ForModel returns a person's or a chat's id as a model may see it. As in Hermes, mentions on Discord and Slack need the real one.
+func (g *Gateway) ForModel(platform, id string) string {
+	if !g.HidesIDs || id == "" || platform == "discord" || platform == "slack" {
+		return id
+	}
+	sum := sha256.Sum256([]byte(id))
+	return "user_" + hex.EncodeToString(sum[:6])
 }

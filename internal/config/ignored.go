@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -64,9 +65,15 @@ func (c *Config) Unenforced() (warnings []string) {
 			warnings = append(warnings, "the hook "+c.Redactor().Redact(c.Hooks[i].Command)+" does not run: "+why)
 		}
 	}
-	written, _ := parseConfigs(c.files) // They parsed when c was loaded.
-	if plugins := written.at("plugins.enabled"); plugins.isList() && len(plugins.children) > 0 {
-		warnings = append(warnings, "plugins.enabled: herma runs no Python plugins, so any that block tool calls hold only in Hermes")
+	if why := c.lacksOwnHome(); why != "" {
+		warnings = append(warnings, why)
+	}
+	if c.beyond.worktree {
+		warnings = append(warnings, noWorktree)
+	}
+	for _, name := range c.activePlugins() {
+		warnings = append(warnings, cmp.Or(c.missesPlugin(name, toolHook, messageHook),
+			"the plugin "+name+" does not run, as herma runs no Python plugins; if it blocks anything, that holds only in Hermes"))
 	}
 	return warnings
 }

@@ -113,6 +113,7 @@ func (c *Config) Model() (setting.Endpoint, error) {
 	}
 	e := setting.Endpoint{Model: name, BaseURL: cmp.Or(section.field("base_url", "api_base"), c.Agent.baseURL), APIKey: section.field("api_key")}
 	e.ContextLength, e.MaxTokens = section.whole("context_length"), section.whole("max_tokens")
+	e.Tries = c.Limits.retries + 1
 	addHeaders(&e, section.child("default_headers"))
 	return e, c.locate(&e, cmp.Or(section.field("provider"), c.Agent.provider))
 }

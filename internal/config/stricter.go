@@ -38,12 +38,13 @@ func orderOf(name string) order {
 	case "mcp_servers.*.trust":
 		return ranked("untrusted", "full")
 	case "security.redact_secrets", "security.website_blocklist.enabled", "security.protected_instruction_files", "security.tirith_enabled",
-		"undo.enabled", "skills.write_approval", KeyConfirmSlash, KeyConfirmMCPReload, "platforms.*.require_authenticated_sender", "platforms.*.require_mention":
+		"undo.enabled", "privacy.redact_pii", "skills.write_approval", KeyConfirmSlash, KeyConfirmMCPReload, "platforms.*.require_authenticated_sender", "platforms.*.require_mention":
 		return ranked("on", "off")
 	case yoloKey, "security.allow_private_urls", "security.allow_lazy_installs", "security.tirith_fail_open", "terminal.network", "terminal.docker_network",
 		"terminal.docker_mount_cwd_to_workspace", "hooks_auto_accept", "mcp_servers.*.enabled", "platforms.*.enabled":
 		return ranked("off", "on")
-	case "agent.max_turns", "agent.run_budget_seconds", "terminal.timeout", "terminal.max_foreground_timeout", "code_execution.timeout":
+	case "agent.max_turns", "agent.run_budget_seconds", "terminal.timeout", "terminal.max_foreground_timeout", "code_execution.timeout",
+		"tool_output.max_bytes", "tool_output.max_lines", "tool_output.max_line_length", "tool_budget.mcp_result_size_chars":
 		return smaller
 	}
 	return nil

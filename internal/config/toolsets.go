@@ -30,11 +30,20 @@ type Tool struct{ Server, Name string }
 type Limits struct {
 	TurnTime time.Duration // agent.run_budget_seconds
 	Searches int           // in a turn
-	// With StopsLoops, a turn ends once one call has given the same result so many times in a row.
-	StopsLoops                bool
-	SameFailures, SameResults int
-	CodeTime                  time.Duration
-	OutputBytes               int // of a command
+	// Where loops are stopped, a turn ends after so many failures of one call, equal results in a row, or failures of one tool.
+	SameFailures, SameResults, ToolFailures int
+	CodeTime                                time.Duration
+	OutputBytes                             int // of a command
+	Lines, LineLength                       int // of read_file
+	MCPResult                               int
+
+	stopsLoops, stopsUnwatched bool
+	retries                    int
+}
+
+// StopsLoops reports whether a turn that gets nowhere is ended. By default that is so where no person or client watches it.
+func (l *Limits) StopsLoops(platform string) bool {
+	return l.stopsLoops || l.stopsUnwatched && !slices.Contains([]string{"", PlatformCLI, "api_server"}, platform)
 }
 
 // Skills holds the settings under skills.
@@ -107,6 +116,9 @@ func (c *Config) Withholds(scope Scope, tool Tool) string {
 			}
 			return what + " is switched off for this session"
 		}
+	}
+	if why := c.lacksOwnHome(); why != "" && tool.Server == "" && (tool.Name == "terminal" || tool.Name == "execute_code") {
+		return why
 	}
 	if !listed && scope.Platform == platformWebhook && !new(toolsets).has([]string{"web"}, tool, false) {
 		return what + " is not among a webhook's tools"

@@ -34,14 +34,28 @@ type Ruling struct {
 // Approver rules on a call whose findings need an answer.
 type Approver func(context.Context, *Case) Ruling
 
-// Veto is a check of someone else's, which can refuse a call but never allow one. It returns nil if it has no objection.
+// Veto is a check of someone else's, which can refuse or question a call but never allow one. It returns nil if it has no objection.
 type Veto func(context.Context, *Case) *Objection
 
 // Objection is why a [Veto] refuses, and what the model should do, if not give up.
-type Objection struct{ Detail, Advice string }
+type Objection struct {
+	Detail, Advice string
+	Asks           bool // it only wants a person's approval
+	Managed        bool // an administrator's policy wants that, so each time
+}
 
 func (c *Case) heed(objection *Objection) {
-	if objection != nil {
+	switch {
+	case objection == nil:
+	case objection.Asks:
+		f := c.Gate.Finding("tool.hook-ask", objection.Detail)
+		if objection.Managed {
+			f.Consent = action.InPerson
+		}
+		f.Targets = []string{c.Call.Tool + ": " + objection.Detail}
+		c.Add(c.Gate.Weigh([]action.Finding{f}))
+		c.Ruling = Ruling{Verdict: c.Verdict, By: string(c.Decision.Gate)}
+	default:
 		c.Add(c.Gate.Weigh([]action.Finding{c.Gate.Finding("tool.hook", objection.Detail)}))
 		c.Ruling.refuse("pre-tool-hook", "", objection.Advice)
 	}

@@ -191,8 +191,12 @@ func (c *client) call(ctx context.Context, tool *tools.Definition, arguments jso
 	}
 	masked := objectOf(c.screen.redactor().message(success(nil, result), result.IsError)).child("result")
 	text := c.login.mask(resultText(masked))
-	if len(text) > maxResult {
-		text = fmt.Sprintf("%s\n[output truncated: it has %d bytes]", display.Clip(text, maxResult), len(text))
+	most := maxResult
+	if current, err := c.screen.guard.Gate(); err == nil {
+		most = min(most, cmp.Or(current.Config.Limits.MCPResult, most))
+	}
+	if len(text) > most {
+		text = fmt.Sprintf("%s\n[output truncated: it has %d bytes]", display.Clip(text, most), len(text))
 	}
 	if result.IsError {
 		return tools.Failure(c.screen.guard, errors.New(cmp.Or(text, "the tool failed without saying why")))

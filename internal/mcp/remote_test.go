@@ -4,6 +4,8 @@ package mcp
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
@@ -62,6 +64,40 @@ func whoami(t *testing.T, cfg *config.Config) string {
 	}
 	defer servers.Close()
 	return notices.String() + toolbox.Use(t.Context(), servers.Tools(), "mcp_far_whoami", nil).Text
+}
+
+func TestClientCertificate(t *testing.T) {
+	server := httptest.NewUnstartedServer(remoteServer())
+	server.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
+	server.StartTLS()
+	defer server.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := t.TempDir()
+	public, private := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
+	backendtest.Write(t, dir+"/cert", string(public))
+	backendtest.Write(t, dir+"/key", string(private))
+	backendtest.Write(t, dir+"/both", string(public)+string(private))
+	for more, works := range map[string]bool{
+		"": false, "client_cert: DIR/cert": false,
+		"client_cert: DIR/both": true, "client_cert: [DIR/cert, DIR/key]": true, "client_cert: DIR/cert, client_key: DIR/key": true,
+	} {
+		settings := "mcp_servers: {far: {url: '" + server.URL + "/mcp', headers: {Authorization: Bearer " + remoteKey + "}, ssl_verify: DIR/cert, " + more + "}}"
+		if got := whoami(t, configtest.Load(t, strings.ReplaceAll(settings, "DIR", dir))); strings.Contains(got, "you are") != works {
+			t.Errorf("%q: got %s", more, got)
+		}
+	}
+}
+
+func TestAResultIsCapped(t *testing.T) {
+	server := httptest.NewServer(remoteServer())
+	defer server.Close()
+	cfg := configtest.Load(t, "tool_budget: {mcp_result_size_chars: 3}\nmcp_servers: {far: {url: '"+server.URL+"/mcp', headers: {Authorization: Bearer "+remoteKey+"}}}")
+	if got := whoami(t, cfg); !strings.Contains(got, `you…\n[output truncated`) {
+		t.Errorf("got %s", got)
+	}
 }
 
 func TestRemoteServers(t *testing.T) {

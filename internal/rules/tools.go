@@ -31,6 +31,7 @@ var toolRules = []Rule{
 	{ID: "tool.withheld", Floor: true, Title: "The tool is withheld", Reason: "It is switched off, or has failed the scan for injection."},
 	{ID: "tool.untrusted", Destroys: true, Traits: action.NeedsPerson, Title: "Lets an untrusted server act", Reason: "The server is marked untrusted, and does not say that this tool only reads."},
 	{ID: "tool.hook", Floor: true, Title: "Refused by a hook", Reason: "A program in the settings checks each call first."},
+	{ID: "tool.hook-ask", Destroys: true, Traits: action.NeedsPerson | action.OutlivesContainer, Title: "A hook wants approval", Reason: "A program in the settings checks each call first."},
 	{ID: "managed.deny", Floor: true, Title: "Forbidden by a managed policy", Reason: "The user cannot overrule that policy."},
 	{ID: "managed.ask", Destroys: true, Title: "On a managed policy's list to ask about", Reason: "That policy wants a person to see it first, each time.", Traits: action.NeedsPerson | action.Insistent},
 	{ID: "url.no-policy", Floor: true, Title: "Fetches while the URL settings are broken", Reason: "Until they can be read, no site is known to be allowed.", Safer: "Ask the user to run herma config check."},

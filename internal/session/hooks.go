@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +26,8 @@ func (s *Session) veto(ctx context.Context, c *guard.Case) *guard.Objection {
 	if platform := c.Gate.Session.Scope.Platform; platform == "" || platform == config.PlatformMCP || c.Call.Arguments == nil {
 		return nil
 	}
+	var questions []string // a later hook's refusal beats them
+	managed := false
 	for i := range cfg.Hooks {
 		hook := &cfg.Hooks[i]
 		name := matchedName(hook.Matcher, c.Call)
@@ -46,9 +49,15 @@ func (s *Session) veto(ctx context.Context, c *guard.Case) *guard.Objection {
 			s.NoticeOnce(fmt.Sprintf("warning: the hook %s is passed over, as it is not fail_closed: %v", display.Visible(hook.Argv[0]), err))
 		} else if objection := reply.objection(whose, c.Call.Arguments); objection != nil {
 			return objection
+		} else if strings.EqualFold(reply.Action, "approve") {
+			questions = append(questions, whose+" asks: "+display.Clip(c.Gate.Secrets().Redact(cmp.Or(reply.Message, "may it run?")), 400))
+			managed = managed || hook.Layer != nil
 		}
 	}
-	return nil
+	if questions == nil {
+		return nil
+	}
+	return &guard.Objection{Detail: strings.Join(questions, "; "), Asks: true, Managed: managed}
 }
 
 // matchedName returns the spelling of a tool's name that a matcher picks, out of those that Hermes has used, or "".
@@ -88,7 +97,7 @@ type hookReply struct {
 	ToolInput        map[string]json.RawMessage `json:"tool_input"`
 }
 
-// runHook follows Hermes: status 2 refuses, and with any other only the output counts.
+// runHook follows Hermes: status 2 refuses, and any other but 0 is a failure unless the output gives a verdict.
 func runHook(ctx context.Context, hook *config.Hook, c *guard.Case, name string) (reply hookReply, err error) {
 	arguments := c.Call.Arguments
 	if len(bytes.TrimSpace(arguments)) == 0 {
@@ -106,7 +115,8 @@ func runHook(ctx context.Context, hook *config.Hook, c *guard.Case, name string)
 	defer cancel()
 	var stdout, stderr head
 	cmd := exec.CommandContext(ctx, hook.Argv[0], hook.Argv[1:]...)
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.Gate.Config.Env.All(), &input, &stdout, &stderr, time.Second
+	cmd.Env = append(slices.Clip(c.Gate.Config.Env.All()), "HERMES_HOME="+c.Gate.Config.Home.Dir)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &input, &stdout, &stderr, time.Second
 	_ = cmd.Run() // its state says how it went
 	switch {
 	case ctx.Err() != nil:
@@ -123,6 +133,8 @@ func runHook(ctx context.Context, hook *config.Hook, c *guard.Case, name string)
 		return reply, errors.New("its answer is not JSON")
 	case status < 0 && len(output) == 0:
 		return reply, errors.New("it was killed")
+	case status != 0 && !reply.says("block") && !reply.says("modify") && !strings.EqualFold(reply.Action, "approve"):
+		return reply, fmt.Errorf("it ended with status %d", status)
 	}
 	return reply, nil
 }
@@ -141,12 +153,13 @@ func plainJSON(raw json.RawMessage) json.RawMessage {
 	return bytes.TrimSpace(out.Bytes())
 }
 
+func (r *hookReply) says(verdict string) bool {
+	return strings.EqualFold(r.Action, verdict) || strings.EqualFold(r.Decision, verdict)
+}
+
 // objection takes a rewritten call for a refusal, since what runs has to be what was judged and recorded.
 func (r *hookReply) objection(whose string, arguments json.RawMessage) *guard.Objection {
-	says := func(verdict string) bool {
-		return strings.EqualFold(r.Action, verdict) || strings.EqualFold(r.Decision, verdict)
-	}
-	if says("block") {
+	if r.says("block") {
 		return &guard.Objection{Detail: whose + " says: " + display.Clip(cmp.Or(r.Message, r.Reason, "no"), 400)}
 	}
 	var given map[string]json.RawMessage
@@ -156,7 +169,7 @@ func (r *hookReply) objection(whose string, arguments json.RawMessage) *guard.Ob
 		changes = r.ToolInput
 	}
 	for name, value := range changes {
-		if says("modify") && !reflect.DeepEqual(plainJSON(value), plainJSON(given[name])) {
+		if r.says("modify") && !reflect.DeepEqual(plainJSON(value), plainJSON(given[name])) {
 			wanted, _ := json.Marshal(changes) // it was just decoded
 			return &guard.Objection{Detail: whose + " wants other arguments: " + display.Clip(string(plainJSON(wanted)), 4000), Advice: "Send the call again with those."}
 		}

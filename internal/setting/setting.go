@@ -42,6 +42,7 @@ type Endpoint struct {
 	Headers       map[string]string
 	ContextLength int
 	MaxTokens     int
+	Tries         int // of one request; 0 for the usual number
 	Timeout       time.Duration
 	Extra         map[string]json.RawMessage // added to each request's body
 }

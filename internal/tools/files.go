@@ -122,7 +122,7 @@ func fileError(name string, err error) error {
 type readArgs struct {
 	Path   string `json:"path" jsonschema:"The file."`
 	Offset int    `json:"offset,omitempty" jsonschema:"The first line, from 1."`
-	Limit  int    `json:"limit,omitempty" jsonschema:"How many lines, at most 2000."`
+	Limit  int    `json:"limit,omitempty" jsonschema:"How many lines. There is a limit, usually 2000."`
 }
 
 type readResult struct {
@@ -133,7 +133,6 @@ type readResult struct {
 }
 
 func (u *use) readFile(ctx context.Context, args readArgs) (readResult, error) {
-	const mostLines = 2000
 	if args.Offset < 0 || args.Limit < 0 {
 		return readResult{}, errors.New("offset and limit cannot be negative")
 	}
@@ -154,10 +153,11 @@ func (u *use) readFile(ctx context.Context, args readArgs) (readResult, error) {
 	}
 	// The whole file is redacted, since a page can start inside a private key.
 	text := u.admitted.Gate.RedactorFor(u.admitted.Call).Redact(file.text)
-	return page(text, max(1, args.Offset), min(cmp.Or(args.Limit, mostLines), mostLines), w.gate.Config.FileReadMaxChars), nil
+	limits := &w.gate.Config.Limits
+	return page(text, max(1, args.Offset), min(cmp.Or(args.Limit, limits.Lines), limits.Lines), limits.LineLength, w.gate.Config.FileReadMaxChars), nil
 }
 
-func page(text string, first, count, room int) readResult {
+func page(text string, first, count, width, room int) readResult {
 	var result readResult
 	var out strings.Builder
 	for line := range strings.Lines(text) {
@@ -165,6 +165,9 @@ func page(text string, first, count, room int) readResult {
 		number := result.TotalLines
 		if number < first || result.Truncated {
 			continue
+		}
+		if body := strings.TrimSuffix(line, "\n"); width > 0 && utf8.RuneCountInString(body) > width {
+			line = string([]rune(body)[:width]) + "... [truncated]" + line[len(body):]
 		}
 		if result.Truncated = number >= first+count || out.Len() > 0 && out.Len()+len(line) > room; result.Truncated {
 			result.Hint = fmt.Sprintf("The output is truncated; go on with offset %d.", number)

@@ -6,10 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/tools"
@@ -144,8 +146,28 @@ func describe(current *gate.Gate, jobs []*Job) string {
 	}
 	all, redact := []summary{}, current.Redactor().Redact
 	for _, j := range jobs {
-		all = append(all, summary{j.ID, redact(j.Name), display.Clip(redact(j.Prompt), 500), j.Script, j.Schedule.Display, j.State, j.Deliver, j.NextRunAt, j.LastRunAt, redact(j.LastError)})
+		hide := idsForModel(&current.Config.Gateway, j).Replace
+		all = append(all, summary{j.ID, redact(j.Name), display.Clip(redact(j.Prompt), 500), j.Script, j.Schedule.Display, j.State, hide(j.Deliver), j.NextRunAt, j.LastRunAt, hide(redact(j.LastError))})
 	}
 	list, _ := json.Marshal(all) // strings always encode
 	return `{"success":true,"jobs":` + string(list) + `}`
+}
+
+// idsForModel applies privacy.redact_pii to the chats and people that a job names.
+func idsForModel(gateway *config.Gateway, job *Job) *strings.Replacer {
+	var pairs []string
+	add := func(platform, id string) {
+		if id != "" {
+			pairs = append(pairs, id, gateway.ForModel(platform, id))
+		}
+	}
+	for target := range strings.SplitSeq(job.Deliver, ",") {
+		platform, chat, _ := strings.Cut(strings.TrimSpace(target), ":")
+		add(platform, chat)
+	}
+	if o := job.Origin; o != nil {
+		add(o.Platform, string(o.ChatID))
+		add(o.Platform, string(o.UserID))
+	}
+	return strings.NewReplacer(pairs...)
 }

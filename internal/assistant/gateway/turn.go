@@ -9,6 +9,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/assistant/loop"
 	"github.com/herma-guard/herma/internal/assistant/model"
+	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/mcp"
 	"github.com/herma-guard/herma/internal/tools"
@@ -133,7 +134,12 @@ func (s *session) input(ctx context.Context, a *arrival) string {
 		text = "Subject: " + a.message.Subject + "\n\n" + text
 	}
 	if !a.sender.Direct && (a.sender.Chat.Thread != "" || !s.gateway.config().Gateway.GroupSessionsPerUser) {
-		text = "[" + display.Visible(display.Clip(cmp.Or(a.sender.User.Name, a.sender.ID()), 40)) + "] " + text
+		text = label(&s.gateway.config().Gateway, a) + text
 	}
 	return strings.TrimSpace(text + s.attachments(ctx, a))
+}
+
+// label tells the model who is speaking in a shared session.
+func label(settings *config.Gateway, a *arrival) string {
+	return "[" + display.Visible(display.Clip(cmp.Or(a.sender.User.Name, settings.ForModel(a.sender.Chat.Platform, a.sender.ID())), 40)) + "] "
 }

@@ -88,8 +88,7 @@ type turn struct {
 	endpoint setting.Endpoint
 	tools    []tools.Tool
 	searches int
-	last     string // the latest call with its result
-	repeats  int
+	progress *progress // nil where loops are not stopped
 	writes   writeLog
 	outcome  Outcome
 }
@@ -104,6 +103,12 @@ func (a *Agent) Turn(ctx context.Context, input string, events Events) (Outcome,
 		return Outcome{}, err
 	}
 	t := &turn{Agent: a, events: events, config: current.Config, tools: a.guard.Tools()}
+	if err := t.config.CheckAgent(current.Session.Scope.Platform, current.Paths.Project); err != nil {
+		return Outcome{}, err
+	}
+	if limits := &t.config.Limits; limits.StopsLoops(current.Session.Scope.Platform) {
+		t.progress = newProgress(limits)
+	}
 	if t.endpoint, err = a.options.Model(t.config); err != nil {
 		return Outcome{}, err
 	}
@@ -204,9 +209,11 @@ func (t *turn) callAll(ctx context.Context, calls []model.ToolCall) (stop bool) 
 		}
 		t.writes.note(call.Function.Name, call.Function.Arguments, result.Err)
 		t.add(model.Message{Role: model.ToolRole, ToolCallID: call.ID, Content: result.Text})
-		if !stop && t.isStuck(&call, &result) {
-			stop = true
-			t.note("Stopped: the model kept making the same call (tool_loop_guardrails).")
+		if !stop && t.progress != nil && ctx.Err() == nil {
+			if why := t.progress.stuck(plainName(call.Function.Name), call.Function.Arguments, &result); why != "" {
+				stop = true
+				t.note("Stopped: " + why + " (tool_loop_guardrails).")
+			}
 		}
 		if result.Refusal != nil && result.Refusal.Stop {
 			stop = true
@@ -214,19 +221,6 @@ func (t *turn) callAll(ctx context.Context, calls []model.ToolCall) (stop bool) 
 		}
 	}
 	return stop
-}
-
-// isStuck counts the calls in a row that are the same and give the same. Polling a process is no loop.
-func (t *turn) isStuck(call *model.ToolCall, result *tools.Result) bool {
-	now, limits := call.Function.Name+"\n"+call.Function.Arguments+"\n"+result.Text, &t.config.Limits
-	if now != t.last || plainName(call.Function.Name) == "process" {
-		t.last, t.repeats = now, 0
-	}
-	most := limits.SameResults
-	if t.repeats++; result.Err != nil {
-		most = limits.SameFailures
-	}
-	return limits.StopsLoops && most > 0 && t.repeats >= most
 }
 
 func lastRefused(refusal *action.Refusal, guard *tools.Toolbox) string {

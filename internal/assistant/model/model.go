@@ -5,6 +5,7 @@ package model
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -86,7 +87,7 @@ var ErrTooLong = errors.New("the conversation is too long for the model")
 
 // Complete returns the model's reply. It tries again after a rate limit, a server's error or a dropped stream.
 func Complete(ctx context.Context, endpoint *setting.Endpoint, request *Request) (Reply, error) {
-	policy := retry.Policy{Tries: maxAttempts, First: 250 * time.Millisecond, Longest: longestWait, Notify: request.OnRetry}
+	policy := retry.Policy{Tries: uint(cmp.Or(endpoint.Tries, maxAttempts)), First: 250 * time.Millisecond, Longest: longestWait, Notify: request.OnRetry}
 	if request.exact {
 		policy.Tries = 1
 	}

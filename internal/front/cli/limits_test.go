@@ -88,7 +88,7 @@ mcp_servers:
 	}
 	wantResults(t, model, withheld, withheld, withheld, withheld, `Be brief.","withheld":["HOME"]`, "Lets an untrusted server act", "cannot do more than the session", "success")
 	h.expect(0, `"tool.withheld"`, "log", "--json")
-	h.expect(0, "", "cron", "run", "job")
+	h.expect(1, "refused 5 of its calls", "cron", "run", "job")
 	if got := offered(model.Requests()[2]); got != "skills_list skill_view mcp_shop_merge_branch mcp_shop_query" || h.has("made") || h.has("started") {
 		t.Errorf("the job was offered %s; the command ran: %v; the server started: %v", got, h.has("made"), h.has("started"))
 	}
@@ -168,7 +168,12 @@ func TestTheUsersOwnHook(t *testing.T) {
 		"stored consent":   {block, "", "STORED=1", "not today"},
 		"safe mode":        {block, "", accept + " HERMES_SAFE_MODE=1", ran},
 		"managed":          {block, "", "MANAGED=1 HERMES_SAFE_MODE=1", "a hook of the administrator's policy"},
-		"no opinion":       {"exit 1", "fail_closed: true", accept, ran},
+		"no opinion":       {"echo {}", "fail_closed: true", accept, ran},
+		"crashes":          {"exit 1", "", accept, ran},
+		"crashes closed":   {"exit 1", "fail_closed: true", accept, "ended with status 1"},
+		"asks":             {`grep -q '"terminal"' && echo '{"action":"approve","message":"sure?"}'`, "", accept, "the user's hook asks: sure?"},
+		"has no question":  {`echo '{"decision":"approve"}'`, "", accept, ran},
+		"knows the home":   {`test -f "$HERMES_HOME/config.yaml"`, "fail_closed: true", accept, ran},
 		"fails open":       {"echo what", "", accept, ran},
 		"fails closed":     {"echo what", "failClosed: true", accept, "its answer is not JSON"},
 		"times out":        {"exec sleep 30", "fail_closed: true, timeout: 0.2", accept, "did not answer"},
@@ -196,6 +201,18 @@ func TestTheUsersOwnHook(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestCheckAndDoctorNamePluginsThatDoNotRun(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, "plugins: {enabled: [gate, quiet]}")
+	backendtest.Write(t, h.home+"/plugins/gate/plugin.yaml", "provides_hooks: [pre_tool_call]")
+	h.expect(0, "the plugin quiet does not run", "config", "check")
+	if out, _ := h.herma("doctor").Output(); !strings.Contains(string(out), "the plugin gate has a pre_tool_call hook") { // its status depends on the machine
+		t.Errorf("doctor says %s", out)
+	}
+	h.expect(0, "", "config", "add", "plugins.hermes_only", "gate")
+	h.expect(0, "gate", "config", "get", "plugins.hermes_only")
 }
 
 func TestLimitsOnATurn(t *testing.T) {
