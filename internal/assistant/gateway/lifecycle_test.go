@@ -135,7 +135,7 @@ func TestTheLifecycleFloorHoldsUnderASupervisor(t *testing.T) {
 		g := prepare(t, "", variable, "HERMES_YOLO_MODE=1").unstarted()
 		job, err := g.jobGuard(&cron.Job{}, gate.Session{Dir: t.TempDir()})
 		pt.Must(t, err)
-		for _, guard := range []*tools.Toolbox{g.newSession("key", &arrival{}).guard, tools.New(job)} {
+		for _, guard := range []*tools.Toolbox{g.newSession("key", &arrival{message: &platform.Message{}}).guard, tools.New(job)} {
 			for _, command := range []string{"systemctl --user restart herma-gateway", "launchctl submit -l neutral -- true"} {
 				result, err := guard.Decide(t.Context(), action.Command(command))
 				pt.Must(t, err)
