@@ -115,7 +115,7 @@ func TestAFullTableClosesTheIdlestSession(t *testing.T) {
 	t.Parallel()
 	g := prepare(t, "").unstarted()
 	open := func(key any) error {
-		_, err := g.sessions.get(fmt.Sprint(key), &arrival{}, g.newSession)
+		_, err := g.sessions.get(fmt.Sprint(key), &arrival{message: &platform.Message{}}, g.newSession)
 		return err
 	}
 	for i := range maxSessions + 1 {
