@@ -183,7 +183,7 @@ func TestJobsReportToTheirChatUntilItsOwnerIsRevoked(t *testing.T) {
 
 func TestWebhooksAndTheAPINeverWait(t *testing.T) {
 	const secret = "made-up-shared-secret"
-	const routes = "platforms: {webhook: {enabled: true, host: 127.0.0.1, routes: {ci: {prompt: '{task}', deliver: telegram}}}}\n"
+	const routes = "platforms: {webhook: {enabled: true, host: 127.0.0.1, routes: {ci: {prompt: '{task}', deliver: telegram, toolsets: [terminal]}}}}\n"
 	api, hook := pt.FreePort(t), pt.FreePort(t)
 	r := start(t, routes, "API_SERVER_ENABLED=true", "API_SERVER_KEY="+secret, "API_SERVER_PORT="+api,
 		"WEBHOOK_PORT="+hook, "WEBHOOK_SECRET="+secret, "TELEGRAM_HOME_CHANNEL=5000000001")
