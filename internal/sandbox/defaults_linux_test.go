@@ -85,7 +85,8 @@ func TestNothingOutlivesAKilledHerma(t *testing.T) {
 	before := s.listing()
 	herma := exec.Command("/proc/self/exe", "tool", "herma", "",
 		"trap '' TERM; : >.mcp.json; setsid sh -c 'echo $$ >child; exec sleep 60' & echo $$ >leader; sleep 60")
-	herma.Dir, herma.Env = s.options.Dir, append(s.env, "HOME="+s.home)
+	s.env = append(s.env, "HOME="+s.home)
+	herma.Dir, herma.Env = s.options.Dir, s.env
 	must(t, herma.Start())
 	s.eventually("the command runs", func() bool { return s.read("project/child") != "" && s.read("project/leader") != "" })
 	must(t, herma.Process.Kill())
