@@ -115,6 +115,11 @@ func (m *Machine) ask(name string, args ...string) string {
 			slices.ContainsFunc(append([]string{m.Project}, m.Writable...), func(dir string) bool { return dir != "" && strings.Contains(pair, dir) })
 	})
 	cmd.Env = slices.Concat(cmd.Env, offline, []string{"HOME=" + m.Home, "PATH=" + strings.Join(m.searchPath(), string(filepath.ListSeparator))})
+	for variable, folder := range map[string]string{"XDG_CONFIG_HOME": ".config", "RUSTUP_HOME": ".rustup"} {
+		if _, err := os.Stat(filepath.Join(m.Home, folder)); err != nil && m.get(variable) == "" {
+			cmd.Env = append(cmd.Env, variable+"="+os.DevNull) // or the tool would make the folder
+		}
+	}
 	output, err := cmd.Output()
 	if err != nil {
 		return ""

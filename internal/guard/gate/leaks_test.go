@@ -180,7 +180,7 @@ func TestAKnownValueSpelledOutIsNotPublished(t *testing.T) {
 func TestANewValueForASecretFileIsNotStored(t *testing.T) {
 	m := withSecrets(t, gate.Session{})
 	call := &action.Call{Actions: []action.Action{{Kind: action.Shell, Text: "sed -i 's/" + madeUp + "/Nw4Kp9Xz2Lq7/' .env"}}}
-	if shown := m.Gate.Shown(call); strings.Contains(shown, "Nw4Kp9Xz2Lq7") || strings.Contains(shown, madeUp) || !strings.HasSuffix(shown, " .env") {
+	if shown := m.Shown(call); strings.Contains(shown, "Nw4Kp9Xz2Lq7") || strings.Contains(shown, madeUp) || !strings.HasSuffix(shown, " .env") {
 		t.Errorf("stored as %q", shown)
 	}
 }
