@@ -152,7 +152,7 @@ func TestImportsNoDatabaseAndNoNetwork(t *testing.T) {
 		t.Fatalf("go list: %v\n%s", err, out)
 	}
 	modules := []string{"github.com/herma-guard/herma/", "github.com/cespare/xxhash/", "github.com/go-json-experiment/json/", "github.com/gofrs/flock", "github.com/tailscale/hujson",
-		"github.com/klauspost/compress", "go.yaml.in/yaml/", "golang.org/x/net/idna", "golang.org/x/sys/", "golang.org/x/text/", "mvdan.cc/sh/"}
+		"github.com/kballard/go-shellquote", "github.com/klauspost/compress", "go.yaml.in/yaml/", "golang.org/x/net/idna", "golang.org/x/sys/", "golang.org/x/text/", "mvdan.cc/sh/"}
 	for _, name := range imported {
 		first, _, _ := strings.Cut(name, "/")
 		heavy := first == "database" || first == "net" && name != "net/netip" && name != "net/url" || name == "crypto/tls"
