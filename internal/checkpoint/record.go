@@ -167,7 +167,7 @@ func (p *project) read(folder string, whole bool) (records []*record) {
 			nanos, _ := strconv.ParseInt(ended, 16, 64)
 			r.Ended = time.Unix(0, nanos)
 			if info, err := entry.Info(); err == nil && folder == openFolder {
-				r.Ended = info.ModTime()
+				r.Ended = info.ModTime().Add(20 * time.Millisecond) // a file's time lags by up to a tick of the kernel's clock
 			}
 			r.Step = Step{ID: cmp.Or(id, ended), Kind: KindCall, Time: r.Ended, Dir: p.root, Damaged: true, Reason: "its record is damaged"}
 		}

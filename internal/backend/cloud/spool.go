@@ -24,6 +24,7 @@ const (
 	lastLine = "-"
 
 	tidyTimeout = 5 * time.Second
+	lastWords   = 2 * time.Second
 )
 
 // spoolScript runs its other arguments with the numbered files of the folder $1
@@ -79,6 +80,7 @@ func Exec(parent context.Context, sandbox Sandbox, process remote.Process) error
 	in := &input{sandbox: sandbox, dir: dir}
 	go func() {
 		if err := in.send(ctx, process.Stdin); err != nil {
+			_ = retry.Sleep(ctx, lastWords) // an upload also fails when the process has just ended, and removed its folder
 			cancel(err)
 		}
 	}()
