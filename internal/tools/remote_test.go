@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/backend/backendtest"
 	"github.com/herma-guard/herma/internal/backend/open"
@@ -24,10 +25,13 @@ func remoteSession(t *testing.T, environ ...string) *bench {
 }
 
 func worksRemotely(s *bench, dir string) {
+	unanswered := s.answer
+	s.answers(approval.Once) // another machine's environment may hold secrets that herma cannot mask
 	s.want(s.sh("pwd; env"), dir, "PASSED=on", "!EDITOR", "!OPENAI", "!NOTES_TOKEN")
 	s.write("~/.hermes/skills/notes/SKILL.md", notesSkill)
 	s.want(s.call("skill_view", "name", "notes"), "Call the API.")
 	s.want(s.sh("env"), "NOTES_TOKEN=[REDACTED:NOTES_TOKEN]", "!OPENAI")
+	s.answer = unanswered
 	keepsForm(s)
 	refusesBadFiles(s)
 	s.holds("mixed", absent)
