@@ -61,7 +61,7 @@ func extract(home Home, whole file) []byte {
 	tree = mapping(slices.DeleteFunc(tree.children, func(entry *node) bool {
 		return !slices.Contains(sections, entry.key) && appendSecrets(nil, entry) == nil
 	})...)
-	data := append([]byte(inline(tree)), stamp...)
+	data := append([]byte(strings.Join(block(tree, " "), "\n")), stamp...) // within braces the parser would hold every token at once
 	again, err := parseConfig(file{data: data})
 	_, notLink := os.Readlink(path) // a link must not turn this into a write to some other file
 	if err == nil && again.equal(tree) && notLink != nil && atomicfile.MkdirAll(filepath.Dir(path), 0o700) == nil {

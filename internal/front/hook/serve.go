@@ -51,6 +51,7 @@ func (in *Invocation) Serve(ctx context.Context, judge Judge) (*toolcall.Event, 
 				done <- known.Load().Failure(fmt.Errorf("herma has a bug: %v", fault))
 			}
 		}()
+		growStack(0)
 		answer, err := in.serve(ctx, judge, &known)
 		if err != nil {
 			answer = known.Load().Failure(err)
@@ -113,4 +114,15 @@ func AnswerOf(c *guard.Case, err error) (toolcall.Answer, error) {
 		return toolcall.Answer{}, err
 	}
 	return toolcall.Answer{Verdict: c.Ruling.Verdict, Reason: c.Ruling.Why, Notice: c.Notice}, nil
+}
+
+// growStack grows the stack once, while it is shallow. Each later doubling would read the program's tables for every frame,
+// which takes a twentieth of the hook's time.
+//
+//go:noinline
+func growStack(n int) {
+	if n > 0 {
+		var room [48 << 10]byte
+		growStack(int(room[n]))
+	}
 }
