@@ -50,8 +50,10 @@ func extract(home Home, whole file) []byte {
 		}
 	}
 	path := home.extractFile()
-	stamp := fmt.Appendf(nil, " # from %x for %x\n", xxhash.Sum64(whole.data), xxhash.Sum64String(strings.Join(sections, " ")))
-	if data, err := readBounded(path); err == nil && bytes.HasSuffix(data, stamp) {
+	stamp := func(body []byte) []byte {
+		return fmt.Appendf(nil, "\n# %016x from %016x for %016x\n", xxhash.Sum64(body), xxhash.Sum64(whole.data), xxhash.Sum64String(strings.Join(sections, " ")))
+	}
+	if data, err := readBounded(path); err == nil && bytes.HasSuffix(data, stamp(data[:max(0, bytes.LastIndex(data, []byte("\n# ")))])) {
 		return data
 	}
 	tree, err := parseConfig(whole)
@@ -61,7 +63,8 @@ func extract(home Home, whole file) []byte {
 	tree = mapping(slices.DeleteFunc(tree.children, func(entry *node) bool {
 		return !slices.Contains(sections, entry.key) && appendSecrets(nil, entry) == nil
 	})...)
-	data := append([]byte(strings.Join(block(tree, " "), "\n")), stamp...) // within braces the parser would hold every token at once
+	data := []byte(strings.Join(block(tree, " "), "\n")) // within braces the parser would hold every token at once
+	data = append(data, stamp(data)...)
 	again, err := parseConfig(file{data: data})
 	_, notLink := os.Readlink(path) // a link must not turn this into a write to some other file
 	if err == nil && again.equal(tree) && notLink != nil && atomicfile.MkdirAll(filepath.Dir(path), 0o700) == nil {
