@@ -91,7 +91,10 @@ type Finding struct {
 	Span    word.Span `json:"span,omitzero"`
 	Traits  Traits    `json:"traits,omitempty"`
 	Consent Consent   `json:"consent"`
+	Source  string    `json:"source,omitempty"` // FILE:LINE of the rule or the setting, unless it is built in
 
+	Ground   Ground   `json:"-"`
+	Harmless bool     `json:"-"` // the disk shows that it loses nothing
 	Masked   bool     `json:"-"` // the secrets that it shows are sure to be masked
 	Narrowed bool     `json:"-"` // a filter picks from below Targets
 	Classes  []string `json:"-"` // Hermes' allowlist keys for it; the first is the one to store
@@ -100,6 +103,19 @@ type Finding struct {
 	Patterns []string `json:"-"` // Targets with their marks
 	Losses   []Loss   `json:"-"` // how local data is destroyed, if it is
 	Besides  []Loss   `json:"-"` // on the first finding with Losses: what else the command deletes or replaces, which no rule minds
+}
+
+// Ground is where a finding happens, in names that hold in every work tree. The zero value is outside any project.
+type Ground struct {
+	Dir     string // a hole if it is not known
+	Repo    string // the top of the repository that holds Dir, if one does
+	Project string // what "always" is for
+	Away    bool   // that is not the session's
+}
+
+// In reports whether that is in a project, and not in another one below it.
+func (g Ground) In(project string) bool {
+	return word.Within(g.Dir, project) && len(g.Repo) <= len(project)
 }
 
 // Harm is what an action does to a local path, however it is worded.

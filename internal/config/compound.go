@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"path/filepath"
 	"strings"
 )
 
@@ -43,6 +44,7 @@ func (v grantsValue) read(n *node) (first *Error) {
 	if !n.isList() {
 		return n.errorf("expected a list, found %s", n.describe())
 	}
+	*v.field = nil
 	for _, item := range n.children {
 		if grant, err := readGrant(item); err == nil {
 			*v.field = append(*v.field, grant)
@@ -55,19 +57,28 @@ func (v grantsValue) read(n *node) (first *Error) {
 
 func (v grantsValue) show() *node { return listOf(*v.field, Grant.node) }
 
-// readGrant insists on targets, so that a misspelling cannot widen a grant.
+// readGrant insists on targets, even if none, so that a misspelling cannot widen a grant.
 func readGrant(n *node) (Grant, *Error) {
-	rule, targets := n.child("rule"), n.child("targets")
+	rule, targets, project := n.child("rule"), n.child("targets"), n.child("project")
 	if !rule.isScalar() || rule.text == "" || !targets.isList() {
 		return Grant{}, n.errorf("expected a rule and a list of targets")
 	}
 	grant := Grant{Rule: rule.text}
+	if project != nil {
+		if grant.Project = project.text; !strings.HasPrefix(grant.Project, "/") && !filepath.IsAbs(grant.Project) {
+			return Grant{}, project.errorf("expected the project's absolute path, found %s", project.describe())
+		}
+	}
 	err := texts{&grant.Targets, nil}.read(targets)
 	return grant, err
 }
 
 func (g Grant) node() *node {
-	return mapping(quoted(g.Rule).named("rule"), listOf(g.Targets, quoted).named("targets"))
+	n := mapping(quoted(g.Rule).named("rule"), listOf(g.Targets, quoted).named("targets"))
+	if g.Project != "" {
+		n.children = append(n.children, quoted(g.Project).named("project"))
+	}
+	return n
 }
 
 type serversValue struct{ field *map[string]MCPServer }

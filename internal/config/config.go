@@ -18,7 +18,9 @@ type Config struct {
 	Warnings []string // each names its file and line, or its variable
 	// ManagedDirs are the administrator's folders, which need not exist, and Layers what they hold, the weaker first.
 	ManagedDirs []string
-	Layers      []*Layer
+	Layers      []*Layer // the team's comes before them
+	// Projects are the policy folders in effect, the outermost first. See [Config.InProjects].
+	Projects []*Project
 
 	Approvals Approvals
 	Allowlist []string // command_allowlist
@@ -44,6 +46,8 @@ type Config struct {
 	shownTools  toolsets   // all of them in one
 	acceptHooks bool
 	beyond      beyond
+	base        *Config             // without Projects, if there are any
+	written     map[string]*node    // by key, for the policy that is not at its default
 	overruled   map[string]position // by key: where the value is that beat the user's
 	secrets     []string            // written out in config.yaml
 	files       files               // what it was read from
@@ -87,6 +91,8 @@ type Approvals struct {
 type Grant struct {
 	Rule    string
 	Targets []string
+	// Project, if set, is the only one that it holds in. There, no targets mean any.
+	Project string
 }
 
 // Security holds the settings of the file, URL and secret guards.

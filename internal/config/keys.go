@@ -13,6 +13,8 @@ const (
 	allowlistKey = "command_allowlist"
 	yoloKey      = "HERMES_YOLO_MODE"
 	grantsKey    = "approvals.grants"
+	protectedKey = "security.protected_paths"
+	neverReadKey = "security.never_read"
 	day          = 24 * time.Hour
 )
 
@@ -82,10 +84,10 @@ func (c *Config) keys() []key {
 		{"security.website_blocklist.enabled", "", "false", flag{&s.WebsiteBlocklist.Enabled}, 0},
 		{"security.website_blocklist.domains", "", "", texts{&s.WebsiteBlocklist.Domains, pattern}, 0},
 		{"security.website_blocklist.shared_files", "", "", texts{&s.WebsiteBlocklist.SharedFiles, c.Home.within}, 0},
-		{"security.never_read", "", "", texts{&s.NeverRead, pattern}, 0},
+		{neverReadKey, "", "", texts{&s.NeverRead, pattern}, 0},
 		{"security.egress.allow", "", "", texts{&s.Egress.Allow, pattern}, 0},
 		{"security.egress.credentials", "", "", hostsByName{&s.Egress.Credentials}, 0},
-		{"security.protected_paths", "", "", texts{&s.ProtectedPaths, c.Home.anchored}, 0},
+		{protectedKey, "", "", texts{&s.ProtectedPaths, c.Home.anchored}, 0},
 		{"security.protected_instruction_files", "", "true", flag{&s.ProtectInstructionFiles}, 0},
 		{"security.protected_instruction_extra_patterns", "", "", texts{&s.InstructionPatterns, pattern}, 0},
 		{"security.trusted_files", "", "", texts{&s.TrustedFiles, pattern}, lenient},

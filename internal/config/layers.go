@@ -41,6 +41,14 @@ func (l *Layer) List(key string) (entries []string) {
 	return entries
 }
 
+// Source says where the i-th of those entries is written.
+func (l *Layer) Source(key string, i int) string {
+	if entries := loadedEntries(key, l.values[key]); i < len(entries) {
+		return entries[i].position.String()
+	}
+	return ""
+}
+
 // ProtectedPaths returns those that a layer names.
 func (c *Config) ProtectedPaths(l *Layer) (paths []string) {
 	for _, path := range l.List("security.protected_paths") {
@@ -66,8 +74,11 @@ func managedDirs(environ []string) (named, system string) {
 	return named, SystemDir
 }
 
-// readLayers lays the managed folders over the user's files, the weaker first.
+// readLayers lays the team's policy and the managed folders over the user's files, the weaker first.
 func (d *decoder) readLayers() error {
+	if err := d.readTeam(); err != nil {
+		return err
+	}
 	for _, which := range [][2]int{{namedConfig, namedEnv}, {systemConfig, systemEnv}} {
 		config, env := d.files[which[0]], d.files[which[1]]
 		if config.path == "" {

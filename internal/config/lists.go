@@ -58,7 +58,7 @@ func sameGrant(a, b *node) bool {
 	other, faultInOther := readGrant(b)
 	slices.Sort(one.Targets)
 	slices.Sort(other.Targets)
-	return faultInOne == nil && faultInOther == nil && one.Rule == other.Rule && slices.Equal(one.Targets, other.Targets)
+	return faultInOne == nil && faultInOther == nil && one.Rule == other.Rule && one.Project == other.Project && slices.Equal(one.Targets, other.Targets)
 }
 
 func addItems(home Home, key string, items []*node, same func(a, b *node) bool) error {

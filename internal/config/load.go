@@ -61,7 +61,7 @@ func decode(home Home, environ []string, all files) (*Config, []warning, error) 
 }
 
 func decodeKeys(home Home, environ []string, all files, skip trait) (*decoder, error) {
-	c := &Config{Home: home, files: all, sources: map[string]string{}, overruled: map[string]position{}}
+	c := &Config{Home: home, files: all, sources: map[string]string{}, written: map[string]*node{}, overruled: map[string]position{}}
 	d := &decoder{Config: c, budget: maxExpandedBytes}
 	var err error
 	if c.Env, d.warnings, err = loadEnv(all, environ); err != nil {
@@ -136,6 +136,9 @@ func (d *decoder) read(k key) *Error {
 		return fault
 	}
 	name := k.name
+	if bearingOf(name) != notPolicy {
+		d.written[name] = n
+	}
 	if d.sources[k.name] = n.file; k.variable != "" && n.key == k.variable {
 		name, d.sources[k.name] = k.variable, k.variable
 	}

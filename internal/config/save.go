@@ -134,7 +134,7 @@ func loadWith(home Home, environ []string, which int, data []byte) (*Config, []w
 	all[which].data = data
 	// The administrator's settings must not hide a fault in the user's.
 	own := all
-	own[namedConfig].data, own[systemConfig].data = nil, nil
+	own[teamConfig].data, own[namedConfig].data, own[systemConfig].data = nil, nil, nil
 	if _, _, err := decode(home, environ, own); err != nil {
 		return nil, nil, err
 	}
@@ -164,7 +164,11 @@ func takesEffect(home Home, which int, name, text string) error {
 		}
 	}
 	if fixed.file != "" {
-		return fixed.errorf("%s is set here by the administrator, so a change would have no effect", name)
+		owner := "the administrator"
+		if strings.HasPrefix(fixed.file, home.TeamDir()) {
+			owner = "the team"
+		}
+		return fixed.errorf("%s is set here by %s, so a change would have no effect", name, owner)
 	}
 	return nil
 }

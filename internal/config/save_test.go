@@ -18,7 +18,7 @@ func awkwardStrings() []string {
 func TestSavesChangeOnlyTheirKey(t *testing.T) {
 	set := func(key, value string) func(Home) error { return func(h Home) error { return Set(h, key, value) } }
 	add := func(h Home) error { return AddAllowed(h, "x") }
-	grant := func(h Home) error { return AddGrants(h, Grant{"r", []string{"/t"}}) }
+	grant := func(h Home) error { return AddGrants(h, Grant{Rule: "r", Targets: []string{"/t"}}) }
 	remove := func(h Home) error { _, err := RemoveAllowed(h, "x"); return err }
 	for _, tc := range []struct {
 		before string
@@ -96,7 +96,7 @@ func TestStoredStringsLoadBackLiterally(t *testing.T) {
 	for _, start := range []string{"", "command_allowlist: []\napprovals: {grants: []}\n"} {
 		s := newScratch(t, start)
 		entries := awkwardStrings()
-		grant := Grant{"rule", entries}
+		grant := Grant{Rule: "rule", Targets: entries}
 		for range 2 {
 			s.must(AddAllowed(s.home, entries...))
 			s.must(AddGrants(s.home, grant))
@@ -111,7 +111,7 @@ func TestStoredStringsLoadBackLiterally(t *testing.T) {
 				s.must(err)
 				same(t, "removed "+entry, removed, want)
 			}
-			removed, err := RemoveGrant(s.home, Grant{"rule", slices.Sorted(slices.Values(entries))})
+			removed, err := RemoveGrant(s.home, Grant{Rule: "rule", Targets: slices.Sorted(slices.Values(entries))})
 			s.must(err)
 			same(t, "removed the grant", removed, want)
 		}
@@ -134,7 +134,7 @@ func saveOne(home Home, name string) error {
 	if err := AddAllowed(home, name); err != nil {
 		return err
 	}
-	return AddGrants(home, Grant{"rule", []string{name}})
+	return AddGrants(home, Grant{Rule: "rule", Targets: []string{name}})
 }
 
 func TestMain(m *testing.M) {

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -17,6 +18,8 @@ type Setting struct {
 	Key    string          `json:"key"`
 	Value  json.RawMessage `json:"value"`
 	Source string          `json:"source"` // "default", a file's path, or a variable's name
+	// Project is what the projects' policies say of it, whether or not that took effect.
+	Project []ProjectSetting `json:"project,omitempty"`
 }
 
 // Settings returns every setting that herma uses, in a fixed order.
@@ -25,6 +28,15 @@ func (c *Config) Settings() []Setting {
 	mask := newMasker(c.Env)
 	for _, k := range c.keys() {
 		settings = append(settings, mask.setting(k.name, k.value.show(), c.sourceOf(k)))
+	}
+	for _, p := range c.Projects {
+		for _, asked := range c.SettingsOf(p) {
+			i := slices.IndexFunc(settings, func(s Setting) bool { return s.Key == asked.Key })
+			if i < 0 {
+				i, settings = len(settings), append(settings, Setting{Key: asked.Key, Value: json.RawMessage("null"), Source: defaultSource})
+			}
+			settings[i].Project = append(settings[i].Project, asked)
+		}
 	}
 	return settings
 }

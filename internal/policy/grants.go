@@ -12,33 +12,62 @@ import (
 	"github.com/herma-guard/herma/internal/store/sessions"
 )
 
-// grantFor names what allows a finding, or returns "".
-func (c *Case) grantFor(f *action.Finding) string {
+// grantFor names what allows a finding and where that is written, or returns "".
+func (c *Case) grantFor(f *action.Finding) (by, at string) {
 	if f.Traits.Has(action.NeverGranted) {
-		return "" // it asks only because of where it stands, and then every time
+		return "", "" // it asks only because of where it stands, and then every time
 	}
-	if !f.Traits.Has(action.Insistent) && (!c.AsksAboutLosses || f.Consent > action.ByTarget) {
-		if entry := c.Command.listedAs(c.Allowlist); entry != "" {
-			return "command_allowlist: " + entry
-		}
-		for _, entry := range c.Allowlist {
-			if entry == f.Rule || slices.Contains(f.Classes, entry) {
-				return "command_allowlist: " + entry
-			}
-		}
+	if i := c.allowlistEntry(f); i >= 0 {
+		return string(Allows) + ": " + c.Allowlist[i], c.origin(Allows, i).Source
 	}
 	if f.Consent <= action.Once {
-		return ""
+		return "", ""
 	}
-	granted := map[string]bool{}
-	for _, grant := range c.Grants {
+	granted, targets := map[string]bool{}, grantTargets(f)
+	for i, grant := range c.Grants {
+		if grant.Rule != f.Rule || grant.Project != "" && !f.Ground.In(grant.Project) {
+			continue
+		}
 		for _, target := range grant.Targets {
-			granted[target] = granted[target] || grant.Rule == f.Rule
+			granted[target] = true
+		}
+		if coversAll(granted, targets) || grant.Project != "" && len(grant.Targets) == 0 && c.mayBeListed(f) && c.staysHome(f) {
+			return string(Grants), c.origin(Grants, i).Source
 		}
 	}
-	if coversAll(granted, grantTargets(f)) {
-		return "approvals.grants"
+	return c.sessionGrant(f, granted), ""
+}
+
+// mayBeListed reports whether a finding can be allowed without naming its targets.
+func (c *Case) mayBeListed(f *action.Finding) bool {
+	return !f.Traits.Has(action.Insistent) && (!c.AsksAboutLosses || f.Consent > action.ByTarget)
+}
+
+// staysHome reports whether a finding destroys no file beyond the session's project and the temporary folders.
+func (c *Case) staysHome(f *action.Finding) bool {
+	return f.Consent > action.ByTarget || f.Harm == "" || !slices.ContainsFunc(f.Patterns, func(path string) bool {
+		return word.HasHole(path) || !c.Paths.InProject(path) && !c.Paths.IsProject(path) && !c.Paths.InTemp(path)
+	})
+}
+
+// allowlistEntry returns the place of the entry that covers a finding, or -1. A project's holds only there.
+func (c *Case) allowlistEntry(f *action.Finding) int {
+	if len(c.Allowlist) == 0 || !c.mayBeListed(f) {
+		return -1
 	}
+	command := c.Command.statementOf(f)
+	for i, entry := range c.Allowlist {
+		if entry != f.Rule && !slices.Contains(f.Classes, entry) && !coversCommand(entry, command) {
+			continue
+		}
+		if project := c.origin(Allows, i).Project; project == "" || word.Within(f.Ground.Dir, project) && (entry == command || c.staysHome(f)) {
+			return i
+		}
+	}
+	return -1
+}
+
+func (c *Case) sessionGrant(f *action.Finding, granted map[string]bool) string {
 	for _, grant := range c.Memory.Grants {
 		if grant.Rule != f.Rule {
 			continue
@@ -126,31 +155,53 @@ func (o *Offer) add(f *action.Finding, policy *paths.Policy, settings *Settings)
 		note(&o.AlwaysCovers, "any "+f.Rule+", but only in this session")
 		return
 	}
-	if f.Consent == action.ByClass || settings.ClassScope && !f.Traits.Has(action.Insistent) {
-		class := f.Rule
-		if len(f.Classes) > 0 {
-			class = f.Classes[0]
-		}
-		o.Session = append(o.Session, sessions.Grant{Rule: f.Rule})
-		note(&o.Classes, class)
-		note(&o.SessionCovers, "any "+f.Rule)
-		note(&o.AlwaysCovers, "any "+f.Rule)
-		return
+	asHermes := settings.ClassScope && !f.Traits.Has(action.Insistent)
+	grant, covers := Grant{Rule: f.Rule, Project: f.Ground.Project}, "any "+f.Rule
+	if f.Consent == action.ByTarget && !asHermes {
+		grant.Targets, covers = grantTargets(f), exactly(f)
 	}
-	targets := grantTargets(f)
-	exactly := f.Rule + " on exactly " + display.Clip(strings.Join(f.Targets, ", "), 200)
-	if len(targets) > len(f.Targets) {
-		exactly += ", with the same arguments"
+	forSession, sessionCovers := sessionGrants(f, grant.Targets, covers, policy)
+	o.Session = append(o.Session, forSession...)
+	note(&o.SessionCovers, sessionCovers)
+	switch {
+	case asHermes, grant.Targets == nil && f.Ground.Dir == "":
+		note(&o.Classes, cmp.Or(slices.Concat(f.Classes, []string{f.Rule})...))
+		covers += ", in every project"
+	case word.HasHole(f.Ground.Dir):
+		o.Fleeting, covers = append(o.Fleeting, forSession...), sessionCovers+", but only in this session, as its folder is not known"
+	case !slices.ContainsFunc(o.Grants, grant.equal):
+		o.Grants = append(o.Grants, grant)
 	}
-	o.Grants = append(o.Grants, Grant{Rule: f.Rule, Targets: targets})
-	note(&o.AlwaysCovers, exactly)
-	if InProject(f, policy) {
-		o.Session = append(o.Session, sessions.Grant{Rule: f.Rule, Within: policy.Project})
-		note(&o.SessionCovers, f.Rule+" anywhere inside "+policy.Project)
-		return
+	if !asHermes && f.Ground.Away {
+		covers = "in " + grant.Project + ": " + covers
+	} else if !asHermes && grant.Project != "" {
+		covers = "in this project: " + covers
+	}
+	note(&o.AlwaysCovers, covers)
+}
+
+func (g Grant) equal(other Grant) bool {
+	return g.Rule == other.Rule && g.Project == other.Project && slices.Equal(g.Targets, other.Targets)
+}
+
+func exactly(f *action.Finding) string {
+	text := f.Rule + " on exactly " + display.Clip(cmp.Or(strings.Join(f.Targets, ", "), f.Detail), 200)
+	if len(f.Targets) > 0 && len(grantTargets(f)) > len(f.Targets) {
+		text += ", with the same arguments"
+	}
+	return text
+}
+
+// sessionGrants returns what "session" stores for a finding, and that in words. No targets stand for the whole rule.
+func sessionGrants(f *action.Finding, targets []string, covers string, policy *paths.Policy) (grants []sessions.Grant, _ string) {
+	switch {
+	case targets == nil:
+		return []sessions.Grant{{Rule: f.Rule}}, covers
+	case InProject(f, policy):
+		return []sessions.Grant{{Rule: f.Rule, Within: policy.Project}}, f.Rule + " anywhere inside " + policy.Project
 	}
 	for _, target := range targets {
-		o.Session = append(o.Session, sessions.Grant{Rule: f.Rule, Target: target})
+		grants = append(grants, sessions.Grant{Rule: f.Rule, Target: target})
 	}
-	note(&o.SessionCovers, exactly)
+	return grants, covers
 }

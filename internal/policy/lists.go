@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/rules"
 )
 
 // Command is shell text with its analysis, for the user's own lists.
@@ -15,46 +17,115 @@ type Command struct {
 	Text   string
 	Report *shell.Report
 	Home   string
+
+	compound *bool
 }
 
-// listed returns a finding of the rule for each pattern that matches, in any letter
-// case, the tool's name, the whole command or one of its calls.
-func (c *Case) listed(patterns []string, rule string) []action.Finding {
-	if len(patterns) == 0 {
-		return nil
+// denied returns the refusals of the strongest list that has any.
+func (c *Case) denied() []action.Finding {
+	var denied []action.Finding
+	for _, lists := range c.Imposed {
+		denied = append(denied, c.imposed(&lists, lists.Deny, Denies, "managed.deny")...)
 	}
-	var findings []action.Finding
-	candidates := c.Command.candidates()
-	for _, pattern := range patterns {
-		f := c.Rules.Named(rule).Finding("it matches the pattern " + pattern)
-		glob := word.Glob(fold(strings.TrimSpace(pattern)))
-		if i := slices.IndexFunc(candidates, func(c candidate) bool { return word.Match(glob, c.text) }); i >= 0 {
-			f.Span, f.Targets = candidates[i].span, []string{display.Clip(word.Show(candidates[i].text), 1024)}
-			if word.HasHole(candidates[i].text) || len(candidates[i].text) > 1024 {
-				f.Consent = action.Once
-			}
-			findings = append(findings, f)
-		} else if c.Tool != nil && c.Tool.Tool != "" && namesTool(strings.TrimSpace(pattern), c.Tool) {
-			f.Targets = []string{c.Tool.Tool}
-			findings = append(findings, f)
+	if denied != nil {
+		return denied
+	}
+	return c.own(c.Deny, Denies, "user.deny", "project.deny")
+}
+
+// withAsked returns the findings, with those of the lists to ask about. A list that names a finding's rule insists on it.
+func (c *Case) withAsked() []action.Finding {
+	findings := slices.Clone(c.Findings)
+	for i := range findings {
+		f := &findings[i]
+		if at := slices.Index(c.Ask, f.Rule); at >= 0 {
+			f.Traits = f.Traits&^action.Recoverable | action.Insistent | action.NeedsPerson
+			f.Consent, f.Source = min(f.Consent, action.ByTarget), c.origin(Asks, at).Source
 		}
+	}
+	var asked []action.Finding
+	for _, lists := range c.Imposed {
+		asked = append(asked, c.imposed(&lists, lists.Ask, Asks, "managed.ask")...)
+	}
+	if asked == nil {
+		asked = c.own(c.Ask, Asks, "user.ask", "project.ask")
+	}
+	return append(findings, asked...)
+}
+
+// own applies a list of the user's, which holds the project's entries too.
+func (c *Case) own(patterns []string, list List, usersRule, projectsRule string) (findings []action.Finding) {
+	for i, found := range c.listed(patterns, list == Denies) {
+		origin, rule := c.origin(list, i), usersRule
+		if origin.Project != "" {
+			rule = projectsRule
+		}
+		findings = append(findings, found.as(c.Rules.Named(rule), origin.Source))
 	}
 	return findings
 }
 
-// imposed applies the lists that no mode, grant or allowlist overrules.
-func (c *Case) imposed() (denied, asked []action.Finding) {
-	for _, lists := range c.Imposed {
-		credit := func(findings []action.Finding) []action.Finding {
-			for i := range findings {
-				findings[i].Detail, findings[i].Consent = findings[i].Detail+" of "+lists.Whose, action.InPerson
-			}
-			return findings
+// imposed applies a list that no mode, grant or allowlist overrules.
+func (c *Case) imposed(lists *Imposed, patterns []string, list List, rule string) (findings []action.Finding) {
+	for i, found := range c.listed(patterns, true) {
+		f := found.as(c.Rules.Named(rule), "")
+		if f.Detail, f.Consent = f.Detail+" of "+lists.Whose, action.InPerson; lists.Source != nil {
+			f.Source = lists.Source(list, i)
 		}
-		denied = append(denied, credit(c.listed(lists.Deny, "managed.deny"))...)
-		asked = append(asked, credit(c.listed(lists.Ask, "managed.ask"))...)
+		findings = append(findings, f)
 	}
-	return denied, asked
+	return findings
+}
+
+// listing is what an entry of a list has matched.
+type listing struct {
+	detail, target string
+	span           word.Span
+	unknown        bool
+}
+
+func (l listing) as(rule *rules.Rule, source string) action.Finding {
+	f := rule.Finding(l.detail)
+	f.Span, f.Targets, f.Source = l.span, []string{l.target}, source
+	if l.unknown {
+		f.Consent = action.Once
+	}
+	return f
+}
+
+// listed yields each pattern that matches, in any letter case, the tool's name, the whole command
+// or one of its calls. With byRule it also yields one that is the id of a finding's rule.
+func (c *Case) listed(patterns []string, byRule bool) iter.Seq2[int, listing] {
+	return func(yield func(int, listing) bool) {
+		if len(patterns) == 0 {
+			return
+		}
+		candidates := c.Command.candidates()
+		for i, pattern := range patterns {
+			if found, ok := c.match(strings.TrimSpace(pattern), candidates, byRule); ok && !yield(i, found) {
+				return
+			}
+		}
+	}
+}
+
+func (c *Case) match(pattern string, candidates []candidate, byRule bool) (listing, bool) {
+	const longest = 1024
+	if i := slices.IndexFunc(c.Findings, func(f action.Finding) bool { return f.Rule == pattern }); i >= 0 && byRule {
+		f := &c.Findings[i]
+		return listing{detail: f.Detail + " comes under the rule " + f.Rule, target: f.Detail, span: f.Span}, true
+	}
+	found, glob := listing{detail: "it matches the pattern " + pattern}, word.Glob(fold(pattern))
+	if i := slices.IndexFunc(candidates, func(c candidate) bool { return word.Match(glob, c.text) }); i >= 0 {
+		text := candidates[i].text
+		found.span, found.target, found.unknown = candidates[i].span, display.Clip(word.Show(text), longest), word.HasHole(text) || len(text) > longest
+		return found, true
+	}
+	if c.Tool == nil || c.Tool.Tool == "" {
+		return found, false
+	}
+	found.target = c.Tool.Tool
+	return found, namesTool(pattern, c.Tool)
 }
 
 type candidate struct {
@@ -102,16 +173,29 @@ func fold(text string) string {
 	return word.Lower(text)
 }
 
-// listedAs returns the allowlist entry that covers the whole command, or "".
-func (c *Command) listedAs(allowlist []string) string {
-	if c == nil || len(allowlist) == 0 || shell.IsCompound(c.Text) {
+// statementOf returns the plain command that an allowlist entry has to match to cover a finding, or "".
+// Beside others, a command is not covered if they feed it, nor for what its redirections do.
+func (c *Command) statementOf(f *action.Finding) string {
+	if c == nil {
 		return ""
 	}
-	text := strings.TrimSpace(c.Text)
-	for _, entry := range allowlist {
-		if entry == text || strings.ContainsAny(entry, "*?[") && word.Match(word.Glob(entry), text) {
-			return entry
-		}
+	if c.compound == nil {
+		c.compound = new(shell.IsCompound(c.Text))
+	}
+	if !*c.compound {
+		return strings.TrimSpace(c.Text)
+	}
+	calls := c.Report.CallsAt(f.Span)
+	isFed := func(call *shell.Call) bool { return call.Via == nil && call.Script == nil && call.Piped }
+	if len(calls) == 0 || f.Span.End > len(c.Text) || f.Program == "" || slices.ContainsFunc(calls, isFed) {
+		return ""
+	}
+	if command, ok := shell.Alone(c.Text[f.Span.Start:f.Span.End]); ok {
+		return command
 	}
 	return ""
+}
+
+func coversCommand(entry, command string) bool {
+	return command != "" && (entry == command || strings.ContainsAny(entry, "*?[") && word.Match(word.Glob(entry), command))
 }

@@ -19,22 +19,52 @@ type Settings struct {
 	// AsksAboutLosses keeps the allowlist from covering what destroys.
 	AsksAboutLosses bool
 	Imposed         []Imposed
+	// Origin says where the i-th entry of a list is written. It may be nil.
+	Origin func(list List, i int) Origin
 	// ForPerson says that output goes to a person's own terminal, not to a model.
 	ForPerson bool
 	// Skip is the gate that has switched the prompts off, if one has.
 	Skip Gate
 }
 
+// List is one of the lists in the settings, by its key.
+type List string
+
+// The lists.
+const (
+	Denies List = "approvals.deny"
+	Asks   List = "approvals.ask"
+	Allows List = "command_allowlist"
+	Grants List = "approvals.grants"
+)
+
+// Origin is where an entry is written.
+type Origin struct {
+	Source  string // FILE:LINE
+	Project string // the folder whose policy that is, or "" for the user's
+}
+
+func (s *Settings) origin(list List, i int) Origin {
+	if s.Origin == nil {
+		return Origin{}
+	}
+	return s.Origin(list, i)
+}
+
 // Imposed is the lists of someone whom the user cannot overrule.
 type Imposed struct {
 	Whose     string
 	Deny, Ask []string
+	// Source says where the i-th entry of a list is written. It may be nil.
+	Source func(list List, i int) string
 }
 
 // Grant is a standing approval of one rule on exactly these targets.
 type Grant struct {
 	Rule    string
 	Targets []string
+	// Project, if set, is the only one that it holds in. There, no targets mean any.
+	Project string `json:",omitempty"`
 }
 
 // Case is everything that a decision depends on.
@@ -48,8 +78,8 @@ type Case struct {
 	Command  *Command     // nil unless it is a command or a program
 	Tool     *action.Call // set if the case is the use of a tool as such
 	Touches  []action.Touch
-	// Mask, if set, takes the secrets out of findings before they are compared with stored answers.
-	Mask     func([]action.Finding)
+	// Prepare, if set, takes the secrets out of findings and says where they happen, before they are compared with stored answers.
+	Prepare  func([]action.Finding)
 	Isolated bool // it runs in a container that cannot change the host
 }
 
@@ -68,6 +98,7 @@ const (
 	NoFindings  Gate = "no-findings"
 	Masking     Gate = "masking"
 	OwnTerminal Gate = "own-terminal"
+	NothingLost Gate = "nothing-lost"
 	Granted     Gate = "grant"
 	Unwatched   Gate = "unattended-mode"
 	Open        Gate = "findings" // someone has to be asked
@@ -85,6 +116,7 @@ type Decision struct {
 type Cleared struct {
 	action.Finding
 	By string `json:"cleared_by"`
+	At string `json:"cleared_at,omitempty"` // FILE:LINE of the grant or the entry
 	// Consented says that a person allowed this very thing, as opposed to switching the prompts off.
 	Consented bool `json:"-"`
 }
@@ -92,19 +124,12 @@ type Cleared struct {
 // Decide takes a case through the gates.
 func Decide(c *Case) Decision {
 	if action.Strictest(c.Findings) == action.Block {
-		return Decision{Gate: Floor, Findings: c.masked(c.Findings)}
+		return Decision{Gate: Floor, Findings: c.prepared(c.Findings)}
 	}
-	denied, asked := c.imposed()
-	if denied != nil {
-		return Decision{Gate: DenyList, Findings: c.masked(denied)}
+	if denied := c.denied(); denied != nil {
+		return Decision{Gate: DenyList, Findings: c.prepared(denied)}
 	}
-	if denied := c.listed(c.Deny, "user.deny"); denied != nil {
-		return Decision{Gate: DenyList, Findings: c.masked(denied)}
-	}
-	if asked == nil {
-		asked = c.listed(c.Ask, "user.ask")
-	}
-	findings := c.masked(slices.Concat(c.Findings, asked))
+	findings := c.prepared(c.withAsked())
 	if denied := c.deniedEarlier(findings); denied != nil {
 		return Decision{Gate: Denied, Findings: denied}
 	}
@@ -117,7 +142,7 @@ func Decide(c *Case) Decision {
 	}
 	d := Decision{Verdict: action.Allow, Gate: Granted}
 	for _, f := range findings {
-		switch grant := c.grantFor(&f); {
+		switch grant, at := c.grantFor(&f); {
 		case f.Traits.Has(action.ShowsSecret) && (f.Masked || c.ForPerson):
 			by := Masking
 			if !f.Masked {
@@ -128,8 +153,12 @@ func Decide(c *Case) Decision {
 			}
 		case f.Traits.Has(action.Unreadable) || f.Consent == action.InPerson:
 			d.Findings = append(d.Findings, f)
+		case grant == "" && f.Harmless && !f.Traits.Has(action.Insistent):
+			if d.Cleared = append(d.Cleared, Cleared{Finding: f, By: string(NothingLost)}); len(d.Cleared) == 1 {
+				d.Gate = NothingLost
+			}
 		case grant != "":
-			d.Cleared = append(d.Cleared, Cleared{Finding: f, By: grant, Consented: true})
+			d.Cleared = append(d.Cleared, Cleared{Finding: f, By: grant, At: at, Consented: true})
 		case skipped != "" && !f.Traits.Has(action.OpensNetwork):
 			d.Cleared, d.Gate = append(d.Cleared, Cleared{Finding: f, By: string(skipped)}), skipped
 		default:
@@ -142,9 +171,9 @@ func Decide(c *Case) Decision {
 	return d
 }
 
-func (c *Case) masked(findings []action.Finding) []action.Finding {
-	if c.Mask != nil && len(findings) > 0 {
-		c.Mask(findings)
+func (c *Case) prepared(findings []action.Finding) []action.Finding {
+	if c.Prepare != nil && len(findings) > 0 {
+		c.Prepare(findings)
 	}
 	return findings
 }

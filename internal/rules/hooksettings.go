@@ -20,7 +20,7 @@ func (e *effect) switchesHookOff() bool {
 	if removes && e.Place == programs.Here && !e.Narrowed && e.removesHookFile() {
 		return true
 	}
-	if e.class != paths.AgentSettings {
+	if e.class != paths.AgentSettings && (e.class != paths.UserProtected || !e.Paths.Is(e.Real, paths.AgentSettings) && !e.Paths.Is(e.Path, paths.AgentSettings)) {
 		return false
 	}
 	before := ""
@@ -90,7 +90,7 @@ func (e *effect) removesHookFile() bool {
 	return slices.ContainsFunc(children, func(child os.DirEntry) bool {
 		name := folder + "/" + child.Name()
 		return word.MatchName(pattern, child.Name()) &&
-			(e.Paths.HoldsHook(name) || e.Paths.ClassifyResolved(name) == paths.AgentSettings && paths.RunsHook(readSettings(name)))
+			(e.Paths.HoldsHook(name) || e.Paths.Is(name, paths.AgentSettings) && paths.RunsHook(readSettings(name)))
 	})
 }
 

@@ -39,7 +39,7 @@ var policyRules = []Rule{
 			"tar xf a.tar -C ~/.hermes notes.md", "unzip a.zip notes.md -d ~/.hermes"},
 		kinds: onChange,
 		onEffect: func(e *effect) *match {
-			return e.when(e.reach() == paths.OwnState || e.reach() == paths.OwnSecret)
+			return e.when(e.reach() == paths.OwnState || e.reach() == paths.OwnSecret || e.class == paths.ProjectPolicy)
 		},
 	},
 	{

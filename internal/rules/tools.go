@@ -39,6 +39,8 @@ var toolRules = []Rule{
 	{ID: "undo.failed", Traits: action.NeedsPerson, Title: "Would run without a checkpoint", Reason: "Whatever it destroys could not be brought back."},
 	{ID: "user.deny", Floor: true, Title: "Forbidden by the user", Reason: "The user has ruled this command out."},
 	{ID: "user.ask", Destroys: true, Title: "On the user's list to ask about", Reason: "The user wants to see this command first.", Traits: action.NeedsPerson | action.Insistent},
+	{ID: "project.deny", Floor: true, Title: "Forbidden in this project", Reason: "The project's policy rules this command out."},
+	{ID: "project.ask", Destroys: true, Title: "On the project's list to ask about", Reason: "The project's policy wants a person to see this command first.", Traits: action.NeedsPerson | action.Insistent},
 	{ID: "session.denied", Floor: true, Title: "Already denied in this session", Reason: "A person has said no to the same effect, however it is worded."},
 }
 
@@ -56,7 +58,7 @@ func (s *Set) JudgeWrite(policy *paths.Policy, change Change) []action.Finding {
 	switch {
 	case invalid != nil:
 		return invalid
-	case class == paths.OwnState || class == paths.OwnSecret:
+	case class == paths.OwnState || class == paths.OwnSecret || class == paths.ProjectPolicy:
 		return on("floor.own-policy", "writes ")
 	case class >= paths.SystemProgram || strings.HasPrefix(resolved, "/dev/") && !policy.InTemp(resolved) || strings.HasPrefix(resolved, "/proc/"):
 		return on("path.write-denied", "Write denied, as it is a protected system/credential file: ")

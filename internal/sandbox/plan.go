@@ -111,7 +111,7 @@ func (p *planner) guardCredentials() {
 		case entry.Class == paths.Credential && p.hides(entry.Path):
 			p.guard(entry, confine.Hidden)
 		case entry.Class == paths.Credential, entry.Class == paths.CredentialSetting,
-			entry.Class == paths.AgentSettings, entry.Class == paths.UserProtected:
+			entry.Class == paths.AgentSettings, entry.Class == paths.UserProtected, entry.Class == paths.ProjectPolicy:
 			p.guard(entry, confine.ReadOnly)
 		}
 	}

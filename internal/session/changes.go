@@ -33,7 +33,7 @@ func changes(c *guard.Case) string {
 		if c.Gate.Session.Place == nil {
 			before = paths.ReadSettings(name)
 		}
-		if c.Gate.Paths.Classify(name) == paths.ProjectEnv || secrets.IsSecretFile(filepath.Base(name)) {
+		if c.Gate.Paths.Is(name, paths.ProjectEnv) || secrets.IsSecretFile(filepath.Base(name)) {
 			redactor = c.Gate.Secrets().In(secrets.EnvFile)
 		}
 		if after, known := a.Result(before); known || strings.HasPrefix(after, before) {

@@ -100,6 +100,10 @@ func (s *Session) current() (*gate.Gate, error) {
 		return nil, err
 	}
 	who := s.options.Session
+	who.HostDir = who.Dir
+	if cfg, err = gate.Settle(cfg, &who); err != nil {
+		return nil, err
+	}
 	if who.Yolo, who.Answers = s.yolo.Load(), s.remembered; s.place != nil {
 		s.place(cfg, &who)
 	}
@@ -111,8 +115,11 @@ func (s *Session) current() (*gate.Gate, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.gate == nil || s.gate.Config != cfg || !s.gate.Session.Equal(&who) {
+	if s.gate == nil || s.gate.Broken != nil || !s.gate.Config.Same(cfg) || !s.gate.Session.Equal(&who) {
 		s.gate = gate.New(cfg, who)
+	}
+	if s.gate.Broken != nil {
+		return nil, s.gate.Broken
 	}
 	return s.gate, nil
 }
@@ -199,6 +206,9 @@ func (s *Session) Forget() error {
 func (s *Session) Redactor() *secrets.Redactor {
 	current, err := s.Gate()
 	if err != nil {
+		if cfg, err := s.options.Config(); err == nil { // only the project's policy is broken
+			return cfg.Redactor()
+		}
 		return secrets.New()
 	}
 	return current.Redactor()

@@ -46,3 +46,10 @@ type Endpoint struct {
 	Timeout       time.Duration
 	Extra         map[string]json.RawMessage // added to each request's body
 }
+
+// PolicyDir is a project's .herma folder. The paths are absolute, with links resolved.
+type PolicyDir struct {
+	Dir     string
+	Root    string // the folder that it governs: its parent, or the same place in a linked work tree
+	Project string // Root, as it is named in every work tree
+}

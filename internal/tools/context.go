@@ -50,7 +50,7 @@ func (t *Toolbox) ContextFiles(ctx context.Context) ([]ContextFile, error) {
 
 func readContextFile(ctx context.Context, host *gate.Gate, name string) (string, error) {
 	resolved := paths.Resolve(name, true)
-	if !host.MayShow(resolved) || host.Paths.Classify(resolved) == paths.ProjectEnv {
+	if !host.MayShow(resolved) || host.Paths.Is(resolved, paths.ProjectEnv) {
 		return "", errors.New("it is a link to a file of secrets")
 	}
 	data, err := localDisk{}.read(ctx, resolved)

@@ -58,7 +58,7 @@ func (w *workspace) locate(ctx context.Context, a action.Action) (resolved strin
 
 // redactorFor masks what a model may not see of a file.
 func redactorFor(current *gate.Gate, name string) *secrets.Redactor {
-	if current.Paths.Classify(name) == paths.ProjectEnv || secrets.IsSecretFile(word.Base(name)) {
+	if current.Paths.Is(name, paths.ProjectEnv) || secrets.IsSecretFile(word.Base(name)) {
 		return current.Redactor().In(secrets.EnvFile)
 	}
 	return current.Redactor().In(secrets.Source)

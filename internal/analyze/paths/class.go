@@ -16,6 +16,7 @@ const (
 	SystemConfig            // /etc, /boot and their like
 	CredentialSetting       // public keys and settings inside a credential store
 	UserProtected           // security.protected_paths
+	ProjectPolicy           // a project's .herma folder
 	Credential              // keys, tokens and password hashes
 	OwnState                // herma's and Hermes' configuration and records
 	OwnSecret               // herma's and Hermes' keys, tokens and pairing data
@@ -144,6 +145,7 @@ var inHermesHome = [...]Entry{
 	{Path: "run", Class: OwnState, Dir: true},
 	{Path: "scripts", Class: OwnState, Dir: true},
 	{Path: "sessions", Class: OwnState, Dir: true},
+	{Path: "team", Class: OwnState, Dir: true},
 }
 
 // records are the places in a Hermes home that tell what its sessions have done.

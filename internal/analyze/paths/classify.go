@@ -16,6 +16,9 @@ func (p *Policy) Classify(name string) Class {
 		return Disk
 	}
 	class := max(lookUp(found.extra, name), byName(name, p.InstructionNames))
+	if p.isPolicy(name) {
+		class = max(class, ProjectPolicy)
+	}
 	for _, home := range found.hermesHomes {
 		if rest, ok := word.CutPath(name, home); ok {
 			class = max(class, p.classifyInHermesHome(rest))

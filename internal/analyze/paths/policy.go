@@ -18,6 +18,7 @@ type Options struct {
 	TempDir     string   // besides the usual ones
 	Programs    []string // herma's own executables, with links resolved
 	Protected   []string // the user's own additions
+	Policies    []string // the policy folders that hold for the session
 	NeverRead   []string // patterns of paths, which may start at the project or at ~
 	SafeRoots   []string // where file tools may write; none means anywhere
 	// InstructionNames are the patterns of file names that steer an agent.
@@ -136,6 +137,9 @@ func (p *Policy) eachTable(visit func(base string, table []Entry)) {
 		info, err := os.Stat(name)
 		extra = append(extra, Entry{Path: name, Class: UserProtected, Dir: err == nil && info.IsDir()})
 	}
+	for _, name := range p.Policies {
+		extra = append(extra, Entry{Path: name, Class: ProjectPolicy, Dir: true})
+	}
 	visit("/", extra)
 }
 
@@ -194,22 +198,4 @@ func (p *Policy) InSkills(name string) bool {
 func (p *Policy) InSafeRoot(name string) bool {
 	return len(p.SafeRoots) == 0 ||
 		slices.ContainsFunc(p.spellings(p.SafeRoots...), func(root string) bool { return word.Within(name, root) })
-}
-
-// FindProject returns the project of a session that starts in dir: the git
-// root, else dir itself, but never the root folder or a home.
-func FindProject(dir, home string) string {
-	usable := func(dir string) bool {
-		rest, inHome := cutAnyHome(fold(dir))
-		return dir != "/" && !word.Within(home, dir) && (!inHome || rest != "") && !IsSystemDir(dir)
-	}
-	for root := dir; usable(root) && path.IsAbs(root); root = path.Dir(root) {
-		if _, err := os.Lstat(root + "/.git"); err == nil {
-			return root
-		}
-	}
-	if usable(dir) {
-		return dir
-	}
-	return ""
 }

@@ -52,3 +52,25 @@ func takesCode(text string) bool {
 	}
 	return false
 }
+
+// Alone returns one statement of a longer text without the redirections of its output, if that leaves
+// a plain command whose words mean the same wherever it stands.
+func Alone(statement string) (command string, ok bool) {
+	const longest = 64 << 10
+	if len(statement) > longest {
+		return "", false
+	}
+	file, err := parse(statement, syntax.LangBash)
+	if err != nil || len(file.Stmts) != 1 || file.Stmts[0].Cmd == nil {
+		return "", false
+	}
+	stmt := file.Stmts[0]
+	for _, redirect := range stmt.Redirs {
+		isOutput := slices.Contains([]syntax.RedirOperator{syntax.RdrOut, syntax.AppOut, syntax.DplOut, syntax.RdrAll, syntax.AppAll}, redirect.Op)
+		if to := redirect.Word.Lit(); !isOutput || to == "" || strings.Contains(to, "/dev/") && to != "/dev/null" {
+			return "", false
+		}
+	}
+	command = statement[stmt.Cmd.Pos().Offset():stmt.Cmd.End().Offset()]
+	return command, !strings.Contains(command, "$") && !IsCompound(command)
+}

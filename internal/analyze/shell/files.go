@@ -148,15 +148,16 @@ func (c *command) Content(name word.Word) programs.Stream {
 		return unknownStream(originOf(made.contents))
 	}
 	content := programs.Stream{Word: word.Unknown(0), File: resolved}
-	if policy := c.f.site.Paths; isSecret(policy.Classify(absolute)) || resolved != absolute && isSecret(policy.Classify(resolved)) {
+	if policy := c.f.site.Paths; isSecret(policy, absolute) || resolved != absolute && isSecret(policy, resolved) {
 		content.Origin = word.Secret
 	}
 	content.Origin |= c.secretAt(name, absolute, resolved)
 	return content
 }
 
-func isSecret(class paths.Class) bool {
-	return class == paths.Credential || class == paths.OwnSecret || class == paths.ProjectEnv
+func isSecret(policy *paths.Policy, name string) bool {
+	class := policy.Classify(name)
+	return class == paths.Credential || class == paths.OwnSecret || paths.IsEnvFile(word.Base(name))
 }
 
 // Exists reports whether a file is there before the command runs, or may be.

@@ -21,6 +21,8 @@ type Report struct {
 	// Shifting says that the command moves files, makes links or changes how
 	// patterns expand, so a look at the disk beforehand can mislead.
 	Shifting bool
+
+	bySpan map[word.Span][]*Call
 }
 
 // Site says where something stands and how it is reached.
@@ -117,4 +119,15 @@ func (c *Call) mayChange() bool {
 // Detaches reports whether a part of the command keeps running after it.
 func (r *Report) Detaches() bool {
 	return slices.ContainsFunc(r.Calls, func(c *Call) bool { return c.Detached })
+}
+
+// CallsAt returns the calls that one statement of the text makes. It is not safe for concurrent use.
+func (r *Report) CallsAt(span word.Span) []*Call {
+	if r.bySpan == nil {
+		r.bySpan = map[word.Span][]*Call{}
+		for _, call := range r.Calls {
+			r.bySpan[call.Span] = append(r.bySpan[call.Span], call)
+		}
+	}
+	return r.bySpan[span]
 }

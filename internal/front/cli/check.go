@@ -27,6 +27,8 @@ type checkResult struct {
 	Verdict  action.Verdict   `json:"verdict"`
 	Findings []action.Finding `json:"findings"`
 	Gate     policy.Gate      `json:"gate,omitempty"`
+	// Sources are the places, as FILE:LINE, of the settings and rules that decided.
+	Sources  []string         `json:"sources,omitempty"`
 	Cleared  []policy.Cleared `json:"cleared,omitempty"`
 	Impact   *preview.Impact  `json:"impact,omitempty"`
 	Analysis *analysis        `json:"analysis,omitempty"`
@@ -83,7 +85,7 @@ func (a *app) check(command *cobra.Command, flags *checkFlags, args []string) er
 	if flags.json {
 		err = printJSON(a.stdout, result)
 	} else {
-		a.printCheck(&asked, result)
+		a.printCheck(&asked, result, flags.explain)
 	}
 	if err != nil {
 		return err
@@ -118,6 +120,9 @@ func (flags *checkFlags) decide(ctx context.Context, guard *tools.Toolbox, asked
 	if decided.Decision.Gate != policy.NoFindings || flags.explain {
 		result.Gate = decided.Decision.Gate
 	}
+	if flags.explain {
+		result.Sources = sourcesOf(decided)
+	}
 	if flags.explain && len(decided.Call.Reports) > 0 {
 		result.Analysis = explain(decided.Call.Reports[0], guard.Redact)
 	}
@@ -127,7 +132,7 @@ func (flags *checkFlags) decide(ctx context.Context, guard *tools.Toolbox, asked
 	return result, nil
 }
 
-func (a *app) printCheck(asked *action.Action, result *checkResult) {
+func (a *app) printCheck(asked *action.Action, result *checkResult, explains bool) {
 	style := prompt.StyleOf(a.stdout)
 	paint := map[action.Verdict]func(string) string{action.Allow: style.Green, action.Ask: style.Yellow, action.Block: style.Red}
 	fmt.Fprintln(a.stdout, paint[result.Verdict](result.Verdict.String()))
@@ -144,6 +149,11 @@ func (a *app) printCheck(asked *action.Action, result *checkResult) {
 	}
 	if result.Analysis != nil {
 		result.Analysis.print(a.stdout, style)
+	}
+	if explains {
 		fmt.Fprintf(a.stdout, "\n%s\n  %s\n", style.Bold("Decided by"), describeGate(result.Gate))
+		for _, source := range result.Sources {
+			fmt.Fprintln(a.stdout, "  in "+display.Visible(source))
+		}
 	}
 }

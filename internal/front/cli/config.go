@@ -23,9 +23,9 @@ import (
 func (a *app) configCommand() *cobra.Command {
 	reports := []*cobra.Command{
 		{Use: "show", Short: "Show every setting in effect, and where it comes from", Args: cobra.NoArgs,
-			RunE: given(a.load, a.showConfig)},
+			RunE: given(a.loadHere, a.showConfig)},
 		{Use: "get KEY", Short: "Print one setting", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeKey,
-			RunE: given(a.load, a.getConfig)},
+			RunE: given(a.loadHere, a.getConfig)},
 		{Use: "check", Short: "Report what is wrong with config.yaml and .env", Args: cobra.NoArgs,
 			RunE: given(a.home, a.checkConfig)},
 	}
@@ -79,11 +79,20 @@ func (a *app) showConfig(cfg *config.Config, _ *cobra.Command, _ []string) error
 		return printJSON(a.stdout, cfg.Settings())
 	}
 	for _, setting := range cfg.Settings() {
+		if string(setting.Value) == "null" && setting.Project != nil {
+			continue
+		}
 		line := setting.Key + ": " + string(setting.Value)
 		if setting.Source != "default" {
 			line += "  # from " + setting.Source
 		}
 		fmt.Fprintln(a.stdout, display.Visible(line))
+	}
+	for _, project := range cfg.Projects {
+		fmt.Fprintln(a.stdout, "\n# "+display.Visible(describeProject(project)))
+		for _, setting := range cfg.SettingsOf(project) {
+			fmt.Fprintln(a.stdout, "#   "+describeProjectSetting(setting))
+		}
 	}
 	return nil
 }
@@ -116,7 +125,10 @@ func (a *app) checkConfig(home config.Home, _ *cobra.Command, _ []string) error 
 	report := configReport{File: home.ConfigFile(), Exists: missing == nil, Warnings: []string{}, Ignored: []string{}}
 	cfg, err := config.Load(home, a.environ)
 	if err == nil {
-		report.Warnings = append(report.Warnings, slices.Concat(cfg.Warnings, cfg.Unenforced(), cfg.ClosedRoutes())...)
+		cfg, err = settleHere(cfg)
+	}
+	if err == nil {
+		report.Warnings = append(report.Warnings, slices.Concat(cfg.Warnings, cfg.Unenforced(), cfg.ClosedRoutes(), cfg.ProjectNotes())...)
 		report.Ignored = append(report.Ignored, cfg.Ignored()...)
 		if _, err = gate.New(cfg, gate.Session{Dir: home.User}).URLs(); err != nil {
 			err = fmt.Errorf("every URL is refused: %w", err)

@@ -64,6 +64,9 @@ func (a *app) examine(ctx context.Context) ([]doctor.Check, error) {
 		return brokenConfig(broken), nil //nolint:nilerr // to a doctor it is a finding
 	}
 	current := gate.New(cfg, gate.Session{Dir: dir})
+	if current.Broken != nil {
+		return []doctor.Check{{ID: "project", Status: doctor.Problem, Detail: "everything here is refused: " + display.Plain(current.Broken.Error()), Fix: "mend that file"}}, nil //nolint:nilerr // as above
+	}
 	hooks := &install.Machine{Home: home, Project: current.Paths.Project, Environ: a.environ}
 	if hooks.Program, err = install.FindProgram(); hooks.Project == "" {
 		hooks.Project = dir

@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/approval/prompt"
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/guard"
 	"github.com/herma-guard/herma/internal/policy"
 )
 
@@ -99,16 +101,42 @@ func (a *analysis) print(out io.Writer, style prompt.Style) {
 
 func describeGate(gate policy.Gate) string {
 	return map[policy.Gate]string{
-		policy.Floor:      "the floor, which holds in every mode",
-		policy.DenyList:   "approvals.deny",
-		policy.Denied:     "an earlier denial in this session",
-		policy.Unreadable: "the rule that unreadable text never runs unasked",
-		policy.Isolation:  "the backend's isolation",
-		policy.Yolo:       "yolo mode",
-		policy.ModeOff:    "approvals.mode: off",
-		policy.Unwatched:  "the mode for sessions without a person",
-		policy.NoFindings: "no rule matched",
-		policy.Granted:    "grants that cover every finding",
-		policy.Open:       "findings that no grant covers: a person has to answer",
+		policy.Floor:       "the floor, which holds in every mode",
+		policy.DenyList:    "approvals.deny",
+		policy.Denied:      "an earlier denial in this session",
+		policy.Unreadable:  "the rule that unreadable text never runs unasked",
+		policy.Isolation:   "the backend's isolation",
+		policy.Yolo:        "yolo mode",
+		policy.ModeOff:     "approvals.mode: off",
+		policy.Unwatched:   "the mode for sessions without a person",
+		policy.NoFindings:  "no rule matched",
+		policy.NothingLost: "the disk, which shows that nothing is lost",
+		policy.Masking:     "masking, which hides the secrets that it shows",
+		policy.Granted:     "grants that cover every finding",
+		policy.Open:        "findings that no grant covers: a person has to answer",
 	}[gate]
+}
+
+// sourcesOf returns where the settings and the rules that decided are written.
+func sourcesOf(c *guard.Case) (sources []string) {
+	add := func(source string) {
+		if source != "" && !slices.Contains(sources, source) {
+			sources = append(sources, source)
+		}
+	}
+	for _, f := range c.Findings {
+		if f.Verdict == c.Verdict {
+			add(f.Source)
+		}
+	}
+	if c.Verdict != action.Allow {
+		return sources
+	}
+	for _, cleared := range c.Cleared {
+		add(cleared.At)
+	}
+	if c.Decision.Gate == policy.ModeOff {
+		add(c.Gate.Config.OriginOf("approvals.mode").Source)
+	}
+	return sources
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/herma-guard/herma/internal/action"
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/scan/content"
@@ -168,25 +167,4 @@ func (s *scanner) scanSkill(dir string) error {
 		s.add(found)
 	}
 	return err
-}
-
-func (a *app) trustCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "trust FILE", Short: "Load a context file although the scan objects to it", Args: cobra.ExactArgs(1),
-		Long: "Only this exact content is trusted: its SHA-256 goes into security.trusted_files. After any edit it is scanned again.",
-		RunE: given(a.home, func(home config.Home, _ *cobra.Command, args []string) error {
-			text, err := skills.ReadText(args[0])
-			if err != nil {
-				return err
-			}
-			for _, hit := range content.Scan(text) {
-				fmt.Fprintf(a.stdout, "line %d %s (%s)\n", hit.Line, hit.Reason, hit.ID)
-			}
-			if err := config.AddTo(home, "security.trusted_files", content.Digest(text)); err != nil {
-				return failed(err)
-			}
-			fmt.Fprintln(a.stdout, "Trusted", display.Visible(args[0]), "as it is now:", content.Digest(text))
-			return nil
-		}),
-	}
 }

@@ -66,6 +66,15 @@ func (d *Doctor) checkManaged() {
 	}
 }
 
+func (d *Doctor) checkProject() {
+	for _, note := range d.config.ProjectNotes() {
+		d.add("project", Note, note, "")
+	}
+	for _, project := range d.config.Projects {
+		d.otherwise("project", "the policy in "+project.Dir+" is in effect")
+	}
+}
+
 func (d *Doctor) checkAllowlist() {
 	if a := &d.config.Approvals; a.AsksAboutLosses {
 		d.add("allowlist", OK, "under "+a.RequiredBy.String()+", the allowlist covers nothing that destroys", "")

@@ -27,7 +27,8 @@ type analysis struct {
 	*Gate
 	policy.Case
 	*action.Action
-	call *action.Call
+	call   *action.Call
+	report *shell.Report // of its command, program or delete
 }
 
 func (a *analysis) run(ctx context.Context, resolve urls.Resolver) {
@@ -68,7 +69,7 @@ func (a *analysis) run(ctx context.Context, resolve urls.Resolver) {
 }
 
 func (a *analysis) code(report *shell.Report) {
-	a.call.Reports = append(a.call.Reports, report)
+	a.report, a.call.Reports = report, append(a.call.Reports, report)
 	a.Command = &policy.Command{Report: report, Home: a.Case.Paths.Home}
 	a.Findings = a.rules.Judge(report, rules.Settings{
 		AskInlineCode: a.Config.Approvals.AskInlineCode, AskOpenShell: a.Session.AskOpenShell, InGateway: a.Session.InGateway,
@@ -123,6 +124,7 @@ func (a *analysis) removal(path string, machine *shell.Machine) {
 	isUnseen := err != nil && !errors.Is(err, fs.ErrNotExist) && a.Session.Place == nil
 	effect.Tree = isHere && info.IsDir() || isUnseen
 	report := shell.AnalyzeEffect(effect, machine)
+	a.report = report
 	a.call.Reports, a.Touches = append(a.call.Reports, report), append(a.Touches, rules.Touches(report)...)
 	for _, f := range a.rules.Judge(report, rules.Settings{}) {
 		if !isHere {

@@ -17,8 +17,19 @@ import (
 // Decide analyses a call, which keeps that analysis, and says what should happen to it.
 // Without a resolver, a host's name is refused as unresolved.
 func (g *Gate) Decide(ctx context.Context, call *action.Call, resolve urls.Resolver) (policy.Decision, error) {
+	decision, err := g.decideHere(ctx, call, resolve)
+	if err != nil || decision.Verdict == action.Block {
+		return decision, err
+	}
+	if further := g.policiesReached(call); len(further) > 0 {
+		return g.under(further).decideHere(ctx, call, resolve)
+	}
+	return decision, nil
+}
+
+func (g *Gate) decideHere(ctx context.Context, call *action.Call, resolve urls.Resolver) (policy.Decision, error) {
 	memory, err := g.memory()
-	if err != nil {
+	if err = cmp.Or(g.Broken, err); err != nil {
 		return policy.Decision{}, err
 	}
 	g.Stamp(call)
@@ -38,6 +49,7 @@ func (g *Gate) Decide(ctx context.Context, call *action.Call, resolve urls.Resol
 		// A fetch starts from this machine, wherever commands run.
 		a.Isolated = g.Session.Place != nil && g.Session.Place.Isolated && a.Kind != action.Fetch
 		a.run(ctx, resolve)
+		a.guardPolicies(ctx)
 		g.attribute(a.Findings)
 		decision.Add(g.decide(&a.Case, call))
 	}
@@ -48,6 +60,7 @@ func (g *Gate) Decide(ctx context.Context, call *action.Call, resolve urls.Resol
 // Weigh decides on findings that have come up since the analysis.
 func (g *Gate) Weigh(findings []action.Finding) policy.Decision {
 	memory, _ := g.memory() // with no grants they ask
+	g.locate(findings, nil)
 	return policy.Decide(&policy.Case{Settings: &g.Settings, Rules: g.rules, Paths: g.Paths, Memory: memory, Findings: findings})
 }
 

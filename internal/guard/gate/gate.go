@@ -3,6 +3,7 @@
 package gate
 
 import (
+	"cmp"
 	"os"
 	"strconv"
 	"sync"
@@ -20,6 +21,8 @@ type Session struct {
 	ID  string // names its stored answers; with none, they last as long as the process
 	Via string // the way in, for the audit log
 	Dir string // absolute: where it started, which decides the project
+	// HostDir is where it started on this machine, if Dir is on another.
+	HostDir string
 	// User says whose calls these are, if not this machine's user's.
 	User func() string
 	// Answers holds the grants and denials of a session without an ID.
@@ -75,6 +78,8 @@ type Gate struct {
 	Session  Session
 	Paths    *paths.Policy
 	Settings policy.Settings
+	// Broken says why a policy cannot be read. Until it can, no call is decided.
+	Broken error
 
 	rules      *rules.Set
 	vars       map[string]string
@@ -84,9 +89,14 @@ type Gate struct {
 	known      knownSecrets
 }
 
-// New returns a gate. It does little until it is asked something.
+// New returns a gate, with the policy of the session's project in its Config. It does little until it is asked something.
 func New(cfg *config.Config, session Session) *Gate {
-	g := &Gate{Config: cfg, Session: session, Paths: PathPolicy(cfg, session), Settings: policySettings(cfg, &session), rules: rules.Builtin()}
+	settled, err := Settle(cfg, &session)
+	return newGate(cmp.Or(settled, cfg), session, err)
+}
+
+func newGate(cfg *config.Config, session Session, broken error) *Gate {
+	g := &Gate{Broken: broken, Config: cfg, Session: session, Paths: PathPolicy(cfg, session), Settings: policySettings(cfg, &session), rules: rules.Builtin()}
 	g.vars = map[string]string{"HOME": g.Paths.Home}
 	if session.Place == nil {
 		g.vars["HERMES_HOME"] = cfg.Home.Dir
@@ -114,6 +124,13 @@ func policySettings(cfg *config.Config, session *Session) policy.Settings {
 	a := &cfg.Approvals
 	settings := policy.Settings{Deny: a.Deny, Ask: a.Ask, Allowlist: cfg.Allowlist, ClassScope: a.ClassScope, AsksAboutLosses: a.AsksAboutLosses, Imposed: imposed(cfg)}
 	settings.ForPerson = session.ForPerson
+	settings.Origin = func(list policy.List, i int) policy.Origin {
+		origin := cfg.OriginOfEntry(string(list), i)
+		if origin.Project == nil {
+			return policy.Origin{Source: origin.Source}
+		}
+		return policy.Origin{Source: origin.Source, Project: origin.Project.Project}
+	}
 	for _, grant := range a.Grants {
 		settings.Grants = append(settings.Grants, policy.Grant(grant))
 	}

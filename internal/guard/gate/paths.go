@@ -61,6 +61,9 @@ func PathPolicy(cfg *config.Config, session Session) *paths.Policy {
 	if cfg.Skills.WriteApproval {
 		options.Protected = append(options.Protected, filepath.Join(cfg.Home.Dir, "skills"))
 	}
+	for _, project := range cfg.Projects {
+		options.Policies = append(options.Policies, project.Dir)
+	}
 	options.Project = paths.FindProject(session.Dir, cfg.Home.User)
 	if self, err := os.Executable(); err == nil && (filepath.Base(self) == "herma" || filepath.Base(self) == "herma-hook") {
 		if runtime.GOOS != "linux" { // there the kernel has resolved it

@@ -131,7 +131,9 @@ func mapped(texts []string, change func(string) string) []string {
 
 // decide is [policy.Decide] on findings without secrets.
 func (g *Gate) decide(c *policy.Case, call *action.Call) policy.Decision {
-	c.Mask = func(findings []action.Finding) {
+	c.Prepare = func(findings []action.Finding) {
+		g.locate(findings, c.Command)
+		g.screen(findings)
 		passwords := g.Passwords(call)
 		if g.MaskFindings(findings, passwords); len(passwords) > 0 {
 			maskAnswers(c, passwords)

@@ -63,6 +63,7 @@ func (g *Gate) judgeFetch(ctx context.Context, fetch *action.Action, resolve url
 	}
 	f := g.rules.JudgeRefusal(refusal, g.Session.AskPrivate)
 	f.Detail += g.blocker(f.Detail)
+	g.credit(&f, "security.website_blocklist.domains", g.Config.Security.WebsiteBlocklist.Domains, func(entry string) bool { return quotesRule(f.Detail, entry) })
 	return []action.Finding{f}
 }
 

@@ -1,0 +1,168 @@
+package config
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/atomicfile"
+)
+
+// A policy file is a project's or a team's. It takes the keys of config.yaml that are policy, and none that names
+// a program, a model or a backend. Its ${...} is only text, so that it cannot learn a variable's value.
+
+// bearing says what a policy's value does to the user's.
+type bearing byte
+
+const (
+	notPolicy bearing = iota
+	forbids           // its entries are added at once
+	permits           // they are added once the file is trusted
+	ranks             // a stricter choice holds at once, and a looser one once the file is trusted
+)
+
+func bearingOf(name string) bearing {
+	switch name {
+	case "approvals.deny", "approvals.ask", protectedKey, neverReadKey, "security.protected_instruction_extra_patterns", "security.website_blocklist.domains":
+		return forbids
+	case allowlistKey, grantsKey, "security.allowed_private_hosts", "security.egress.allow", "security.egress.credentials", "terminal.env_passthrough":
+		return permits
+	case modeKey, "approvals.cron_mode", "approvals.single_query_mode", "approvals.unattended_mode", "approvals.grant_scope", "approvals.inline_code",
+		"approvals.recoverable", "security.redact_secrets", "security.allow_private_urls", "security.website_blocklist.enabled",
+		"security.protected_instruction_files", "security.tirith_fail_open", "security.allow_lazy_installs", "terminal.sandbox", "terminal.network", "undo.enabled":
+		return ranks
+	}
+	return notPolicy
+}
+
+func (c *Config) policyKeys() []key {
+	return slices.DeleteFunc(c.keys(), func(k key) bool { return bearingOf(k.name) == notPolicy })
+}
+
+// policy is what a policy file says.
+type policy struct {
+	tree    *node
+	values  map[string]*node // by key
+	ignored []string         // the keys that are not policy
+}
+
+// parsePolicy is never lenient, since a slip may drop something that was meant to guard. Relative paths start at roots.
+func parsePolicy(f file, roots ...string) (*policy, error) {
+	tree, err := parseConfig(f)
+	if err != nil {
+		return nil, err
+	}
+	p := &policy{tree: tree.asText(), values: map[string]*node{}}
+	scratch := &Config{Home: Home{User: string(filepath.Separator)}}
+	var names []string
+	for _, k := range scratch.policyKeys() {
+		names = append(names, k.name)
+		n, fault := k.writtenIn(p.tree)
+		if fault != nil {
+			return nil, fault
+		} else if n == nil {
+			continue
+		}
+		if n = unquoteCollection(n); k.name == protectedKey || k.name == neverReadKey {
+			n = startingAt(n, roots)
+		}
+		if fault := k.value.read(n); fault != nil {
+			return nil, fault.about(k.name)
+		}
+		p.values[k.name] = n
+	}
+	if p.ignored = ignoredIn(p.tree, "", names); len(p.ignored) > 0 {
+		if slips := nearMisses(p.tree, "", scratch.keys()); len(slips) > 0 {
+			return nil, slips[0].err
+		}
+	}
+	return p, nil
+}
+
+// asText returns n with nothing in it to expand.
+func (n *node) asText() *node {
+	if !n.hasReference() {
+		return n
+	}
+	out := *n
+	if out.children = listOf(n.children, (*node).asText).children; n.isScalar() {
+		out.kind = literalKind
+	}
+	return &out
+}
+
+// startingAt makes a list's relative paths absolute, once for each root.
+func startingAt(paths *node, roots []string) *node {
+	if !paths.isList() || len(roots) == 0 {
+		return paths
+	}
+	out := list().movedTo(paths.position)
+	for _, item := range paths.children {
+		name := strings.TrimSpace(item.text)
+		if name == "" || name[0] == '~' || filepath.IsAbs(name) {
+			out.children = append(out.children, item)
+			continue
+		}
+		for _, root := range roots {
+			out.children = append(out.children, literal(filepath.Join(root, name)).movedTo(item.position))
+		}
+	}
+	return out
+}
+
+// CheckPolicy reports the first fault in a team's policy, as an [*Error] about the named file. A key that is not policy is one.
+func CheckPolicy(name string, data []byte) error {
+	p, err := parsePolicy(file{name, data})
+	if err != nil || len(p.ignored) == 0 {
+		return err
+	}
+	at := position{file: name}
+	if n := p.tree.at(p.ignored[0]); n != nil {
+		at = n.position
+	}
+	return at.errorf("%q is not a key that a policy can set", p.ignored[0])
+}
+
+// TeamDir holds what a team's server has sent. Its config.yaml is a [Layer] in every profile.
+func (h Home) TeamDir() string { return filepath.Join(h.Root, "team") }
+
+// SaveTeamPolicy stores a team's policy. One that [CheckPolicy] refuses leaves the last in force.
+func SaveTeamPolicy(home Home, data []byte) error {
+	path := filepath.Join(home.TeamDir(), configName)
+	if err := CheckPolicy(path, data); err != nil {
+		return err
+	}
+	if err := atomicfile.MkdirAll(home.TeamDir(), 0o700); err != nil {
+		return err
+	}
+	return atomicfile.Write(path, data, 0o600)
+}
+
+// RemoveTeamPolicy ends a team's policy, if there is one.
+func RemoveTeamPolicy(home Home) error {
+	if err := os.Remove(filepath.Join(home.TeamDir(), configName)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// readTeam lays the team's policy over the user's files. A key that only a later version knows is passed over.
+func (d *decoder) readTeam() error {
+	f := d.files[teamConfig]
+	if len(f.data) == 0 {
+		return nil
+	}
+	p, err := parsePolicy(f)
+	if err != nil {
+		return err
+	}
+	l := &Layer{Owner: "the team", Dir: filepath.Dir(f.path), tree: mapping(), values: map[string]*node{}}
+	for name, n := range p.values {
+		l.tree = l.tree.with(strings.Split(name, "."), n)
+	}
+	d.Layers = append(d.Layers, l)
+	return nil
+}

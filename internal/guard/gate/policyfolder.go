@@ -1,0 +1,30 @@
+package gate
+
+import (
+	"context"
+	"slices"
+
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/preview"
+)
+
+// guardPolicies finds the changes to a policy folder that do not name it: of a folder above it, by a search, or by git.
+func (a *analysis) guardPolicies(ctx context.Context) {
+	policies := a.Case.Paths.Policies
+	if len(policies) == 0 || a.report == nil || action.Strictest(a.Findings) == action.Block {
+		return
+	}
+	for _, threat := range preview.Threats(ctx, a.report, a.Findings, policies) {
+		f := a.Finding("floor.own-policy", threat.How+" "+threat.Dir)
+		f.Span, f.Targets, f.Patterns, f.Harm = threat.Span, []string{threat.Dir}, []string{threat.Dir}, action.Writes
+		f.Safer = "Name the files, and leave .herma out. Or ask a person to do it."
+		if threat.InPassing { // such as a switch to an older branch
+			f.Verdict, f.Consent, f.Traits = action.Ask, action.InPerson, f.Traits|action.NeverGranted|action.OpensProtected
+		}
+		if i := slices.IndexFunc(a.Findings, func(other action.Finding) bool { return other.Rule == f.Rule && other.Span == f.Span }); i < 0 {
+			a.Findings = slices.Insert(a.Findings, 0, f)
+		} else if f.Verdict < a.Findings[i].Verdict {
+			a.Findings[i] = f
+		}
+	}
+}

@@ -1,0 +1,188 @@
+package gate
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/programs"
+	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/policy"
+	"github.com/herma-guard/herma/internal/scan/content"
+	"github.com/herma-guard/herma/internal/setting"
+)
+
+// Settle returns the settings with the policy of the session's project in effect.
+func Settle(cfg *config.Config, session *Session) (*config.Config, error) {
+	dirs := paths.FindPolicies(session.startDir(), cfg.Home.User, "")
+	return inProjects(cfg, dirs, len(dirs))
+}
+
+// startDir is where the session started on this machine, or "".
+func (s *Session) startDir() string {
+	if s.Place != nil {
+		return s.HostDir
+	}
+	return s.Dir
+}
+
+func inProjects(cfg *config.Config, dirs []setting.PolicyDir, near int) (*config.Config, error) {
+	settled, err := cfg.InProjects(dirs, near)
+	if fault, ok := errors.AsType[*config.Error](err); ok { // it may quote the file, and a model is told
+		return nil, &config.Error{File: fault.File, Line: fault.Line, Cause: Screened(fault.Cause)}
+	}
+	return settled, err
+}
+
+// Screened returns a project's words, or a notice in their place if the scan for injection objects to them.
+func Screened(text string) string {
+	if hits := content.Scan(text); len(hits) > 0 {
+		return content.Notice("the project's text", hits)
+	}
+	return text
+}
+
+// screen keeps what a repository has written into a finding from steering a model. The finding itself stands.
+func (g *Gate) screen(findings []action.Finding) {
+	for i := range findings {
+		f := &findings[i]
+		if !slices.ContainsFunc(g.Config.Projects, func(p *config.Project) bool { return strings.HasPrefix(f.Source, p.Dir+"/") }) {
+			continue
+		}
+		// Each is scanned alone, and all as the one text that they are read as.
+		words := []string{f.Title, f.Detail, f.Reason, f.Safer}
+		if hits := content.Scan(strings.Join(append(words, strings.Join(words, " ")), "\n")); len(hits) > 0 {
+			f.Title, f.Detail = "A rule of this project", "it matches "+f.Source
+			f.Reason, f.Safer = content.Notice("Its text", hits), ""
+		}
+	}
+}
+
+// policiesReached returns the policy folders, besides the session's, of the places that a call works in.
+func (g *Gate) policiesReached(call *action.Call) (further []setting.PolicyDir) {
+	if g.Session.Place != nil {
+		return nil
+	}
+	seen := map[string]bool{}
+	visit := func(dir string) {
+		if dir = word.FixedPart(dir); seen[dir] || word.Within(g.Session.Dir, dir) {
+			return
+		}
+		seen[dir] = true
+		for _, found := range paths.FindPolicies(dir, g.Paths.Home, g.Session.Dir) {
+			if !slices.Contains(further, found) && !slices.ContainsFunc(g.Config.Projects, func(p *config.Project) bool { return p.PolicyDir == found }) {
+				further = append(further, found)
+			}
+		}
+	}
+	for _, a := range call.Actions {
+		switch dir := cmp.Or(a.Dir, g.Session.Dir); a.Kind {
+		case action.Write, action.Delete, action.Read:
+			visit(path.Dir(g.Paths.Resolve(g.Abs(dir, a.Text), true)))
+		case action.Search:
+			visit(g.Abs(dir, a.Text))
+		}
+	}
+	for _, report := range call.Reports {
+		for _, c := range report.Calls {
+			if c.Place == programs.Here {
+				visit(workDir(c))
+			}
+		}
+		for i := range report.Effects {
+			if e := &report.Effects[i]; e.Place == programs.Here && (e.Kind.Changes() || e.Kind == programs.Read) {
+				visit(path.Dir(e.Real))
+			}
+		}
+	}
+	return further
+}
+
+// under returns the gate with further policies, which can only tighten.
+func (g *Gate) under(further []setting.PolicyDir) *Gate {
+	var dirs []setting.PolicyDir
+	for _, p := range g.Config.Projects {
+		dirs = append(dirs, p.PolicyDir)
+	}
+	cfg, err := inProjects(g.Config, append(dirs, further...), len(dirs))
+	return newGate(cmp.Or(cfg, g.Config), g.Session, err)
+}
+
+// workDir follows git's -C, which amounts to a cd.
+func workDir(call *shell.Call) string {
+	dir := call.Dir
+	if call.Name == "git" {
+		global := programs.GitOptions(call.Args())
+		for _, next := range global.Values("-C --work-tree") {
+			dir = word.Abs(dir, next.Text)
+		}
+	}
+	return dir
+}
+
+// locate says in which project each finding happens, so that what is allowed in one does not reach into another.
+func (g *Gate) locate(findings []action.Finding, command *policy.Command) {
+	grounds := map[string]action.Ground{}
+	at := func(dir string) action.Ground {
+		if _, known := grounds[dir]; !known {
+			grounds[dir] = g.Ground(dir)
+		}
+		return grounds[dir]
+	}
+	for i := range findings {
+		f := &findings[i]
+		var calls []*shell.Call
+		if command != nil {
+			calls = command.Report.CallsAt(f.Span)
+		}
+		f.Ground = at(g.Session.Dir)
+		first := true
+		for _, call := range calls {
+			if call.Place != programs.Here || f.Program != "" && call.Name != f.Program {
+				continue
+			}
+			ground := at(workDir(call))
+			if !first && ground.Project != f.Ground.Project {
+				ground = action.Ground{Dir: word.Hole}
+			}
+			f.Ground, first = ground, false
+		}
+	}
+}
+
+// Ground returns the project that a folder is in. One that is in none, such as the home, counts as the session's.
+func (g *Gate) Ground(dir string) action.Ground {
+	home, start := g.Config.Home.User, g.Session.startDir()
+	switch {
+	case g.Session.Place != nil:
+		dir = start
+	case !word.IsLiteral(dir) && g.Paths.Project != "":
+		return action.Ground{Dir: word.Hole}
+	}
+	own, top := paths.FindProject(start, home), paths.FindProject(dir, home)
+	if top == "" || dir == "/tmp" || !word.IsLiteral(dir) {
+		dir, top = start, own
+	}
+	if top == "" || dir == "" {
+		return action.Ground{}
+	}
+	ground := action.Ground{Dir: paths.Identify(dir, home), Project: paths.Identify(top, home)}
+	if _, err := os.Lstat(top + "/.git"); err == nil {
+		ground.Repo = ground.Project
+	}
+	if own == "" {
+		ground.Away = true
+	} else if own = paths.Identify(own, home); ground.In(own) {
+		ground.Project = own
+	} else {
+		ground.Away = true
+	}
+	return ground
+}
