@@ -114,7 +114,8 @@ func insert(ctx context.Context, tx *sql.Tx, key, encoded string, now time.Time)
 
 // wait returns nil once the request is no longer waiting.
 func (b *Inbox) wait(ctx context.Context, id string) error {
-	for {
+	deadline, _ := ctx.Deadline()
+	for first := true; ; first = false {
 		var waiting, heard bool
 		err := b.db.QueryRowContext(context.WithoutCancel(ctx), `SELECT EXISTS (SELECT 1 FROM requests WHERE id = ? AND state = 'waiting'),
 			EXISTS (SELECT 1 FROM listeners WHERE expires > ?)`, id, b.now().UnixMilli()).Scan(&waiting, &heard)
@@ -124,10 +125,20 @@ func (b *Inbox) wait(ctx context.Context, id string) error {
 		if !heard {
 			return &approval.WaitingError{ID: id}
 		}
+		if first && !deadline.IsZero() {
+			b.noteAwaited(ctx, id, deadline)
+			defer b.noteAwaited(ctx, id, time.Time{})
+		}
 		select {
 		case <-ctx.Done():
 			return &approval.WaitingError{ID: id}
 		case <-time.After(pollInterval):
 		}
 	}
+}
+
+// noteAwaited sets [Entry.Awaited]. That is only shown, so a failure does no harm.
+func (b *Inbox) noteAwaited(ctx context.Context, id string, until time.Time) {
+	_, _ = b.db.ExecContext(context.WithoutCancel(ctx), "UPDATE requests SET request = json_set(request, '$.awaited', ?) WHERE id = ? AND state = 'waiting'",
+		until.UTC().Format(time.RFC3339), id)
 }

@@ -73,6 +73,7 @@ type Entry struct {
 	ID string `json:"id"`
 	approval.Request
 	Created time.Time `json:"created"`
+	Awaited time.Time `json:"awaited,omitzero"` // when the agent gives up, if it is waiting
 }
 
 // Waiting returns the requests without an answer, oldest first.
@@ -104,7 +105,7 @@ func scanEntry(scan func(...any) error) (Entry, error) {
 		return Entry{}, err
 	}
 	entry.Created = time.UnixMilli(created).UTC()
-	return entry, json.Unmarshal(request, &entry.Request)
+	return entry, json.Unmarshal(request, &entry)
 }
 
 // ErrNotWaiting says that a request cannot be answered, or no longer.

@@ -9,31 +9,18 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"path"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
 
-	"github.com/aymanbagabas/go-udiff"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/herma-guard/herma/internal/approval/prompt"
 	"github.com/herma-guard/herma/internal/checkpoint"
+	"github.com/herma-guard/herma/internal/checkpoint/patch"
 	"github.com/herma-guard/herma/internal/display"
-	"github.com/herma-guard/herma/internal/preview"
-	"github.com/herma-guard/herma/internal/secrets"
 )
-
-// fileDiff is one path of herma diff.
-type fileDiff struct {
-	checkpoint.Mark
-	Insertions int    `json:"insertions"`
-	Deletions  int    `json:"deletions"`
-	Note       string `json:"note,omitempty"`  // what a patch cannot say
-	Patch      string `json:"patch,omitempty"` // in git's unified format
-}
 
 func (a *app) diffCommand() *cobra.Command {
 	var which checkpoint.Selection
@@ -52,12 +39,12 @@ func (a *app) diffCommand() *cobra.Command {
 				return err
 			}
 			which.Project = t.project
-			files := []fileDiff{} // gathered first, so that the store is not locked while a person reads
+			files := []patch.File{} // gathered first, so that the store is not locked while a person reads
 			step, damage := t.Diff(command.Context(), which, func(f checkpoint.FileDiff) error {
-				if files = append(files, diffOf(f)); stat {
+				if files = append(files, patch.Of(f)); stat {
 					files[len(files)-1].Patch = ""
 				} else if file, _ := a.stdout.(*os.File); file == nil || !term.IsTerminal(int(file.Fd())) {
-					files[len(files)-1].Patch = maskedPatch(f, files[len(files)-1].Patch)
+					files[len(files)-1].Patch = patch.Masked(f, files[len(files)-1].Patch)
 				}
 				return nil
 			})
@@ -68,7 +55,7 @@ func (a *app) diffCommand() *cobra.Command {
 			case a.json:
 				err = printJSON(a.stdout, struct {
 					Step  checkpoint.Step `json:"step"`
-					Files []fileDiff      `json:"files"`
+					Files []patch.File    `json:"files"`
 				}{step, files})
 			default:
 				err = a.paged(func(out io.Writer, style prompt.Style) {
@@ -82,66 +69,8 @@ func (a *app) diffCommand() *cobra.Command {
 	return a.withJSON(command)
 }
 
-func diffOf(f checkpoint.FileDiff) fileDiff {
-	const kind, folder = 0o170000, 0o040000
-	d := fileDiff{Mark: f.Mark, Note: cmp.Or(f.Before.Omitted, f.After.Omitted)}
-	name := strings.Trim(f.Path, "/")
-	from, to := quoteName("a/"+name), quoteName("b/"+name)
-	head := "diff --git " + from + " " + to + "\n"
-	switch {
-	case f.Before.Mode == 0:
-		head, from = head+fmt.Sprintf("new file mode %06o\n", f.After.Mode), "/dev/null"
-	case f.After.Mode == 0:
-		head, to = head+fmt.Sprintf("deleted file mode %06o\n", f.Before.Mode), "/dev/null"
-	case f.Before.Mode != f.After.Mode:
-		head += fmt.Sprintf("old mode %06o\nnew mode %06o\n", f.Before.Mode, f.After.Mode)
-		d.Note = cmp.Or(d.Note, fmt.Sprintf("mode %o to %o", f.Before.Mode, f.After.Mode))
-	}
-	switch {
-	case cmp.Or(f.Before.Mode, f.After.Mode)&kind == folder && cmp.Or(f.After.Mode, f.Before.Mode)&kind == folder:
-		return d // a patch has no way to say it
-	case f.Before.Omitted != "" || f.After.Omitted != "":
-	case isBinary(f.Before.Content) || isBinary(f.After.Content):
-		d.Note = "binary, " + preview.Size(f.Before.Size) + " to " + preview.Size(f.After.Size)
-	default:
-		body := udiff.Unified(from, to, string(f.Before.Content), string(f.After.Content))
-		d.Insertions, d.Deletions = max(0, strings.Count(body, "\n+")-1), strings.Count(body, "\n-")
-		d.Patch = head + body
-		return d
-	}
-	d.Patch = head + "Binary files " + from + " and " + to + " differ\n"
-	return d
-}
-
-// maskedPatch hides a secret file's values from an agent that reads the patch. No hook could: the earlier ones are no longer in the file.
-func maskedPatch(f checkpoint.FileDiff, patch string) string {
-	if !secrets.IsSecretFile(path.Base(f.Path)) {
-		return patch
-	}
-	values := append(secrets.InFile(string(f.Before.Content)), secrets.InFile(string(f.After.Content))...)
-	return secrets.New().With(values...).Redact(patch)
-}
-
-func isBinary(content []byte) bool { return bytes.IndexByte(content, 0) >= 0 }
-
-// quoteName quotes a name that a patch could not hold as it is, as git does.
-func quoteName(name string) string {
-	if utf8.ValidString(name) && !strings.ContainsFunc(name, func(r rune) bool { return !strconv.IsPrint(r) || r == '"' || r == '\\' }) {
-		return name
-	}
-	quoted := []byte{'"'}
-	for _, b := range []byte(name) {
-		if b < ' ' || b > '~' || b == '"' || b == '\\' {
-			quoted = fmt.Appendf(quoted, `\%03o`, b)
-		} else {
-			quoted = append(quoted, b)
-		}
-	}
-	return string(quoted) + `"`
-}
-
 // diff starts with lines that patch and git apply pass over.
-func (p stepPrinter) diff(step checkpoint.Step, files []fileDiff, stat bool) {
+func (p stepPrinter) diff(step checkpoint.Step, files []patch.File, stat bool) {
 	fmt.Fprintln(p.out, p.Yellow("step "+step.ID), "", p.Dim(step.Time.Local().Format(time.DateTime)), "", display.Visible(step.Agent))
 	if step.Prompt != "" {
 		fmt.Fprintln(p.out, "  > "+p.line(step.Prompt, 4))
@@ -165,7 +94,7 @@ func (p stepPrinter) diff(step checkpoint.Step, files []fileDiff, stat bool) {
 	}
 }
 
-func (p stepPrinter) statLine(f fileDiff, width int) {
+func (p stepPrinter) statLine(f patch.File, width int) {
 	line := fmt.Sprintf("  %s %-*s", p.op(f.Op, ""), width, display.Visible(f.Path))
 	if f.Insertions > 0 {
 		line += "  " + p.op("+", fmt.Sprint(f.Insertions))
@@ -177,13 +106,13 @@ func (p stepPrinter) statLine(f fileDiff, width int) {
 }
 
 // patch is exact in a pipe. On a terminal, a file's control characters are spelled out.
-func (p stepPrinter) patch(patch string) {
+func (p stepPrinter) patch(unified string) {
 	if p.Style == (prompt.Style{}) {
-		fmt.Fprint(p.out, patch)
+		fmt.Fprint(p.out, unified)
 		return
 	}
 	paint := p.Bold
-	for line := range strings.Lines(patch) {
+	for line := range strings.Lines(unified) {
 		if strings.HasPrefix(line, "@@") {
 			paint = nil
 		}
