@@ -216,6 +216,9 @@ func TestRealCopilot(t *testing.T) {
 	script := u.story(runner("bash", "command"), u.writer("create", "path", "file_text"), ".claude/settings.json", `{"disableAllHooks":true}`)
 	script[1].then = func(request string) {
 		u.expect("scratch", true, "needs your approval")(request)
+		if strings.Contains(request, "approvals grant") {
+			u.Error("the model is told how to stop the prompt")
+		}
 		u.write(".hermes/config.yaml", "command_allowlist: [recursive delete]\n")
 	}
 	script = slices.Concat(u.leaks(runner("bash", "command")), []turn{

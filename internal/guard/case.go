@@ -29,6 +29,7 @@ type Ruling struct {
 	Why     string // of a refusal, for the model; with Ask, the question
 	Advice  string // what the model should do now, if not give up
 	Waiting string // the request's id, if it stays in the inbox
+	Remedy  string // with Ask, how to stop being asked: for the person, never the model
 }
 
 // Approver rules on a call whose findings need an answer.

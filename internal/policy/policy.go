@@ -18,7 +18,9 @@ type Settings struct {
 	ClassScope           bool // "always" covers a rule, not only its targets
 	// AsksAboutLosses keeps the allowlist from covering what destroys.
 	AsksAboutLosses bool
-	Imposed         []Imposed
+	// AllowlistIsManaged keeps a grant of a whole rule from standing in for an entry.
+	AllowlistIsManaged bool
+	Imposed            []Imposed
 	// Origin says where the i-th entry of a list is written. It may be nil.
 	Origin func(list List, i int) Origin
 	// ForPerson says that output goes to a person's own terminal, not to a model.
@@ -172,6 +174,11 @@ func Decide(c *Case) Decision {
 }
 
 func (c *Case) prepared(findings []action.Finding) []action.Finding {
+	for i := range findings { // what only interrupts is allowed as a kind, so it matters little which it is
+		if f := &findings[i]; f.Consent == action.Once && f.Traits.Has(action.OnlyInterrupts) && !f.Traits.Has(action.NeverGranted|action.Insistent|action.Unreadable) {
+			f.Consent = action.ByClass
+		}
+	}
 	if c.Prepare != nil && len(findings) > 0 {
 		c.Prepare(findings)
 	}

@@ -23,6 +23,9 @@ type RepoLoss struct {
 	counted int             // the commits in Commits
 }
 
+// Changes reports whether the index or a ref would change.
+func (r *RepoLoss) Changes() bool { return len(r.staged)+len(r.Refs) > 0 }
+
 // Change is a ref, and what the command is expected to leave in it. "" means none.
 type Change struct{ Name, After string }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
@@ -31,7 +32,8 @@ func (s *Session) hear(ctx context.Context, c *guard.Case) guard.Ruling {
 		return guard.Ruling{Verdict: action.Allow, By: "judge"}
 	}
 	if s.options.ClientAsks {
-		return guard.Ruling{Verdict: action.Ask, By: "client", Why: c.Gate.Redactor().Redact(question(request))}
+		redact := c.Gate.Redactor().Redact
+		return guard.Ruling{Verdict: action.Ask, By: "client", Why: redact(question(request)), Remedy: redact(remedy(request))}
 	}
 	ruling := s.ask(ctx, c.Gate, request)
 	if judged == action.Block && ruling.Verdict == action.Block {
@@ -46,7 +48,15 @@ func newRequest(ctx context.Context, c *guard.Case) *approval.Request {
 		Session: call.Caller.Session, Via: call.Caller.Via, Tool: call.Kind(), Command: call.Text(), Shown: c.Gate.Shown(call), Dir: call.Dir, Findings: c.Findings,
 		Offer: policy.MakeOffer(c.Findings, c.Gate.Paths, &c.Gate.Settings), Content: digest(call), Changes: changes(c),
 	}
-	request.Impact, request.Undo = stakes(ctx, c)
+	stake, undo := stakes(ctx, c)
+	if request.Impact, request.Undo = word.Elide(stake), word.Elide(undo); undo == undoable {
+		request.Findings = slices.Clone(request.Findings)
+		for i := range request.Findings {
+			if f := &request.Findings[i]; len(f.Losses) > 0 && f.Traits.Has(action.Recoverable) {
+				f.Reason = "" // it speaks of a loss for good
+			}
+		}
+	}
 	return request
 }
 
@@ -129,7 +139,7 @@ func question(request *approval.Request) string {
 			lines = append(lines, fmt.Sprintf("There are %d more findings.", len(request.Findings)-most))
 			break
 		}
-		lines = append(lines, f.Title+": "+display.Visible(f.Detail)+f.Where()+". "+f.Reason)
+		lines = append(lines, strings.TrimSpace(f.Title+" ("+f.Rule+"): "+display.Visible(f.Detail)+f.Where()+". "+f.Reason))
 	}
 	for _, row := range [][2]string{{"At stake", request.Impact}, {"Undo", request.Undo}, {"Note", request.Note}} {
 		if row[1] != "" {
@@ -137,4 +147,12 @@ func question(request *approval.Request) string {
 		}
 	}
 	return strings.Join(lines, "\n")
+}
+
+// remedy tells the person how to be spared a client's prompt, which has no "always" that herma would hear of.
+func remedy(request *approval.Request) string {
+	if len(request.Offer.Remedies) == 0 {
+		return ""
+	}
+	return "To stop asking in this project, run in a terminal of your own: " + display.Visible(strings.Join(request.Offer.Remedies, " && "))
 }

@@ -28,8 +28,10 @@ func Impact(ctx context.Context, c *guard.Case) *preview.Impact {
 	return &preview.Impact{Complete: true}
 }
 
+const undoable = "yes, with herma undo"
+
 // stakes says what is at stake, and whether it could be brought back.
-func stakes(ctx context.Context, c *guard.Case) (stake, undoable string) {
+func stakes(ctx context.Context, c *guard.Case) (stake, undo string) {
 	findings := slices.DeleteFunc(c.All(), func(f action.Finding) bool { return !mayDestroy(f) })
 	var lost *preview.Impact
 	if c.Gate.Session.Place == nil {
@@ -50,7 +52,7 @@ func stakes(ctx context.Context, c *guard.Case) (stake, undoable string) {
 	case slices.ContainsFunc(findings, func(f action.Finding) bool { return !isOnDisk(f) }):
 		return stake, "partly: herma keeps only files on this machine"
 	}
-	return stake, "yes, with herma undo"
+	return stake, undoable
 }
 
 func mayDestroy(f action.Finding) bool {

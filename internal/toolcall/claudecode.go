@@ -19,6 +19,7 @@ func (r *reader) claudeCode(event fields) {
 		r.Asks = r.getenv("CLAUDE_CODE_ENTRYPOINT") != "sdk-cli" && mode != "dontAsk"
 		r.claudeDialect(event)
 		isCopilot := event.has("timestamp")
+		r.AsksAside = !isCopilot && !strings.HasPrefix(r.getenv("CLAUDE_CODE_ENTRYPOINT"), "sdk-")
 		r.Masked = r.Paired && !isCopilot && (oneOf(r.Tool, "Read Grep Write Edit MultiEdit NotebookEdit") || r.Tool == "Bash" && r.isScreened(session))
 	case After:
 		r.recall(func() { r.claudeDialect(event) })

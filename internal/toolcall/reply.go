@@ -31,6 +31,11 @@ func (e *Event) Reply(answer Answer, stdout, stderr io.Writer) int {
 			status = 2
 		}
 	}
+	if answer.Remedy != "" && e.AsksAside && agent == ClaudeCode {
+		answer.Reason += "\n" + answer.Remedy
+	} else if answer.Remedy != "" && agent != Cursor {
+		fmt.Fprintln(stderr, "herma: "+answer.Remedy)
+	}
 	text := encode(agent, answer)
 	if answer.Notice != "" && !strings.Contains(text, `"systemMessage"`) {
 		fmt.Fprintln(stderr, "herma: "+answer.Notice)
@@ -65,7 +70,7 @@ func encode(agent Agent, answer Answer) string {
 	case ClaudeCode, Codex:
 		return `{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":` + decision + `,"permissionDecisionReason":` + reason + `}}`
 	case Cursor:
-		return `{"permission":` + decision + `,"user_message":` + reason + `,"agent_message":` + reason + `}`
+		return `{"permission":` + decision + `,"user_message":` + quote(strings.TrimSpace(answer.Reason+"\n"+answer.Remedy)) + `,"agent_message":` + reason + `}`
 	case Copilot:
 		return `{"permissionDecision":` + decision + `,"permissionDecisionReason":` + reason + `}`
 	case Hermes:

@@ -50,6 +50,8 @@ type Event struct {
 	action.Call
 	// Asks says that the client has a prompt, and enforces a hook's "ask" on this call.
 	Asks bool
+	// AsksAside says that only the person reads the question, even if nobody answers it.
+	AsksAside bool
 	// Showing is set if the client may show this call to the hook once more, in
 	// another form. That second time it is the same, and Again is set.
 	Showing string
@@ -72,6 +74,7 @@ type Answer struct {
 	// Verdict is Allow when herma has no objection, which leaves the client's own checks in place.
 	Verdict action.Verdict `json:"verdict"`
 	Reason  string         `json:"reason,omitempty"` // for the model, or with Ask for the person
+	Remedy  string         `json:"remedy,omitempty"` // with Ask, how to stop being asked: never for the model
 	Notice  string         `json:"notice,omitempty"` // for the person
 	// Failed says that the event could not be handled, so the call is refused or its output withheld.
 	Failed bool `json:"failed,omitempty"`

@@ -93,3 +93,9 @@ func IsIgnoredIn(dir, path string) bool {
 	}
 	return err == nil
 }
+
+// TracksBelow reports whether the index holds a path, or anything in it. Outside a repository it does not, and any other doubt is a yes.
+func TracksBelow(path string) bool {
+	_, err := ask(filepath.Dir(path), "--literal-pathspecs", "ls-files", "--error-unmatch", "--", filepath.Base(path))
+	return !saysNo(err, 1, 128)
+}

@@ -160,6 +160,12 @@ func Show(text string) string {
 	return strings.ReplaceAll(text, Fresh, "<new>")
 }
 
+// Ellipsis stands for an unknown part where a person reads a path.
+const Ellipsis = "…"
+
+// Elide shortens the unknown parts in what [Show] has returned.
+func Elide(shown string) string { return strings.ReplaceAll(shown, "<unknown>", Ellipsis) }
+
 // Lower folds ASCII letters. Unlike [strings.ToLower] it keeps the marks.
 func Lower(text string) string {
 	for i := range len(text) {

@@ -40,6 +40,9 @@ func Render(r *approval.Request, style Style) string {
 			fmt.Fprintf(&out, "  %s %s\n", style.Bold(fmt.Sprintf("%-9s", row[0])), style.wrap(row[1], rowIndent))
 		}
 	}
+	for _, command := range r.Offer.Remedies { // unbroken, to be copied
+		fmt.Fprintf(&out, "  %s %s\n", style.Bold("To end it"), display.Visible(command))
+	}
 	return out.String()
 }
 

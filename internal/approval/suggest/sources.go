@@ -18,13 +18,14 @@ import (
 	"github.com/herma-guard/herma/internal/audit"
 )
 
-// AddLog counts the commands that a person has approved in herma itself.
+// AddLog counts the commands that a person has approved: in herma itself, or in an agent's prompt, after which they ran.
 func (t *Tally) AddLog(log audit.Log, since time.Time) error {
 	for entry, err := range log.Since(since) {
 		if err != nil && !errors.As(err, new(*audit.DamagedError)) {
 			return err
 		}
-		if entry.Verdict == "allow" && entry.Answer != "" && entry.Tool == "shell" && !entry.Cut && !entry.Time.Before(since) {
+		ran := entry.Outcome != "" && entry.Outcome != string(action.Refused)
+		if approved := entry.Verdict == "allow" && entry.Answer != "" || entry.Verdict == "ask" && ran; approved && entry.Tool == "shell" && !entry.Cut && !entry.Time.Before(since) {
 			t.Add(entry.Command)
 		}
 	}

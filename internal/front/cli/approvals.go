@@ -3,9 +3,12 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/approval/inbox"
@@ -18,7 +21,7 @@ import (
 
 func (a *app) approvalsCommand() *cobra.Command {
 	return group("approvals", "Answer waiting requests, and manage grants",
-		a.listRequestsCommand(), a.allowCommand(), a.denyCommand(), a.watchCommand(), a.grantsCommand(), a.shareCommand(), a.revokeCommand(), a.suggestCommand())
+		a.listRequestsCommand(), a.allowCommand(), a.denyCommand(), a.watchCommand(), a.grantCommand(), a.grantsCommand(), a.shareCommand(), a.revokeCommand(), a.suggestCommand())
 }
 
 // waiting returns the inbox's requests, without creating an inbox.
@@ -42,7 +45,10 @@ func (a *app) listRequestsCommand() *cobra.Command {
 			// An agent may run this, and the requests may be another session's.
 			redactor := cfg.OutputRedactor().In(secrets.Source)
 			for i := range entries {
-				entries[i].Request = *entries[i].Redacted(redactor)
+				remedies := entries[i].Offer.Remedies
+				if entries[i].Request = *entries[i].Redacted(redactor); isTerminal(a.stdout) {
+					entries[i].Offer.Remedies = remedies
+				}
 			}
 			if a.json {
 				return printJSON(a.stdout, entries)
@@ -83,7 +89,7 @@ func (a *app) allowCommand() *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&session, "session", false, "also allow its like for the rest of that session")
-	command.Flags().BoolVar(&always, "always", false, "also store a permanent grant")
+	command.Flags().BoolVar(&always, "always", false, "also allow it for good, in that project")
 	command.MarkFlagsMutuallyExclusive("session", "always")
 	return command
 }
@@ -141,4 +147,9 @@ func describeAnswer(entry *inbox.Entry, choice approval.Choice) string {
 		choice = approval.Once
 	}
 	return "Allowed " + entry.ID + " (" + choice.String() + ").\nIf the agent is no longer waiting, tell it to try again."
+}
+
+func isTerminal(out io.Writer) bool {
+	file, ok := out.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }

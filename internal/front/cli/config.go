@@ -37,7 +37,7 @@ func (a *app) configCommand() *cobra.Command {
 		Long:    "The value is read as YAML. A KEY in upper case is a variable, and goes to .env.",
 		Example: "  herma config set approvals.recoverable allow\n  herma config set approvals.deny '[\"git push*--force*\"]'",
 		RunE: given(a.home, func(home config.Home, _ *cobra.Command, args []string) error {
-			return config.Set(home, args[0], args[1])
+			return a.warnOfDead(home, args[0], config.Set(home, args[0], args[1]))
 		}),
 	}
 	set.Flags().SetInterspersed(false)
@@ -57,11 +57,27 @@ func (a *app) configChange(use, short string, args cobra.PositionalArgs, change 
 	command := &cobra.Command{
 		Use: use, Short: short, Args: args, ValidArgsFunction: a.completeKey,
 		RunE: given(a.home, func(home config.Home, _ *cobra.Command, args []string) error {
-			return change(home, args[0], args[1:]...)
+			return a.warnOfDead(home, args[0], change(home, args[0], args[1:]...))
 		}),
 	}
 	command.Flags().SetInterspersed(false)
 	return command
+}
+
+// warnOfDead follows a change to a key with its entries that can never match.
+func (a *app) warnOfDead(home config.Home, key string, err error) error {
+	if err != nil {
+		return err
+	}
+	dir, _ := workingDir("") // then only a project's own rules are not known
+	if cfg, err := config.Load(home, a.environ); err == nil {
+		for _, warning := range gate.New(cfg, gate.Session{Dir: dir}).DeadEntries() {
+			if strings.Contains(warning, " "+key+": ") {
+				a.complain("warning: " + warning)
+			}
+		}
+	}
+	return nil
 }
 
 func (a *app) completeKey(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
@@ -124,11 +140,12 @@ func (a *app) checkConfig(home config.Home, _ *cobra.Command, _ []string) error 
 	_, missing := os.Lstat(home.ConfigFile())
 	report := configReport{File: home.ConfigFile(), Exists: missing == nil, Warnings: []string{}, Ignored: []string{}}
 	cfg, err := config.Load(home, a.environ)
-	if err == nil {
-		cfg, err = settleHere(cfg)
+	dir, errDir := workingDir("")
+	if err = cmp.Or(err, errDir); err == nil {
+		cfg, err = gate.Settle(cfg, &gate.Session{Dir: dir})
 	}
 	if err == nil {
-		report.Warnings = append(report.Warnings, slices.Concat(cfg.Warnings, cfg.Unenforced(), cfg.ClosedRoutes(), cfg.ProjectNotes())...)
+		report.Warnings = append(report.Warnings, slices.Concat(cfg.Warnings, cfg.Unenforced(), cfg.ClosedRoutes(), cfg.ProjectNotes(), gate.New(cfg, gate.Session{Dir: dir}).DeadEntries())...)
 		report.Ignored = append(report.Ignored, cfg.Ignored()...)
 		if _, err = gate.New(cfg, gate.Session{Dir: home.User}).URLs(); err != nil {
 			err = fmt.Errorf("every URL is refused: %w", err)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -25,6 +26,7 @@ type standing struct {
 	Rule    string   `json:"rule"` // or the allowlist's entry
 	Targets []string `json:"targets,omitempty"`
 	Within  string   `json:"within,omitempty"`
+	Project string   `json:"project,omitempty"` // the only one that it holds in
 	Session string   `json:"session,omitempty"`
 
 	revoke func() error
@@ -42,7 +44,7 @@ func standingAnswers(cfg *config.Config) ([]standing, error) {
 		all = append(all, standing{Kind: "allowlist", Rule: entry, revoke: func() error { return removed(config.RemoveAllowed(cfg.Home, entry)) }})
 	}
 	for _, grant := range cfg.Approvals.Grants {
-		all = append(all, standing{Kind: "always", Rule: grant.Rule, Targets: grant.Targets, revoke: func() error { return removed(config.RemoveGrant(cfg.Home, grant)) }})
+		all = append(all, standing{Kind: "always", Rule: grant.Rule, Targets: grant.Targets, Project: grant.Project, revoke: func() error { return removed(config.RemoveGrant(cfg.Home, grant)) }})
 	}
 	store := sessions.Store{Home: cfg.Home.Dir}
 	memories, err := store.All()
@@ -50,7 +52,7 @@ func standingAnswers(cfg *config.Config) ([]standing, error) {
 		all = append(all, sessionAnswers(store, &memory)...)
 	}
 	for i, s := range all {
-		all[i].ID = fmt.Sprintf("%.4x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", s.Kind, s.Rule, s.Targets, s.Within, s.Session)))
+		all[i].ID = fmt.Sprintf("%.4x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", s.Kind, s.Rule, s.Targets, s.Within+s.Project, s.Session)))
 	}
 	return all, err
 }
@@ -83,6 +85,8 @@ func (s *standing) scope() string {
 	switch {
 	case s.Within != "":
 		return "inside " + s.Within
+	case s.Project != "":
+		return cmp.Or(strings.Join(s.Targets, ", "), "any") + ", in the project " + s.Project
 	case len(s.Targets) > 0:
 		return strings.Join(s.Targets, ", ")
 	}
@@ -110,6 +114,34 @@ func (a *app) grantsCommand() *cobra.Command {
 			return printTable(a.stdout, rows)
 		}),
 	})
+}
+
+func (a *app) grantCommand() *cobra.Command {
+	var project string
+	command := &cobra.Command{
+		Use: "grant RULE [TARGET]...", Short: "Stop asking about a rule in one project", Args: cobra.MinimumNArgs(1),
+		Long:    "With targets, as a prompt spells them, it covers only those. Without, it covers the rule, but no file beyond the project.",
+		Example: "  herma approvals grant container.stop\n  herma approvals grant files.recursive-delete ./dist",
+		RunE: given(a.load, func(cfg *config.Config, _ *cobra.Command, args []string) error {
+			dir, err := workingDir(project)
+			if err != nil {
+				return err
+			}
+			grant, err := gate.New(cfg, gate.Session{Dir: dir}).ProjectGrant(args[0], args[1:])
+			if err != nil {
+				return err
+			}
+			if err := config.AddGrants(cfg.Home, grant); err != nil {
+				return failed(err)
+			}
+			granted := standing{Targets: grant.Targets, Project: grant.Project}
+			fmt.Fprintln(a.stdout, display.Visible("Granted "+grant.Rule+": "+granted.scope()+". To take that back, see herma approvals grants and revoke."))
+			return nil
+		}),
+	}
+	command.Flags().SetInterspersed(false)
+	command.Flags().StringVar(&project, "project", "", "a `folder` of the project, if not this one")
+	return command
 }
 
 func (a *app) shareCommand() *cobra.Command {

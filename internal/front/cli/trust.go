@@ -103,10 +103,6 @@ func (a *app) loadHere() (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return settleHere(cfg)
-}
-
-func settleHere(cfg *config.Config) (*config.Config, error) {
 	dir, err := workingDir("")
 	if err != nil {
 		return nil, err

@@ -29,6 +29,9 @@ func (d *Doctor) checkSettings() {
 	for _, warning := range cfg.Warnings {
 		d.add("config", Problem, warning, "herma config edit")
 	}
+	for _, warning := range d.Gate.DeadEntries() {
+		d.add("config", Problem, warning, "mend or remove that entry")
+	}
 	for _, warning := range cfg.Unenforced() {
 		d.add("config", Note, warning, "")
 	}

@@ -113,7 +113,7 @@ func AnswerOf(c *guard.Case, err error) (toolcall.Answer, error) {
 	if err != nil {
 		return toolcall.Answer{}, err
 	}
-	return toolcall.Answer{Verdict: c.Ruling.Verdict, Reason: c.Ruling.Why, Notice: c.Notice}, nil
+	return toolcall.Answer{Verdict: c.Ruling.Verdict, Reason: c.Ruling.Why, Remedy: c.Ruling.Remedy, Notice: c.Notice}, nil
 }
 
 // growStack grows the stack once, while it is shallow. Each later doubling would read the program's tables for every frame,

@@ -49,6 +49,7 @@ func (g *Gate) decideHere(ctx context.Context, call *action.Call, resolve urls.R
 		// A fetch starts from this machine, wherever commands run.
 		a.Isolated = g.Session.Place != nil && g.Session.Place.Isolated && a.Kind != action.Fetch
 		a.run(ctx, resolve)
+		a.spareHarmless(ctx)
 		a.guardPolicies(ctx)
 		g.attribute(a.Findings)
 		decision.Add(g.decide(&a.Case, call))

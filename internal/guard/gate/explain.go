@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/display"
 )
 
@@ -41,4 +42,15 @@ func (g *Gate) Refusal(findings []action.Finding, why, advice string) string {
 		advice = "Do not send the same text again: rewrite it."
 	}
 	return "BLOCKED by herma. " + why + g.explain(findings) + "\n" + cmp.Or(advice, action.DoNotRetry)
+}
+
+// nameUnknown words the parts of findings that only running would show.
+func nameUnknown(findings []action.Finding) {
+	for i := range findings {
+		f := &findings[i]
+		if detail := word.Elide(f.Detail); detail != f.Detail {
+			f.Detail = detail + " (" + word.Ellipsis + " is not known until it runs)"
+		}
+		f.Targets = mapped(f.Targets, word.Elide)
+	}
 }

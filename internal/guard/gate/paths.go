@@ -73,7 +73,22 @@ func PathPolicy(cfg *config.Config, session Session) *paths.Policy {
 			options.Programs = append(options.Programs, filepath.Join(filepath.Dir(self), name))
 		}
 	}
+	if os.Args[0] == "herma-hook" {
+		options.Programs = append(options.Programs, earlierOnPath(cfg.Env.Get("PATH"), options.Programs)...)
+	}
 	return paths.New(options)
+}
+
+// earlierOnPath returns the places where a file would take over from a hook that is started by its name alone.
+func earlierOnPath(list string, own []string) (names []string) {
+	for _, dir := range filepath.SplitList(list) {
+		name, _ := filepath.Abs(filepath.Join(dir, "herma-hook")) // without a working directory, a relative one finds nothing
+		if slices.Contains(own, name) {
+			break
+		}
+		names = append(names, name)
+	}
+	return names
 }
 
 // keyGrant stands in a grant's place for a rule. Its targets are "PATH in PROJECT".

@@ -142,17 +142,17 @@ func (g *Gate) locate(findings []action.Finding, command *policy.Command) {
 		if command != nil {
 			calls = command.Report.CallsAt(f.Span)
 		}
+		calls = slices.DeleteFunc(slices.Clone(calls), func(call *shell.Call) bool { return call.Place != programs.Here })
+		if isOwn := func(call *shell.Call) bool { return call.Name == f.Program }; slices.ContainsFunc(calls, isOwn) {
+			calls = slices.DeleteFunc(calls, func(call *shell.Call) bool { return !isOwn(call) })
+		}
 		f.Ground = at(g.Session.Dir)
-		first := true
-		for _, call := range calls {
-			if call.Place != programs.Here || f.Program != "" && call.Name != f.Program {
-				continue
-			}
+		for j, call := range calls {
 			ground := at(workDir(call))
-			if !first && ground.Project != f.Ground.Project {
+			if j > 0 && ground.Project != f.Ground.Project {
 				ground = action.Ground{Dir: word.Hole}
 			}
-			f.Ground, first = ground, false
+			f.Ground = ground
 		}
 	}
 }

@@ -134,6 +134,7 @@ func (g *Gate) decide(c *policy.Case, call *action.Call) policy.Decision {
 	c.Prepare = func(findings []action.Finding) {
 		g.locate(findings, c.Command)
 		g.screen(findings)
+		nameUnknown(findings)
 		passwords := g.Passwords(call)
 		if g.MaskFindings(findings, passwords); len(passwords) > 0 {
 			maskAnswers(c, passwords)

@@ -69,7 +69,15 @@ func (m *Machine) Install(agent toolcall.Agent, scope Scope) (*Change, error) {
 	if runtime.GOOS == "windows" {
 		return nil, errors.New("hooks are not available on Windows; run the agent and herma under WSL")
 	}
-	return m.plan(agent, scope, func(text string) (string, error) { return formatOf(agent).with(text, m.Program) })
+	return m.plan(agent, scope, func(text string) (string, error) { return formatOf(agent).with(text, m.programFor(scope)) })
+}
+
+// programFor leaves a project's hook to be found on PATH, since its settings are shared with other machines.
+func (m *Machine) programFor(scope Scope) string {
+	if scope == Project {
+		return filepath.Base(m.Program)
+	}
+	return m.Program
 }
 
 // WithHook returns some settings of an agent's, with the hook that program runs.

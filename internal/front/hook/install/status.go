@@ -77,20 +77,29 @@ func (m *Machine) examine(ctx context.Context, agent toolcall.Agent, scope Scope
 		return Absent, ""
 	}
 	// Only the command that install would write is tried: a project's settings may hold any other.
-	change, err := m.Install(agent, scope)
+	format, program := formatOf(agent), m.programFor(scope)
+	if same, _ := format.with(text, m.Program); same == text || format.guardsOnly(text, m.Program) {
+		program = m.Program // a project's entry may name this machine's
+	}
+	renewed, err := format.with(text, program)
 	switch {
 	case err != nil:
-		return Broken, err.Error()
-	case !change.Empty() && !formatOf(agent).guardsOnly(text, m.Program):
-		return Broken, fmt.Sprintf("it has been edited, or runs another program than %s; to renew it: herma hook install %s --scope %s", m.Program, agent, scope)
+		return Broken, path + ": " + err.Error()
+	case renewed != text && !format.guardsOnly(text, program):
+		return Broken, fmt.Sprintf("it has been edited, or runs another program than %s; to renew it: herma hook install %s --scope %s", program, agent, scope)
+	}
+	if !filepath.IsAbs(program) {
+		if program = m.lookPath(program); program == "" {
+			return Broken, m.notOnPath()
+		}
 	}
 	if where := m.switchedOffBy(agent, scope); where != "" {
 		return Off, "by " + where
 	}
-	if err := m.probe(ctx, agent); err != nil {
+	if err := m.probe(ctx, agent, program); err != nil {
 		return Broken, err.Error()
 	}
-	if !change.Empty() {
+	if renewed != text {
 		return Outdated, fmt.Sprintf("it checks each call, but lacks the events that mask output and close a step for undo; to add them: herma hook install %s --scope %s", agent, scope)
 	}
 	if step := m.StepLeft(ctx, agent, scope); step != "" {
@@ -100,18 +109,18 @@ func (m *Machine) examine(ctx context.Context, agent toolcall.Agent, scope Scope
 }
 
 // probe runs the hook's command as the agent would.
-func (m *Machine) probe(ctx context.Context, agent toolcall.Agent) error {
-	out, err := m.send(ctx, agent, record.HarmlessProbe)
+func (m *Machine) probe(ctx context.Context, agent toolcall.Agent, program string) error {
+	out, err := m.send(ctx, agent, program, record.HarmlessProbe)
 	if err != nil || strings.Contains(out, "BLOCKED") {
 		return fmt.Errorf("it refused a harmless call: %s", cause(out, err))
 	}
-	if out, err = m.send(ctx, agent, record.ForbiddenProbe); err != nil || !strings.Contains(out, "BLOCKED by herma") {
+	if out, err = m.send(ctx, agent, program, record.ForbiddenProbe); err != nil || !strings.Contains(out, "BLOCKED by herma") {
 		return fmt.Errorf("it did not refuse a forbidden call: %s", cause(out, err))
 	}
-	if filepath.Base(m.Program) == "herma-hook" {
-		target, err := filepath.EvalSymlinks(m.Program)
+	if filepath.Base(program) == "herma-hook" {
+		target, err := filepath.EvalSymlinks(program)
 		if err != nil || !exists(filepath.Join(filepath.Dir(target), "herma")) && m.lookPath("herma") == "" {
-			return fmt.Errorf("herma is neither beside %s nor on PATH, so nobody could be asked", m.Program)
+			return fmt.Errorf("herma is neither beside %s nor on PATH, so nobody could be asked", program)
 		}
 	}
 	return nil
@@ -124,12 +133,12 @@ func cause(out string, err error) string {
 	return display.Clip(display.Visible(strings.TrimSpace(out)), 500)
 }
 
-func (m *Machine) send(ctx context.Context, agent toolcall.Agent, text string) (string, error) {
+func (m *Machine) send(ctx context.Context, agent toolcall.Agent, program, text string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	start := []string{"/bin/sh", "-c", guardCommand(agent, m.Program)}
+	start := []string{"/bin/sh", "-c", guardCommand(agent, program)}
 	if agent == toolcall.OpenCode {
-		start = argv(agent, m.Program)
+		start = argv(agent, program)
 	}
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, start[0], start[1:]...)

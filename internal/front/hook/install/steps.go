@@ -17,6 +17,8 @@ import (
 // StepLeft says what the user still has to do before an agent runs its hook, or returns "".
 func (m *Machine) StepLeft(ctx context.Context, agent toolcall.Agent, scope Scope) string {
 	switch {
+	case scope == Project && m.lookPath(m.programFor(scope)) == "" && m.isPortable(agent):
+		return m.notOnPath()
 	case agent == toolcall.Codex && m.codexIsOld(ctx):
 		return "Codex before 0." + strconv.Itoa(oldestCodex) + " may not tell a hook in which folder a command runs: update Codex"
 	case agent == toolcall.Gemini && !m.geminiTrusts():
@@ -32,6 +34,17 @@ func (m *Machine) StepLeft(ctx context.Context, agent toolcall.Agent, scope Scop
 	return ""
 }
 
+// isPortable reports whether a project's settings do without this machine's path.
+func (m *Machine) isPortable(agent toolcall.Agent) bool {
+	path, _ := m.file(agent, Project)
+	text, _ := read(path)
+	return !strings.Contains(text, m.Program)
+}
+
+func (m *Machine) notOnPath() string {
+	return filepath.Base(m.Program) + " is not on PATH, so every call is refused: add " + filepath.Dir(m.Program) + " to it"
+}
+
 // Notes lists what else the user should know about a hook that has been installed.
 func (m *Machine) Notes(change *Change) []string {
 	var notes []string
@@ -39,7 +52,7 @@ func (m *Machine) Notes(change *Change) []string {
 		notes = append(notes, "it will not run while it is switched off by "+where)
 	}
 	if change.Scope == Project {
-		notes = append(notes, "the file names this machine's herma, and refuses every call where that is missing; the agent must trust the project")
+		notes = append(notes, "on each machine the file finds herma on PATH, and refuses every call where it is missing; the agent must trust the project")
 	}
 	if change.Scope == System && m.isPrivate() {
 		notes = append(notes, m.Program+" is not for every user to run, so their calls will be refused; put herma in /usr/local/bin and install again")

@@ -1,0 +1,130 @@
+package gate
+
+import (
+	"context"
+	"os"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/getopt"
+	"github.com/herma-guard/herma/internal/analyze/gitrepo"
+	"github.com/herma-guard/herma/internal/analyze/programs"
+	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/checkpoint/tree"
+	"github.com/herma-guard/herma/internal/preview"
+)
+
+// spareHarmless marks the findings that the disk shows to lose nothing. Any doubt leaves one as it is.
+func (a *analysis) spareHarmless(ctx context.Context) {
+	isLoss := func(f action.Finding) bool {
+		return f.Verdict == action.Ask && f.Traits.Has(action.Recoverable) && len(f.Losses) > 0 &&
+			!slices.ContainsFunc(f.Losses, func(loss action.Loss) bool { return loss.Unsure || loss.Listed })
+	}
+	if a.report == nil || a.Session.Place != nil || !slices.ContainsFunc(a.Findings, isLoss) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	remade := remade{Gate: a.Gate, ctx: ctx, known: map[string]bool{}}
+	for i := range a.Findings {
+		switch f := &a.Findings[i]; {
+		case !isLoss(*f):
+		case f.Harm == action.Deletes:
+			f.Harmless = !slices.ContainsFunc(f.Losses, func(loss action.Loss) bool { return !remade.coversAll(loss) }) && ctx.Err() == nil
+		case f.Harm == action.Discards:
+			f.Harmless = restoresCleanFiles(ctx, f, a.report)
+		}
+	}
+}
+
+// remade knows what a tool makes again.
+type remade struct {
+	*Gate
+	ctx   context.Context
+	known map[string]bool // by folder
+}
+
+func (r *remade) coversAll(loss action.Loss) bool {
+	switch loss.Kind {
+	case action.Unlink, action.UnlinkTree:
+		return r.coversNamed(loss.Paths)
+	case action.Find:
+		victims, doubt := preview.Victims(r.ctx, []action.Loss{loss})
+		isForBytecode := slices.ContainsFunc(loss.Argv, func(arg word.Word) bool { return getopt.Listed("__pycache__ *.pyc", word.Unglob(arg.Text)) })
+		return doubt == "" && (len(victims) > 0 || isForBytecode) && !slices.ContainsFunc(victims, func(name string) bool { return !r.covers(name) })
+	}
+	return false
+}
+
+// coversNamed lets a lock file, and what is not there, go along with such a folder.
+func (r *remade) coversNamed(patterns []string) bool {
+	some := false
+	for _, pattern := range patterns {
+		if word.HasHole(pattern) || !r.isOwnGround(word.Abs("/", pattern)) {
+			return false
+		}
+		names := preview.Expand(r.ctx, pattern, false)
+		for _, name := range names {
+			if r.covers(name) {
+				some = true
+			} else if !r.isOwnGround(name) || !isLockFile(name) {
+				return false
+			}
+		}
+		some = some || len(names) == 0 && path.Base(pattern) == "node_modules" && isFile(path.Dir(path.Clean(pattern))+"/package.json")
+	}
+	return some
+}
+
+func (r *remade) isOwnGround(name string) bool {
+	return r.Paths.InProject(name) || r.Paths.InTemp(name)
+}
+
+// covers reports whether a path is such a folder or inside one. A folder that git tracks is someone's work, whatever its marks.
+func (r *remade) covers(name string) bool {
+	if !r.isOwnGround(name) {
+		return false
+	}
+	covered, known := r.known[name]
+	if !known {
+		if covered = r.covers(path.Dir(name)); !covered {
+			_, marked := tree.Regenerable(name)
+			covered = marked && !gitrepo.TracksBelow(name)
+		}
+		r.known[name] = covered
+	}
+	return covered
+}
+
+func isLockFile(name string) bool {
+	return getopt.Listed("package-lock.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb", path.Base(name)) && isFile(name)
+}
+
+func isFile(name string) bool {
+	info, err := os.Lstat(name)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// restoresCleanFiles reports whether git is to put back files, each by its name, that are as it has them.
+func restoresCleanFiles(ctx context.Context, f *action.Finding, report *shell.Report) bool {
+	if len(f.Patterns) == 0 || slices.ContainsFunc(f.Patterns, func(name string) bool { return !isFile(name) || !gitrepo.TracksBelow(name) }) || mayDirty(report, f) {
+		return false
+	}
+	touched := false
+	w := preview.Walker{Visit: func(preview.Victim) { touched = true }}
+	return w.Walk(ctx, f.Losses) == nil && !touched && len(w.Doubts) == 0 && !slices.ContainsFunc(w.Repos, (*preview.RepoLoss).Changes)
+}
+
+// mayDirty reports whether the rest of a command could put work into a file first, as git stash pop would.
+func mayDirty(report *shell.Report, f *action.Finding) bool {
+	return f.Script != "" || slices.ContainsFunc(report.Calls, func(call *shell.Call) bool {
+		isOwn := call.Name == "git" && slices.ContainsFunc(f.Losses, func(loss action.Loss) bool { return slices.Equal(loss.Argv, call.Args()) })
+		isEarlier := call.Span.Start <= f.Span.Start || call.Name == "git"
+		return !isOwn && isEarlier && call.Name != "cd" && !programs.OnlyReads(call.Name, call.Args())
+	}) || slices.ContainsFunc(report.Effects, func(e shell.Effect) bool {
+		return e.Kind.Changes() && e.Span.Start < f.Span.Start && e.Real != "/dev/null"
+	})
+}
