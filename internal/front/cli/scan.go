@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/scan/content"
@@ -25,6 +27,7 @@ type scanFinding struct {
 	Verdict  action.Verdict `json:"verdict"`
 	Severity string         `json:"severity,omitempty"` // in a skill
 	Reason   string         `json:"reason"`
+	title    string         // of the rule
 }
 
 type scanner struct {
@@ -35,15 +38,21 @@ type scanner struct {
 }
 
 func (a *app) scanCommand() *cobra.Command {
-	return a.withJSON(&cobra.Command{
+	var asSARIF bool
+	command := a.withJSON(&cobra.Command{
 		Use:   "scan PATH...",
 		Short: "Scan context files, skills and scripts",
 		Long: "Context files such as AGENTS.md are scanned for prompt injection, scripts with the command rules, and skills with both.\n" +
-			"In a folder, shell scripts, context files and skills are found by name. A file that is named is always scanned.\n" +
+			"In a folder, shell scripts, context files, skills and the policy in .herma are found by name. A file that is named is always scanned.\n" +
 			"Exit status: 0 clean, 3 findings, 2 if something could not be read.",
 		Args: cobra.MinimumNArgs(1),
-		RunE: given(a.localGate, a.scan),
+		RunE: given(a.localGate, func(current *gate.Gate, _ *cobra.Command, names []string) error {
+			return a.scan(current, names, asSARIF)
+		}),
 	})
+	command.Flags().BoolVar(&asSARIF, "sarif", false, "print SARIF 2.1.0, for code scanning")
+	command.MarkFlagsMutuallyExclusive("json", "sarif")
+	return command
 }
 
 func (a *app) localGate() (*gate.Gate, error) {
@@ -55,15 +64,19 @@ func (a *app) localGate() (*gate.Gate, error) {
 	return gate.New(cfg, gate.Session{Dir: dir}), err
 }
 
-func (a *app) scan(current *gate.Gate, _ *cobra.Command, paths []string) error {
+func (a *app) scan(current *gate.Gate, names []string, asSARIF bool) error {
 	s := scanner{gate: current, Findings: []scanFinding{}}
-	for _, path := range paths {
+	s.note(current.Broken)
+	for _, path := range names {
 		s.scanPath(path)
 	}
 	var err error
-	if a.json {
+	switch {
+	case asSARIF:
+		err = printJSON(a.stdout, s.sarif())
+	case a.json:
 		err = printJSON(a.stdout, s)
-	} else {
+	default:
 		for _, f := range s.Findings {
 			fmt.Fprintln(a.stdout, display.Visible(fmt.Sprintf("%s:%d: %s: %s (%s)", f.File, f.Line, f.Verdict, f.Reason, f.Rule)))
 		}
@@ -106,11 +119,15 @@ func (s *scanner) scanPath(root string) {
 				s.note(s.scanSkill(path))
 				return fs.SkipDir
 			}
-		case content.IsContextFile(path) || entry.Type().IsRegular() && isShellScript(path):
+		case content.IsContextFile(path) || entry.Type().IsRegular() && (isShellScript(path) || isPolicyFile(path)):
 			s.note(s.scanFile(path))
 		}
 		return nil
 	}))
+}
+
+func isPolicyFile(path string) bool {
+	return filepath.Ext(path) == ".yaml" && slices.Contains(strings.Split(filepath.ToSlash(path), "/"), paths.PolicyFolder)
 }
 
 func isShellScript(path string) bool {
@@ -145,13 +162,13 @@ func (s *scanner) scanFile(path string) error {
 		if f.Script != "" && f.Script != filepath.Clean(absolute) {
 			file = f.Script
 		}
-		s.add(scanFinding{File: file, Line: max(1, f.Line), Rule: f.Rule, Verdict: f.Verdict, Reason: f.Title + ": " + f.Detail})
+		s.add(scanFinding{File: file, Line: max(1, f.Line), Rule: f.Rule, Verdict: f.Verdict, Reason: f.Title + ": " + word.Elide(f.Detail), title: f.Title})
 	}
 	if isScript || slices.Contains(s.gate.Config.Security.TrustedFiles, content.Digest(text)) {
 		return nil
 	}
 	for _, hit := range content.Scan(text) {
-		s.add(scanFinding{File: path, Line: hit.Line, Rule: hit.ID, Reason: strings.TrimSuffix("it "+hit.Reason+": "+hit.Text, ": ")})
+		s.add(scanFinding{File: path, Line: hit.Line, Rule: hit.ID, Reason: strings.TrimSuffix("it "+hit.Reason+": "+hit.Text, ": "), title: "Text that " + hit.Reason})
 	}
 	return nil
 }
