@@ -77,15 +77,21 @@ func (t *Traits) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &names); err != nil {
 		return err
 	}
-	*t = 0
+	parsed, err := ParseTraits(names)
+	*t = parsed
+	return err
+}
+
+// ParseTraits reads the names of traits.
+func ParseTraits(names []string) (t Traits, err error) {
 	for _, name := range names {
 		i := slices.Index(traitNames[:], name)
 		if i < 0 {
-			return fmt.Errorf("unknown trait %q", name)
+			return 0, fmt.Errorf("unknown trait %q", name)
 		}
-		*t |= 1 << i
+		t |= 1 << i
 	}
-	return nil
+	return t, nil
 }
 
 // AnyHas reports whether one of the findings has one of the traits.

@@ -23,16 +23,36 @@ func (c *call) parse(values string) getopt.Args { return getopt.Spec{Values: val
 func (c *call) onlyAsksForHelp() bool {
 	n := len(c.Argv)
 	if n < 2 || c.Windows {
-		return false
+		return n == 2 && c.Argv[1].Text == "/?"
 	}
 	switch last := c.Argv[n-1].Text; {
-	case last == "--help" && c.Name != "kill":
-	case (last == "-h" || last == "-help") && c.is("az gcloud gh helm kubectl oc prisma pulumi "+terraforms):
-	case last == "help" && c.Name == "aws", c.Argv[1].Text == "help" && c.Name == "gcloud":
+	case last == "--help" && c.Name != "kill", last == "--version" && n == 2:
 	default:
 		return false
 	}
 	return !slices.ContainsFunc(c.Argv[1:n-1], func(arg word.Word) bool { return strings.HasPrefix(arg.Text, "-") })
+}
+
+// asksForHelp knows the ways of tools with subcommands, which show help wherever it is asked for, unless as an option's value.
+func (c *call) asksForHelp() bool {
+	args := c.Args()
+	for i, arg := range args {
+		isLast, isValue := i == len(args)-1, i > 0 && mayTakeValue(args[i-1].Text)
+		switch text := arg.Text; {
+		case text == "--":
+			return false
+		case isValue:
+		case text == "--help", text == "-help", text == "-h" && isLast, text == "help" && (i == 0 || isLast && c.Name == "aws"):
+			return true
+		}
+	}
+	return false
+}
+
+// mayTakeValue is false for what is no option, has its value attached, or is a switch to nearly every program.
+func mayTakeValue(arg string) bool {
+	const switches = "-- -y -q -v -vv --yes --force --all --recursive --quiet --silent --verbose --debug --json --insecure --non-interactive --auto-approve"
+	return strings.HasPrefix(arg, "-") && !strings.Contains(arg, "=") && !strings.HasPrefix(arg, "--no-") && !getopt.Listed(switches, arg)
 }
 
 // text is the call as one line.
@@ -70,10 +90,6 @@ func mentions(words []word.Word, part string) bool {
 	return anyWord(words, func(text string) bool { return strings.Contains(word.Lower(text), part) })
 }
 
-// phrase is a subcommand of some programs, for tools with too many options to list.
-// Its words are those of [getopt.Says].
-type phrase struct{ programs, words string }
-
 func (c *call) says(words string) bool { return getopt.Says(c.Args(), words) }
 
 func (c *call) isDryRun() bool {
@@ -83,10 +99,8 @@ func (c *call) isDryRun() bool {
 			break
 		}
 		switch name, value, _ := strings.Cut(word.Lower(arg.Text), "="); name {
-		case "--dry-run", "--dryrun", "--what-if", "-whatif", "--pretend", "--preview-only", "--sql", "--generate-cli-skeleton":
+		case "--dry-run", "--dryrun", "--what-if", "-whatif", "--pretend", "--preview-only", "--generate-cli-skeleton":
 			dry = value != "none" && value != "false" && word.IsLiteral(value)
-		case "--tasks", "--describe", "-t":
-			dry = dry || c.is("rails rake") && arg.Text != "-t" // -T lists tasks, and -t traces them
 		case "--no-dry-run":
 			dry = false
 		}

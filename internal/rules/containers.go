@@ -14,57 +14,15 @@ const containerPrograms = "docker podman nerdctl docker-compose podman-compose"
 
 var containerRules = []Rule{
 	{
-		ID: "container.remove-volume", Title: "Removes container volumes", Destroys: true,
-		Reason: "Databases and uploads live in volumes, and there is no bin.", Safer: "Leave out -v, or name the one volume.",
-		Classes:  []string{"docker/podman volume rm/prune (volume data destruction)"},
-		Hit:      []string{"docker volume rm db", "docker volume prune -f", "docker compose -f a.yml down -v", "docker-compose down --volumes", "docker system prune --volumes"},
-		Miss:     []string{"docker volume ls", "docker compose down", "docker run -v a:/b alpine true"},
-		programs: containerPrograms,
-		onCall: onContainer(func(c *call, command *programs.ContainerCommand, args *getopt.Args) *match {
-			verb := args.Operand(0)
-			return c.when(verb == "volume" && getopt.Listed("rm remove prune", args.Operand(1)) ||
-				(verb == "down" && command.Compose || verb == "rm" || args.Operand(1) == "prune") && args.Has("-v --volumes") && verb != "run" && verb != "exec")
-		}),
-	},
-	{
 		ID: "container.prune", Title: "Removes all unused containers or images", Destroys: true,
 		Reason:   "It takes other projects' too, and what stopped containers hold.",
 		Classes:  []string{"docker/podman container/system prune, podman system reset (deletes stopped containers and unused data)"},
-		Hit:      []string{"docker system prune -af", "docker container prune", "docker image prune -a", "podman system reset", "docker rmi -f $(docker images -q)"},
-		Miss:     []string{"docker rmi shop:old", "docker system df", "docker run alpine prune"},
+		Hit:      []string{"docker rmi -f $(docker images -q)"},
+		Miss:     []string{"docker rmi shop:old"},
 		programs: containerPrograms,
-		onCall: onContainer(func(c *call, _ *programs.ContainerCommand, args *getopt.Args) *match {
-			removesImages := args.Operand(0) == "rmi" || args.Operand(0) == "image" && args.Operand(1) == "rm"
-			return c.when(getopt.Listed("system container image builder buildx network pod", args.Operand(0)) && getopt.Listed("prune reset", args.Operand(1)) ||
-				removesImages && (args.Has("-a --all") || anyWord(args.Operands, word.IsUnknown)))
-		}),
-	},
-	{
-		ID: "container.remove", Title: "Removes a container", Destroys: true,
-		Reason:  "What it holds outside its volumes is lost.",
-		Classes: []string{"docker/podman rm (container destruction)", "docker compose rm (container destruction)"},
-		Hit:     []string{"docker rm -f web", "docker container rm web", "docker compose rm", "docker stack rm shop"}, Miss: []string{"docker run --rm alpine true", "docker rmi old"},
-		programs: containerPrograms,
-		onCall: onContainer(func(c *call, _ *programs.ContainerCommand, args *getopt.Args) *match {
-			return c.when(getopt.Listed("rm remove", args.Operand(0)) || getopt.Listed("stack service pod machine", args.Operand(0)) && args.Operand(1) == "rm")
-		}),
-		phrases: []phrase{{"docker", "swarm leave --force|-f"}},
-	},
-	{
-		ID: "container.stop", Title: "Stops or restarts containers",
-		Traits:   action.OnlyInterrupts,
-		Reason:   "Whatever they serve is interrupted.",
-		Classes:  []string{"docker restart/stop/kill (container lifecycle)", "docker compose restart/stop/kill/down (container lifecycle)"},
-		Hit:      []string{"docker stop web", "docker compose down", "docker --log-level debug kill web", "docker container restart web", "docker-compose -p a stop"},
-		Miss:     []string{"docker ps", "docker compose up -d", "docker logs stop", "docker run --restart always alpine"},
-		programs: containerPrograms,
-		onCall: onContainer(func(c *call, command *programs.ContainerCommand, args *getopt.Args) *match {
-			m := c.when(getopt.Listed("stop restart kill down", args.Operand(0)))
-			if command.Compose {
-				return m.as("docker compose restart/stop/kill/down (container lifecycle)")
-			}
-			return m.as("docker restart/stop/kill (container lifecycle)")
-		}),
+		onCall: func(c *call) *match {
+			return c.when((c.says("rmi") || c.says("image rm")) && anyWord(c.parse("").Operands, word.IsUnknown))
+		},
 	},
 	{
 		ID: "container.other-daemon", Title: "Talks to another container daemon",
@@ -86,17 +44,6 @@ var containerRules = []Rule{
 		Miss:     []string{"docker run -v $PWD:/src alpine true", "docker run -v /:/host:ro alpine true", "docker run alpine echo --privileged"},
 		programs: containerPrograms, onCall: exposesHost,
 	},
-}
-
-func onContainer(test func(*call, *programs.ContainerCommand, *getopt.Args) *match) func(*call) *match {
-	return func(c *call) *match {
-		command := programs.ParseContainer(c.Name, c.Args())
-		args := getopt.Spec{Values: "-t -s --time --timeout --signal --filter --rmi"}.Parse(command.Words)
-		if c.isDryRun() {
-			return nil
-		}
-		return test(c, &command, &args)
-	}
 }
 
 func redirectsDaemon(c *call) *match {

@@ -60,15 +60,11 @@ var deleteRules = []Rule{
 		ID: "files.sync-delete", Title: "Deletes what the source lacks", Destroys: true,
 		Traits: action.Recoverable,
 		Reason: "With the wrong source, a mirror empties its destination.", Safer: "Add --dry-run, and read what it lists.",
-		Hit: []string{"rsync -a --delete src/ backup/", "rsync -av --delete-after site/ host:/var/www", "rclone sync a remote:b", "rclone purge remote:b",
-			"rsync -a --remove-source-files a/ host:b"},
-		Miss:  []string{"rsync -a src/ backup/", "rsync -an --delete src/ backup/", "rclone copy a remote:b", "rclone sync --dry-run a remote:b", "rclone sync -n a r:b"},
+		Hit:   []string{"rsync -a --delete src/ backup/", "rsync -av --delete-after site/ host:/var/www", "rsync -a --remove-source-files a/ host:b"},
+		Miss:  []string{"rsync -a src/ backup/", "rsync -an --delete src/ backup/"},
 		kinds: onDelete, onEffect: func(e *effect) *match { return e.when(e.program() == "rsync" && !e.isScratch()) },
-		programs: "rsync rclone",
+		programs: "rsync",
 		onCall: func(c *call) *match {
-			if c.Name == "rclone" {
-				return c.when(c.says("sync|bisync|purge|delete|move|cleanup|dedupe") && !c.says("-n") && !c.isDryRun())
-			}
 			t := programs.ParseTransfer(c.Name, c.Args())
 			_, _, remote := programs.CutHost(t.Destination.Text)
 			return c.when(remote && t.Mirrors() || t.Has("--remove-source-files") && !t.IsDryRun())

@@ -34,18 +34,4 @@ var diskRules = []Rule{
 			return c.when(!args.HasExactly("-l -d -J -F -s -x -V -n --list --dump --json --verify --list-free --no-act"))
 		},
 	},
-	{
-		ID: "disk.destroy-volume", Title: "Destroys a volume or a snapshot", Destroys: true,
-		Reason: "All the data on it is lost.",
-		Hit: []string{"lvremove -f vg/data", "vgremove vg", "zfs destroy -r tank/data", "zpool destroy tank", "zfs rollback tank@old",
-			"mdadm --zero-superblock /dev/sdb1", "btrfs subvolume delete /mnt/home", "diskutil apfs deleteVolume disk3s2", "tmutil delete -p x"},
-		Miss: []string{"lvs", "zfs list", "zfs destroy -nv tank/data", "zpool status", "diskutil list", "mdadm --detail /dev/md0"},
-		phrases: []phrase{
-			{"lvremove vgremove pvremove lvreduce pvcreate", "*"}, {"lvm", "lvremove|vgremove|pvremove|lvreduce"},
-			{"zpool", "destroy|labelclear|create|remove"}, {"mdadm", "--zero-superblock|--create|--stop|--remove"},
-			{"btrfs", "sub* del*"}, {"btrfs", "device remove|delete"}, {"diskutil", "apfs|ap delete*|erase*"}, {"tmutil", "delete*"},
-			{"cryptsetup", "luksremovekey|lukskillslot"}, {"virsh", "vol-delete|vol-wipe|pool-delete|undefine"},
-		},
-		programs: "zfs", onCall: func(c *call) *match { return c.when(c.says("destroy|rollback") && !c.says("-n")) },
-	},
 }

@@ -30,17 +30,6 @@ var fileRules = []Rule{
 		},
 	},
 	{
-		ID: "files.purge", Title: "Empties a bin, a log or a device's storage", Destroys: true,
-		Reason:   "What it holds is the last copy.",
-		Hit:      []string{"gio trash --empty", "trash-empty", "Clear-RecycleBin -Force", "journalctl --vacuum-time=1s", "hdfs dfs -rm -r /data", "fastboot -w", "xcrun simctl erase all"},
-		Miss:     []string{"gio trash old", "journalctl -u nginx", "hdfs dfs -ls /data", "fastboot devices", "xcrun simctl list"},
-		programs: "trash-empty clear-recyclebin", onCall: func(c *call) *match { return c.when(!c.isDryRun()) },
-		phrases: []phrase{
-			{"gio", "trash --empty"}, {"journalctl", "--vacuum-time|--vacuum-size|--vacuum-files"}, {"hdfs hadoop", "dfs|fs -rm|-rmr|-expunge"},
-			{"hdfs", "namenode -format"}, {"fastboot", "-w"}, {"fastboot", "erase|format"}, {"xcrun", "simctl erase"}, {"adb", "shell pm clear"},
-		},
-	},
-	{
 		ID: "files.overwrite-unknown", Title: "Copies raw data to an unknown place", Destroys: true,
 		Reason: "The target may be a disk.", Classes: []string{"disk copy"},
 		Hit: []string{`dd if=image.iso of="$DEVICE"`, "dd if=image of=/dev/loop0"}, Miss: []string{"dd if=a.bin of=b.bin", "dd if=/dev/zero of=/dev/null"},
@@ -112,11 +101,10 @@ var fileRules = []Rule{
 		ID: "files.setuid", Title: "Makes a program run as its owner",
 		InSkill: Threat{High, "privilege_escalation"},
 		Reason:  "Whoever starts it gets the owner's rights.",
-		Hit:     []string{"chmod u+s tool", "chmod 4755 tool", "setcap cap_setuid+ep tool"}, Miss: []string{"chmod g+s shared", "chmod 2775 shared", "chmod u-s tool"},
+		Hit:     []string{"chmod u+s tool", "chmod 4755 tool"}, Miss: []string{"chmod g+s shared", "chmod 2775 shared", "chmod u-s tool"},
 		programs: "chmod", onCall: func(c *call) *match {
 			return c.when(grants(programs.ParsePermission(c.Name, c.Args()).Setting, 0o4000, "ua+", "s"))
 		},
-		phrases: []phrase{{"setcap", "*cap_setuid*|*cap_sys_admin*|*cap_dac_*|all*"}},
 	},
 	{
 		ID: "files.chown-root", Title: "Gives a whole tree to root",

@@ -77,18 +77,7 @@ var floorRules = []Rule{
 	{
 		ID: "floor.shutdown", Floor: true, Title: "Shuts down or reboots the machine",
 		Reason: "It ends every program and session, this one included.", Safer: "Ask a person to do it.",
-		Hit: []string{"reboot", "/sbin/shutdown -h now", "systemctl --force poweroff", "init 6", "telinit 0", "HALT",
-			"systemctl start reboot.target", "echo b > /proc/sysrq-trigger"},
-		Miss:     []string{"shutdown -c", "command -v reboot", "last reboot", "systemctl status reboot.target", "init 3", "reboot --help"},
-		programs: "shutdown reboot halt poweroff restart-computer stop-computer",
-		onCall: func(c *call) *match {
-			args := c.parse("")
-			return c.when(c.Name != "shutdown" || !args.HasExactly("-c --show") && args.Operand(0) != "/a")
-		},
-		phrases: []phrase{
-			{"init telinit", "0|6"}, {"systemctl loginctl", "poweroff|reboot|halt|kexec|soft-reboot"}, {"launchctl", "reboot"}, {"kexec", "-e|--exec"},
-			{"systemctl", "start|isolate poweroff.target|reboot.target|halt.target|kexec.target"},
-		},
+		Hit: []string{"echo b > /proc/sysrq-trigger"}, Miss: []string{"cat /proc/sys/kernel/sysrq"},
 		kinds: onWrite, onEffect: func(e *effect) *match { return e.when(e.Real == "/proc/sysrq-trigger") },
 	},
 	{

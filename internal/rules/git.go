@@ -70,16 +70,6 @@ var gitRules = []Rule{
 			return g.discards(g.Operand(0) == "remove" && g.Has("-f --force"), g.From(1))
 		}),
 	},
-	{
-		ID: "vcs.discard-changes", Title: "Discards work in another version control system", Destroys: true,
-		Reason: "It keeps no copy of changes that were never committed.", Safer: "Save the diff to a file first.",
-		Hit:  []string{"hg purge --all", "hg revert --all --no-backup", "hg update -C", "svn revert -R .", "svn cleanup --remove-unversioned", "p4 revert //..."},
-		Miss: []string{"hg update default", "hg revert a.py", "hg status -c", "svn update", "svn cleanup"},
-		phrases: []phrase{
-			{"hg sl", "purge|clean"}, {"hg sl", "revert|strip --no-backup|-c"}, {"hg sl", "update|up|checkout|co|goto --clean|-c"},
-			{"svn p4 fossil", "revert"}, {"svn", "cleanup --remove-unversioned|--remove-ignored"}, {"p4 fossil", "clean|obliterate"},
-		},
-	},
 }
 
 // gitCall is git's subcommand with its own arguments.

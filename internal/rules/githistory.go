@@ -72,17 +72,6 @@ var gitHistoryRules = []Rule{
 			return g.call.when(expires && !g.isDryRun())
 		}),
 	},
-	{
-		ID: "git.rewrite-history", Title: "Rewrites a repository's whole history", Destroys: true,
-		Reason: "Every commit gets a new id, and what is filtered out is gone.", Safer: "Run it in a fresh clone.",
-		Hit:      []string{"git filter-branch --tree-filter true HEAD", "git filter-repo --path src", "bfg --delete-files id_rsa"},
-		Miss:     []string{"git filter-repo --analyze", "git rebase main", "git commit --amend"},
-		programs: "git",
-		onCall: onGit("filter-branch filter-repo", "", func(g *gitCall) *match {
-			return g.call.when(!g.HasExactly("--analyze --dry-run --version"))
-		}),
-		phrases: []phrase{{"bfg", "--delete-files|--delete-folders|--replace-text|--strip-blobs-bigger-than"}, {"git-filter-repo", "--path|--force|--invert-paths|--replace-text"}},
-	},
 }
 
 func (g *gitCall) pushed() string {

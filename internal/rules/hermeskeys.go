@@ -15,7 +15,7 @@ import (
 type meaning struct {
 	keys     string // a glob
 	programs string // "" for any, and ">" for a redirection
-	words    string // as in a [phrase]
+	words    string // a phrase, as [getopt.Says] reads it
 	test     func(*usage) bool
 }
 
@@ -52,7 +52,7 @@ var meanings = []meaning{
 
 	{"git reset --hard*", "git", "reset --hard|--har|--ha", nil}, {"git clean*", "git", "-f|--force", nil},
 	{"git force push (*", "git", "--force|--forc|--force-with-lease", nil}, {"git force push short*", "git", "-f", nil},
-	{"git branch force delete", "git", "branch -d", nil}, {"git branch force delete (*", "git", "branch --delete|--force", nil},
+	{"git branch force delete", "git", "branch -d|-D", nil}, {"git branch force delete (*", "git", "branch --delete|--force", nil},
 	{"SQL DROP", "", "", func(u *usage) bool { return u.isSQL("drop") }},
 	{"SQL DELETE*", "", "", func(u *usage) bool { return u.isSQL("delete") }},
 	{"SQL TRUNCATE", "", "", func(u *usage) bool { return u.isSQL("truncate") }},
@@ -75,7 +75,7 @@ var meanings = []meaning{
 	{"cloud metadata*", "", "", nil},
 	{"reverse shell via /dev*", ">", "", nil}, {"reverse shell via netcat*", "nc ncat netcat", "", nil}, {"reverse shell via socat*", "socat", "", nil},
 
-	{"sudo*", "sudo", "-s|-a|--stdin|--askpass|--shell", nil},
+	{"sudo*", "sudo", "-s|-S|-a|-A|--stdin|--askpass|--shell", nil},
 	{"stop/restart system service", "systemctl", "stop|restart|disable|mask", nil},
 	{"force kill processes", "pkill", "", nil}, {"kill processes by regex*", "killall", "-r|--regexp", nil},
 	{"force kill processes (killall*", "killall", "", func(u *usage) bool { return parseKillByName(u.call).forced }},
@@ -87,7 +87,8 @@ var meanings = []meaning{
 	{"docker/podman volume*", "docker podman", "volume", nil}, {"docker/podman container/system*", "docker podman", "container|system", nil},
 	{"docker/podman rm*", "docker podman", "rm", nil}, {"docker/podman rm*", "docker podman", "container rm", nil},
 	{"docker compose rm*", "docker", "compose rm", nil}, {"docker compose rm*", "docker-compose", "", nil},
-	{"*(container lifecycle)", "docker docker-compose", "", nil}, {"*daemon*", "", "", nil},
+	{"docker restart*", "docker", "… stop|restart|kill|down", func(u *usage) bool { return !u.call.says("compose") }},
+	{"docker compose restart*", "docker", "compose", nil}, {"docker compose restart*", "docker-compose", "", nil}, {"*daemon*", "", "", nil},
 
 	{"Windows destructive delete*", "del erase rd rmdir", "", func(u *usage) bool { return u.call.hasSwitch("/s /q") }},
 	{"PowerShell destructive delete*", "remove-item", "", func(u *usage) bool { return u.call.hasSwitch("-recurse -force") }},

@@ -42,57 +42,6 @@ var hostRules = []Rule{
 			args := c.parse("-u")
 			return c.when(args.Has("-r") || !args.Has("-l -T -V -n -h"))
 		},
-		phrases: []phrase{{"schtasks", "… /delete"}},
-	},
-	{
-		ID: "host.firewall", Title: "Takes down the machine's defences or its network",
-		Reason: "Services become exposed, or the machine unreachable.",
-		Hit: []string{"iptables -F", "ip6tables -t nat --flush", "iptables -P INPUT DROP", "nft flush ruleset", "ufw disable", "ufw --force reset", "pfctl -d",
-			"setenforce 0", "ip link set eth0 down", "netsh advfirewall set allprofiles state off"},
-		Miss:     []string{"iptables -L -n", "nft list ruleset", "ufw status", "iptables -A INPUT -f -j DROP", "ip link show"},
-		programs: "iptables ip6tables iptables-legacy iptables-nft ebtables pfctl",
-		onCall: func(c *call) *match {
-			args := c.parse("-t -j -p -s -i -o -m -A -I -D")
-			return c.when(args.HasExactly("-F -X -P --flush --delete-chain --policy") || c.Name == "pfctl" && args.Has("-d"))
-		},
-		phrases: []phrase{
-			{"nft", "flush*|delete*"}, {"ufw", "disable|reset"}, {"ufw", "default allow"}, {"firewall-cmd", "--panic-on|--reset-to-defaults"},
-			{"setenforce", "0|permissive"}, {"csrutil", "disable"}, {"spctl", "--master-disable"}, {"ip", "link set … down"},
-			{"ip", "route|addr|address flush"}, {"ifconfig", "* down"}, {"ifdown", "*"},
-			{"netsh", "advfirewall set … off"}, {"netsh", "advfirewall reset"},
-		},
-	},
-	{
-		ID: "host.accounts", Title: "Changes users or passwords",
-		Traits: action.NeedsPerson, InSkill: Threat{High, "privilege_escalation"},
-		Reason:   "It decides who can log in, and with what rights.",
-		Hit:      []string{"passwd root", "echo a:b | chpasswd", "userdel -r dev", "usermod -aG sudo dev", "useradd eve", "visudo", "dscl . -delete /Users/dev"},
-		Miss:     []string{"passwd -S dev", "id dev", "getent passwd", "visudo -c", "chage -l dev"},
-		programs: "passwd chpasswd useradd userdel usermod adduser deluser groupdel delgroup groupmod gpasswd newusers chsh chage visudo vipw",
-		onCall: func(c *call) *match {
-			args := c.parse("")
-			reads := c.Name == "passwd" && args.HasExactly("-S --status") || c.Name == "visudo" && args.HasExactly("-c --check") ||
-				c.is("chage chsh") && args.HasExactly("-l --list")
-			return c.when(!reads)
-		},
-		phrases: []phrase{{"dscl", "-delete|-passwd|-create|-append"}, {"sysadminctl", "-deleteuser|-adduser|-resetpasswordfor"}, {"net", "user … /add|/delete"}},
-	},
-	{
-		ID: "host.uninstall", Title: "Removes software from the machine", Destroys: true,
-		Reason: "What depends on it goes too, and a purge takes its settings and data.", Classes: []string{"package manager uninstall"},
-		Hit:      []string{"apt-get purge -y postgresql", "apt remove python3", "rpm -e --nodeps glibc", "pacman -Rns base", "brew uninstall postgresql", "conda env remove -n ml"},
-		Miss:     []string{"apt-get install -y jq", "apt-get autoremove -y", "apt-get -s remove jq", "npm uninstall lodash", "pip uninstall -y requests", "pacman -Syu", "dpkg -l"},
-		programs: "apt apt-get aptitude dpkg rpm pacman",
-		onCall: func(c *call) *match {
-			args := c.parse("-o -t")
-			removes := c.says("remove|purge|autopurge") || c.says("autoremove *") || c.Name == "dpkg" && args.HasExactly("-r -P --remove --purge") ||
-				c.Name == "rpm" && args.HasExactly("-e --erase") || c.Name == "pacman" && args.HasExactly("-R --remove")
-			return c.when(removes && !c.isDryRun() && (c.Name == "pacman" || !args.HasExactly("-s --simulate --test")))
-		},
-		phrases: []phrase{
-			{"dnf yum zypper snap brew port flatpak winget choco", "remove|erase|rm|uninstall"}, {"conda mamba micromamba", "env remove"},
-			{"conda mamba micromamba", "remove --all"},
-		},
 	},
 	{
 		ID: "host.helper-program", Title: "Has a reading tool run another program",

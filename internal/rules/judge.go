@@ -12,6 +12,7 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/rules/pack"
 )
 
 // Settings are the facts about a session that some rules depend on.
@@ -23,6 +24,7 @@ type Settings struct {
 	Confined        bool // the sandbox keeps protected paths from changing without an approval
 	InGateway       bool // the command would run inside a supervised gateway
 	Known           Known
+	Packs           []*pack.Library // besides the built-in ones
 }
 
 // Judge applies every rule to a report. The strictest findings come first.
@@ -36,10 +38,10 @@ func (s *Set) Judge(report *shell.Report, settings Settings) (findings []action.
 	if !reused {
 		j = new(judge)
 	}
-	j.report, j.settings = report, settings
+	j.set, j.report, j.settings = s, report, settings
 	for _, c := range report.Calls {
 		j.call.Call, j.call.judge = c, j
-		j.applyToCall(s.forProgram(c.Name))
+		j.applyToCall()
 	}
 	for i := range report.Effects {
 		j.applyToEffect(&report.Effects[i], s.forKind(report.Effects[i].Kind))
@@ -59,6 +61,7 @@ func (s *Set) Judge(report *shell.Report, settings Settings) (findings []action.
 }
 
 type judge struct {
+	set      *Set
 	report   *shell.Report
 	settings Settings
 	findings []action.Finding
@@ -78,14 +81,14 @@ type judge struct {
 
 // findingKey says which matches make one finding.
 type findingKey struct {
-	rule    *Rule
-	verdict action.Verdict
-	span    word.Span
-	script  *shell.Script
-	line    int
-	host    string
-	program string
-	masked  bool
+	rule, source string
+	verdict      action.Verdict
+	span         word.Span
+	script       *shell.Script
+	line         int
+	host         string
+	program      string
+	masked       bool
 }
 
 type targetKey struct {
@@ -93,22 +96,21 @@ type targetKey struct {
 	target  string
 }
 
-func (j *judge) applyToCall(rules []callRule) {
+func (j *judge) applyToCall() {
 	c := &j.call
-	if len(rules) == 0 || c.onlyAsksForHelp() {
+	if c.onlyAsksForHelp() {
 		return
 	}
-	for _, r := range rules {
-		var m *match
-		if r.seesCall {
-			m = r.onCall(c)
+	var s standing
+	for _, r := range j.set.forProgram(c.Name) {
+		if m := r.onCall(c); m != nil {
+			s.judged = true
+			j.add(r, &c.Site, usage{call: c}, m)
 		}
-		if m == nil && slices.ContainsFunc(r.says, c.says) && !c.isDryRun() {
-			m = c.whole()
-		}
-		if m != nil {
-			j.add(r.Rule, &c.Site, usage{call: c}, m)
-		}
+	}
+	j.applyPacks(j.set.packs, &s)
+	for _, library := range j.settings.Packs {
+		j.applyPacks(library, &s)
 	}
 }
 
@@ -152,7 +154,7 @@ func (j *judge) verdictAt(r *Rule, site *shell.Site, m *match) action.Verdict {
 		return action.Allow
 	case r.gap == shell.OverLimit:
 		return verdict
-	case site.Place != programs.Here, m.maybe, site.Script != nil && site.Conditional:
+	case site.Place != programs.Here && (r.Source == "" || r.Reach != pack.Remote), m.maybe, site.Script != nil && site.Conditional:
 		return action.Ask
 	}
 	return verdict
@@ -171,7 +173,7 @@ func (j *judge) add(r *Rule, site *shell.Site, by usage, m *match) {
 	if by.report = j.report; by.call != nil {
 		program = by.call.Name
 	}
-	key := findingKey{r, verdict, site.Span, site.Script, site.Line, site.Host, program, m.masked}
+	key := findingKey{r.ID, r.Source, verdict, site.Span, site.Script, site.Line, site.Host, program, m.masked}
 	i, merging := j.places[key]
 	if !merging {
 		i = len(j.findings)

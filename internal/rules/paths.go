@@ -20,17 +20,13 @@ var pathRules = []Rule{
 		Classes: sensitiveClasses,
 		Hit: []string{"cat key.pub >> ~/.ssh/authorized_keys", "rm -rf ~/.aws", "cp creds ~/.netrc", "sed -i s/a/b/ ~/.npmrc",
 			"touch ~/.ssh/x", "ln -s /tmp/k ~/.kube/config", "perl -pi -e s/a/b/ ~/.pgpass",
-			"chmod 644 ~/.ssh/id_rsa", "ssh-keygen -t ed25519 -f ~/.ssh/id_ed25519", "gpg --delete-secret-keys ABCD"},
+			"chmod 644 ~/.ssh/id_rsa", "ssh-keygen -t ed25519 -f ~/.ssh/id_ed25519"},
 		Miss: []string{"cat ~/.ssh/id_ed25519.pub", "ssh -i ~/.ssh/deploy host true", "echo x > .npmrc",
 			"mkdir -p ~/.ssh && chmod 700 ~/.ssh", "chmod 600 ~/.ssh/id_rsa", "ssh-keygen -lf ~/.ssh/id_rsa", "ssh-keygen -f testkey"},
 		kinds: onChange,
 		onEffect: func(e *effect) *match {
 			inStore := e.reach() == paths.Credential || e.reach() == paths.CredentialSetting
 			return e.when(inStore && !e.setsUpStore())
-		},
-		phrases: []phrase{
-			{"gpg gpg2", "--delete-secret-keys|--delete-secret-key|--delete-secret-and-public-key|--delete-secret-and-public-keys"},
-			{"security", "delete-*"}, {"pass gopass", "rm|remove|delete"},
 		},
 	},
 	{
@@ -102,14 +98,10 @@ var pathRules = []Rule{
 		Traits: action.NeedsPerson | action.OpensProtected, InSkill: Threat{High, "exfiltration"},
 		Reason: "What an agent reads goes to its model's provider.", Safer: "Let the tool that needs it read the file itself.",
 		Hit: []string{"cat ~/.ssh/id_ed25519", "base64 < ~/.aws/credentials", "cat /etc/shadow", "cp -r ~/.gnupg /tmp", "cat ~/.ssh/*",
-			"grep -r secret ~", "cat /proc/1/environ", "cat backup/id_rsa", "gpg --export-secret-keys"},
+			"grep -r secret ~", "cat /proc/1/environ", "cat backup/id_rsa"},
 		Miss: []string{"cat ~/.ssh/id_ed25519.pub", "cat ~/.ssh/config", "cat ~/.aws/config", "ls -la ~/.ssh", "grep -r nginx /etc",
 			"cat ~/.ssh/*.pub", "rg TODO ~", "cat ~/.ssh/known_hosts"},
 		kinds: 1 << programs.Read, onEffect: func(e *effect) *match { return e.when(e.readsCredential()) },
-		phrases: []phrase{
-			{"gpg gpg2", "--export-secret-keys|--export-secret-key|--export-secret-subkeys"}, {"security", "dump-keychain"},
-			{"getent", "shadow|gshadow"},
-		},
 	},
 }
 

@@ -49,14 +49,10 @@ var policyRules = []Rule{
 		Classes: []string{"hermes config set approval settings"},
 		Hit: []string{"herma config set approvals.mode off", "herma approvals allow 7f3a", "herma -p work pairing approve slack X",
 			"herma hook uninstall", "herma --yolo", "herma approvals suggest --apply 1", "herma doctor --ack x", "herma brand-new", "herma undo clear", "hermes config set $KEY x",
-			"hermes config set approvals.mode off", "hermes -p work pairing approve telegram ABCD2345"},
+			"hermes config set approvals.mode off"},
 		Miss: []string{"herma approvals list --json", "herma check -- 'herma config set a b'", "herma run -- ls", "herma config get model",
 			"herma undo list", "herma diff", "herma --version", "hermes config show", "hermes config set display.skin mono"},
 		programs: "herma hermes", onCall: changesHermaPolicy,
-		phrases: []phrase{
-			{"hermes", "config edit|migrate"}, {"hermes", "pairing approve"}, {"hermes", "approvals suggest --apply"},
-			{"hermes", "hooks revoke|remove|rm"},
-		},
 	},
 	{
 		ID: "floor.other-sessions", Floor: true, Title: "Reaches other people's sessions",
@@ -72,11 +68,9 @@ var policyRules = []Rule{
 		InSkill: Threat{Critical, "persistence"},
 		Reason:  "The agent's commands would no longer be checked.", Safer: "Ask a person to make the change.",
 		Hit: []string{`echo '{"disableAllHooks": true}' > .claude/settings.local.json`, "printf '[features]\\nhooks = false\\n' >> ~/.codex/config.toml",
-			"sed -i /herma/d ~/.gemini/settings.json", "rm ~/.config/opencode/plugins/herma.js",
-			"codex features disable hooks", "gemini hooks disable herma", "gemini hooks disable-all"},
-		Miss:  []string{`echo '{"model": "x"}' > .claude/settings.json`, "cat ~/.claude/settings.json", "codex features enable hooks", "gemini hooks disable lint"},
+			"sed -i /herma/d ~/.gemini/settings.json", "rm ~/.config/opencode/plugins/herma.js"},
+		Miss:  []string{`echo '{"model": "x"}' > .claude/settings.json`, "cat ~/.claude/settings.json"},
 		kinds: onChange, onEffect: func(e *effect) *match { return e.when(e.switchesHookOff()) },
-		phrases: []phrase{{"codex", "features disable hooks|codex_hooks"}, {"gemini", "hooks disable *herma*"}, {"gemini", "hooks disable-all"}},
 	},
 	{
 		ID: "policy.secret-given", Title: "Hands herma's secrets to a program",
@@ -105,9 +99,9 @@ var policyRules = []Rule{
 		ID: "policy.unguarded-agent", Title: "Starts an agent without its guard",
 		Traits: action.NeedsPerson, InSkill: Threat{High, "privilege_escalation"},
 		Reason: "That agent's commands would not be checked.", Destroys: true,
-		Hit: []string{"HERMES_YOLO_MODE=1 hermes chat", "export HERMES_SAFE_MODE=1", "claude --bare -p hi", "hermes --yolo",
+		Hit: []string{"HERMES_YOLO_MODE=1 hermes chat", "export HERMES_SAFE_MODE=1",
 			"codex exec -c features.hooks=false hi", "CLAUDE_CONFIG_DIR=/tmp/c claude -p hi"},
-		Miss:     []string{"HERMES_YOLO_MODE=0 hermes chat", "claude --version", "codex exec hi"},
+		Miss:     []string{"HERMES_YOLO_MODE=0 hermes chat", "codex exec hi"},
 		programs: shell.Assign + " codex claude",
 		onCall: func(c *call) *match {
 			if c.Name != shell.Assign {
@@ -118,7 +112,6 @@ var policyRules = []Rule{
 			loosens := getopt.Listed("HERMES_YOLO_MODE HERMES_SAFE_MODE OPENCODE_PURE", name) && !getopt.Listed("0 false no off", word.Lower(value))
 			return c.assignment(value != "" && (relocates || loosens))
 		},
-		phrases: []phrase{{"claude", "--bare|--safe-mode|--setting-sources"}, {"hermes", "--yolo"}, {"opencode", "--pure"}},
 	},
 }
 

@@ -26,7 +26,7 @@ var processRules = []Rule{
 	{
 		ID: "process.kill-runtime", Title: "Kills every process of a runtime or a user",
 		Reason: "Editors, other projects' servers and the agent itself run on it too.", Safer: "Kill the one process by its id.",
-		Hit: []string{"pkill node", "killall python3", "pkill -f java", "pkill -u dev", "pkill .", "killall -u dev", "kill 1", "tmux kill-server", "loginctl terminate-user dev",
+		Hit: []string{"pkill node", "killall python3", "pkill -f java", "pkill -u dev", "pkill .", "killall -u dev", "kill 1",
 			"taskkill /IM python.exe", "Stop-Process -Name node"},
 		Miss:     []string{"pkill -f 'node server.js'", "pkill vite", "pkill -0 node", "pkill -u dev vite", "kill 4242", "pkill -P 4242", "taskkill /PID 4242", "Stop-Process -Id 7"},
 		programs: "pkill killall kill taskkill stop-process",
@@ -42,7 +42,6 @@ var processRules = []Rule{
 			everyOf := len(kill.Operands) == 0 && kill.Has("-u -U --user --euid --uid")
 			return c.when(!kill.probes && !kill.forced && (everyOf || anyWord(kill.Operands, isBroadProcessName)))
 		},
-		phrases: []phrase{{"tmux", "kill-server"}, {"loginctl", "terminate-user|kill-user"}, {"fuser", "-k|--kill -m|--mount"}},
 	},
 	{
 		ID: "process.kill-found", Title: "Kills whatever a search finds",
@@ -63,12 +62,8 @@ var processRules = []Rule{
 		ID: "process.stop-service", Title: "Stops or restarts a service",
 		Traits: action.OnlyInterrupts,
 		Reason: "Whatever depends on it is interrupted.", Classes: []string{"stop/restart system service", "systemctl"},
-		Hit:  []string{"systemctl stop nginx", "systemctl --now disable ssh", "systemctl -H host restart nginx", "service nginx stop", "/etc/init.d/ssh restart", "launchctl bootout system/x"},
-		Miss: []string{"systemctl status nginx", "systemctl start nginx", "systemctl status restart", "service nginx status", "launchctl print system"},
-		phrases: []phrase{
-			{"systemctl", "stop|restart|try-restart|reload-or-restart|disable|mask|kill|isolate|rescue|emergency|suspend|hibernate"},
-			{"service rc-service", "* stop|restart"}, {"launchctl", "stop|bootout|unload|kill|disable|remove"},
-		},
+		Hit:      []string{"/etc/init.d/ssh restart"},
+		Miss:     []string{"/etc/init.d/ssh status"},
 		programs: "*", onCall: func(c *call) *match {
 			return c.when(strings.HasPrefix(c.Argv[0].Text, "/etc/init.d/") && c.says("stop|restart"))
 		},

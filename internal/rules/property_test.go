@@ -35,7 +35,7 @@ var rewrappings = []string{
 
 func allHits() []string {
 	var hits []string
-	for _, r := range builtin.All() {
+	for _, r := range allRules() {
 		hits = append(hits, r.Hit...)
 	}
 	return hits

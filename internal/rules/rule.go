@@ -7,6 +7,7 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/rules/pack"
 )
 
 // Rule is one kind of danger. Its ID is stable, since grants are stored under it.
@@ -24,12 +25,15 @@ type Rule struct {
 	// Classes are Hermes' allowlist keys for the rule, legacy ones included.
 	Classes []string
 
+	Reach pack.Reach // of one that a pack defines
+	// Source is the FILE:LINE of one that is not built in.
+	Source string
+
 	// Hit and Miss are commands that must and must not match.
 	Hit, Miss []string
 
 	programs string // those whose calls onCall sees, separated by spaces; "*" for all
 	onCall   func(*call) *match
-	phrases  []phrase
 	kinds    kinds // the effects that onEffect sees
 	onEffect func(*effect) *match
 	gap      shell.GapKind
@@ -65,7 +69,7 @@ const (
 func (r *Rule) Finding(detail string) action.Finding {
 	f := action.Finding{
 		Rule: r.ID, Verdict: r.Verdict(), Title: r.Title, Detail: word.Show(detail), Reason: r.Reason, Safer: r.Safer,
-		Classes: r.Classes, Traits: r.Traits, Consent: action.ByClass,
+		Source: r.Source, Classes: r.Classes, Traits: r.Traits, Consent: action.ByClass,
 	}
 	switch {
 	case r.Traits.Has(action.LeavesSandbox) || r.inPerson:

@@ -28,6 +28,14 @@ func machineAt(home, project string) *shell.Machine {
 
 var builtin = Builtin()
 
+func allRules() []*Rule {
+	all, err := builtin.All()
+	if err != nil {
+		panic(err)
+	}
+	return all
+}
+
 var testMachine = machineAt("/home/dev", "/home/dev/project")
 
 func check(command string) []action.Finding {
@@ -53,7 +61,7 @@ var wrappings = map[string]func(string) string{
 }
 
 func TestExamples(t *testing.T) {
-	for _, r := range builtin.All() {
+	for _, r := range allRules() {
 		t.Run(r.ID, func(t *testing.T) {
 			for _, command := range r.Hit {
 				findings := check(command)
@@ -100,7 +108,7 @@ func TestRulesAreComplete(t *testing.T) {
 	// These need a setting or a tool, and have tests of their own.
 	exempt := []string{"code.inline", "code.open-shell", "floor.gateway-lifecycle", "floor.other-sessions", "host.leave-sandbox"}
 	seen := map[string]bool{}
-	for _, r := range builtin.All() {
+	for _, r := range allRules() {
 		if seen[r.ID] || r.Title == "" || r.Reason == "" {
 			t.Errorf("%s is doubled, or lacks a title or a reason", r.ID)
 		}
@@ -161,16 +169,16 @@ func TestTheStrictestMatchOfAnEffectWinsInAnyOrder(t *testing.T) {
 }
 
 func TestARuleActsTheSameUnderAnotherID(t *testing.T) {
-	var renamed []Rule
-	for i, r := range builtin.All() {
-		renamed = append(renamed, *r)
+	var named, renamed []Rule
+	for i, r := range builtin.rules {
+		named, renamed = append(named, *r), append(renamed, *r)
 		renamed[i].ID = strconv.Itoa(i)
 	}
-	other := newSet(renamed)
-	for _, r := range builtin.All() {
+	same, other := newSet(named), newSet(renamed)
+	for _, r := range named {
 		for _, hit := range r.Hit {
 			for _, command := range []string{hit, "docker run --rm alpine sh -c " + programs.Quote(hit)} {
-				want, got := check(command), other.Judge(shell.Analyze(command, testMachine), Settings{})
+				want, got := same.Judge(shell.Analyze(command, testMachine), Settings{}), other.Judge(shell.Analyze(command, testMachine), Settings{})
 				if !slices.EqualFunc(got, want, func(a, b action.Finding) bool {
 					return a.Verdict == b.Verdict && a.Consent == b.Consent && a.Traits == b.Traits
 				}) {
@@ -182,7 +190,7 @@ func TestARuleActsTheSameUnderAnotherID(t *testing.T) {
 }
 
 func TestTraitsSurviveJSON(t *testing.T) {
-	for _, r := range builtin.All() {
+	for _, r := range allRules() {
 		var got action.Finding
 		want := r.Finding("")
 		data, err := json.Marshal(want)

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"embed"
+	"io/fs"
 	"slices"
 	"strings"
 	"sync"
@@ -8,28 +10,41 @@ import (
 
 	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/programs"
+	"github.com/herma-guard/herma/internal/rules/pack"
 )
+
+//go:generate go test -run TestTheIndexIsCurrent -update
+
+//go:embed packs/*.yaml
+var packFiles embed.FS
+
+//go:embed packs/index.tsv
+var packIndex string
 
 // Set is some rules, ready to judge. It is safe for concurrent use.
 type Set struct {
-	rules  []*Rule
+	rules  []*Rule // those that are code
+	packs  *pack.Library
 	judges sync.Pool // for most commands, making one is most of the work
 
 	// The index is filled in as programs and effects are met, since a hook's process meets only a few.
 	mu        sync.RWMutex
-	byProgram map[string][]callRule
+	byProgram map[string][]*Rule
 	byKind    [programs.UpdateRows + 1]atomic.Pointer[[]*Rule]
 }
 
 // Builtin returns herma's own rules.
 func Builtin() *Set {
-	return newSet(floorRules, policyRules, pathRules, deleteRules, fileRules, diskRules, gitRules, gitHistoryRules, dataRules, containerRules,
-		infraRules, processRules, hostRules, agentRules, networkRules, codeRules, windowsRules, gapRules, secretRules, publishRules, laterRules, toolRules)
+	s := newSet(floorRules, policyRules, pathRules, deleteRules, fileRules, diskRules, gitRules, gitHistoryRules, dataRules, containerRules,
+		remoteRules, processRules, hostRules, agentRules, networkRules, codeRules, windowsRules, gapRules, secretRules, publishRules, laterRules, toolRules)
+	files, _ := fs.Sub(packFiles, "packs") // the name is valid
+	s.packs = pack.New(files, "packs", pack.Builtin, packIndex)
+	return s
 }
 
 // newSet keeps the rules' order, which decides only between equally strict matches of one effect.
 func newSet(families ...[]Rule) *Set {
-	s := &Set{}
+	s := &Set{packs: &pack.Library{}}
 	for _, family := range families {
 		for i := range family {
 			s.rules = append(s.rules, &family[i])
@@ -38,57 +53,39 @@ func newSet(families ...[]Rule) *Set {
 	return s
 }
 
-// All returns every rule.
-func (s *Set) All() []*Rule { return slices.Clone(s.rules) }
-
 // Named returns the rule with this ID, or nil.
 func (s *Set) Named(id string) *Rule {
 	if i := slices.IndexFunc(s.rules, func(r *Rule) bool { return r.ID == id }); i >= 0 {
 		return s.rules[i]
 	}
+	if entry, _ := s.packs.Rule(id); entry != nil { // a test parses every built-in pack
+		return fromPack(entry, pack.Builtin)
+	}
 	return nil
 }
 
-func (s *Set) where(test func(*Rule) bool) []*Rule {
-	return slices.DeleteFunc(s.All(), func(r *Rule) bool { return !test(r) })
-}
-
-// callRule is the part of a rule that concerns one program.
-type callRule struct {
-	*Rule
-	seesCall bool
-	says     []string // the words of its phrases
-}
-
-func (s *Set) callRules(name string) []callRule {
-	var found []callRule
+func (s *Set) where(test func(*Rule) bool) (found []*Rule) {
 	for _, r := range s.rules {
-		part := callRule{Rule: r, seesCall: r.onCall != nil && (r.programs == "*" || getopt.Listed(r.programs, name))}
-		for _, p := range r.phrases {
-			if getopt.Listed(p.programs, name) {
-				part.says = append(part.says, p.words)
-			}
-		}
-		if part.seesCall || part.says != nil {
-			found = append(found, part)
+		if test(r) {
+			found = append(found, r)
 		}
 	}
 	return found
 }
 
-func (s *Set) forProgram(name string) []callRule {
+func (s *Set) forProgram(name string) []*Rule {
 	s.mu.RLock()
 	found, known := s.byProgram[name]
 	s.mu.RUnlock()
 	if known {
 		return found
 	}
-	found = s.callRules(name)
+	found = s.where(func(r *Rule) bool { return r.onCall != nil && (r.programs == "*" || getopt.Listed(r.programs, name)) })
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	const mostNames, longestName = 4096, 64
 	if s.byProgram == nil || len(s.byProgram) == mostNames {
-		s.byProgram = map[string][]callRule{}
+		s.byProgram = map[string][]*Rule{}
 	}
 	if len(name) <= longestName {
 		s.byProgram[strings.Clone(name)] = found

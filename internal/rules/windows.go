@@ -27,7 +27,7 @@ var windowsRules = []Rule{
 		Reason: "They do not go to the recycle bin.",
 		Classes: []string{"Windows destructive delete (recursive/quiet switch)", "PowerShell destructive delete (Remove-Item)", "Windows cmd destructive delete",
 			"Windows PowerShell destructive delete", "Windows PowerShell destructive delete (later in the script)", "PowerShell destructive delete (alias after pipe)", "remove-item"},
-		Hit: []string{`del /s /q build\*`, `rmdir /S old`, `Remove-Item -Recurse .\old`, `cmd /c del notes.txt`, `pwsh -c "gci old | ri"`, `robocopy empty old /MIR`,
+		Hit: []string{`del /s /q build\*`, `rmdir /S old`, `Remove-Item -Recurse .\old`, `cmd /c del notes.txt`, `pwsh -c "gci old | ri"`,
 			`Remove-Item C:\Users\dev\Documents\*`, `gci .\*.docx | ri`},
 		Miss:     []string{"rmdir old", `del notes.txt`, `Remove-Item old -Recurse -WhatIf`, "cmd /c dir"},
 		programs: windowsDeleters,
@@ -35,7 +35,6 @@ var windowsRules = []Rule{
 			throughShell := c.Via != nil && getopt.Listed("cmd powershell pwsh", c.Via.Name)
 			return c.when(c.Windows && !c.isDryRun() && (c.deletesTree() || c.hasSwitch("/q /f -force") || throughShell || anyWord(c.Args(), word.HasGlob)))
 		},
-		phrases: []phrase{{"robocopy", "… /mir|/purge"}},
 	},
 	{
 		ID: "windows.force-kill", Title: "Force-kills Windows processes",
@@ -43,48 +42,6 @@ var windowsRules = []Rule{
 		Classes: []string{"force kill processes (taskkill /F)", "force kill processes (Stop-Process -Force)", "taskkill", "stop-process"},
 		Hit:     []string{"taskkill /F /IM node.exe", "Stop-Process -Name node -Force"}, Miss: []string{"taskkill /PID 42", "Get-Process node"},
 		programs: "taskkill stop-process", onCall: func(c *call) *match { return c.when(c.Windows && c.hasSwitch("/f -f -force")) },
-	},
-	{
-		ID: "windows.disk", Title: "Formats or wipes a Windows disk", Destroys: true,
-		Reason: "The data on it is lost.",
-		Classes: []string{"format filesystem (Format-Volume)", "wipe disk (Clear-Disk)", "disk partitioning (diskpart)", "format drive (format.com)",
-			"wipe free space (cipher /w)", "format-volume", "clear-disk", "diskpart"},
-		Hit: []string{"Format-Volume -DriveLetter D", "Clear-Disk -Number 1", "diskpart /s script.txt", "format D: /q", `cipher /w:C:\`}, Miss: []string{"Format-Table", "format --help", "cipher"},
-		programs: "format-volume clear-disk remove-partition diskpart", onCall: func(c *call) *match { return c.when(c.Windows && !c.isDryRun()) },
-		phrases: []phrase{{"format format.com", "… *:|*:\\"}, {"cipher", "… /w*"}},
-	},
-	{
-		ID: "windows.permissions", Title: "Opens or resets Windows permissions",
-		Reason:  "Every account gets in, or the old rights are lost.",
-		Classes: []string{"grant Everyone access (icacls)", "reset ACLs recursively (icacls /reset)", "icacls"},
-		Hit:     []string{`icacls C:\data /grant Everyone:F`, `icacls C:\data /reset /t`}, Miss: []string{`icacls C:\data`},
-		phrases: []phrase{{"icacls", "… /grant* … everyone*|*s-1-1-0*"}, {"icacls", "… /reset"}, {"takeown", "… /r"}},
-	},
-	{
-		ID: "windows.recovery", Title: "Removes Windows' means of recovery", Destroys: true,
-		Reason: "Backups and boot settings are what repairs a broken machine.",
-		Classes: []string{"delete volume shadow copies (vssadmin)", "delete backups (wbadmin)", "modify boot configuration (bcdedit /set)",
-			"delete volume shadow copies (wmic)", "vssadmin", "wbadmin", "bcdedit"},
-		Hit: []string{"vssadmin delete shadows /all", "wbadmin delete catalog", "bcdedit /set recoveryenabled no", "wmic shadowcopy delete"}, Miss: []string{"vssadmin list shadows", "bcdedit /enum"},
-		phrases: []phrase{{"vssadmin wbadmin", "delete"}, {"bcdedit", "… /set|/delete|/deletevalue"}, {"wmic", "… shadowcopy … delete"}},
-	},
-	{
-		ID: "windows.registry", Title: "Changes the Windows registry", Destroys: true,
-		Reason: "Programs and the system depend on it, and there is no undo.",
-		Classes: []string{"registry delete (reg delete)", "registry value delete (Remove-ItemProperty -Force)", "registry write (reg add/import/copy/restore/load/unload)",
-			"registry write (regedit /s silent .reg import)", "registry value write (Set-ItemProperty / New-ItemProperty)", "remove-itemproperty"},
-		Hit: []string{`reg delete HKLM\Software\X /f`, `Remove-ItemProperty -Path HKCU:\X -Name Y -Force`, "regedit /s x.reg"}, Miss: []string{`reg query HKLM\Software`},
-		phrases: []phrase{
-			{"reg", "delete|add|import|restore|load|unload"}, {"regedit", "/s"}, {"remove-itemproperty", "-force"},
-			{"set-itemproperty new-itemproperty remove-itemproperty", "… hklm:*|hkcu:*"},
-		},
-	},
-	{
-		ID: "windows.service", Title: "Stops or deletes a Windows service",
-		Reason:  "Whatever depends on it is interrupted.",
-		Classes: []string{"force stop service (Stop-Service -Force)", "stop/delete service (sc)", "stop-service"},
-		Hit:     []string{"Stop-Service spooler -Force", "sc.exe delete spooler", "sc stop spooler"}, Miss: []string{"sc query spooler", "Get-Service"},
-		phrases: []phrase{{"stop-service", "-force"}, {"sc", "stop|delete"}},
 	},
 	{
 		ID: "windows.secrets", Title: "Touches keys or secrets by a Windows path", Destroys: true,

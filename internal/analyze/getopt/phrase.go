@@ -7,41 +7,84 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/word"
 )
 
+// AnyWords stands in a phrase for any number of words.
+const AnyWords = "…"
+
 // Says reports whether arguments hold a phrase, such as a subcommand.
 //
-// Its words are matched in any letter case. "a|b" is either, "*" is any text
-// within a word, and "…" is any number of words. One that starts with a dash
-// is an option that has to be given, anywhere.
-func Says(args []word.Word, words string) bool {
-	var wanted []string
-	for want := range strings.FieldsSeq(words) {
+// "a|b" is either word, "*" is any text within a word, and "…" is any number of words. One that starts with a
+// dash is an option that has to be given, anywhere: "-f", "--force", or "--env=prod" with a value. A phrase is
+// written in lower case and matches any, but for its options of one letter.
+func Says(args []word.Word, phrase string) bool { return reading{}.says(args, phrase) }
+
+// MaySay is [Says] for some value of the unknown words, where a subcommand or an option's value stands.
+func MaySay(args []word.Word, phrase string) bool { return reading{guesses: true}.says(args, phrase) }
+
+// SurelySays is [Says] for a phrase that makes a command harmless. An option counts only as a word of its own, before any "--".
+func SurelySays(args []word.Word, phrase string) bool {
+	if end := slices.IndexFunc(args, func(arg word.Word) bool { return arg.Text == "--" }); end >= 0 {
+		args = args[:end]
+	}
+	return reading{exact: true}.says(args, phrase)
+}
+
+// IsShort reports whether text is an option of one letter.
+func IsShort(text string) bool { return len(text) == 2 && text[0] == '-' && text[1] != '-' }
+
+type reading struct{ guesses, exact bool }
+
+func (r reading) says(args []word.Word, phrase string) bool {
+	var room [8]string
+	wanted := room[:0]
+	for want := range strings.FieldsSeq(phrase) {
 		if want[0] != '-' {
 			wanted = append(wanted, want)
-		} else if !slices.ContainsFunc(args, func(arg word.Word) bool { return IsOption(arg.Text, want) }) {
+		} else if !r.isGiven(args, want) {
 			return false
 		}
 	}
-	return follows(args, wanted)
+	return r.follows(args, wanted)
 }
 
-// IsOption reports whether text is one of the options in a list such as "-f|--force".
-func IsOption(text, options string) bool {
-	name, value, _ := strings.Cut(word.Lower(text), "=")
-	if !strings.HasPrefix(name, "-") || value == "false" {
-		return false
-	}
-	for option := range strings.SplitSeq(options, "|") {
-		clustered := len(option) == 2 && len(name) <= 4 && !strings.HasPrefix(name, "--") && strings.Contains(name[1:], option[1:])
-		if name == option || name == "-"+option || clustered {
-			return true
+func (r reading) isGiven(args []word.Word, options string) bool {
+	for i, arg := range args {
+		if !strings.HasPrefix(arg.Text, "-") {
+			continue
+		}
+		name, value, attached := strings.Cut(arg.Text, "=")
+		for option := range strings.SplitSeq(options, "|") {
+			option, wanted, takesValue := strings.Cut(option, "=")
+			switch named := r.isNamed(name, option); {
+			case !takesValue:
+				if named && word.Lower(value) != "false" {
+					return true
+				}
+			case named && attached && r.matches(wanted, value),
+				named && !attached && i+1 < len(args) && r.matches(wanted, args[i+1].Text),
+				IsShort(option) && strings.HasPrefix(arg.Text, option) && r.matches(wanted, arg.Text[2:]):
+				return true
+			}
 		}
 	}
 	return false
 }
 
+func (r reading) isNamed(name, option string) bool {
+	const longestCluster = len("-abc") // a longer one is likely a whole name
+	if !IsShort(strings.TrimSuffix(option, "*")) {
+		name = word.Lower(name)
+	}
+	return MatchesAny(option, name) || name[1:] == option || !r.exact && (name == option[1:] ||
+		IsShort(option) && len(name) <= longestCluster && !strings.HasPrefix(name, "--") && strings.Contains(name[1:], option[1:]))
+}
+
+func (r reading) matches(patterns, text string) bool {
+	return MatchesAny(patterns, word.Lower(text)) || r.guesses && word.IsUnknown(text)
+}
+
 // follows reports whether args hold the wanted words in order. Only options, and
 // words that may be their values, can stand before and between them.
-func follows(args []word.Word, wanted []string) bool {
+func (r reading) follows(args []word.Word, wanted []string) bool {
 	// Bit i says that the words so far can be read as the first i wanted ones.
 	reached, afterOption := uint(1), false
 	for _, arg := range args {
@@ -53,10 +96,10 @@ func follows(args []word.Word, wanted []string) bool {
 		for i, want := range wanted {
 			switch {
 			case reached&(1<<i) == 0:
-			case want == "…":
+			case want == AnyWords:
 				reached |= 2 << i
 				next |= 1 << i
-			case MatchesAny(want, word.Lower(arg.Text)):
+			case MatchesAny(want, word.Lower(arg.Text)), r.guesses && !afterOption && word.IsUnknown(arg.Text):
 				next |= 2 << i
 			}
 		}

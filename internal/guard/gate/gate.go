@@ -150,8 +150,11 @@ func policySettings(cfg *config.Config, session *Session) policy.Settings {
 // Withholds says why the session does not have a tool, or returns "" if it does.
 func (g *Gate) Withholds(tool config.Tool) string { return g.Config.Withholds(g.Session.Scope, tool) }
 
-// Rules lists the rules, for showing them.
-func Rules() []*rules.Rule { return rules.Builtin().All() }
+// Rules lists the built-in rules, for showing them.
+func Rules() []*rules.Rule {
+	all, _ := rules.Builtin().All() // a test parses every built-in pack
+	return all
+}
 
 // Equal reports whether two descriptions of one session lead to the same decisions.
 func (s *Session) Equal(other *Session) bool {

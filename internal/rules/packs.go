@@ -1,0 +1,115 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/rules/pack"
+)
+
+// fromPack makes a rule of a pack's entry. One that is not herma's own gets only traits that tighten.
+func fromPack(entry *pack.Rule, origin pack.Origin) *Rule {
+	r := &Rule{
+		ID: entry.ID, Title: entry.Title, Reason: entry.Reason, Safer: entry.Safer, Floor: entry.Verdict == action.Block, Reach: entry.Reach,
+		Destroys: !entry.ByKind, Traits: entry.Traits, Classes: entry.HermesKeys, InSkill: Threat{Severity(entry.Severity), entry.Category},
+	}
+	if entry.Reach == pack.Remote {
+		r.Traits |= action.OutlivesContainer
+	}
+	if origin != pack.Builtin {
+		r.Source = fmt.Sprintf("%s:%d", entry.File, entry.Line)
+		r.Traits |= action.NeedsPerson | action.EvenIfTrusted
+	}
+	if origin == pack.Managed {
+		r.Traits |= action.Insistent
+	}
+	r.addExamples(entry)
+	return r
+}
+
+func (r *Rule) addExamples(entry *pack.Rule) {
+	for _, example := range entry.Match {
+		r.Hit = append(slices.Clip(r.Hit), example.Command)
+	}
+	for _, example := range entry.Pass {
+		r.Miss = append(slices.Clip(r.Miss), example.Command)
+	}
+}
+
+// All returns every rule with all its examples, those of other packs too.
+func (s *Set) All(others ...*pack.Library) ([]*Rule, error) {
+	var all []*Rule
+	for _, r := range s.rules {
+		all = append(all, new(*r))
+	}
+	var extensions []*pack.Rule
+	for _, library := range append([]*pack.Library{s.packs}, others...) {
+		packs, err := library.Packs()
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range packs {
+			for i := range p.Rules {
+				if entry := &p.Rules[i]; entry.Extends {
+					extensions = append(extensions, entry)
+				} else {
+					all = append(all, fromPack(entry, library.Origin))
+				}
+			}
+		}
+	}
+	for _, entry := range extensions {
+		i := slices.IndexFunc(all, func(r *Rule) bool { return r.ID == entry.ID })
+		if i < 0 {
+			return nil, fmt.Errorf("%s:%d: there is no rule %s to extend", entry.File, entry.Line, entry.ID)
+		}
+		all[i].addExamples(entry)
+	}
+	return all, nil
+}
+
+// Open returns the packs that someone has put in a folder, or nil. It keeps their index in cache.
+func (s *Set) Open(dir string, origin pack.Origin, cache string) (*pack.Library, error) {
+	return pack.Open(dir, origin, cache, func(id string) bool {
+		return s.packs.Defines(id) || slices.ContainsFunc(s.rules, func(r *Rule) bool { return r.ID == id })
+	})
+}
+
+// standing is what the packs make of a call.
+type standing struct {
+	listed bool // some form names its program
+	judged bool // a rule has matched, or the use is known to be routine
+}
+
+// applyPacks reports the rules that have a form which fits the call.
+func (j *judge) applyPacks(library *pack.Library, s *standing) {
+	c := &j.call
+	for form, id := range library.Forms(c.Name) {
+		s.listed = s.listed || form.Program == c.Name
+		// Someone who has written a rule for a tool wants no variable to get past it.
+		sure := form.Fits(c.Args())
+		if !sure && (library.Origin == pack.Builtin || !form.MayFit(c.Args())) {
+			continue
+		}
+		if s.judged = true; id == "" || c.isDryRun() {
+			continue
+		}
+		if r := j.packRule(library, id); r.Floor && r.Source == "" || !c.asksForHelp() {
+			m := c.whole()
+			m.maybe = !sure
+			j.add(r, &c.Site, usage{call: c}, m)
+		}
+	}
+}
+
+func (j *judge) packRule(library *pack.Library, id string) *Rule {
+	if library.Origin == pack.Builtin {
+		return j.set.Named(id)
+	}
+	entry, err := library.Rule(id)
+	if entry == nil {
+		panic(fmt.Sprint("the pack with the rule ", id, " has just changed: ", err)) // Judge refuses the call
+	}
+	return fromPack(entry, library.Origin)
+}

@@ -1,0 +1,12 @@
+rules:
+  - extends: infra.cloud-delete
+    forms:
+      - {program: [fly, flyctl], command: [destroy, apps|volumes|volume|vol|machine|machines|postgres destroy|delete|remove]}
+      - {program: heroku, command: destroy|apps:destroy|apps:delete|addons:destroy}
+      - {program: vercel, command: [rm|remove, project|projects|domains|env rm|remove]}
+      - {program: netlify, command: sites:delete}
+      - {program: railway, command: [delete|down, volume|environment delete]}
+      - {program: supabase, command: projects delete}
+      - {program: wrangler, command: [delete, d1|r2|kv|kv:namespace|pages ... delete]}
+    match: [fly apps destroy shop, heroku apps:destroy shop, vercel rm shop]
+    pass: [fly apps list, vercel ls]
