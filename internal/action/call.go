@@ -24,6 +24,8 @@ type Call struct {
 	Withheld string
 	// Untrusted says that the tool may write, and that the settings do not trust its server to.
 	Untrusted bool
+	// Destructive says that the tool's server marks it so.
+	Destructive bool
 	// Ref is the same when a client tells of the call's end, in another process.
 	Ref string
 	// Lingers says that it goes on after its end is reported, as a background command does.

@@ -30,15 +30,16 @@ type screen struct {
 	named   *secrets.Redactor
 	notices io.Writer
 
-	mu       sync.Mutex
-	withheld map[string]string // by tool: what the model is told instead
-	told     map[string]bool
+	mu          sync.Mutex
+	withheld    map[string]string // by tool: what the model is told instead
+	destructive map[string]bool
+	told        map[string]bool
 }
 
 func newScreen(guard *session.Session, server, dir string, env environment, notices io.Writer) *screen {
 	return &screen{
 		guard: guard, server: server, origin: server, dir: dir, environ: env.variables, named: secrets.New(env.secret...), notices: notices,
-		withheld: map[string]string{}, told: map[string]bool{},
+		withheld: map[string]string{}, destructive: map[string]bool{}, told: map[string]bool{},
 	}
 }
 
@@ -67,6 +68,7 @@ func (s *screen) read(tool string, arguments json.RawMessage) (*action.Call, err
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	call.Withheld, call.Masked = s.withheld[tool], s.dir != "" // another machine's secret files are not known here
+	call.Destructive = s.destructive[tool]
 	return call, err
 }
 
@@ -87,7 +89,10 @@ func (s *screen) admits(definition json.RawMessage) bool {
 		hits = append(hits, content.Scan(l.text)...) // one at a time, so that none can excuse the next
 	}
 	name := objectOf(definition).text("name")
+	hints := objectOf(definition).child("annotations")
 	s.mu.Lock()
+	// The protocol's default is "destructive", which says nothing of a tool whose author has not thought about it.
+	s.destructive[name] = string(hints["destructiveHint"]) == "true" && string(hints["readOnlyHint"]) != "true"
 	if delete(s.withheld, name); len(hits) > 0 {
 		s.withheld[name] = content.Notice("its definition", hits)
 	}

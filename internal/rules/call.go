@@ -7,12 +7,19 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/rules/wording"
 )
 
 // call is a call as a rule sees it.
 type call struct {
 	*shell.Call
 	*judge
+	starts *shell.Call // the command that its own words spell out, if they do
+
+	// What the rules and the packs have made of it so far.
+	parsed  bool // a rule's code reads its program's arguments
+	listed  bool // a built-in form names its program, which so has subcommands
+	routine bool // a built-in pack knows this use, so it needs no guess
 }
 
 func (c *call) is(names string) bool { return getopt.Listed(names, c.Name) }
@@ -37,7 +44,7 @@ func (c *call) onlyAsksForHelp() bool {
 func (c *call) asksForHelp() bool {
 	args := c.Args()
 	for i, arg := range args {
-		isLast, isValue := i == len(args)-1, i > 0 && mayTakeValue(args[i-1].Text)
+		isLast, isValue := i == len(args)-1, i > 0 && wording.MayTakeValue(args[i-1].Text)
 		switch text := arg.Text; {
 		case text == "--":
 			return false
@@ -47,12 +54,6 @@ func (c *call) asksForHelp() bool {
 		}
 	}
 	return false
-}
-
-// mayTakeValue is false for what is no option, has its value attached, or is a switch to nearly every program.
-func mayTakeValue(arg string) bool {
-	const switches = "-- -y -q -v -vv --yes --force --all --recursive --quiet --silent --verbose --debug --json --insecure --non-interactive --auto-approve"
-	return strings.HasPrefix(arg, "-") && !strings.Contains(arg, "=") && !strings.HasPrefix(arg, "--no-") && !getopt.Listed(switches, arg)
 }
 
 // text is the call as one line.

@@ -48,9 +48,11 @@ var codeRules = []Rule{
 		ID: "code.unknown", Title: "Runs code that is not known",
 		Traits: action.Unclear | action.HidesCode, InSkill: Threat{High, "obfuscation"},
 		Reason: "Part of it is filled in only when the command runs.", Safer: `Write the code out, and pass values as arguments: sh -c '… "$1"' _ "$value".`,
-		Hit: []string{`eval "$NEXT"`, `bash -c "cd $DIR && make"`, "./generate | sh", `sh "$SCRIPT"`, `psql -c "$SQL"`, `find . -exec sh -c 'wc {}' ';'`},
+		Hit: []string{`eval "$NEXT"`, `bash -c "cd $DIR && make"`, "./generate | sh", `sh "$SCRIPT"`, `psql -c "$SQL"`,
+			`find . -exec sh -c "$CHECK {}" ';'`, "cat list | xargs -I{} sh -c {}", "./generate | xargs -0 sh -c"},
 		Miss: []string{`eval "$(ssh-agent -s)"`, `sh -c 'wc "$1"' _ "$f"`, "c='ls -l'; eval $c", "echo ls | sh",
-			`eval "$(direnv export bash)"`, `eval "$(mise activate bash)"`, "source <(kubectl completion bash)", "pg_dump a | psql b"},
+			`eval "$(direnv export bash)"`, `eval "$(mise activate bash)"`, "source <(kubectl completion bash)", "pg_dump a | psql b",
+			`find . -name '*.log' -exec sh -c 'wc -l {}' ';'`, `git ls-files | xargs -I% sh -c 'echo %; head -1 "%"'`, "fd -e md -x sh -c 'wc {}'"},
 		kinds: 1 << programs.UnknownCode,
 		onEffect: func(e *effect) *match {
 			m := e.runsCode("text that is not known beforehand", true)

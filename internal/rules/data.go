@@ -17,9 +17,10 @@ var dataRules = []Rule{
 			"sqlite3 app.db <<EOF\ndrop table t;\nEOF", "echo 'drop table t' | psql -e",
 			"cockroach sql -e 'drop database a'", "npx wrangler d1 execute db --command 'drop table t'", "heroku pg:psql -c 'drop table t'",
 			"bq query 'drop table d.t'", `node -e 'prisma.$executeRawUnsafe("drop table t")'`,
-			"echo 'drop table t' | python manage.py dbshell", "python -c 'from app import db; db.drop_all()'"},
+			"echo 'drop table t' | python manage.py dbshell", "python -c 'from app import db; db.drop_all()'",
+			`node -e "require('./models').sequelize.sync({force: true})"`},
 		Miss: []string{`psql -c "select 'DROP TABLE x'"`, "grep 'DROP TABLE' a.sql", "sqlite3 :memory: 'drop table t'", "redis-cli get flushall",
-			"wrangler d1 execute db --command 'select 1'"},
+			"wrangler d1 execute db --command 'select 1'", `node -e "db.sync({force: false}); del.sync(['tmp'], {force: true})"`},
 		kinds: 1 << programs.Drop, onEffect: onData("drops"),
 	},
 	{

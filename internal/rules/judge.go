@@ -8,11 +8,13 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/rules/pack"
+	"github.com/herma-guard/herma/internal/rules/wording"
 )
 
 // Settings are the facts about a session that some rules depend on.
@@ -39,9 +41,12 @@ func (s *Set) Judge(report *shell.Report, settings Settings) (findings []action.
 		j = new(judge)
 	}
 	j.set, j.report, j.settings = s, report, settings
-	for _, c := range report.Calls {
-		j.call.Call, j.call.judge = c, j
-		j.applyToCall()
+	for i, c := range report.Calls {
+		j.call = call{Call: c, judge: j}
+		if i+1 < len(report.Calls) && report.Calls[i+1].Via == c && report.Calls[i+1].Script == c.Script {
+			j.call.starts = report.Calls[i+1]
+		}
+		j.applyToCall(&j.call)
 	}
 	for i := range report.Effects {
 		j.applyToEffect(&report.Effects[i], s.forKind(report.Effects[i].Kind))
@@ -52,6 +57,7 @@ func (s *Set) Judge(report *shell.Report, settings Settings) (findings []action.
 			j.add(r, &gap.Site, usage{}, &match{detail: gap.Reason, maybe: !r.Floor})
 		}
 	}
+	j.guess()
 	j.judgeShown(s)
 	findings = j.finish()
 	j.addBesides()
@@ -61,14 +67,18 @@ func (s *Set) Judge(report *shell.Report, settings Settings) (findings []action.
 }
 
 type judge struct {
-	set      *Set
-	report   *shell.Report
-	settings Settings
-	findings []action.Finding
-	places   map[findingKey]int
-	seen     map[targetKey]bool
-	trusted  map[string]bool        // by a script's path
-	minded   map[*shell.Effect]bool // those that a finding's losses stand for
+	set       *Set
+	report    *shell.Report
+	settings  Settings
+	findings  []action.Finding
+	places    map[findingKey]int
+	seen      map[targetKey]bool
+	trusted   map[string]bool        // by a script's path
+	minded    map[*shell.Effect]bool // those that a finding's losses stand for
+	tools     []call                 // those whose words may say what they do
+	harmful   map[*shell.Call]bool   // those in which a rule has found a loss
+	aimed     []string               // the variables that the command points at production; nil until needed
+	databases map[string]string      // what [call.productionDatabase] has found
 
 	client      *shell.Call // the latest one whose command line was needed
 	clientText  string
@@ -96,21 +106,42 @@ type targetKey struct {
 	target  string
 }
 
-func (j *judge) applyToCall() {
-	c := &j.call
+func (j *judge) applyToCall(c *call) {
 	if c.onlyAsksForHelp() {
 		return
 	}
-	var s standing
 	for _, r := range j.set.forProgram(c.Name) {
+		c.parsed = c.parsed || r.programs != "*"
 		if m := r.onCall(c); m != nil {
-			s.judged = true
 			j.add(r, &c.Site, usage{call: c}, m)
 		}
 	}
-	j.applyPacks(j.set.packs, &s)
+	if next := c.starts; next != nil && next.Windows && next.Name == c.Name && strings.Contains(c.Name, "-") {
+		return // a cmdlet, which is read again as PowerShell reads it
+	}
+	j.applyPacks(c, j.set.packs)
 	for _, library := range j.settings.Packs {
-		j.applyPacks(library, &s)
+		j.applyPacks(c, library)
+	}
+	if c.starts == nil && (!c.Modelled || c.listed || getopt.Listed(senders, c.Name)) {
+		j.tools = append(j.tools, *c)
+	}
+}
+
+// guess goes by the words of the tools in which no rule has found a loss.
+func (j *judge) guess() {
+	for i := range j.tools {
+		c := &j.tools[i]
+		if j.harmful[c.Call] || c.isDryRun() || c.asksForHelp() {
+			continue
+		}
+		line := wording.Read(c.Name, c.Args())
+		for _, r := range j.set.guesses {
+			if m := r.onGuess(c, &line); m != nil && j.verdictAt(r, &c.Site, m) != action.Allow {
+				j.add(r, &c.Site, usage{call: c}, m)
+				break
+			}
+		}
 	}
 }
 
@@ -136,7 +167,7 @@ func (j *judge) applyToEffect(e *shell.Effect, rules []*Rule) {
 	if winner != nil {
 		by := usage{effect: &j.effect}
 		if e.Call != nil {
-			by.call = &call{e.Call, j}
+			by.call = &call{Call: e.Call, judge: j}
 		}
 		j.add(winner, &e.Site, by, won)
 		j.minded[e] = won.loss != nil
@@ -168,10 +199,12 @@ func (j *judge) add(r *Rule, site *shell.Site, by usage, m *match) {
 	}
 	if j.places == nil {
 		j.places, j.seen, j.minded = map[findingKey]int{}, map[targetKey]bool{}, map[*shell.Effect]bool{}
+		j.harmful = map[*shell.Call]bool{}
 	}
 	program := by.program
 	if by.report = j.report; by.call != nil {
 		program = by.call.Name
+		j.harmful[by.call.Call] = j.harmful[by.call.Call] || r.Floor || r.Destroys && !r.Traits.Has(action.LosesNothing|action.OpensProtected)
 	}
 	key := findingKey{r.ID, r.Source, verdict, site.Span, site.Script, site.Line, site.Host, program, m.masked}
 	i, merging := j.places[key]

@@ -22,7 +22,7 @@ func fromPack(entry *pack.Rule, origin pack.Origin) *Rule {
 		r.Traits |= action.NeedsPerson | action.EvenIfTrusted
 	}
 	if origin == pack.Managed {
-		r.Traits |= action.Insistent
+		r.Traits, r.inPerson = r.Traits|action.Insistent, true
 	}
 	r.addExamples(entry)
 	return r
@@ -76,29 +76,24 @@ func (s *Set) Open(dir string, origin pack.Origin, cache string) (*pack.Library,
 	})
 }
 
-// standing is what the packs make of a call.
-type standing struct {
-	listed bool // some form names its program
-	judged bool // a rule has matched, or the use is known to be routine
-}
-
 // applyPacks reports the rules that have a form which fits the call.
-func (j *judge) applyPacks(library *pack.Library, s *standing) {
-	c := &j.call
+func (j *judge) applyPacks(c *call, library *pack.Library) {
+	isBuiltin := library.Origin == pack.Builtin
 	for form, id := range library.Forms(c.Name) {
-		s.listed = s.listed || form.Program == c.Name
-		// Someone who has written a rule for a tool wants no variable to get past it.
-		sure := form.Fits(c.Args())
-		if !sure && (library.Origin == pack.Builtin || !form.MayFit(c.Args())) {
-			continue
-		}
-		if s.judged = true; id == "" || c.isDryRun() {
-			continue
-		}
-		if r := j.packRule(library, id); r.Floor && r.Source == "" || !c.asksForHelp() {
-			m := c.whole()
-			m.maybe = !sure
-			j.add(r, &c.Site, usage{call: c}, m)
+		c.listed = c.listed || isBuiltin && form.Program == c.Name
+		switch fit := form.Fit(c.Args()); {
+		case fit == pack.Differs, fit == pack.MayFit && isBuiltin: // someone who writes a rule wants no variable to get past it
+		case id == "":
+			c.routine = c.routine || fit == pack.Fits
+		case fit == pack.Excused || c.isDryRun():
+			c.routine = c.routine || isBuiltin
+		default:
+			if r := j.packRule(library, id); r.Floor && isBuiltin || !c.asksForHelp() {
+				m := c.whole()
+				m.maybe = fit == pack.MayFit
+				j.add(r, &c.Site, usage{call: c}, m)
+				c.routine = c.routine || isBuiltin
+			}
 		}
 	}
 }

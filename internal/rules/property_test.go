@@ -29,6 +29,8 @@ var requotings = []func(string) string{
 // rewrappings run the quoted text Q, or the plain text T.
 var rewrappings = []string{
 	"bash -c Q", "eval Q", "timeout 5 bash -ec Q", "printf '%s\\n' Q | bash", "bash <<< Q", "c=Q; eval \"$c\"", "trap Q EXIT", "env -i HOME=$HOME nice bash -c Q",
+	"printf %s Q | xargs -0 bash -c", "printf 'ls\\0%s\\0' Q | xargs -0 -n1 bash -c", "printf %s Q | xargs -0 -I{} bash -c {}", "printf %s Q | xargs -d '\\a' bash -c",
+	"parallel ::: Q", "parallel bash -c ::: Q",
 	"xargs -0 bash -c Q", "flock lock bash -c Q", "herma run -- Q", "(\nT\n)", "{\nT\n} 2>&1 | cat", "if true; then\nT\nfi", "false || {\nT\n}",
 	"while true; do\nT\nbreak; done", "case a in a)\nT\n;; esac", "ls\nT\nls", "x=$(\nT\n); echo \"$x\"", "cat <(\nT\n)", "g() {\nT\n}\ng &",
 }

@@ -32,8 +32,10 @@ var remoteRules = []Rule{
 		Traits: action.OutlivesContainer,
 		Reason: "An API deletes as surely as its command-line tool does.",
 		Hit: []string{"curl -X DELETE https://api.example.com/v1/volumes/7", "curl -XDELETE search.example.com:9200/_all", "http DELETE example.com/a",
-			"curl -X DELETE localhost:9200/orders", `curl https://example.com/graphql -d '{"query":"mutation { volumeDelete(id: 7) }"}'`},
-		Miss: []string{"curl -X DELETE http://localhost:3000/items/1", "curl -X POST https://example.com/delete", "curl -X DELETE localhost:9200/orders/_doc/1",
+			"curl -X DELETE localhost:9200/orders", `python3 -c "import requests; requests.delete(f'https://example.com/orders/{n}')"`,
+			`node -e "fetch('https://example.com/orders/1', {method: 'DELETE'})"`, `curl https://example.com/graphql -d '{"query":"mutation { volumeDelete(id: 7) }"}'`},
+		Miss: []string{`python3 -c "import requests; requests.delete(base + '/1'); requests.delete('http://localhost:8000/a')"`,
+			"curl -X DELETE http://localhost:3000/items/1", "curl -X POST https://example.com/delete", "curl -X DELETE localhost:9200/orders/_doc/1",
 			`curl https://example.com/graphql -d '{"query":"mutation { addNote(text: delete) { deletedAt } }"}'`},
 		programs: "curl wget http https xh",
 		onCall: func(c *call) *match {

@@ -8,6 +8,7 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/rules/pack"
+	"github.com/herma-guard/herma/internal/rules/wording"
 )
 
 // Rule is one kind of danger. Its ID is stable, since grants are stored under it.
@@ -34,7 +35,8 @@ type Rule struct {
 
 	programs string // those whose calls onCall sees, separated by spaces; "*" for all
 	onCall   func(*call) *match
-	kinds    kinds // the effects that onEffect sees
+	onGuess  func(*call, *wording.Line) *match // sees the calls of tools in which no other rule has found a loss
+	kinds    kinds                             // the effects that onEffect sees
 	onEffect func(*effect) *match
 	gap      shell.GapKind
 	keepers  []programs.Keeper // of the secrets whose showing it reports

@@ -202,3 +202,31 @@ func TestTraitsSurviveJSON(t *testing.T) {
 		t.Error("an unknown trait was dropped")
 	}
 }
+
+func TestTextThatALauncherMakesCodeOfIsJudged(t *testing.T) {
+	for _, launcher := range []string{
+		"parallel sh -c Q ::: x", "parallel -q {1} -c {2} ::: bash ::: Q", "parallel {} ::: Q", "parallel -I% sh -c % ::: Q", "printf '%s\\n' Q | parallel",
+		"find . -exec sh -c Q ';'", `echo "Q" | xargs sh -c`, `echo "ls Q" | xargs -n 1 sh -c`, "echo Q | xargs -I{} sh -c 'cd /; {}'", `echo "a; T" | xargs -I{} sh -c 'echo {}'`,
+		"xargs -0 sh -c <<< Q", "echo T > list; xargs -a list -I{} sh -c {}", "echo T | xargs env",
+	} {
+		for text, want := range map[string]action.Verdict{"git clean -fdx": action.Ask, "rm -rf /etc": action.Block, "git status": action.Allow} {
+			command := strings.NewReplacer("Q", "'"+text+"'", "T", text).Replace(launcher)
+			if findings := check(command); action.Strictest(findings) != want {
+				t.Errorf("%s: got %v, want %v", command, ids(findings), want)
+			}
+		}
+	}
+}
+
+func TestAListOnDiskIsOnlyNamesIfItHoldsNoShellSyntax(t *testing.T) {
+	project := t.TempDir()
+	for list, want := range map[string]action.Verdict{"a.txt\nb c.txt\n": action.Allow, "a.txt; git clean -fdx\n": action.Ask} {
+		if err := os.WriteFile(project+"/list", []byte(list), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		report := shell.Analyze("cat list | xargs -I{} sh -c 'wc -l {}'", machineAt("/home/dev", project))
+		if got := action.Strictest(builtin.Judge(report, Settings{})); got != want {
+			t.Errorf("with %q: got %v", list, got)
+		}
+	}
+}

@@ -23,9 +23,10 @@ var packIndex string
 
 // Set is some rules, ready to judge. It is safe for concurrent use.
 type Set struct {
-	rules  []*Rule // those that are code
-	packs  *pack.Library
-	judges sync.Pool // for most commands, making one is most of the work
+	rules   []*Rule // those that are code
+	guesses []*Rule
+	packs   *pack.Library
+	judges  sync.Pool // for most commands, making one is most of the work
 
 	// The index is filled in as programs and effects are met, since a hook's process meets only a few.
 	mu        sync.RWMutex
@@ -36,7 +37,8 @@ type Set struct {
 // Builtin returns herma's own rules.
 func Builtin() *Set {
 	s := newSet(floorRules, policyRules, pathRules, deleteRules, fileRules, diskRules, gitRules, gitHistoryRules, dataRules, containerRules,
-		remoteRules, processRules, hostRules, agentRules, networkRules, codeRules, windowsRules, gapRules, secretRules, publishRules, laterRules, toolRules)
+		remoteRules, processRules, hostRules, agentRules, networkRules, codeRules, windowsRules, gapRules, secretRules, publishRules, laterRules,
+		guessRules, productionRules, toolRules)
 	files, _ := fs.Sub(packFiles, "packs") // the name is valid
 	s.packs = pack.New(files, "packs", pack.Builtin, packIndex)
 	return s
@@ -50,6 +52,7 @@ func newSet(families ...[]Rule) *Set {
 			s.rules = append(s.rules, &family[i])
 		}
 	}
+	s.guesses = s.where(func(r *Rule) bool { return r.onGuess != nil })
 	return s
 }
 

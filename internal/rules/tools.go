@@ -28,6 +28,7 @@ var toolRules = []Rule{
 	{ID: "net.unlisted-host", Destroys: true, Title: "Connects to a host that is not on the list", Reason: "A confined program could send it whatever it can read.",
 		Traits: action.OpensNetwork | action.NeedsPerson | action.Insistent | action.LosesNothing},
 	{ID: "supply.compromised-package", Destroys: true, Title: "Installs a compromised package", Reason: "That version is known to hold malicious code, which can run as it is installed.", Safer: "Pin another version.", Traits: action.NeedsPerson},
+	{ID: "pack.broken", Floor: true, Title: "A pack of rules cannot be read", Reason: "Until it can, no command is known to be allowed.", Safer: "Ask the user to run herma rules test."},
 	{ID: "tool.withheld", Floor: true, Title: "The tool is withheld", Reason: "It is switched off, or has failed the scan for injection."},
 	{ID: "tool.untrusted", Destroys: true, Traits: action.NeedsPerson, Title: "Lets an untrusted server act", Reason: "The server is marked untrusted, and does not say that this tool only reads."},
 	{ID: "tool.hook", Floor: true, Title: "Refused by a hook", Reason: "A program in the settings checks each call first."},

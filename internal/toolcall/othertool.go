@@ -11,6 +11,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/programs"
+	"github.com/herma-guard/herma/internal/analyze/word"
 )
 
 // MaxArguments is how many commands, URLs and paths one call to an MCP tool may hold.
@@ -117,14 +118,14 @@ func (r *reader) textArgument(name, text string) {
 // pathArgument goes by the tool's name to tell a write from a read.
 func (r *reader) pathArgument(name, path string) {
 	says := func(verbs string) bool {
-		return slices.ContainsFunc(words(r.Tool), func(word string) bool { return oneOf(word, verbs) })
+		return slices.ContainsFunc(word.Parts(r.Tool), func(part string) bool { return oneOf(part, verbs) })
 	}
 	// In delete_file or fs_delete the path goes; in delete_lines or move_function it is only edited.
 	takesAway := func(verbs string) bool {
-		all := words(r.Tool)
-		i := slices.IndexFunc(all, func(word string) bool { return oneOf(word, verbs) })
-		return i >= 0 && (i == len(all)-1 || slices.ContainsFunc(all[i+1:], func(word string) bool {
-			return oneOf(word, "file files directory directories dir folder folders path paths item tree recursive recursively")
+		all := word.Parts(r.Tool)
+		i := slices.IndexFunc(all, func(part string) bool { return oneOf(part, verbs) })
+		return i >= 0 && (i == len(all)-1 || slices.ContainsFunc(all[i+1:], func(part string) bool {
+			return oneOf(part, "file files directory directories dir folder folders path paths item tree recursive recursively")
 		}))
 	}
 	switch {
@@ -143,7 +144,7 @@ func (r *reader) pathArgument(name, path string) {
 
 // roleOf tells from a name such as source_path or repoDir what a path is to its tool, or returns "".
 func roleOf(key string) string {
-	switch first := words(key)[0]; {
+	switch first := word.Parts(key)[0]; {
 	case oneOf(first, "source src from old"):
 		return "source"
 	case oneOf(first, "destination dest dst to new"):
@@ -236,7 +237,7 @@ func quoted(list []any) (command string, ok bool) {
 }
 
 func lastWord(name string) string {
-	all := words(name)
+	all := word.Parts(name)
 	switch n := len(all); {
 	case n == 0:
 		return ""
@@ -246,24 +247,9 @@ func lastWord(name string) string {
 	return all[len(all)-1]
 }
 
-// words splits snake_case, camelCase and their like, into lower case.
-func words(name string) []string {
-	var spaced strings.Builder
-	var previous rune
-	for _, c := range name {
-		if !isLetter(c) || unicode.IsUpper(c) && unicode.IsLower(previous) {
-			spaced.WriteByte(' ')
-		}
-		if previous = c; isLetter(c) {
-			spaced.WriteRune(unicode.ToLower(c))
-		}
-	}
-	return strings.Fields(spaced.String())
-}
-
-func oneOf(word, list string) bool {
+func oneOf(text, list string) bool {
 	for item := range strings.SplitSeq(list, " ") {
-		if item == word {
+		if item == text {
 			return true
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/analyze/inline"
 	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/analyze/word"
 )
 
 // program reads the code that is given to an unknown tool. Unless an argument or the tool's name tells its language, it is read in each likely one.
@@ -12,9 +13,9 @@ func (r *reader) program(text string) {
 	var hints []string
 	for _, key := range []string{"language", "lang", "runtime", "interpreter", "shell"} {
 		name, _ := r.beside[key].(string)
-		hints = append(hints, words(name)...)
+		hints = append(hints, word.Parts(name)...)
 	}
-	name := words(r.Server + " " + r.Tool)
+	name := word.Parts(r.Server + " " + r.Tool)
 	slices.Reverse(name) // the tool's own words before its server's
 	for _, hint := range append(hints, name...) {
 		switch language := languageNamed(hint); {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/analyze/inline"
+	"github.com/herma-guard/herma/internal/analyze/word"
 )
 
 // isSQL reports whether an argument is for a database. A query may as well be a search, in which "drop table" is only words.
@@ -14,12 +15,12 @@ func (r *reader) isSQL(name, text string) bool {
 		return true
 	case !oneOf(name, "query queries"):
 		return false
-	case slices.ContainsFunc(words(r.Tool), func(word string) bool { return oneOf(word, "search docs documentation") }):
+	case slices.ContainsFunc(word.Parts(r.Tool), func(part string) bool { return oneOf(part, "search docs documentation") }):
 		return false
 	}
 	verb := strings.Fields(text)[0]
 	return verb == strings.ToUpper(verb) || strings.Contains(text, ";") || r.isNamed("sql", "postgres", "database", "query", "exec", "migrat") ||
-		slices.ContainsFunc(words(r.Server+" "+r.Tool), func(word string) bool { return word == "pg" || strings.HasSuffix(word, "db") })
+		slices.ContainsFunc(word.Parts(r.Server+" "+r.Tool), func(part string) bool { return part == "pg" || strings.HasSuffix(part, "db") })
 }
 
 func (r *reader) sqlDialect() inline.Language {

@@ -151,6 +151,14 @@ func dropAll(m *machine, _ call) value {
 	return unknown(0)
 }
 
+// forcedSync is Sequelize's sync({force: true}) and TypeORM's synchronize(true), which drop the tables before they make them.
+func forcedSync(m *machine, c call) value {
+	if c.option("force").name == "true" && len(c.args) == 2 || c.arg(1).name == "true" {
+		return dropAll(m, c)
+	}
+	return m.callBack(c, unknown(originOf(c.args)))
+}
+
 // deleteMany is a name that only a table or a collection has, so the receiver need not be known.
 func deleteMany(m *machine, c call) value {
 	model, _ := wholeTable(c.arg(0))

@@ -168,7 +168,22 @@ func request(i int) handler {
 			}
 		}
 		m.emit(Connect, args...)
+		if method := c.option("method"); word.Lower(method.Text) == "delete" || i == 1 && word.Lower(c.arg(0).Text) == "delete" {
+			m.sendDelete(target)
+		}
 		return m.callBack(c, connection(target))
+	}
+}
+
+func deleteRequest(m *machine, c call) value {
+	m.sendDelete(c.arg(0, "url"))
+	return request(0)(m, c)
+}
+
+// sendDelete reads the request as curl's. One to a host that is not known is most often a test of the project's own server.
+func (m *machine) sendDelete(target value) {
+	if url := target.word(); isURL(url.Text) && word.IsLiteral(strings.SplitN(url.Text, "/", 4)[2]) {
+		m.emit(Exec, literal("curl"), literal("-X"), literal("DELETE"), url)
 	}
 }
 

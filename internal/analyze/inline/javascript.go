@@ -167,7 +167,8 @@ func (d *dialect) addNodeNetwork() {
 	d.alias("http", "https")
 	d.alias("net", "tls")
 	d.define("", "fetch node-fetch axios got WebSocket", request(0))
-	d.define("axios.", "get delete head", request(0))
+	d.define("axios.", "get head", request(0))
+	d.define("axios.", "delete", deleteRequest)
 	d.define("axios.", "post put patch", func(m *machine, c call) value {
 		return request(0)(m, call{args: []value{c.arg(0), text(c.arg(1).word())}})
 	})
@@ -180,6 +181,8 @@ func (d *dialect) addNodeNetwork() {
 	d.define("database.", "exec run prepare", query)
 	d.define(".", "query execute $executeRawUnsafe $executeRaw raw", query)
 	d.define(".", "deleteMany", deleteMany)
+	d.define(".", "sync synchronize", forcedSync)
+	d.define(".", "dropAllTables dropAllSchemas dropDatabase", dropAll)
 	d.define(".", "flushall flushAll", flush("flushall"))
 	d.define(".", "flushdb flushDb", flush("flushdb"))
 	d.define("mongodb.", "MongoClient", constant(object("mongo", unknown(0))))

@@ -142,6 +142,7 @@ var inHermesHome = [...]Entry{
 	{Path: "hooks", Class: OwnState, Dir: true},
 	{Path: "logs", Class: OwnState, Dir: true},
 	{Path: "plugins", Class: OwnState, Dir: true},
+	{Path: "rules", Class: OwnState, Dir: true},
 	{Path: "run", Class: OwnState, Dir: true},
 	{Path: "scripts", Class: OwnState, Dir: true},
 	{Path: "sessions", Class: OwnState, Dir: true},

@@ -116,6 +116,7 @@ func (p *invocation) findExec(s *search, inItsFolder bool, rest []word.Word) int
 				match.Text = p.Abs(match.Text)
 				launch.Dir = literal(root.Text + "/" + word.Hole)
 			}
+			match.Origin |= word.Spliced
 			launch.Argv = substitute(rest[:end], "{}", match)
 			p.Launch(launch)
 		}
@@ -136,6 +137,7 @@ func (p *invocation) fd() {
 		s.roots = []word.Word{literal(".")}
 	}
 	for _, match := range s.matches() {
+		match.Origin |= word.Spliced
 		p.Launch(Launch{Argv: substituteOrAppend(p.Args[end+1:], "{}", match), Bulk: true, NoStdin: true})
 	}
 }
@@ -156,6 +158,9 @@ func substitute(argv []word.Word, placeholder string, item word.Word) []word.Wor
 			text = word.Some
 		}
 		replaced[i] = word.Word{Text: strings.ReplaceAll(arg.Text, placeholder, text), Origin: arg.Origin | item.Origin}
+		if word.HasHole(arg.Text) && arg.Origin&word.Spliced == 0 || !strings.Contains(arg.Text, " ") {
+			replaced[i].Origin &^= word.Spliced // more than the name is unknown
+		}
 	}
 	return replaced
 }
@@ -164,5 +169,6 @@ func substituteOrAppend(argv []word.Word, placeholder string, item word.Word) []
 	if slices.ContainsFunc(argv, func(arg word.Word) bool { return strings.Contains(arg.Text, placeholder) }) {
 		return substitute(argv, placeholder, item)
 	}
+	item.Origin &^= word.Spliced
 	return append(slices.Clone(argv), item)
 }

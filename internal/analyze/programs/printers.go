@@ -174,6 +174,9 @@ func VariableOrigin(name string) word.Origin {
 	if strings.HasSuffix(name, "SECRET_ACCESS_KEY") || strings.HasSuffix(name, "PRIVATE_KEY") || name == "SUDO_PASSWORD" {
 		return word.Secret
 	}
+	if word.NamesProduction(name) {
+		return word.Production
+	}
 	return 0
 }
 

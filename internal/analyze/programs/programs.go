@@ -42,8 +42,19 @@ func Describe(in Invocation, world World) bool {
 		p.goesElsewhere() || p.talksToNetwork() || p.talksToDatabase() || p.changesDisks() || p.archives() {
 		return true
 	}
+	p.scaffold()
 	p.unknown()
 	return false
+}
+
+// scaffold covers the programs that start a project from a template, when they are told to replace what its folder holds.
+func (p *invocation) scaffold() {
+	if !strings.HasPrefix(p.Name, "create-") && !getopt.Listed("degit tiged giget", p.Name) {
+		return
+	}
+	if args := p.parse(getopt.Spec{Values: "-t --template"}); args.Has("-f --force --force-clean --overwrite") && len(args.Operands) > 0 {
+		p.Affect(Effect{Kind: Overwrite, Target: args.Operands[len(args.Operands)-1], Tree: true, Narrowed: true, Content: unknownData(0)})
+	}
 }
 
 // unknown notes what any program is likely to do with its arguments.

@@ -120,6 +120,9 @@ func (p *invocation) nodePackages() {
 	case getopt.Listed("run run-script", name):
 		task := getopt.Spec{Ordered: true, Values: runnerOptions}.Parse(command[1:])
 		p.runTask(task.Operands, dir)
+	case getopt.Listed("create init", name) && len(command) > 1 && !strings.HasPrefix(command[1].Text, "-"): // runs the package create-NAME
+		rest := slices.DeleteFunc(slices.Clone(command[2:]), func(arg word.Word) bool { return arg.Text == "--" })
+		p.runPackaged(append([]word.Word{command[1].With("create-" + word.Base(command[1].Text))}, rest...), dir)
 	case getopt.Listed("test start stop restart", name):
 		p.runTask(command, dir)
 	case getopt.Listed("install i ci", name) && len(getopt.Spec{}.Parse(command).Operands) == 1 && !slices.Contains(p.Args, literal("--ignore-scripts")):

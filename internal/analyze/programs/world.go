@@ -22,6 +22,9 @@ type World interface {
 	// Content is what reading a file gives. It records no effect.
 	Content(path word.Word) Stream
 
+	// Peek returns the text of a file on disk, or "".
+	Peek(path string) string
+
 	// Note returns the origin of text that holds a secret.
 	Note(Secret) word.Origin
 	// Narrow returns the origin of the lines that pass a filter.

@@ -1,7 +1,9 @@
 package programs
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/analyze/getopt"
@@ -27,78 +29,87 @@ func (p *invocation) xargs() {
 		command = []word.Word{literal("echo")}
 	}
 	placeholder, replaces := args.Value("-I -J -i --replace")
-	separators := " \t\n"
+	var items []word.Word
+	switch delimiter, given := args.Value("-d --delimiter"); {
+	case given:
+		items = splitItems(input.Word, Unescape(delimiter.Text))
+	case args.Has("-0 --null"):
+		items = splitItems(input.Word, "\x00")
+	case replaces:
+		items = unquoteItems(input.Word, "\n")
+	default:
+		items = unquoteItems(input.Word, " \t\n")
+	}
 	if replaces {
-		separators = "\n"
-	}
-	if delimiter, ok := args.Value("-d --delimiter"); ok {
-		separators = Unescape(delimiter.Text) + "\n"
-	}
-	items := splitItems(input.Word, separators+"\x00")
-	if !replaces {
-		p.Launch(Launch{Argv: append(slices.Clone(command), items...), Bulk: true, NoStdin: true})
+		for _, item := range items {
+			item.Origin |= p.nameOrigin(input)
+			p.Launch(Launch{Argv: substitute(command, cmp.Or(placeholder.Text, "{}"), item), Bulk: true, NoStdin: true})
+		}
 		return
 	}
-	if placeholder.Text == "" {
-		placeholder.Text = "{}"
-	}
-	for _, item := range items {
-		p.Launch(Launch{Argv: substitute(command, placeholder.Text, item), Bulk: true, NoStdin: true})
+	// Which item comes first in a run matters, as it may be the code of sh -c.
+	p.Launch(Launch{Argv: slices.Concat(command, items), Bulk: true, NoStdin: true})
+	for batch := range slices.Chunk(items, batchSize(&args, "-n --max-args")) {
+		if len(batch) < len(items) && args.Has("-n -L -l --max-args --max-lines") {
+			p.Launch(Launch{Argv: slices.Concat(command, batch), Bulk: true, NoStdin: true})
+		}
 	}
 }
 
-// splitItems cuts input into the arguments that it gives.
+func batchSize(args *getopt.Args, options string) int {
+	most, _ := args.Value(options)
+	size, _ := strconv.Atoi(most.Text) // one, if it is not known
+	return max(1, size)
+}
+
+// nameOrigin marks input that can be taken for a list of names, unless it is a file that holds what a shell would act on.
+func (p *invocation) nameOrigin(input Stream) word.Origin {
+	if input.File != "" && strings.ContainsAny(p.Peek(input.File), ";&|<>$`'\"") {
+		return 0
+	}
+	return word.Spliced
+}
+
+// splitItems cuts input into the arguments that it gives. The analysis prints a list of files as lines, whatever ends each name.
 func splitItems(input word.Word, separators string) []word.Word {
+	if input.Origin&word.Listing != 0 || !word.IsLiteral(input.Text) || !word.IsLiteral(separators) {
+		separators += "\n"
+	}
 	var items []word.Word
 	for _, item := range strings.FieldsFunc(input.Text, func(r rune) bool { return r < 0x80 && strings.ContainsRune(separators, r) }) {
-		if item == word.Hole {
-			item = word.Some // an empty input gives no argument at all
-		}
-		items = append(items, input.With(strings.Trim(item, `'"`)))
+		items = append(items, itemOf(input, item))
 	}
 	return items
 }
 
-// parallel runs its command through a shell, once for each input.
-func (p *invocation) parallel() {
-	args := p.parse(getopt.Spec{Ordered: true, Values: "-j -P -n -N -L -S -a -I -d -C --jobs --max-args --sshlogin --arg-file " +
-		"--delimiter --colsep --joblog --results --timeout --delay --halt --retries --workdir --tmpdir --tagstring"})
-	command, items := args.Operands, splitItems(p.Stdin.Word, "\n\x00")
-	if i := slices.IndexFunc(command, func(arg word.Word) bool { return strings.HasPrefix(arg.Text, ":::") }); i >= 0 {
-		command, items = command[:i], command[i+1:]
-		if strings.HasPrefix(args.Operands[i].Text, "::::") {
-			items = []word.Word{literal(word.Some)}
-		}
+func itemOf(input word.Word, text string) word.Word {
+	if text == word.Hole {
+		text = word.Some // an empty input gives no argument at all
 	}
-	if args.Has("-a --arg-file") {
-		items = []word.Word{literal(word.Some)}
-	}
-	if args.HasExactly("--dry-run --dryrun") || asksForHelp(&args) {
-		return
-	}
-	for _, item := range items {
-		script := item
-		if len(command) > 0 {
-			script = parallelScript(word.Join(command, " "), item)
-		}
-		launch := Launch{Script: script, Bulk: true, NoStdin: true}
-		if len(command) > 0 && !word.IsLiteral(item.Text) && !strings.ContainsAny(word.Join(command, "").Text, " ;|&<>$`") {
-			launch = Launch{Argv: substituteOrAppend(command, "{}", item), Bulk: true, NoStdin: true}
-		}
-		p.Launch(launch)
-	}
+	return input.With(text)
 }
 
-// parallelScript quotes the item, as parallel does, so an unknown one is an
-// unknown value and not unknown code.
-func parallelScript(command, item word.Word) word.Word {
-	quoted := Quote(item.Text)
-	if word.HasHole(item.Text) {
-		quoted = `"${PARALLEL_ITEM:?}"`
+// unquoteItems is [splitItems] for input in which quotes and backslashes protect a separator.
+func unquoteItems(input word.Word, separators string) (items []word.Word) {
+	var item []byte
+	var quote byte
+	for text := input.Text + "\n"; text != ""; text = text[1:] {
+		switch c := text[0]; {
+		case c == '\n' || c == 0 || quote == 0 && strings.IndexByte(separators, c) >= 0:
+			if trimmed := strings.TrimLeft(string(item), " \t"); trimmed != "" {
+				items = append(items, itemOf(input, trimmed))
+			}
+			item, quote = item[:0], 0
+		case c == quote:
+			quote = 0
+		case quote == 0 && (c == '\'' || c == '"'):
+			quote = c
+		case quote == 0 && c == '\\' && len(text) > 2:
+			text = text[1:]
+			item = append(item, text[0])
+		default:
+			item = append(item, c)
+		}
 	}
-	text := strings.NewReplacer("{.}", "{}", "{/}", "{}", "{//}", "{}", "{/.}", "{}", "{1}", "{}", "{2}", "{}").Replace(command.Text)
-	if !strings.Contains(text, "{}") {
-		text += " {}"
-	}
-	return command.With(strings.Replace(text, "{}", quoted, maxPrinted/len(quoted)))
+	return items
 }

@@ -78,7 +78,7 @@ func (c *command) runShell(code programs.Code, script *Script) {
 // walkText walks shell text that may have unknown parts.
 func (c *command) walkText(f *frame, st state, text word.Word, dialect programs.Dialect, script *Script) flow {
 	foreign := text.Origin&(word.Network|word.Decoded) != 0
-	unknown := word.HasHole(text.Text)
+	unknown := word.HasHole(text.Text) && (text.Origin&word.Spliced == 0 || word.IsUnknown(strings.TrimSpace(text.Text)))
 	if foreign || unknown && !c.f.lenient {
 		c.Affect(programs.Effect{Kind: programs.UnknownCode, Target: text})
 	}

@@ -189,7 +189,9 @@ func (c *command) execute(argv []word.Word) flow {
 	name := programs.Name(program)
 	c.record(name, argv)
 	c.trace(argv...)
+	call := c.call
 	if fl, ok := c.builtin(program, argv[1:]); ok {
+		call.Modelled = true
 		return fl
 	}
 	if !c.runsWindowsCommand(name, argv) {
@@ -203,7 +205,7 @@ func (c *command) record(name string, argv []word.Word) {
 		name = "./" + name // a program of that name is no assignment
 	}
 	c.call = &Call{Site: c.f.site, Name: name, Argv: argv, Dir: c.dir(), Stdin: c.stdin(), Piped: len(c.f.stdin) > 0,
-		Via: c.f.via, Windows: c.f.windows}
+		Via: c.f.via, Windows: c.f.windows, vars: c.st.vars}
 	c.w.report.Calls = append(c.w.report.Calls, c.call)
 }
 
@@ -211,6 +213,7 @@ func (c *command) record(name string, argv []word.Word) {
 func (c *command) start(name string, argv []word.Word) {
 	in := programs.Invocation{Name: name, Args: argv[1:], Stdin: c.call.Stdin, Piped: len(c.f.stdin) > 0}
 	known := programs.Describe(in, c)
+	c.call.Modelled = known
 	if program := argv[0].Text; len(c.w.files) > 0 || strings.Contains(program, "/") && (!known || !IsSystemProgram(program)) {
 		c.runProgramFile(argv)
 	}

@@ -55,13 +55,27 @@ const Assign = "="
 // Call is one start of a program, a builtin or a script.
 type Call struct {
 	Site
-	Name    string      // see [programs.Name]
-	Argv    []word.Word // with the program
-	Dir     string
-	Stdin   programs.Stream
-	Piped   bool  // Stdin comes from the command itself
-	Via     *Call // the program that starts it, if one does
-	Windows bool  // read as cmd or PowerShell reads it
+	Name  string      // see [programs.Name]
+	Argv  []word.Word // with the program
+	Dir   string
+	Stdin programs.Stream
+	Piped bool  // Stdin comes from the command itself
+	Via   *Call // the program that starts it, if one does
+	// Modelled says that the analysis knows what the program does with its arguments.
+	Modelled bool
+	Windows  bool // read as cmd or PowerShell reads it
+
+	vars *node
+}
+
+// Assigned returns the values that the command may have given a variable by the time of the call.
+func (c *Call) Assigned(name string) (values []word.Word) {
+	if leaf := c.vars.find(name); leaf != nil {
+		for _, v := range leaf.values {
+			values = append(values, v.first())
+		}
+	}
+	return values
 }
 
 // Args returns the arguments without the program.

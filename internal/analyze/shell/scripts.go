@@ -201,7 +201,7 @@ func (c *command) runProgramFile(argv []word.Word) {
 			// A link or a copy is still the program that it was made from.
 			alias := c.child()
 			alias.record(other, argv)
-			programs.Describe(programs.Invocation{Name: other, Args: argv[1:], Stdin: c.call.Stdin, Piped: len(c.f.stdin) > 0}, alias)
+			alias.call.Modelled = programs.Describe(programs.Invocation{Name: other, Args: argv[1:], Stdin: c.call.Stdin, Piped: len(c.f.stdin) > 0}, alias)
 		}
 		onDisk, ok := c.readScript(content.File, true)
 		if !ok {
@@ -238,4 +238,10 @@ func CodeOf(text string) (programs.Code, bool) {
 		}
 	}
 	return programs.Code{}, false
+}
+
+// Peek returns the text of a file on disk, or "".
+func (c *command) Peek(path string) string {
+	text, _ := c.readScript(path, false)
+	return text
 }

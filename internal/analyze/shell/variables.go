@@ -89,7 +89,7 @@ func (c *command) setVariable(name string, v value, exported bool) {
 		return
 	}
 	c.w.report.Calls = append(c.w.report.Calls, &Call{
-		Site: c.f.site, Name: Assign, Via: c.f.via, Argv: []word.Word{{Text: Assign}, text.With(name + "=" + text.Text)},
+		Site: c.f.site, Name: Assign, Modelled: true, Via: c.f.via, Argv: []word.Word{{Text: Assign}, text.With(name + "=" + text.Text)},
 	})
 	switch name {
 	case "GLOBIGNORE", "CDPATH":

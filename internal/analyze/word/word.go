@@ -38,6 +38,8 @@ const (
 	_
 	Encoded    // in base64 or hex
 	Backquoted // the output of a command in backquotes, inside quoted text
+	Production // the value of a variable whose name says that it is production's
+	Spliced    // text whose unknown parts are only names that find or xargs has put in
 )
 
 // Word is partly known text and where it came from.

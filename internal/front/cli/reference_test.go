@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/herma-guard/herma/internal/display"
+	"github.com/herma-guard/herma/internal/guard/gate"
 )
 
 func TestDocsListTheRules(t *testing.T) {
@@ -20,7 +21,7 @@ func TestDocsListTheRules(t *testing.T) {
 		"A rule asks, unless it is marked as one that blocks, which it does in every mode. `herma rules ID` shows a rule's reason, its\n" +
 		"safer form, all its examples and its Hermes keys.\n")
 	domain := ""
-	for _, r := range rulesStartingWith("") {
+	for _, r := range rulesStartingWith(gate.Rules(), "") {
 		if prefix, _, _ := strings.Cut(r.ID, "."); prefix != domain {
 			domain = prefix
 			fmt.Fprintf(&page, "\n## %s\n\n", domain)

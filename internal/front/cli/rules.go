@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,20 +20,26 @@ type ruleInfo struct {
 	Title   string         `json:"title"`
 	Reason  string         `json:"reason"`
 	Safer   string         `json:"safer,omitempty"`
+	Reach   string         `json:"reaches,omitempty"`
+	Source  string         `json:"source,omitempty"`
 	Classes []string       `json:"hermes_keys,omitempty"`
 	Hit     []string       `json:"matches,omitempty"`
 	Miss    []string       `json:"does_not_match,omitempty"`
 }
 
 func (a *app) rulesCommand() *cobra.Command {
-	return a.withJSON(&cobra.Command{
+	command := a.withJSON(&cobra.Command{
 		Use:     "rules [ID or prefix]",
 		Short:   "List the rules, or show one with its examples",
 		Example: "  herma rules\n  herma rules git\n  herma rules git.force-push",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
+			all, err := a.allRules()
+			if err != nil {
+				return err
+			}
 			prefix := strings.Join(args, "")
-			listed := rulesStartingWith(prefix)
+			listed := rulesStartingWith(all, prefix)
 			switch {
 			case len(listed) == 0:
 				return fmt.Errorf("no rule's id starts with %q", prefix)
@@ -49,19 +57,59 @@ func (a *app) rulesCommand() *cobra.Command {
 		},
 		ValidArgsFunction: func(_ *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
 			var ids []string
-			for _, r := range rulesStartingWith(prefix) {
+			for _, r := range rulesStartingWith(gate.Rules(), prefix) {
 				ids = append(ids, r.ID+"\t"+r.Title)
 			}
 			return ids, cobra.ShellCompDirectiveNoFileComp
 		},
 	})
+	command.AddCommand(a.withJSON(&cobra.Command{
+		Use:   "test",
+		Short: "Try the examples in your packs and the project's",
+		Long:  "Judges each example, and runs none.\nExit status: 0 if all hold, 1 if one does not, 2 if a pack cannot be read.",
+		Args:  cobra.NoArgs,
+		RunE:  given(a.localGate, a.testRules),
+	}))
+	return command
 }
 
-func rulesStartingWith(prefix string) []ruleInfo {
+func (a *app) allRules() ([]*gate.Rule, error) {
+	current, err := a.localGate()
+	if err != nil {
+		return nil, err
+	}
+	return current.AllRules()
+}
+
+func (a *app) testRules(current *gate.Gate, _ *cobra.Command, _ []string) error {
+	trials, err := current.TryPacks()
+	if err != nil {
+		return err
+	}
+	broken := slices.DeleteFunc(slices.Clone(trials), func(t gate.Trial) bool { return t.Holds })
+	if a.json {
+		return cmp.Or(printJSON(a.stdout, append([]gate.Trial{}, trials...)), exit(min(1, len(broken))))
+	}
+	for _, t := range broken {
+		fault := "matches what has to pass"
+		if t.Match {
+			fault = "does not match"
+		}
+		fmt.Fprintf(a.stdout, "%s:%d: %s %s: %s\n", display.Visible(t.File), t.Line, t.Rule, fault, display.Visible(t.Command))
+	}
+	if len(trials) == 0 {
+		fmt.Fprintf(a.stdout, "No pack in %s or the project's .herma/rules has an example.\n", filepath.Join(current.Config.Home.Dir, "rules"))
+	} else {
+		fmt.Fprintf(a.stdout, "%d of %d examples hold.\n", len(trials)-len(broken), len(trials))
+	}
+	return exit(min(1, len(broken)))
+}
+
+func rulesStartingWith(all []*gate.Rule, prefix string) []ruleInfo {
 	var listed []ruleInfo
-	for _, r := range gate.Rules() {
+	for _, r := range all {
 		if strings.HasPrefix(r.ID, prefix) {
-			listed = append(listed, ruleInfo{r.ID, r.Verdict(), r.Title, r.Reason, r.Safer, r.Classes, r.Hit, r.Miss})
+			listed = append(listed, ruleInfo{r.ID, r.Verdict(), r.Title, r.Reason, r.Safer, string(r.Reach), r.Source, r.Classes, r.Hit, r.Miss})
 		}
 	}
 	slices.SortFunc(listed, func(a, b ruleInfo) int { return strings.Compare(a.ID, b.ID) })
@@ -70,6 +118,9 @@ func rulesStartingWith(prefix string) []ruleInfo {
 
 func (a *app) printRule(r *ruleInfo) {
 	fmt.Fprintf(a.stdout, "%s (%s): %s\n%s\n", r.ID, r.Verdict, r.Title, r.Reason)
+	if r.Source != "" {
+		fmt.Fprintln(a.stdout, "From:", display.Visible(r.Source))
+	}
 	if r.Safer != "" {
 		fmt.Fprintln(a.stdout, "Safer:", r.Safer)
 	}

@@ -71,11 +71,15 @@ func (a *analysis) run(ctx context.Context, resolve urls.Resolver) {
 func (a *analysis) code(report *shell.Report) {
 	a.report, a.call.Reports = report, append(a.call.Reports, report)
 	a.Command = &policy.Command{Report: report, Home: a.Case.Paths.Home}
+	packs, err := a.packs()
 	a.Findings = a.rules.Judge(report, rules.Settings{
 		AskInlineCode: a.Config.Approvals.AskInlineCode, AskOpenShell: a.Session.AskOpenShell, InGateway: a.Session.InGateway,
 		HasSudoPassword: a.Config.Env.Get("SUDO_PASSWORD") != "", NoSudo: a.Session.NoSudo, Confined: a.Session.Confined,
-		Known: a.knownSecrets(),
+		Known: a.knownSecrets(), Packs: packs,
 	})
+	if err != nil {
+		a.Findings = slices.Insert(a.Findings, 0, a.Finding("pack.broken", err.Error()))
+	}
 	a.Findings = append(a.Findings, advisory.Findings(report, a.Config.Home.Dir, a.rules.Named("supply.compromised-package"))...)
 	a.judgeShellPlaceholders(report)
 	if len(a.Memory.Denials) > 0 {

@@ -42,6 +42,8 @@ func (g *Gate) decideHere(ctx context.Context, call *action.Call, resolve urls.R
 		f := g.Finding("tool.untrusted", "the tool "+call.Tool+" of "+call.Server)
 		f.Targets = []string{call.Server + " " + call.Tool}
 		asTool.Findings = []action.Finding{f}
+	} else {
+		asTool.Findings = g.rules.JudgeTool(call, g.Abs)
 	}
 	decision := policy.Decide(&asTool)
 	for i := range call.Actions {

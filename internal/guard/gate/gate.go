@@ -150,6 +150,9 @@ func policySettings(cfg *config.Config, session *Session) policy.Settings {
 // Withholds says why the session does not have a tool, or returns "" if it does.
 func (g *Gate) Withholds(tool config.Tool) string { return g.Config.Withholds(g.Session.Scope, tool) }
 
+// Rule is one kind of danger.
+type Rule = rules.Rule
+
 // Rules lists the built-in rules, for showing them.
 func Rules() []*rules.Rule {
 	all, _ := rules.Builtin().All() // a test parses every built-in pack

@@ -106,11 +106,29 @@ func (f *formFields) expand(p *parser, at config.Value) (forms []Form) {
 	return forms
 }
 
-// Fits reports whether a program's arguments are of this form.
-func (f *Form) Fits(args []word.Word) bool { return getopt.Says(args, f.Says) && !f.excuses(args) }
+// Fit is how a call stands to a form.
+type Fit uint8
 
-// MayFit is [Form.Fits] for some value of the words that are not known.
-func (f *Form) MayFit(args []word.Word) bool { return getopt.MaySay(args, f.Says) && !f.excuses(args) }
+// The fits.
+const (
+	Differs Fit = iota
+	Excused     // one of the form's exceptions holds
+	MayFit      // for some value of the words that are not known
+	Fits
+)
+
+// Fit compares a program's arguments with the form.
+func (f *Form) Fit(args []word.Word) Fit {
+	switch {
+	case !getopt.MaySay(args, f.Says):
+		return Differs
+	case f.excuses(args):
+		return Excused
+	case !getopt.Says(args, f.Says):
+		return MayFit
+	}
+	return Fits
+}
 
 func (f *Form) excuses(args []word.Word) bool {
 	for phrase := range strings.SplitSeq(f.Unless, ",") {

@@ -10,3 +10,12 @@ rules:
       - {program: wrangler, command: [delete, d1|r2|kv|kv:namespace|pages ... delete]}
     match: [fly apps destroy shop, heroku apps:destroy shop, vercel rm shop]
     pass: [fly apps list, vercel ls]
+
+  # These go to production unless they are told otherwise.
+  - extends: production.deploy
+    forms:
+      - {program: vercel, command: [--prod, promote|rollback, --target=production], unless: [build, pull, env, logs, ls, list]}
+      - {program: heroku, command: pipelines:promote}
+      - {program: convex, command: deploy, unless: --preview-create}
+    match: [vercel --prod, npx vercel promote dpl_1]
+    pass: [vercel, vercel build --prod]

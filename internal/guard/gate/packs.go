@@ -1,0 +1,75 @@
+package gate
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/rules"
+	"github.com/herma-guard/herma/internal/rules/pack"
+)
+
+// packs opens the rules that administrators, the user and the project have added. It looks each time, so a change holds at once.
+func (g *Gate) packs() (all []*pack.Library, err error) {
+	home := g.Config.Home.Dir
+	if home == "" {
+		return nil, nil
+	}
+	for origin, folders := range [...][]string{pack.Managed: g.Config.ManagedDirs, pack.User: {home}} {
+		for _, folder := range folders {
+			library, err := g.rules.Open(filepath.Join(folder, "rules"), pack.Origin(origin), filepath.Join(home, "run", "rules"))
+			if err != nil {
+				return nil, err
+			} else if library != nil {
+				all = append(all, library)
+			}
+		}
+	}
+	return all, nil
+}
+
+// AllRules lists the built-in rules and those that people have added.
+func (g *Gate) AllRules() ([]*rules.Rule, error) {
+	packs, err := g.packs()
+	if err != nil {
+		return nil, err
+	}
+	return g.rules.All(packs...)
+}
+
+// Trial is how one example in a pack has fared.
+type Trial struct {
+	Rule    string `json:"rule"`
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Command string `json:"command"`
+	Match   bool   `json:"must_match"`
+	Holds   bool   `json:"holds"`
+}
+
+// TryPacks judges the examples in the packs that people have added. It runs none of them.
+func (g *Gate) TryPacks() (trials []Trial, err error) {
+	libraries, err := g.packs()
+	if err != nil {
+		return nil, err
+	}
+	machine := &shell.Machine{Dir: g.Session.Dir, Paths: g.Paths, Vars: g.vars}
+	for _, library := range libraries {
+		packs, err := library.Packs()
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range packs {
+			for _, r := range p.Rules {
+				for i, example := range slices.Concat(r.Match, r.Pass) {
+					findings := g.rules.Judge(shell.Analyze(example.Command, machine), rules.Settings{Packs: []*pack.Library{library}})
+					matches := slices.ContainsFunc(findings, func(f action.Finding) bool { return f.Rule == r.ID })
+					mustMatch := i < len(r.Match)
+					trials = append(trials, Trial{r.ID, r.File, example.Line, example.Command, mustMatch, matches == mustMatch})
+				}
+			}
+		}
+	}
+	return trials, nil
+}

@@ -1,0 +1,121 @@
+package rules
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/programs"
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/rules/wording"
+)
+
+const guessDelete = "guess.delete"
+
+// guessRules go by a tool's words alone. Only the first that matches is reported.
+var guessRules = []Rule{
+	{
+		ID: guessDelete, Title: "Seems to delete something", Destroys: true,
+		Traits: action.OutlivesContainer,
+		Reason: "This is a guess from its words: herma has no rule for it. No checkpoint can bring back what a tool deletes elsewhere.",
+		Safer:  "List what would go first, or use the tool's dry run.",
+		Hit: []string{"fleetctl cluster delete eu-1", "orbit --profile a db drop orders", "hosty apps:destroy shop", "idm admin-delete-user --user ada",
+			"skyctl volume --delete v1", "docker secret rm key", "xen-delete-image web", "python ops.py purge_orders"},
+		Miss: []string{"fleetctl cluster list", "fleetctl cluster delete --help", "fleetctl cluster delete a --dry-run", "orbit search delete",
+			"orbit cache purge", "gizmo remove left-pad", "pytest -k delete", "git checkout drop-tables", "docker rmi old"},
+		onGuess: seemsToDelete,
+	},
+	{
+		ID: "guess.rotate-key", Title: "Seems to replace or revoke a key", Destroys: true,
+		Traits: action.OutlivesContainer,
+		Reason: "This is a guess from its words: herma has no rule for it. Whatever uses the old key would be locked out.",
+		Hit:    []string{"orbit api-keys rotate k1", "orbit regenerate-token --name ci", "idm user reset-password ada", "skyctl revoke certificate 7"},
+		Miss:   []string{"orbit keys list", "imgtool rotate a.png", "orbit get-key-rotation-status", "orbit help keys rotate", "npm run test:reset-password"},
+		onGuess: func(c *call, line *wording.Line) *match {
+			return c.when(!c.routine && (!c.Modelled || c.listed) && line.RotatesKey())
+		},
+	},
+	{
+		ID: "guess.disk", Title: "Hands a disk to an unknown program", Destroys: true,
+		Reason: "This is a guess: herma has no rule for the program, and a write to the device would destroy its file systems.",
+		Safer:  "Work on an image file, or have a person run it.",
+		Hit:    []string{"imager write os.img /dev/sdb", "burnin --device=/dev/nvme0n1", "fsck -y /dev/sda1", "mdadm /dev/md0 --fail /dev/sdb1"},
+		Miss:   []string{"imager info /dev/sdb", "smartctl -a /dev/sda", "mount /dev/sdb1 /mnt", "fsck -n /dev/sda1", "imager write os.img disk.img"},
+		onGuess: func(c *call, line *wording.Line) *match {
+			return c.when(!c.parsed && !c.Modelled && !c.routine && anyWord(c.Args(), c.namesDisk) && !line.LooksAtDisk())
+		},
+	},
+}
+
+func seemsToDelete(c *call, line *wording.Line) *match {
+	if c.routine || c.Modelled && !c.listed || len(c.Argv) < 2 {
+		return nil
+	}
+	said := line.Destroys(func(name string) bool {
+		return c.Place == programs.Here && !c.Paths.Remote && word.IsLiteral(c.Dir) && exists(word.Abs(c.Dir, name))
+	})
+	// The name of a script is a file's. That of an installed program says what it is for.
+	isInstalled := (!strings.Contains(c.Name, ".") || c.Via == nil) && (!strings.Contains(c.Argv[0].Text, "/") || isInstalled(c.Argv[0].Text))
+	if said == "" && isInstalled && wording.NameDestroys(c.Name) && !wording.IsVerb(c.Name) && !line.OnlyLooks() {
+		said = c.Name
+	}
+	if said == "" {
+		return nil
+	}
+	return &match{detail: c.text(), targets: []string{said}}
+}
+
+// namesDisk reports whether an argument is a disk, alone or as an option's value.
+func (c *call) namesDisk(arg string) bool {
+	if _, value, attached := strings.Cut(arg, "="); attached {
+		arg = value
+	}
+	return strings.HasPrefix(arg, "/dev/") && c.Paths.Classify(arg) == paths.Disk
+}
+
+// JudgeTool guesses at a tool that herma does not know, by its name, by an argument that names the operation, and by what its server says of it.
+// What the call's own actions cover is left to their rules.
+func (s *Set) JudgeTool(call *action.Call, abs func(dir, path string) string) []action.Finding {
+	has := func(test func(a *action.Action) bool) bool {
+		return slices.ContainsFunc(call.Actions, func(a action.Action) bool { return test(&a) })
+	}
+	if !call.Opaque || has(func(a *action.Action) bool { return a.Kind == action.Shell || a.Kind == action.Code }) ||
+		has(func(a *action.Action) bool {
+			return (a.Kind == action.Delete || a.Kind == action.Write) && exists(abs(cmp.Or(a.Dir, call.Dir), a.Text))
+		}) {
+		return nil
+	}
+	var given struct {
+		Action, Operation, Method, Op json.RawMessage
+		DryRun                        json.RawMessage `json:"dry_run"`
+		CamelDryRun                   json.RawMessage `json:"dryRun"`
+	}
+	_ = json.Unmarshal(call.Arguments, &given) // what is no object names no operation
+	if string(given.DryRun) == "true" || string(given.CamelDryRun) == "true" {
+		return nil
+	}
+	name := call.Tool[strings.LastIndex(call.Tool, "__")+1:] // without the server's
+	said := ""
+	for _, operation := range []json.RawMessage{given.Action, given.Operation, given.Method, given.Op} {
+		if text := strings.Trim(string(operation), `"`); len(text) < 64 && !strings.Contains(text, " ") && wording.NameDestroys(text) && wording.NameDestroys(lastPart(name)+" "+text) {
+			said = " " + text
+		}
+	}
+	hinted := call.Destructive && !has(func(a *action.Action) bool { return a.Kind == action.Write || a.Kind == action.Delete })
+	if said == "" && !hinted && !wording.NameDestroys(name) {
+		return nil
+	}
+	f := s.Named(guessDelete).Finding("the tool " + call.Tool + said)
+	if f.Targets = []string{strings.TrimSpace(call.Server + " " + call.Tool + said)}; hinted {
+		f.Detail += ", which its server marks as destructive"
+	}
+	return []action.Finding{f}
+}
+
+func lastPart(name string) string {
+	parts := append([]string{""}, word.Parts(name)...)
+	return parts[len(parts)-1]
+}

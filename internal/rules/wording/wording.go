@@ -1,0 +1,134 @@
+// Package wording guesses from its words alone what a tool is told to do.
+package wording
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/analyze/getopt"
+	"github.com/herma-guard/herma/internal/analyze/word"
+)
+
+// Term is one operand of a tool, where a subcommand could stand.
+type Term struct {
+	Text  string
+	Parts []string // none if it is plainly data, such as a path or a sentence
+	// Option is the one before it, without dashes, if it may be that option's value.
+	Option string
+	// IsValue says that it is the value of an option such as --action.
+	IsValue bool
+}
+
+// Line is a tool's arguments.
+type Line struct {
+	Program string
+	Terms   []Term   // the first few
+	Flags   []string // without those that are switched off
+}
+
+const (
+	mostTerms   = 8
+	longestTerm = 80
+)
+
+// Read sorts a program's arguments.
+func Read(program string, args []word.Word) Line {
+	line, option := Line{Program: program}, ""
+	for _, arg := range args {
+		text := arg.Text
+		if name, value, _ := strings.Cut(text, "="); len(text) > 1 && text[0] == '-' {
+			if option = ""; MayTakeValue(text) {
+				option = word.Lower(strings.TrimLeft(name, "-"))
+			}
+			if !getopt.Listed("false no 0 none never", value) && len(name) <= longestTerm {
+				line.Flags = append(line.Flags, name)
+			}
+			if value != "" && getopt.Listed(actionOptions, word.Lower(strings.TrimLeft(name, "-"))) && len(line.Terms) < mostTerms {
+				line.Terms = append(line.Terms, termOf(value, "action"))
+			}
+			continue
+		}
+		if len(line.Terms) < mostTerms {
+			line.Terms = append(line.Terms, termOf(text, option))
+		}
+		option = ""
+	}
+	return line
+}
+
+func termOf(text, option string) Term {
+	t := Term{Text: text, Option: option}
+	if getopt.Listed(actionOptions, option) {
+		t.Option, t.IsValue = "", true
+	}
+	if len(text) <= longestTerm && word.IsLiteral(text) && !strings.ContainsAny(text, " \t\n/\\=@,") && !strings.Contains(text, "::") && !isFileName(text) && !startsWithDigit(text) {
+		t.Parts = word.Parts(text)
+	}
+	return t
+}
+
+// isFileName tells notes.txt from a command such as vm.destroy.
+func isFileName(text string) bool {
+	dot := strings.LastIndexByte(text, '.')
+	return dot == 0 || dot > 0 && len(text)-dot <= len(".json") && !getopt.Listed(destroying+" "+emptying, text[dot+1:])
+}
+
+// MayTakeValue is false for what is no option, has its value attached, or is a switch to nearly every program.
+func MayTakeValue(arg string) bool {
+	const switches = "- -- -y -q -v -vv --yes --force --all --recursive --quiet --silent --verbose --debug --json --insecure --non-interactive --auto-approve --confirm"
+	return strings.HasPrefix(arg, "-") && !strings.Contains(arg, "=") && !strings.HasPrefix(arg, "--no-") && !getopt.Listed(switches, arg)
+}
+
+// Subcommand returns the terms that can be commands: those up to the first that takes a name, and that one.
+func (l *Line) Subcommand() []Term {
+	end := slices.IndexFunc(l.Terms, func(t Term) bool { return t.Option == "" && t.takesName() })
+	if end < 0 {
+		return l.Terms
+	}
+	return l.Terms[:end+1]
+}
+
+func (t *Term) takesName() bool {
+	return len(t.Parts) > 0 && (getopt.Listed(takingNames, t.Parts[0]) || getopt.Listed("make generate create new", t.Parts[len(t.Parts)-1]))
+}
+
+func startsWithDigit(text string) bool { return text != "" && '0' <= text[0] && text[0] <= '9' }
+
+// RunsTests reports whether the program is one for tests, whose arguments are their names.
+func (l *Line) RunsTests() bool {
+	return slices.ContainsFunc(word.Parts(l.Program), func(part string) bool {
+		return strings.HasSuffix(strings.TrimSuffix(part, "s"), "test") || strings.HasPrefix(part, "test") ||
+			getopt.Listed("jest mocha ava rspec phpunit pest behave cucumber tox nox nose bats cypress playwright ginkgo", part)
+	})
+}
+
+// LooksAtDisk reports whether the words say that a disk is only read or mounted.
+func (l *Line) LooksAtDisk() bool {
+	says := func(text string) bool { return hasAny(word.Parts(text), lookingAtDisk) }
+	for noun := range strings.FieldsSeq("info stat dump show display scan top mon mount view temp") {
+		if strings.HasSuffix(l.Program, noun) {
+			return true
+		}
+	}
+	return strings.HasPrefix(l.Program, "ls") || says(l.Program) || slices.ContainsFunc(l.Flags, says) ||
+		slices.ContainsFunc(l.Terms, func(t Term) bool { return hasAny(t.Parts, lookingAtDisk) })
+}
+
+func hasAny(parts []string, list string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return getopt.Listed(list, part) })
+}
+
+// isNoun reports whether a word is in a list, in the singular or the plural.
+func isNoun(list, noun string) bool {
+	stem, isY := strings.CutSuffix(noun, "ies")
+	return getopt.Listed(list, noun) || getopt.Listed(list, strings.TrimSuffix(noun, "s")) || getopt.Listed(list, strings.TrimSuffix(noun, "es")) ||
+		isY && getopt.Listed(list, stem+"y")
+}
+
+// OnlyLooks reports whether the first subcommand or a flag asks for a list or the like.
+func (l *Line) OnlyLooks() bool {
+	return len(l.Terms) > 0 && getopt.Listed(looking, l.Terms[0].Text) ||
+		slices.ContainsFunc(l.Flags, func(flag string) bool {
+			return flag == "-V" || getopt.Listed(looking+" version", strings.TrimLeft(flag, "-"))
+		})
+}
