@@ -89,7 +89,6 @@ type Finding struct {
 	Script  string    `json:"script,omitempty"`  // the file that holds the code, if it is not the command
 	Line    int       `json:"line,omitempty"`    // in that file
 	Span    word.Span `json:"span,omitzero"`
-	Source  string    `json:"source,omitempty"` // FILE:LINE of what decided, unless that is built in
 	Traits  Traits    `json:"traits,omitempty"`
 	Consent Consent   `json:"consent"`
 	Source  string    `json:"source,omitempty"` // FILE:LINE of the rule or the setting, unless it is built in

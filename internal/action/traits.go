@@ -48,6 +48,8 @@ const (
 	ShowsSecret
 	// OpensNetwork lets a confined program reach a host. That takes a person's yes, now or earlier, even with the prompts off.
 	OpensNetwork
+	// Careful marks the form of a harm that checks first, as a push with a lease does. It still asks where its rule is denied.
+	Careful
 )
 
 var traitNames = [...]string{
@@ -55,6 +57,7 @@ var traitNames = [...]string{
 	"only-interrupts", "ends-gateway", "outlives-container", "even-if-trusted", "opens-protected", "opens-outside", "leaves-sandbox",
 	"shows-secret",
 	"opens-network",
+	"careful",
 }
 
 // Has reports whether any of some traits is among t.

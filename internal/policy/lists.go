@@ -111,7 +111,7 @@ func (c *Case) listed(patterns []string, byRule bool) iter.Seq2[int, listing] {
 
 func (c *Case) match(pattern string, candidates []candidate, byRule bool) (listing, bool) {
 	const longest = 1024
-	if i := slices.IndexFunc(c.Findings, func(f action.Finding) bool { return f.Rule == pattern }); i >= 0 && byRule {
+	if i := slices.IndexFunc(c.Findings, func(f action.Finding) bool { return f.Rule == pattern && !f.Traits.Has(action.Careful) }); i >= 0 && byRule {
 		f := &c.Findings[i]
 		return listing{detail: f.Detail + " comes under the rule " + f.Rule, target: f.Detail, span: f.Span}, true
 	}

@@ -24,8 +24,12 @@ var gitHistoryRules = []Rule{
 		Miss:     []string{"git push", "git push -u origin main", "git push --dry-run -f", "git push --follow-tags", "git push -o f"},
 		programs: "git",
 		onCall: onGit("push", pushValues, func(g *gitCall) *match {
-			forced := g.Has("-f --force --force-with-lease --mirror") || anyWord(g.Operands, func(ref string) bool { return strings.HasPrefix(ref, "+") })
-			return g.loses(forced && !g.isDryRun(), g.pushed())
+			forced := g.Has("-f --force --mirror") || anyWord(g.Operands, func(ref string) bool { return strings.HasPrefix(ref, "+") })
+			m := g.loses((forced || g.Has("--force-with-lease")) && !g.isDryRun(), g.pushed())
+			if m != nil {
+				m.careful = !forced
+			}
+			return m
 		}),
 	},
 	{

@@ -1,9 +1,6 @@
 package rules
 
 import (
-	"cmp"
-	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/action"
@@ -74,48 +71,4 @@ func (c *call) namesDisk(arg string) bool {
 		arg = value
 	}
 	return strings.HasPrefix(arg, "/dev/") && c.Paths.Classify(arg) == paths.Disk
-}
-
-// JudgeTool guesses at a tool that herma does not know, by its name, by an argument that names the operation, and by what its server says of it.
-// What the call's own actions cover is left to their rules.
-func (s *Set) JudgeTool(call *action.Call, abs func(dir, path string) string) []action.Finding {
-	has := func(test func(a *action.Action) bool) bool {
-		return slices.ContainsFunc(call.Actions, func(a action.Action) bool { return test(&a) })
-	}
-	if !call.Opaque || has(func(a *action.Action) bool { return a.Kind == action.Shell || a.Kind == action.Code }) ||
-		has(func(a *action.Action) bool {
-			return (a.Kind == action.Delete || a.Kind == action.Write) && exists(abs(cmp.Or(a.Dir, call.Dir), a.Text))
-		}) {
-		return nil
-	}
-	var given struct {
-		Action, Operation, Method, Op json.RawMessage
-		DryRun                        json.RawMessage `json:"dry_run"`
-		CamelDryRun                   json.RawMessage `json:"dryRun"`
-	}
-	_ = json.Unmarshal(call.Arguments, &given) // what is no object names no operation
-	if string(given.DryRun) == "true" || string(given.CamelDryRun) == "true" {
-		return nil
-	}
-	name := call.Tool[strings.LastIndex(call.Tool, "__")+1:] // without the server's
-	said := ""
-	for _, operation := range []json.RawMessage{given.Action, given.Operation, given.Method, given.Op} {
-		if text := strings.Trim(string(operation), `"`); len(text) < 64 && !strings.Contains(text, " ") && wording.NameDestroys(text) && wording.NameDestroys(lastPart(name)+" "+text) {
-			said = " " + text
-		}
-	}
-	hinted := call.Destructive && !has(func(a *action.Action) bool { return a.Kind == action.Write || a.Kind == action.Delete })
-	if said == "" && !hinted && !wording.NameDestroys(name) {
-		return nil
-	}
-	f := s.Named(guessDelete).Finding("the tool " + call.Tool + said)
-	if f.Targets = []string{strings.TrimSpace(call.Server + " " + call.Tool + said)}; hinted {
-		f.Detail += ", which its server marks as destructive"
-	}
-	return []action.Finding{f}
-}
-
-func lastPart(name string) string {
-	parts := append([]string{""}, word.Parts(name)...)
-	return parts[len(parts)-1]
 }

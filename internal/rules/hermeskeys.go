@@ -132,18 +132,36 @@ func (u *usage) isBy(programs string) bool {
 }
 
 func (u *usage) fits(m *meaning) bool {
-	return (m.words == "" || u.call.says(m.words)) && (m.test == nil || m.test(u))
+	return (m.words == "" || u.once(m.words, func() bool { return u.call.says(m.words) })) && (m.test == nil || m.test(u))
 }
 
 // startsAtRoot follows Hermes, which goes by rm's first operand, and reads the home as ~.
 func (u *usage) startsAtRoot() bool {
-	args := u.call.parse("")
-	return strings.HasPrefix(args.Operand(0), "/") && !word.Within(args.Operand(0), u.call.Paths.Home)
+	return u.once("at the root", func() bool {
+		args := u.call.parse("")
+		return strings.HasPrefix(args.Operand(0), "/") && !word.Within(args.Operand(0), u.call.Paths.Home)
+	})
 }
 
 func (u *usage) recursesFirst() bool {
-	args := getopt.Spec{Ordered: true}.Parse(u.call.Args())
-	return args.Has("-r -R --recursive")
+	return u.once("recursive", func() bool {
+		args := getopt.Spec{Ordered: true}.Parse(u.call.Args())
+		return args.Has("-r -R --recursive")
+	})
+}
+
+type question struct {
+	*shell.Call
+	about string
+}
+
+// once remembers an answer about the call, which can have as many effects as it has words.
+func (u *usage) once(about string, answer func() bool) bool {
+	key := question{u.call.Call, about}
+	if _, known := u.call.answers[key]; !known {
+		u.call.answers[key] = answer()
+	}
+	return u.call.answers[key]
 }
 
 func (u *usage) inEtc() bool {

@@ -77,8 +77,9 @@ type judge struct {
 	minded    map[*shell.Effect]bool // those that a finding's losses stand for
 	tools     []call                 // those whose words may say what they do
 	harmful   map[*shell.Call]bool   // those in which a rule has found a loss
-	aimed     []string               // the variables that the command points at production; nil until needed
-	databases map[string]string      // what [call.productionDatabase] has found
+	answers   map[question]bool
+	aimed     []string          // the variables that the command points at production; nil until needed
+	databases map[string]string // what [call.productionDatabase] has found
 
 	client      *shell.Call // the latest one whose command line was needed
 	clientText  string
@@ -91,14 +92,14 @@ type judge struct {
 
 // findingKey says which matches make one finding.
 type findingKey struct {
-	rule, source string
-	verdict      action.Verdict
-	span         word.Span
-	script       *shell.Script
-	line         int
-	host         string
-	program      string
-	masked       bool
+	rule    string
+	verdict action.Verdict
+	span    word.Span
+	script  *shell.Script
+	line    int
+	host    string
+	program string
+	masked  bool
 }
 
 type targetKey struct {
@@ -199,14 +200,14 @@ func (j *judge) add(r *Rule, site *shell.Site, by usage, m *match) {
 	}
 	if j.places == nil {
 		j.places, j.seen, j.minded = map[findingKey]int{}, map[targetKey]bool{}, map[*shell.Effect]bool{}
-		j.harmful = map[*shell.Call]bool{}
+		j.harmful, j.answers = map[*shell.Call]bool{}, map[question]bool{}
 	}
 	program := by.program
 	if by.report = j.report; by.call != nil {
 		program = by.call.Name
 		j.harmful[by.call.Call] = j.harmful[by.call.Call] || r.Floor || r.Destroys && !r.Traits.Has(action.LosesNothing|action.OpensProtected)
 	}
-	key := findingKey{r.ID, r.Source, verdict, site.Span, site.Script, site.Line, site.Host, program, m.masked}
+	key := findingKey{r.ID, verdict, site.Span, site.Script, site.Line, site.Host, program, m.masked}
 	i, merging := j.places[key]
 	if !merging {
 		i = len(j.findings)
@@ -225,6 +226,9 @@ func newFinding(r *Rule, site *shell.Site, program string, m *match, verdict act
 	if m.classes != nil {
 		f.Classes = m.classes
 	}
+	if m.careful {
+		f.Traits |= action.Careful
+	}
 	if r.Floor {
 		f.Consent, f.Traits = action.Once, f.Traits|action.NeverGranted
 	}
@@ -242,6 +246,9 @@ func (j *judge) merge(i int, site *shell.Site, m *match, merging bool) {
 	f := &j.findings[i]
 	if m.maybe {
 		f.Consent = min(f.Consent, action.Once)
+	}
+	if !m.careful {
+		f.Traits &^= action.Careful
 	}
 	f.Narrowed = m.narrowed && (f.Narrowed || !merging)
 	for _, target := range m.targets {

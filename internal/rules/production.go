@@ -75,7 +75,7 @@ var productionRules = []Rule{
 		onGuess: func(c *call, line *wording.Line) *match {
 			deploys := line.Deploys() || c.says("rollout restart|undo") || c.says("set image") || c.says("app sync") || c.is("helm") && c.says("install") ||
 				c.is("pulumi") && c.says("up|update") || c.is("ansible-playbook") && !c.says("-C|--check|--syntax-check|--list-*")
-			if !deploys || c.Modelled && !c.listed || c.is("git") || c.routine && !c.is("kubectl") || c.is("pnpm") && c.says("deploy *") {
+			if !deploys || c.Modelled && !c.listed || c.is("git") || c.is("pnpm") && c.says("deploy") {
 				return nil
 			}
 			return c.aimedAt(c.productionWord(true), c.productionVariable())

@@ -93,6 +93,7 @@ type match struct {
 	loss     *action.Loss
 	classes  []string // if only some of the rule's apply
 	maybe    bool     // it depends on something unknown
+	careful  bool     // see [action.Careful]
 	narrowed bool
 	masked   bool
 }

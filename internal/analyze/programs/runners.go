@@ -129,7 +129,7 @@ func (p *invocation) nodePackages() {
 		p.Run(Code{Task: "install", Name: dir})
 		p.Run(Code{Task: "prepare", Name: dir})
 		p.unknown()
-	case p.Name == "npm" || getopt.Listed("add install i remove rm uninstall update up upgrade link unlink list ls why info init "+
+	case p.Name == "npm" || p.Name == "pnpm" && name == "deploy" || getopt.Listed("add install i remove rm uninstall update up upgrade link unlink list ls why info init "+
 		"create publish unpublish pack audit outdated config set cache store env patch import prune dedupe global version npm", name):
 		p.unknown()
 	default:

@@ -149,6 +149,8 @@ func (a *app) checkConfig(home config.Home, _ *cobra.Command, _ []string) error 
 		report.Ignored = append(report.Ignored, cfg.Ignored()...)
 		if _, err = gate.New(cfg, gate.Session{Dir: home.User}).URLs(); err != nil {
 			err = fmt.Errorf("every URL is refused: %w", err)
+		} else if _, err = a.allRules(); err != nil {
+			err = fmt.Errorf("every command is refused: %w", err)
 		}
 	}
 	if report.OK = err == nil; !report.OK {

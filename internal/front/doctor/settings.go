@@ -38,6 +38,9 @@ func (d *Doctor) checkSettings() {
 	if _, err := d.Gate.URLs(); err != nil {
 		d.add("config", Problem, "every URL is refused: "+err.Error(), "mend security.website_blocklist or security.allowed_private_hosts")
 	}
+	if _, err := d.Gate.AllRules(); err != nil {
+		d.add("config", Problem, "every command is refused: "+err.Error(), "mend the pack, then run herma rules test")
+	}
 	d.otherwise("config", "the settings in "+cfg.Home.Dir+" load")
 
 	if cfg.Yolo {

@@ -78,7 +78,7 @@ func (a *analysis) code(report *shell.Report) {
 		Known: a.knownSecrets(), Packs: packs,
 	})
 	if err != nil {
-		a.Findings = slices.Insert(a.Findings, 0, a.Finding("pack.broken", err.Error()))
+		a.Findings = slices.Insert(a.Findings, 0, a.brokenPack(err))
 	}
 	a.Findings = append(a.Findings, advisory.Findings(report, a.Config.Home.Dir, a.rules.Named("supply.compromised-package"))...)
 	a.judgeShellPlaceholders(report)

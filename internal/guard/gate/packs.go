@@ -1,32 +1,48 @@
 package gate
 
 import (
+	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/rules"
 	"github.com/herma-guard/herma/internal/rules/pack"
 )
 
-// packs opens the rules that administrators, the user and the project have added. It looks each time, so a change holds at once.
+// packs opens the rules that administrators, the user and the project have added, the strongest
+// first. It looks each time, so a change holds at once.
 func (g *Gate) packs() (all []*pack.Library, err error) {
 	home := g.Config.Home.Dir
-	if home == "" {
-		return nil, nil
-	}
-	for origin, folders := range [...][]string{pack.Managed: g.Config.ManagedDirs, pack.User: {home}} {
-		for _, folder := range folders {
-			library, err := g.rules.Open(filepath.Join(folder, "rules"), pack.Origin(origin), filepath.Join(home, "run", "rules"))
-			if err != nil {
-				return nil, err
-			} else if library != nil {
-				all = append(all, library)
-			}
+	open := func(folder string, origin pack.Origin) {
+		if err != nil || home == "" {
+			return
+		}
+		var library *pack.Library
+		if library, err = g.rules.Open(filepath.Join(folder, "rules"), origin, filepath.Join(home, "run", "rules")); library != nil {
+			all = append(all, library)
 		}
 	}
-	return all, nil
+	for _, folder := range g.Config.ManagedDirs {
+		open(folder, pack.Managed)
+	}
+	open(home, pack.User)
+	for _, project := range g.Config.Projects {
+		open(project.Dir, pack.Project)
+	}
+	return all, err
+}
+
+// brokenPack refuses a command, since the pack may have had a rule for it.
+func (g *Gate) brokenPack(err error) action.Finding {
+	f := g.Finding("pack.broken", err.Error())
+	if fault, ok := errors.AsType[*config.Error](err); ok {
+		f.Source = fmt.Sprintf("%s:%d", fault.File, max(1, fault.Line))
+	}
+	return f
 }
 
 // AllRules lists the built-in rules and those that people have added.

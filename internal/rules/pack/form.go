@@ -73,6 +73,9 @@ func (p *parser) phrase(field config.Value, text string) string {
 	for i, w := range words {
 		choices := strings.Split(w, "|")
 		for j, choice := range choices {
+			if strings.Trim(choice, "-") == "" || (choice[0] == '-') != (w[0] == '-') {
+				p.fail(field, "%.60q is no word, or no choice of words or of flags; write a choice as a|b", w)
+			}
 			if name, _, _ := strings.Cut(choice, "="); !getopt.IsShort(strings.TrimSuffix(name, "*")) {
 				choices[j] = word.Lower(choice)
 			} else {

@@ -159,6 +159,8 @@ func (l *Library) names() (names []string, err error) {
 		}
 		info, err := fs.Stat(l.files, name)
 		switch {
+		case l.refuses(entry.Type()):
+			return nil, l.fault(name, errLink)
 		case err != nil:
 			return nil, l.fault(name, err)
 		case !info.Mode().IsRegular() || display.Visible(name) != name || strings.ContainsAny(name, "\t\n"):

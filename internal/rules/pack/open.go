@@ -19,6 +19,7 @@ import (
 
 var (
 	errNotPlain = errors.New("it is not a regular file with a plain name")
+	errLink     = errors.New("it is a link; a project's rules have to be in the project itself")
 	errTooLarge = errors.New("it is larger than 1 MiB")
 	errTooMany  = errors.New("it holds over 256 packs")
 )
@@ -29,10 +30,14 @@ const indexFormat = "1"
 // Open returns the packs in a folder, or nil if there is no such folder. It keeps their index
 // in cache, which needs the protection that the packs have. No rule may have an id that is taken.
 func Open(dir string, origin Origin, cache string, taken func(id string) bool) (*Library, error) {
-	if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+	info, err := os.Lstat(dir)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
 	}
 	l := New(os.DirFS(dir), dir, origin, "")
+	if err == nil && l.refuses(info.Mode()) {
+		return nil, l.fault("", errLink)
+	}
 	source, err := l.fingerprint()
 	if err != nil {
 		return nil, err
@@ -73,6 +78,11 @@ func (l *Library) fingerprint() (uint64, error) {
 		fmt.Fprint(hash, "\x00", name, "\x00", size)
 	}
 	return hash.Sum64(), nil
+}
+
+// refuses keeps a repository from pointing its rules at a secret, or at a file that an agent may write.
+func (l *Library) refuses(mode fs.FileMode) bool {
+	return l.Origin == Project && mode&fs.ModeSymlink != 0
 }
 
 // readString returns what it can of a file, in one allocation.

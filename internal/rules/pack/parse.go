@@ -2,10 +2,8 @@ package pack
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/config"
@@ -14,7 +12,11 @@ import (
 
 const longestText = 1000
 
-var validID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._/-]{0,99}$`) })
+func isID(text string) bool {
+	return text != "" && len(text) <= 64 && !strings.ContainsFunc(strings.ToLower(text), func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < '0' || r > '9') && !strings.ContainsRune("._-", r)
+	})
+}
 
 // Parse reads a pack. Its error names the file and the line.
 func Parse(file string, data []byte, origin Origin) (*Pack, error) {
@@ -55,8 +57,8 @@ func (p *parser) fail(at config.Value, format string, args ...any) {
 func (p *parser) rule(item config.Value) Rule {
 	r := p.fields(item)
 	switch {
-	case !validID().MatchString(r.ID):
-		p.fail(item, "a rule needs an id of letters, digits, dots and dashes, such as shipit.promote")
+	case !isID(r.ID):
+		p.fail(item, "a rule needs an id of at most 64 letters, digits, dots and dashes, such as shipit.promote")
 	case len(r.Forms) == 0:
 		p.fail(item, "the rule %s names no program", r.ID)
 	case r.Title == "" && !r.Extends:

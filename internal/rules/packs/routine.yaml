@@ -14,11 +14,12 @@ routine:
   - program: [
       pip, pipx, pipenv, poetry, pdm, hatch, rye, uv, pixi, conda, mamba, micromamba, pyenv, virtualenv, nvm, fnm, n, volta, corepack, nodenv, bower, jspm, deno,
       gem, bundle, bundler, rbenv, rvm, chruby, rustup, sdk, jenv, goenv, gvm, asdf, mise, rtx, tfenv, tenv, ghcup, cabal, stack, opam, luarocks, cpan, cpanm,
-      nimble, dub, shards, rebar3, pod, carthage, swift, flutter, dart, fvm, conan, vcpkg, spack, module, tlmgr, raco, elm, zig, nix, nix-env, nix-store, guix,
+      nimble, dub, shards, rebar3, pod, carthage, flutter, dart, fvm, conan, vcpkg, spack, module, tlmgr, raco, elm, zig, nix, nix-env, nix-store, guix,
       apk, opkg, pkg, pkgin, xbps-remove, emerge, eopkg, nala, yay, paru, pamac, scoop, mas, add-apt-repository, apt-key, apt-mark, ansible-galaxy, krew, ollama,
       apt, apt-get, aptitude, dpkg, rpm, pacman, dnf, yum, zypper, snap, brew, port, flatpak, winget, choco]
   - program: [npm, pnpm, yarn, bun, composer, cargo, go, dotnet, nuget]
     command: [remove|rm|r|un|prune|clean|cache|config|store|pkg|global|mod|work|sln|tool|workload|patch-remove|workspace|plugin|pm|locals|sources]
+  - {program: swift, command: package|build|test|sdk}
   - {program: dotnet, command: [ef migrations, user-secrets, new]}
   - {program: [mvn, mvnw], command: ... dependency:*}
   - {program: [terraform, tofu, terragrunt], command: plan|validate|output|graph}

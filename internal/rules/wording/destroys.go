@@ -188,7 +188,8 @@ func (l *Line) firstWords() string {
 
 // NameDestroys reports whether the name of a program or an MCP tool, such as lxc-destroy or delete_repository, says so by itself.
 func NameDestroys(name string) bool {
-	parts := word.Parts(name)
+	// Its first words may be a product's, as in docs_delete_page.
+	parts := slices.DeleteFunc(word.Parts(name), func(part string) bool { return getopt.Listed("doc docs spec commit switch scaffold", part) })
 	o, found := orderIn(parts)
-	return found && o.destroys() && !hasAny(parts, "test tests")
+	return found && o.destroys() && !hasAny(parts, "test tests drag")
 }

@@ -27,14 +27,14 @@ const precious = "db database data datastore dataset table schema collection ind
 // What is local and cheap to get again.
 const cheap = "cache cached package pkg plugin extension dependency dep module toolchain shim link symlink alias shortcut config cfg conf setting " +
 	"preference pref option context theme font completion hook lock lockfile tmp temp venv virtualenv bookmark history css unused orphan duplicate " +
-	"breakpoint watch pid cookie variable var selection highlight pssession psdrive"
+	"breakpoint watch pid cookie variable var selection highlight pssession psdrive cron browser down dropdown"
 
 // In the plural these are a service's resources, for which "delete" is for good.
 const hostedWhenPlural = "package module config hook variable var"
 
 // These are cheap to remove, though not to delete.
 const cheapToRemove = "remote repo repository source mirror channel tap registry index target component version runtime sdk tool library lib " +
-	"model image env environment profile tag label path dir folder file filter rule route peer job task entry item todo reaction assignee reviewer import style"
+	"model image env environment profile tag label path dir folder file filter rule route peer job task entry item todo reaction assignee reviewer import style worktree cronjob"
 
 // After one of these, a word is a name or a subject, not a command.
 const takingNames = "help man explain doc docs search find grep lookup locate define translate spell why which where whatis " +
