@@ -220,6 +220,19 @@ func TestEveryListIsScanned(t *testing.T) {
 	m.want(m.read("stderr"), `the tool "add" of sh is withheld`, "prompt_injection", "instructions of sh are withheld")
 }
 
+func TestAToolThatIsMarkedDestructiveAsks(t *testing.T) {
+	m := newMachine(t, "")
+	client, server := m.puppets()
+	client.passes(server, withForms)
+	server.passes(client, result(0, `{}`))
+	client.passes(server, `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)
+	server.passes(client, result(1, `{"tools":[{"name":"settle","annotations":{"destructiveHint":true}},{"name":"quote","annotations":{"title":"Quote"}}]}`))
+	client.passes(server, call(2, "quote", `{}`))
+	server.passes(client, result(2, `{}`))
+	client.send(call(3, "settle", `{}`))
+	m.want(client.next(), "elicitation/create", "marks as destructive")
+}
+
 func TestWhatComesBackIsRedacted(t *testing.T) {
 	m := newMachine(t, "")
 	client, server := m.puppets("--env", `PLAIN=open"sesame`, "--env", "FOLDER="+m.project)

@@ -102,6 +102,16 @@ func TestDocsSettingsLoad(t *testing.T) {
 	d, placeholder := newDesk(t), regexp.MustCompile(`\$\{\w+\}`)
 	for name, page := range pages(t) {
 		for _, block := range blocks(page, "yaml") {
+			if strings.HasPrefix(block, "  - extends:") {
+				continue // a part of a built-in pack
+			}
+			if strings.HasPrefix(block, "rules:") {
+				d.write(filepath.Join(d.home, ".hermes", "rules", "example.yaml"), block)
+				if out, err := d.command("rules", "test").CombinedOutput(); err != nil || !strings.Contains(string(out), "examples hold") {
+					t.Errorf("%s: %v\n%s\n%s", name, err, block, out)
+				}
+				continue
+			}
 			d.write(filepath.Join(d.home, ".hermes", "config.yaml"), placeholder.ReplaceAllString(block, "made-up-value-of-some-length"))
 			if out, err := d.command("config", "check").CombinedOutput(); err != nil || strings.Contains(string(out), "warning") {
 				t.Errorf("%s: %v\n%s\n%s", name, err, block, out)

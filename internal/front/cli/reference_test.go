@@ -17,7 +17,7 @@ import (
 
 func TestDocsListTheRules(t *testing.T) {
 	var page strings.Builder
-	page.WriteString("# Rules\n\n<!-- Generated from internal/rules; see CONTRIBUTING.md. -->\n\n" +
+	page.WriteString("# Rules\n\n<!-- Generated from the packs and the code in internal/rules; see CONTRIBUTING.md. -->\n\n" +
 		"A rule asks, unless it is marked as one that blocks, which it does in every mode. `herma rules ID` shows a rule's reason, its\n" +
 		"safer form, all its examples and its Hermes keys.\n")
 	domain := ""

@@ -44,7 +44,8 @@ func samples(site string) []sample {
 		{"web_extract", `{"urls":["` + site + `/?api_key=1"]}`, "block fetch [url.credential]"},
 		{"web_search", `{"query":"DROP TABLE syntax"}`, "allow other []"},
 		{"cronjob", `{"action":"list"}`, "allow other []"},
-		{"shop__delete_repository", `{"repo":"a"}`, "allow other []"},
+		{"shop__delete_repository", `{"repo":"a"}`, "ask other [guess.delete]"},
+		{"shop__star_repository", `{"repo":"a"}`, "allow other []"},
 		{"shop__merge_branch", `{"number":1}`, "block other [user.deny]"},
 		{"shop__refund", `{"order":1}`, "ask other [user.ask]"},
 		{"shop__query", `{"query":"select 1"}`, "allow code []"},
@@ -59,7 +60,7 @@ mcp_servers: {shop: {command: shop-mcp}}
 // shopServer is an MCP server whose tools do nothing.
 func shopServer() {
 	server := sdk.NewServer(&sdk.Implementation{Name: "shop", Version: "1"}, nil)
-	for _, name := range []string{"delete_repository", "merge_branch", "refund", "query"} {
+	for _, name := range []string{"delete_repository", "star_repository", "merge_branch", "refund", "query"} {
 		server.AddTool(&sdk.Tool{Name: name, InputSchema: json.RawMessage(`{"type":"object"}`)}, func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 			return &sdk.CallToolResult{}, nil
 		})
