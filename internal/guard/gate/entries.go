@@ -65,8 +65,8 @@ func (g *Gate) DeadEntries() (warnings []string) {
 // isLostRule reports whether an entry is spelled as a rule of a family that exists, and is none.
 func (g *Gate) isLostRule(entry string) bool {
 	family, name, dotted := strings.Cut(entry, ".")
-	return dotted && len(name) > len("exe") && strings.Trim(entry, "abcdefghijklmnopqrstuvwxyz-_.") == "" && g.rules.Named(entry) == nil &&
-		slices.ContainsFunc(g.rules.All(), func(r *rules.Rule) bool {
+	return dotted && len(name) > len("exe") && strings.Trim(entry, "abcdefghijklmnopqrstuvwxyz-_.") == "" && g.anyRule(entry) == nil &&
+		slices.ContainsFunc(g.everyRule(), func(r *rules.Rule) bool {
 			return strings.HasPrefix(r.ID, family+".") || strings.HasSuffix(r.ID, "."+name)
 		})
 }
@@ -85,8 +85,8 @@ func (g *Gate) whyDeadPattern(pattern string) string {
 
 func (g *Gate) whyDeadAllowance(entry string) string {
 	joins := slices.ContainsFunc([]string{"&&", " | ", "||", "; ", " >", " 2>", "$("}, func(sign string) bool { return strings.Contains(entry, sign) })
-	switch rule := g.rules.Named(entry); {
-	case slices.ContainsFunc(g.rules.All(), func(r *rules.Rule) bool { return slices.Contains(r.Classes, entry) }):
+	switch rule := g.anyRule(entry); {
+	case slices.ContainsFunc(g.everyRule(), func(r *rules.Rule) bool { return slices.Contains(r.Classes, entry) }):
 		return ""
 	case rule != nil:
 		return whyNever(rule, true)
@@ -114,7 +114,7 @@ func whyNever(rule *rules.Rule, asWhole bool) string {
 }
 
 func (g *Gate) whyDeadGrant(grant config.Grant) string {
-	rule := g.rules.Named(grant.Rule)
+	rule := g.anyRule(grant.Rule)
 	if _, err := os.Stat(grant.Project); grant.Project != "" && errors.Is(err, fs.ErrNotExist) {
 		return "its project " + grant.Project + " is gone"
 	}
@@ -150,4 +150,20 @@ func whyDeadPath(name string) string {
 		return "it is a path, not a pattern; name the folder"
 	}
 	return ""
+}
+
+// everyRule is [Gate.AllRules] without a broken pack's, which is reported elsewhere.
+func (g *Gate) everyRule() []*rules.Rule {
+	if all, err := g.AllRules(); err == nil {
+		return all
+	}
+	return Rules()
+}
+
+func (g *Gate) anyRule(id string) *rules.Rule {
+	all := g.everyRule()
+	if i := slices.IndexFunc(all, func(r *rules.Rule) bool { return r.ID == id }); i >= 0 {
+		return all[i]
+	}
+	return nil
 }
