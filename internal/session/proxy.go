@@ -42,7 +42,7 @@ func (s *Session) Proxy(allowed []string, bindings map[string][]string, writable
 	if n.hosts, err = urls.ParseEndpoints(allowed); err != nil {
 		return nil, err
 	}
-	options := proxy.Options{Options: s.WebOptions(), Allowed: n.allowed, Admit: n.admit, RootFiles: n.registries.RootFiles}
+	options := proxy.Options{Options: s.WebOptions(), Allowed: n.allowed, Admit: n.admit, RootFiles: n.registries.RootFiles, GitProxyKeys: n.registries.GitProxyKeys}
 	if options.Bindings, err = bind(current, bindings); err != nil {
 		return nil, err
 	}

@@ -11,6 +11,9 @@ import (
 	"github.com/herma-guard/herma/internal/secrets"
 )
 
+// gitSettings holds what git -c sets.
+const gitSettings = "GIT_CONFIG_PARAMETERS"
+
 // Inside says how a confined program sees the proxy.
 type Inside struct {
 	Address string   // HOST:PORT of the listener that [Proxy.Serve] has
@@ -32,7 +35,22 @@ func (p *Proxy) Environ(environ []string, inside Inside) ([]string, error) {
 		}
 		set[name], set[strings.ToLower(name)] = value, value
 	}
-	set["npm_config_proxy"], set["npm_config_https_proxy"] = set["HTTP_PROXY"], set["HTTP_PROXY"] // over a proxy in .npmrc, which is out of reach
+	// These outrank a proxy in the tool's own settings, which is out of reach.
+	for _, name := range []string{"npm_config_proxy", "npm_config_https_proxy", "PIP_PROXY", "YARN_HTTPS_PROXY", "CARGO_HTTP_PROXY"} {
+		set[name] = set["HTTP_PROXY"]
+	}
+	forGit := ""
+	for _, pair := range environ {
+		if value, ok := strings.CutPrefix(pair, gitSettings+"="); ok {
+			forGit = value + " "
+		}
+	}
+	for _, key := range append([]string{"http.proxy"}, p.options.GitProxyKeys...) {
+		forGit += "'" + strings.ReplaceAll(key, "'", `'\''`) + "'='" + set["HTTP_PROXY"] + "' "
+	}
+	if forGit, isSafe := p.keys.shown(gitSettings, strings.TrimSpace(forGit)); isSafe {
+		set[gitSettings] = forGit
+	}
 	if p.HasKeys() {
 		bundle := filepath.Join(inside.Dir, "roots.pem")
 		if err := os.WriteFile(bundle, p.authority.bundle(), 0o644); err != nil {

@@ -141,7 +141,7 @@ func (p *Proxy) pass(w http.ResponseWriter, r *http.Request, way *route, transpo
 		return
 	}
 	r, named := aim(r, way)
-	masks, err := p.keys.unlock(r, way.to, named)
+	masks, watched, err := p.keys.unlock(r, way.to, named)
 	if err != nil {
 		fail(w, err)
 		return
@@ -155,14 +155,19 @@ func (p *Proxy) pass(w http.ResponseWriter, r *http.Request, way *route, transpo
 	}
 	_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/2 always is
 	w.Header()["Content-Type"] = nil                     // net/http would guess one
+	var long bulk
+	modify := long.take
 	if masks != nil {
 		askReadable(r.Header)
-		reverse.ModifyResponse = masks.response
-		reverse.ServeHTTP(maskedHeaders{w, masks}, r)
-		return
+		w, modify = maskedHeaders{w, masks}, masks.response
 	}
-	var long bulk
-	reverse.ModifyResponse = long.take
+	reverse.ModifyResponse = func(reply *http.Response) error {
+		err := modify(reply)
+		if watched {
+			p.keys.watch(reply)
+		}
+		return err
+	}
 	reverse.ServeHTTP(w, long.watch(r))
 	long.send(w)
 }

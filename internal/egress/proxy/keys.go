@@ -58,12 +58,12 @@ func (k *key) unreplaced(why string) error {
 }
 
 // unlock puts real values into the headers of a request that goes to an endpoint, and whose Host header gives named.
-// It returns what to mask in the reply, which is nil for a host that no key is bound to.
-func (keys keyring) unlock(r *http.Request, to, named urls.Endpoint) (masks, error) {
-	var hide masks
+// It returns what to mask in the reply, which is nil for a host that no key is bound to, and whether what the
+// request sends is to be searched for placeholders.
+func (keys keyring) unlock(r *http.Request, to, named urls.Endpoint) (hide masks, watched bool, err error) {
 	if keys.bound(to) {
 		if named != to && (named.Port != to.Port || !urls.IsLoopback(to.Host) || !urls.IsLoopback(named.Host)) {
-			return nil, refuse("The request names the host %.300q, but its connection goes to %s.", r.Host, to)
+			return nil, false, refuse("The request names the host %.300q, but its connection goes to %s.", r.Host, to)
 		}
 		hide = masks{}
 		for _, k := range keys {
@@ -74,29 +74,45 @@ func (keys keyring) unlock(r *http.Request, to, named urls.Endpoint) (masks, err
 	isSigned := r.Header.Get("Authorization") != ""
 	for _, k := range keys {
 		if k.standsIn([]byte(r.RequestURI)) {
-			return nil, k.unreplaced("it is in the URL, and only headers are filled in")
+			return nil, false, k.unreplaced("it is in the URL, and only headers are filled in")
 		}
 		switch found := k.fill(r.Header); {
 		case !found:
 		case !k.Hosts.Has(to):
-			return nil, k.unreplaced("it is not bound to " + to.String())
+			return nil, false, k.unreplaced("it is not bound to " + to.String())
 		case r.URL.Scheme != "https" && !urls.IsLoopback(to.Host):
-			return nil, k.unreplaced("the request is plain HTTP; use https")
+			return nil, false, k.unreplaced("the request is plain HTTP; use https")
 		default:
-			isSigned = true
+			isSigned, hide = true, append(hide, k.masksIfShort(r.Header)...)
 		}
 	}
 	// A signed request only quotes a placeholder, as each one to a model does once a command has printed it.
-	if isSigned || len(keys) == 0 || r.ContentLength == 0 {
-		return hide, nil
+	if watched = !isSigned && len(keys) > 0; !watched || r.ContentLength == 0 {
+		return hide, watched, nil
 	}
 	r.Body = &watchedBody{ReadCloser: r.Body, keys: keys}
 	if r.ContentLength < 0 || r.ContentLength > wholeBody {
-		return hide, nil
+		return hide, true, nil
 	}
 	body, err := io.ReadAll(r.Body)
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	return hide, err
+	return hide, true, err
+}
+
+// masksIfShort covers a value that ordinary text may hold, for the reply to a request that has carried it.
+func (k *key) masksIfShort(header http.Header) masks {
+	if len(k.Value) >= shortestKey {
+		return nil
+	}
+	texts := []string{k.Value, url.QueryEscape(k.Value)}
+	if scheme, pair, _ := strings.Cut(header.Get("Authorization"), " "); strings.EqualFold(scheme, "Basic") && pair != "" {
+		texts = append(texts, pair)
+	}
+	var all masks
+	for _, text := range texts {
+		all = append(all, mask{[]byte(text), bytes.Repeat([]byte("x"), len(text)), true})
+	}
+	return all
 }
 
 // fill replaces the placeholder in headers, and reports whether it was there.
@@ -117,25 +133,4 @@ func (k *key) fill(header http.Header) (found bool) {
 
 func (k *key) standsIn(text []byte) bool {
 	return bytes.Contains(text, []byte(k.placeholder)) || bytes.Contains(text, []byte(url.QueryEscape(k.placeholder)))
-}
-
-// watchedBody fails where a placeholder ends.
-type watchedBody struct {
-	io.ReadCloser
-	keys keyring
-	seen []byte // the end of what has been read
-}
-
-func (b *watchedBody) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	b.seen = append(b.seen, p[:n]...)
-	keep := 0
-	for _, k := range b.keys {
-		if k.standsIn(b.seen) {
-			return 0, k.unreplaced("it is in the body, and only headers are filled in")
-		}
-		keep = max(keep, 3*len(k.placeholder))
-	}
-	b.seen = slices.Delete(b.seen, 0, max(0, len(b.seen)-keep))
-	return n, err
 }

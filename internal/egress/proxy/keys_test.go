@@ -217,6 +217,46 @@ func TestWebSocket(t *testing.T) {
 	want(t, fmt.Sprint(err), "bye "+placeholder)
 }
 
+func TestPlaceholderInAWebSocketMessageIsAnError(t *testing.T) {
+	heard := make(chan string, 4)
+	r, placeholder := shopRig(t, func(w http.ResponseWriter, r *http.Request) {
+		defer close(heard)
+		conn := must(websocket.Accept(w, r, nil))
+		conn.SetReadLimit(1 << 20)
+		for _, message, err := conn.Read(r.Context()); err == nil; _, message, err = conn.Read(r.Context()) {
+			heard <- string(message)
+		}
+	})
+	conn, _, err := websocket.Dial(t.Context(), "wss://shop.test", &websocket.DialOptions{HTTPClient: r.client("http")}) //nolint:bodyclose // the library does
+	long := strings.Repeat("long", 20000)
+	for _, message := range []string{"", "hello", long} {
+		if must(0, must(conn, err).Write(t.Context(), websocket.MessageText, []byte(message))); <-heard != message {
+			t.Fatalf("%.20q did not arrive", message)
+		}
+	}
+	fragments := must(conn.Writer(t.Context(), websocket.MessageText))
+	fmt.Fprint(fragments, `{"token":"`+placeholder[:9])
+	fmt.Fprint(fragments, placeholder[9:]+`"}`)
+	fragments.Close()
+	_, _, err = conn.Read(t.Context())
+	if want(t, fmt.Sprint(err), "PolicyViolation", "SHOP_TOKEN is a placeholder"); strings.Contains(<-heard, placeholder) {
+		t.Error("the server got the message")
+	}
+}
+
+func TestShortValueIsMaskedAsAWord(t *testing.T) {
+	r := newRig(t).bind("PIN", "test", "shop.test").start("shop.test")
+	r.serve("shop.test", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", r.Header.Get("Accept"))
+		fmt.Fprintf(w, "[%s] pytest test.", r.Header.Get("Authorization"))
+	})
+	pin := r.variable("PIN")
+	want(t, r.send("https://shop.test", nil, "Accept", "application/json", "Authorization", "Bearer "+pin), "[Bearer xxxx] pytest xxxx.")
+	want(t, r.send("https://shop.test", nil, "Accept", "text/plain", "Authorization", basic("a:"+pin)), "[Basic xxxxxxxx]")
+	want(t, r.send("https://shop.test", nil, "Accept", "application/zip", "Authorization", pin), "pytest test.")
+	want(t, r.send("https://shop.test", nil, "Accept", "text/plain"), "pytest test.")
+}
+
 func TestPlaceholderKeepsTheShape(t *testing.T) {
 	for value, shape := range map[string]string{
 		"sk-ant-api03-Ab3dEf6hIj9l_n2pQr5t-v8xYz1bCd4f":     `sk-ant-api03-\w{12}_\w{7}-\w{11}`,

@@ -17,14 +17,17 @@ import (
 )
 
 // mask is one spelling of a real value, and what stands for it. They are equally long, so a body keeps its length.
-type mask struct{ real, shown []byte }
+type mask struct {
+	real, shown []byte
+	isWord      bool // it counts only as a whole word, in text
+}
 
 type masks []mask
 
 // masksFor covers a value as it is, in a URL, in JSON, and anywhere in Base64.
 func masksFor(value, placeholder string) masks {
 	if len(value) < shortestKey {
-		return nil // ordinary text would be spoiled
+		return nil // see masksIfShort
 	}
 	spellings := []func(string) string{
 		func(s string) string { return s }, url.QueryEscape, url.PathEscape,
@@ -39,7 +42,7 @@ func masksFor(value, placeholder string) masks {
 	}
 	var all masks
 	for _, spell := range spellings {
-		m := mask{[]byte(spell(value)), []byte(spell(placeholder))}
+		m := mask{real: []byte(spell(value)), shown: []byte(spell(placeholder))}
 		if len(m.shown) != len(m.real) {
 			m.shown = bytes.Repeat([]byte("x"), len(m.real))
 		}
@@ -59,7 +62,9 @@ func (ms masks) apply(data []byte) (settled int) {
 				break
 			}
 			rest = rest[i:]
-			copy(rest, m.shown)
+			if at := len(data) - len(rest); !m.isWord || !inWord(data, at-1) && !inWord(data, at+len(m.real)) {
+				copy(rest, m.shown)
+			}
 		}
 	}
 	settled = len(data)
@@ -71,6 +76,16 @@ func (ms masks) apply(data []byte) (settled int) {
 		}
 	}
 	return settled
+}
+
+func inWord(data []byte, i int) bool {
+	return i >= 0 && i < len(data) && strings.IndexByte(digits+lower+upper, data[i]) >= 0
+}
+
+// isText reports whether a change of some bytes leaves a body of this type usable.
+func isText(contentType string) bool {
+	return contentType == "" || slices.ContainsFunc([]string{"text/", "json", "xml", "yaml", "javascript", "urlencoded"},
+		func(kind string) bool { return strings.Contains(strings.ToLower(contentType), kind) })
 }
 
 func (ms masks) text(text string) string {
@@ -106,6 +121,9 @@ func (ms masks) response(r *http.Response) error {
 	if conn, ok := r.Body.(io.ReadWriteCloser); ok && r.StatusCode == http.StatusSwitchingProtocols {
 		r.Status, r.Body = "", newMaskedFrames(conn, ms)
 		return nil
+	}
+	if !isText(r.Header.Get("Content-Type")) {
+		ms = slices.DeleteFunc(slices.Clone(ms), func(m mask) bool { return m.isWord })
 	}
 	body := &maskedBody{Closer: r.Body, from: r.Body, masks: ms, response: r}
 	hasBody := r.ContentLength != 0 && r.Request.Method != http.MethodHead && r.StatusCode != http.StatusNotModified

@@ -41,6 +41,8 @@ type Options struct {
 	Bindings []Binding
 	// RootFiles hold certificates that tools' own settings trust. The bundle for inside overrides those, so it takes them in.
 	RootFiles []string
+	// GitProxyKeys are git's settings that give some hosts a proxy of their own.
+	GitProxyKeys []string
 }
 
 // Proxy serves one run. It is safe for concurrent use.

@@ -43,9 +43,13 @@ func (f *maskedFrames) Read(p []byte) (int, error) {
 
 func (f *maskedFrames) next() error {
 	if f.left == 0 {
-		first, length, err := f.head()
+		head, err := readHead(f.from)
 		if err != nil {
 			return err
+		}
+		first, length := head.raw[0], head.length
+		if first&frameExtended != 0 || head.raw[1]&frameMasked != 0 {
+			return errors.New("a WebSocket frame cannot be searched for keys")
 		}
 		if first&frameControl != 0 {
 			payload := make([]byte, min(length, frameLength16-1))
@@ -70,23 +74,29 @@ func (f *maskedFrames) next() error {
 	return nil
 }
 
-func (f *maskedFrames) head() (first byte, length uint64, err error) {
-	var start [2]byte
-	if _, err := io.ReadFull(f.from, start[:]); err != nil {
-		return 0, 0, err
+// frameHead is all that comes before a frame's payload.
+type frameHead struct {
+	raw    []byte
+	length uint64
+	key    [4]byte // zero unless the payload is masked, as a client's is
+}
+
+func readHead(from *bufio.Reader) (h frameHead, err error) {
+	start, err := from.Peek(2)
+	if err != nil {
+		return h, err
 	}
-	var long [8]byte
-	switch {
-	case start[0]&frameExtended != 0 || start[1]&frameMasked != 0:
-		err = errors.New("a WebSocket frame cannot be searched for keys")
-	case start[1] == frameLength16:
-		_, err = io.ReadFull(f.from, long[6:])
-	case start[1] == frameLength64:
-		_, err = io.ReadFull(f.from, long[:])
-	default:
-		long[7] = start[1]
+	short := start[1] &^ frameMasked
+	end := 2 + map[byte]int{frameLength16: 2, frameLength64: 8}[short]
+	h.raw = make([]byte, end+int(start[1]/frameMasked)*len(h.key))
+	if _, err := io.ReadFull(from, h.raw); err != nil {
+		return h, err
 	}
-	return start[0], binary.BigEndian.Uint64(long[:]), err
+	long := [8]byte{7: short}
+	copy(long[8-(end-2):], h.raw[2:end])
+	copy(h.key[:], h.raw[end:])
+	h.length = binary.BigEndian.Uint64(long[:])
+	return h, nil
 }
 
 func (f *maskedFrames) write(first byte, payload []byte) {

@@ -36,6 +36,20 @@ func (m *Machine) askPip() urls.Endpoints {
 	return endpointsIn(m.ask("python3", "-I", "-B", "-c", script))
 }
 
+// askUV reads uv's help. Only pip knows where that index keeps its files.
+func (m *Machine) askUV() urls.Endpoints {
+	_, help, _ := strings.Cut(m.ask("uv", "pip", "install", "--help"), "--default-index <")
+	_, address, _ := strings.Cut(help, "<")
+	address, _, _ = strings.Cut(address, ">")
+	found := endpointsIn(address)
+	if len(found) > 0 {
+		if ofPip := m.askPip(); ofPip.Has(found[0]) {
+			return ofPip
+		}
+	}
+	return found
+}
+
 func (m *Machine) askGo() urls.Endpoints {
 	proxies, checksums, _ := strings.Cut(m.ask("go", "env", "GOPROXY", "GOSUMDB"), "\n")
 	if name, _, _ := strings.Cut(strings.TrimSpace(checksums), "+"); strings.Contains(name, ".") && !strings.Contains(checksums, "://") {

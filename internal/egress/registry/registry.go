@@ -21,6 +21,8 @@ type Registries struct {
 	Logins []Login
 	// RootFiles hold the certificates that the settings of these tools, and of git, trust.
 	RootFiles []string
+	// GitProxyKeys are git's settings that give a host or a remote a proxy of its own.
+	GitProxyKeys []string
 
 	machine  *Machine
 	defaults []func() urls.Endpoints
@@ -41,13 +43,11 @@ func Find(m Machine) *Registries {
 	if !r.yarn() {
 		r.later(m.askYarn)
 	}
-	if hasPip, hasUV := r.pip(), r.uv(); !hasPip || !hasUV {
-		r.later(func() urls.Endpoints {
-			if hasPip && m.program("uv") == "" {
-				return nil
-			}
-			return m.askPip() // uv has pip's default, and no way to print it
-		})
+	if !r.pip() {
+		r.later(m.askPip)
+	}
+	if !r.uv() {
+		r.later(m.askUV)
 	}
 	r.git()
 	r.golang()

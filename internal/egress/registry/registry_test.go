@@ -114,7 +114,7 @@ func TestRealToolsTellTheirDefaults(t *testing.T) {
 	for program, c := range map[string]struct {
 		ask   func() urls.Endpoints
 		least int
-	}{"npm": {m.askNPM, 1}, "python3": {m.askPip, 2}, "go": {m.askGo, 2}} {
+	}{"npm": {m.askNPM, 1}, "python3": {m.askPip, 2}, "go": {m.askGo, 2}, "uv": {m.askUV, 2}} {
 		t.Run(program, func(t *testing.T) {
 			if _, err := exec.LookPath(program); err != nil {
 				backendtest.Skip(t, program+" is not installed")

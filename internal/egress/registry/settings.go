@@ -162,9 +162,15 @@ func (r *Registries) cargo() (isSet bool) {
 func (r *Registries) git() {
 	m := r.machine
 	for _, file := range []string{"/etc/gitconfig", m.inConfig("git/config"), m.inHome(".gitconfig")} {
+		section := ""
 		for key, value := range assignments(m.read(file), "=") {
-			if strings.EqualFold(key, "sslCAInfo") {
+			switch kind, name, _ := strings.Cut(strings.Trim(section, "[]"), " "); {
+			case strings.HasPrefix(key, "["):
+				section = key
+			case strings.EqualFold(key, "sslCAInfo"):
 				r.trust(value)
+			case strings.EqualFold(key, "proxy") && name != "":
+				r.GitProxyKeys = append(r.GitProxyKeys, kind+"."+strings.Trim(name, ` "`)+".proxy")
 			}
 		}
 	}
