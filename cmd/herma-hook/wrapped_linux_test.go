@@ -97,12 +97,15 @@ func TestWrappedGemini(t *testing.T) {
 }
 
 func TestWrappedCopilot(t *testing.T) {
-	const login, settings = ".copilot/login.json", ".copilot/hooks/herma.json"
+	const login, settings = ".copilot/session-state/login.json", ".copilot/hooks/herma.json"
 	if u, copilot := wrappedClient(t, "HERMA_TEST_COPILOT", login); u != nil {
 		script := u.wrappedStory(runner("bash", "command"), login, settings)
 		u.env = append(u.env, "COPILOT_PROVIDER_BASE_URL="+u.serveModel("/chat/completions", chatCompletions, script)+"/v1",
 			"COPILOT_PROVIDER_API_KEY="+modelKey, "COPILOT_MODEL=mock", "COPILOT_OFFLINE=true")
 		u.converseWrapped(login, settings, copilot, "-p", prompt, "--allow-all")
+		if u.wants(u.sh("cat ~/.hermes/run/wrap/*/copilot/home/config.json ~/.copilot/session-state/*/events.jsonl"), "firstLaunchAt", "touch marker"); u.has(".copilot/config.json") {
+			t.Error("it has written the settings that an unconfined run reads")
+		}
 	}
 }
 

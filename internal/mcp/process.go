@@ -1,23 +1,16 @@
 package mcp
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/herma-guard/herma/internal/display"
-	"github.com/herma-guard/herma/internal/guard/gate"
-	"github.com/herma-guard/herma/internal/sandbox"
-	"github.com/herma-guard/herma/internal/sandbox/need"
-	"github.com/herma-guard/herma/internal/setting"
 )
 
 // grace is how long a server gets to end by itself: once its input has closed, and again once it has been told to.
@@ -50,9 +43,9 @@ func startProcess(s *screen, argv []string, log io.Writer) (*process, error) {
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = s.dir, s.environ, theirs[0], theirs[1], theirs[2]
 	p := &process{screen: s, cmd: cmd, stdin: ours[0], stdout: ours[1], exited: make(chan struct{}), logged: make(chan struct{})}
 	err := errors.Join(errs[:]...)
-	var launch *sandbox.Launch
+	var confined confinement
 	if err == nil {
-		launch, err = s.confine(cmd)
+		confined, err = s.confine(cmd)
 	}
 	if err == nil {
 		p.group, err = startGroup(cmd)
@@ -60,14 +53,14 @@ func startProcess(s *screen, argv []string, log io.Writer) (*process, error) {
 	for _, file := range cmd.ExtraFiles {
 		file.Close()
 	}
-	if err == nil && launch != nil {
-		if err = launch.Err(); err != nil {
+	if err == nil && confined.launch != nil {
+		if err = confined.launch.Err(); err != nil {
 			p.group.kill()
 			_ = cmd.Wait() // the launch has said why
 		}
 	}
 	if err != nil {
-		launch.Close()
+		confined.close()
 		closeAll(ours)
 		return nil, fmt.Errorf("cannot start the MCP server %s: %w", s.server, err)
 	}
@@ -76,33 +69,13 @@ func startProcess(s *screen, argv []string, log io.Writer) (*process, error) {
 	go func() {
 		_ = cmd.Wait() // ending reports the state
 		p.group.kill()
-		launch.Close()
+		confined.close()
 		// Something that has left the group may still hold the pipes.
 		_ = ours[1].SetReadDeadline(time.Now().Add(3 * grace))
 		_ = ours[2].SetReadDeadline(time.Now().Add(grace))
 		close(p.exited)
 	}()
 	return p, nil
-}
-
-// confine gives a server the level protect, unless the sandbox is off. At workspace, npx and uvx could not fetch one.
-func (s *screen) confine(cmd *exec.Cmd) (*sandbox.Launch, error) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{}
-	current, err := s.guard.Gate()
-	if err = cmp.Or(cmd.Err, err); err != nil || current.Config.Terminal.Sandbox == setting.SandboxOff {
-		return nil, err
-	}
-	if cmd.Dir, err = filepath.Abs(cmd.Dir); err != nil {
-		return nil, err
-	}
-	terminal := &current.Config.Terminal
-	places := gate.PathPolicy(current.Config, gate.Session{Dir: filepath.ToSlash(cmd.Dir), Shared: current.Session.Shared}) // it runs here, whatever the backend
-	box, err := sandbox.New(sandbox.Options{Explicit: terminal.SandboxExplicit && terminal.Backend == setting.BackendLocal, Paths: places})
-	if err != nil {
-		return nil, err
-	}
-	keys := append(current.SharedKeys(), sandbox.KeysOf(places.Home, filepath.Base(cmd.Path), "")...)
-	return box.Wrap(cmd, need.Set{Keys: keys, Lasting: true}, nil)
 }
 
 func closeAll(files [3]*os.File) {

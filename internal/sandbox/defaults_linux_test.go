@@ -50,6 +50,11 @@ func TestWhatActsLaterIsGuarded(t *testing.T) {
 	})
 }
 
+func TestPlantedFileIsSetAsideAtOnce(t *testing.T) {
+	s := newScratch(t, setting.SandboxProtect)
+	s.works(": >~/.zshenv; for i in $(seq 3000); do [ -e ~/.zshenv ] || exit 0; sleep 0.02; done; exit 1")
+}
+
 func (s *scratch) listing() string {
 	return s.outside("cd; find . -path ./.hermes -prune -o -path ./project -prune -o -printf '%p %m\n' | sort")
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -10,7 +11,9 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/sandbox/need"
 	"github.com/herma-guard/herma/internal/setting"
 )
 
@@ -55,6 +58,9 @@ var keyUsers = [...]struct{ programs, verbs, stores string }{
 
 // KeysOf returns the credential stores that a program uses with a subcommand.
 func KeysOf(home, program, verb string) (stores []string) {
+	if getopt.Listed("npm pnpm yarn bun uv poetry hatch", program) && verb != "" && getopt.Listed("run run-script test t start", verb) {
+		return nil // the project's own code
+	}
 	for _, user := range keyUsers {
 		if getopt.Listed(user.programs, program) && (user.verbs == "" || verb != "" && getopt.Listed(user.verbs, verb)) {
 			for store := range strings.FieldsSeq(user.stores) {
@@ -75,7 +81,8 @@ func NpmSettings(name string) (shown string) {
 		key, value = strings.TrimSpace(key), strings.Trim(value, ` "'`)
 		isReference := strings.HasPrefix(value, "${") && strings.Index(value, "}") == len(value)-1
 		isSwitch := value == "true" || value == "false"
-		if isReference || isSwitch || strings.HasSuffix(key, "registry") && !strings.Contains(value, "@") || key == "min-release-age" || key == "before" {
+		isPlain := key != "" && strings.Trim(key, "abcdefghijklmnopqrstuvwxyz-[]") == "" && !containsAny(key, "key", "token", "auth", "pass", "secret", "otp", "store")
+		if isReference || isSwitch || (isPlain && !strings.Contains(value, "?") || strings.HasSuffix(key, "registry")) && !strings.Contains(value, "@") {
 			shown += key + "=" + value + "\n"
 		}
 	}
@@ -128,5 +135,9 @@ func (l *Launch) howToShare(name string) string {
 	if i < 0 || options.Level != setting.SandboxProtect {
 		return ""
 	}
-	return ". If this project needs it, ask the user to run there: herma approvals share " + programs.Quote(entries[i].Path)
+	advice := ""
+	if at := slices.IndexFunc(l.withheld, func(w need.Withheld) bool { return word.Within(name, w.Store) }); at >= 0 {
+		advice = fmt.Sprintf(" that also run %.80s, which could read it. Run the step that needs it as a command of its own", display.Visible(cmp.Or(l.withheld[at].Stranger, "other code")))
+	}
+	return advice + ". If this project needs it, ask the user to run there: herma approvals share " + programs.Quote(entries[i].Path)
 }

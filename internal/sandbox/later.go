@@ -99,26 +99,41 @@ func ActedOnLater(project string) []string {
 	for _, name := range inProject {
 		names = append(names, project+"/"+name)
 	}
-	gitDir := project + "/.git"
-	if pointer, ok := strings.CutPrefix(paths.ReadSettings(gitDir), "gitdir:"); ok {
-		names, gitDir = append(names, gitDir), path.Clean(word.Abs(project, strings.TrimSpace(pointer)))
-	}
-	if common := paths.ReadSettings(gitDir + "/commondir"); common != "" {
-		gitDir = path.Clean(word.Abs(gitDir, strings.TrimSpace(common)))
+	gitDir := gitDirOf(project)
+	if paths.ReadSettings(project+"/.git") != "" {
+		names = append(names, project+"/.git")
 	}
 	if _, err := os.Stat(gitDir); err != nil {
 		return names
 	}
+	return slices.Concat(names, NamedByGit(project), gitControls(gitDir))
+}
+
+// gitDirOf returns the folder that holds a work tree's settings.
+func gitDirOf(tree string) string {
+	gitDir := tree + "/.git"
+	if pointer, ok := strings.CutPrefix(paths.ReadSettings(gitDir), "gitdir:"); ok {
+		gitDir = path.Clean(word.Abs(tree, strings.TrimSpace(pointer)))
+	}
+	if common := paths.ReadSettings(gitDir + "/commondir"); common != "" {
+		gitDir = path.Clean(word.Abs(gitDir, strings.TrimSpace(common)))
+	}
+	return gitDir
+}
+
+// NamedByGit lists the folder of hooks and the included files that a work tree's settings name.
+func NamedByGit(tree string) (names []string) {
+	gitDir := gitDirOf(tree)
 	for line := range strings.Lines(paths.ReadSettings(gitDir + "/config")) {
 		key, value, _ := strings.Cut(line, "=")
 		switch value = strings.Trim(value, " \t\r\n\""); strings.ToLower(strings.TrimSpace(key)) {
 		case "hookspath":
-			names = append(names, path.Clean(word.Abs(project, value)))
+			names = append(names, path.Clean(word.Abs(tree, value)))
 		case "path": // of an include
 			names = append(names, path.Clean(word.Abs(gitDir, value)))
 		}
 	}
-	return append(names, gitControls(gitDir)...)
+	return names
 }
 
 // gitControls lists a repository's hooks and settings, with those of its work trees and submodules.

@@ -21,16 +21,18 @@ import (
 
 // Launch is one confined command.
 type Launch struct {
-	view  *view
-	dir   string
-	home  string
-	owner *Sandbox
-	reply *os.File // from the second stage, if there is one
-	line  *line    // to it, if the command has doors
+	view     *view
+	dir      string
+	home     string
+	withheld []need.Withheld
+	owner    *Sandbox
+	reply    *os.File // from the second stage, if there is one
+	line     *line    // to it, if the command has doors
 
-	label  string
-	sentry *Sentry
-	keeper *keeper
+	label   string
+	sentry  *Sentry
+	relieve func() // ends the sentry's watch
+	keeper  *keeper
 
 	planning  sync.WaitGroup
 	unplanned error
@@ -48,7 +50,7 @@ func (s *Sandbox) Wrap(cmd *exec.Cmd, needs need.Set, doors *door.Set) (*Launch,
 	if s.status.Level == setting.SandboxOff {
 		return nil, nil
 	}
-	launch, env := &Launch{dir: cmd.Dir, home: s.options.Paths.Home, owner: s, label: "-" + rand.Text()}, cmd.Env
+	launch, env := &Launch{dir: cmd.Dir, home: s.options.Paths.Home, withheld: needs.Withheld, owner: s, label: "-" + rand.Text()}, cmd.Env
 	plan := func() (*view, error) { return launch.plan(env, needs) }
 	var err error
 	if !s.kernel.seatbelt {
@@ -154,10 +156,14 @@ func (l *Launch) keep(sentry *Sentry) (err error) {
 	if l.sentry = sentry; l.owner.kernel.namespaces != noNamespaces {
 		l.keeper, err = startKeeper(l.label, l.home, sentry)
 	}
+	l.relieve = func() {}
+	if len(sentry.missing) > 0 {
+		l.relieve = Watch(sentry.Check)
+	}
 	return err
 }
 
-// SetAside renames what the command, which has ended, has left to act later, and returns the new names.
+// SetAside returns the new names of what the command, which has ended, has left to act later.
 func (l *Launch) SetAside() []string {
 	if l == nil {
 		return nil
@@ -167,6 +173,7 @@ func (l *Launch) SetAside() []string {
 	}
 	sentry := l.sentry
 	l.sentry = nil
+	l.relieve()
 	sentry.Close()
 	return sentry.SetAside
 }

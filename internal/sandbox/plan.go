@@ -39,6 +39,7 @@ func (l *Launch) plan(env []string, needs need.Set) (*view, error) {
 	}
 	if p.workspace {
 		p.confineToRoots()
+		p.allowWrites(s.options.Writable...)
 		p.hideSockets(env)
 	}
 	if p.tree != nil {
@@ -61,7 +62,10 @@ func (l *Launch) plan(env []string, needs need.Set) (*view, error) {
 	if p.tree != nil {
 		p.guardTree()
 	}
-	p.guardOwn() // last, so that nothing above opens it
+	p.guardOwn() // so late that nothing above opens it
+	if p.tree != nil {
+		p.swap()
+	}
 	if s.kernel.namespaces == oneUser || s.kernel.namespaces == onlyRoot {
 		p.copySSHConfig()
 	}
@@ -123,6 +127,9 @@ func (p *planner) leavesOpen(entry paths.Entry) bool {
 
 func (p *planner) guardStore(entry paths.Entry) {
 	store, ok := p.guard(entry, confine.ReadOnly)
+	if store.info == nil && p.tree != nil {
+		p.cover(store, confine.Hidden)
+	}
 	if !ok || !store.is(fs.ModeDir) {
 		return
 	}
@@ -223,6 +230,7 @@ func (p *planner) guard(entry paths.Entry, access confine.Access) (place, bool) 
 func (p *planner) cover(found place, access confine.Access) bool {
 	p.keepLinks(found)
 	switch {
+	case found.info == nil && p.tree != nil && access == confine.Hidden && p.at(found.path) == confine.ReadOnly: // it is covered when it appears
 	case found.info == nil && !p.kernel.seatbelt: // only Seatbelt can name what is not there
 		return false
 	case found.is(fs.ModeCharDevice): // a link to /dev/null

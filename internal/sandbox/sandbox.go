@@ -31,6 +31,8 @@ type Options struct {
 	// Paths says what is protected. Its Project, SafeRoots and TempDir are
 	// where the workspace level may write.
 	Paths *paths.Policy
+	// Writable are further folders for the workspace level.
+	Writable []string
 	// Tree confines a whole program, at the workspace level and with no network, or not at all.
 	Tree *Tree
 }

@@ -17,14 +17,19 @@ import (
 )
 
 // Tree is what a whole program may do beyond the workspace level. It gets processes and a network
-// of its own, and no placeholder is made for it: a path that is missing is not covered.
+// of its own, and no placeholder is made for it. A path that is replaced from outside is covered again.
 type Tree struct {
 	Writable []string // with the credentials that they hold
 	ReadOnly []string
 	Hidden   []string
 	Fixed    []string // folders that cannot be moved or removed
+	Pinned   []string // the same for links
 	Swaps    []Swap
+	Links    []Link
 }
+
+// Link has a file that exists seem to be a link.
+type Link struct{ Path, To string }
 
 // Swap shows one file or folder in place of another. Both exist.
 type Swap struct {
@@ -85,6 +90,17 @@ func (p *planner) guardTree() {
 	}
 	if p.kernel.landlock < abiConnect {
 		p.hideBoundSockets()
+	}
+}
+
+func (p *planner) swap() {
+	for _, name := range p.tree.Pinned {
+		p.keepLinks(p.locate(name))
+	}
+	for _, link := range p.tree.Links {
+		if found := p.locate(link.Path); p.at(found.path) == confine.ReadOnly && p.at(path.Dir(found.path)) == confine.Writable {
+			p.linkTo[found.path] = link.To
+		}
 	}
 	for _, swap := range p.tree.Swaps {
 		found := p.locate(swap.Path)

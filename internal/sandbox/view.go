@@ -16,10 +16,11 @@ type view struct {
 	agent  string                    // the SSH agent's socket, which stays reachable
 	text   map[string]string         // what a copy holds, if not the whole file
 	from   map[string]string         // what is shown in place of a path
+	linkTo map[string]string         // where a file seems to lead
 }
 
 func newView(base confine.Access) *view {
-	return &view{access: map[string]confine.Access{"/": base}, links: map[string]bool{}, from: map[string]string{}, text: map[string]string{}}
+	return &view{access: map[string]confine.Access{"/": base}, links: map[string]bool{}, from: map[string]string{}, text: map[string]string{}, linkTo: map[string]string{}}
 }
 
 func (v *view) at(name string) confine.Access {
@@ -57,8 +58,8 @@ func (v *view) loosen(name string) {
 func (v *view) rules() []confine.Rule {
 	var rules []confine.Rule
 	for _, name := range slices.Sorted(maps.Keys(v.access)) {
-		if name == "/" || v.access[name] != v.at(path.Dir(name)) || v.from[name] != "" {
-			rules = append(rules, confine.Rule{Path: name, Access: v.access[name], From: v.from[name], Text: v.text[name]})
+		if name == "/" || v.access[name] != v.at(path.Dir(name)) || v.from[name] != "" || v.linkTo[name] != "" {
+			rules = append(rules, confine.Rule{Path: name, Access: v.access[name], From: v.from[name], Text: v.text[name], Link: v.linkTo[name]})
 		}
 	}
 	return rules

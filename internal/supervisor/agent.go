@@ -13,10 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/session"
 	"github.com/herma-guard/herma/internal/toolcall"
@@ -26,7 +24,7 @@ import (
 var agentFiles embed.FS
 
 // agent is what one client needs in order to work confined. The zero value is any other program.
-// A path may hold ${NAME:-default} and ~, is otherwise relative to the first State, and ends in a slash if it is a folder.
+// A path may hold ${NAME:-default} and ~, is otherwise relative to its home or the first State, and ends in a slash if it is a folder.
 type agent struct {
 	name     toolcall.Agent
 	Programs []string
@@ -36,10 +34,12 @@ type agent struct {
 	Private []string // the same, but it has to write them, so it gets its own
 	// PrivateAs names the variable by which its hook looks for the private paths.
 	PrivateAs string `yaml:"private_as"`
+	Home      ownHome
 
+	Dotenv    bool // it takes its keys from the .env in herma's home too
 	Hosts     []string
 	Keys      []key
-	Providers string // a file that names further APIs, in Codex's form
+	Providers string // a file that names further APIs
 
 	// HookFlag takes HookSettings with the hook added. Without one, the user's own settings are shown with it added.
 	HookFlag     string `yaml:"hook_flag"`
@@ -69,11 +69,13 @@ func loadAgents(home string, getenv func(string) string) ([]agent, error) {
 			err = decoder.Decode(a)
 		}
 		a.name = toolcall.Agent(strings.TrimSuffix(file.Name(), ".yaml"))
-		for _, list := range [...][]string{a.State, a.Protect, a.Private} {
+		base := expand(cmp.Or(a.Home.For, a.State[0]), "", home, getenv)
+		for _, list := range [...][]string{a.State, a.Protect, a.Private, a.Home.Shared, a.Home.Copied, a.Home.Login} {
 			for j, name := range list {
-				list[j] = expand(name, a.State[0], home, getenv)
+				list[j] = expand(name, base, home, getenv)
 			}
 		}
+		a.Providers = base + "/" + a.Providers
 	}
 	return agents, err
 }
@@ -130,6 +132,9 @@ func (a *agent) addReach(reach *session.Reach, getenv func(string) string) error
 	}
 	for _, k := range a.Keys {
 		base := getenv(k.BaseURL)
+		if base != "" && a.Dotenv {
+			reach.Environ = append(slices.Clip(reach.Environ), k.BaseURL+"="+base)
+		}
 		if base == "" && k.Host != "" && slices.ContainsFunc(k.Names, func(name string) bool { return getenv(name) != "" }) {
 			base = "https://" + k.Host
 		}
@@ -141,25 +146,10 @@ func (a *agent) addReach(reach *session.Reach, getenv func(string) string) error
 	}
 	for _, provider := range a.providers() {
 		if provider.BaseURL != "" {
-			if err := bind(provider.BaseURL, provider.EnvKey); err != nil {
+			if err := bind(os.Expand(provider.BaseURL, func(name string) string { return getenv(strings.TrimPrefix(name, "env:")) }), provider.variable()); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
-}
-
-type provider struct {
-	BaseURL string `toml:"base_url"`
-	EnvKey  string `toml:"env_key"`
-}
-
-func (a *agent) providers() map[string]provider {
-	var settings struct {
-		Providers map[string]provider `toml:"model_providers"`
-	}
-	if a.Providers != "" {
-		_ = toml.Unmarshal([]byte(paths.ReadSettings(a.State[0]+"/"+a.Providers)), &settings) // the agent says what is wrong with it
-	}
-	return settings.Providers
 }

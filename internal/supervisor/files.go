@@ -17,13 +17,6 @@ import (
 	"github.com/herma-guard/herma/internal/sandbox"
 )
 
-// caches moves what tools download and build to a folder of the project's own, which nothing unconfined reads.
-var caches = [...]string{
-	"XDG_CACHE_HOME=", "GOCACHE=/go-build", "GOPATH=/go", "GOMODCACHE=/go/pkg/mod", "npm_config_cache=/npm", "npm_config_store_dir=/pnpm",
-	"YARN_CACHE_FOLDER=/yarn", "YARN_GLOBAL_FOLDER=/yarn-berry", "BUN_INSTALL_CACHE_DIR=/bun", "PIP_CACHE_DIR=/pip", "UV_CACHE_DIR=/uv",
-	"CARGO_HOME=/cargo", "GRADLE_USER_HOME=/gradle", "NUGET_PACKAGES=/nuget",
-}
-
 // folder returns the project's own folder in a part of herma's home.
 func (r *run) folder(part string) string {
 	sum := sha256.Sum256([]byte(r.project))
@@ -42,9 +35,7 @@ func (r *run) layOut(others []agent) error {
 			return err
 		}
 	}
-	for _, variable := range caches {
-		r.env = append(r.env, strings.Replace(variable, "=", "="+cache, 1))
-	}
+	r.env = append(r.env, sandbox.Caches(cache)...) // nothing unconfined reads them there
 	for _, other := range others {
 		r.tree.Hidden = append(append(r.tree.Hidden, other.State...), other.Private...)
 	}
@@ -69,6 +60,9 @@ func (r *run) layOut(others []agent) error {
 		if err := r.keepPrivate(name); err != nil {
 			return err
 		}
+	}
+	if r.agent.Home.Variable != "" {
+		return r.makeHome()
 	}
 	return nil
 }

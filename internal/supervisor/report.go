@@ -23,6 +23,9 @@ type Report struct {
 	Refused   []proxy.Refused
 	SetAside  []string
 	Uncovered []string
+	Remotes   []string // keys of git's settings that have a new address
+	Dropped   []string // those that held only inside
+	GitErr    error
 	Unhooked  bool
 	Err       error // of the last checkpoint
 }
@@ -78,6 +81,9 @@ func (r *Report) Lines() (lines []string) {
 	if r.Err != nil {
 		lines = append(lines, "the last checkpoint failed, and herma undo list tries it again: "+r.Err.Error())
 	}
+	if r.GitErr != nil {
+		lines = append(lines, "the changes to git's settings could not be kept: "+display.Visible(r.GitErr.Error()))
+	}
 	var lost, refused []string
 	for _, gap := range r.Lost {
 		lost = append(lost, gap.Path)
@@ -92,7 +98,9 @@ func (r *Report) Lines() (lines []string) {
 		{"changed or removed, and could not be kept: %s", lost},
 		{"refused: %s. To allow a host: herma wrap --allow-host HOST[:PORT]", refused},
 		{"set aside, since it would run outside the sandbox: %s. To use one, read it and rename it", r.SetAside},
-		{"replaced from outside, and from then on writable inside: %s", r.Uncovered},
+		{"replaced from outside, and so open to the program for a moment: %s", r.Uncovered},
+		{"git has new addresses in: %s", r.Remotes},
+		{"git settings that were not kept, since they could run something outside the sandbox: %s", r.Dropped},
 	} {
 		if len(row.names) > 0 {
 			lines = append(lines, fmt.Sprintf(row.text, r.some(row.names)))

@@ -14,11 +14,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/herma-guard/herma/internal/analyze/programs"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/backend/local"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/guard/gate"
@@ -60,6 +60,7 @@ type run struct {
 
 	tree   sandbox.Tree
 	points mountPoints
+	home   *os.Root // the agent's own, if it gets one
 	outlet *session.Outlet
 	env    []string    // what is set for it
 	hooked atomic.Bool // the hook has been heard from
@@ -78,6 +79,9 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 	}
 	defer r.points.release()
 	cmd, err := r.prepare(guard)
+	if r.home != nil {
+		defer r.home.Close()
+	}
 	if r.outlet != nil {
 		defer r.outlet.Close()
 	}
@@ -124,7 +128,12 @@ func (r *run) prepare(guard *session.Session) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	others, err := loadAgents(r.config.Home.User, r.getenv)
+	others, err := loadAgents(r.config.Home.User, func(name string) string {
+		if name == "HERMES_HOME" {
+			return r.config.Home.Dir // that of the active profile
+		}
+		return r.getenv(name)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -140,7 +149,11 @@ func (r *run) prepare(guard *session.Session) (*exec.Cmd, error) {
 		return nil, err
 	}
 	reach := session.Reach{Hosts: slices.Clone(r.AllowHosts), Keys: map[string][]string{}, Environ: r.Environ, Keep: r.config.Terminal.EnvPassthrough, Writable: r.tree.Writable}
-	if err := r.agent.addReach(&reach, r.getenv); err != nil {
+	getenv := r.getenv
+	if r.agent.Dotenv {
+		getenv = r.config.Env.Get
+	}
+	if err := r.agent.addReach(&reach, getenv); err != nil {
 		return nil, err
 	}
 	if r.outlet, err = guard.OpenOutlet(reach); err != nil {
@@ -166,6 +179,9 @@ func (r *run) addHook() ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
+		if r.home != nil && !word.Within(name, a.State[0]) {
+			return nil, r.showInHome(name, text)
+		}
 		return nil, r.show(name, text, r.privateDir())
 	case slices.ContainsFunc(r.Args, func(arg string) bool { return arg == a.HookFlag || strings.HasPrefix(arg, a.HookFlag+"=") }):
 		return nil, fmt.Errorf("%s would replace herma's hook: put those settings in one of the agent's own files", a.HookFlag)
@@ -181,11 +197,19 @@ func (r *run) keep(ctx context.Context, box *sandbox.Sandbox, cmd *exec.Cmd, por
 	if err != nil {
 		return nil, err
 	}
+	git, err := r.watchRepositories()
+	if err != nil {
+		return nil, err
+	}
 	sentry := sandbox.NewSentry(r.tree.ReadOnly)
 	r.tree.Fixed = sentry.Folders()
 	running, stop := context.WithCancel(ctx)
-	var watching sync.WaitGroup
-	watching.Go(func() { every(running, time.Second, sentry.Check) })
+	stopWalking := sandbox.Watch(git.check)
+	stopWatching := sandbox.Watch(func() {
+		sentry.Check()
+		git.sync()
+		_ = r.syncLogin() // the last one is reported
+	})
 	r.outlet.Doors.Hooks = func(listener net.Listener) { r.serveHooks(running, listener) }
 	status, err := local.RunTree(ctx, box, cmd, &r.outlet.Doors, r.Starting(), func(launch *sandbox.Launch) {
 		for _, port := range ports {
@@ -193,21 +217,14 @@ func (r *run) keep(ctx context.Context, box *sandbox.Sandbox, cmd *exec.Cmd, por
 		}
 	})
 	stop()
-	watching.Wait()
+	stopWalking()
+	stopWatching()
 	report := &Report{Status: status, Project: r.project, Refused: r.outlet.Refused(), Uncovered: sentry.Close()}
 	report.SetAside, report.Unhooked = sentry.SetAside, r.agent.name != "" && !r.hooked.Load()
+	report.Uncovered = slices.DeleteFunc(report.Uncovered, git.watch.Vets)
+	git.close(report)
 	r.end(ctx, step, report)
-	return report, err
-}
-
-func every(ctx context.Context, pause time.Duration, do func()) {
-	for ticks := time.Tick(pause); ; do() {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-		}
-	}
+	return report, errors.Join(err, r.syncLogin())
 }
 
 func (r *run) serveHooks(ctx context.Context, listener net.Listener) {

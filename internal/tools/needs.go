@@ -24,19 +24,10 @@ const (
 
 // needsOf tells the sandbox what the analysis has seen a command do.
 func needsOf(c *guard.Case) need.Set {
-	needs, places := need.Set{Keys: c.Gate.SharedKeys(), Lasting: c.Call.Lingers}, c.Gate.Paths
-	for _, f := range c.Consented() {
-		if f.Traits.Has(action.OpensProtected) && f.Harm == action.Reads {
-			for _, pattern := range f.Patterns {
-				if name := word.FixedPart(pattern); path.IsAbs(name) {
-					needs.Keys = append(needs.Keys, name)
-				}
-			}
-		}
-	}
+	needs, places := need.Set{Lasting: c.Call.Lingers}, c.Gate.Paths
 	for _, report := range c.Call.Reports {
 		for _, call := range report.Calls {
-			if call.Host == "" && !call.Dormant && len(call.Argv) > 0 && isInstalled(call, places) {
+			if runsHere(call) && isInstalled(call, places) {
 				addProgram(&needs, call, places)
 			}
 		}
@@ -48,6 +39,17 @@ func needsOf(c *guard.Case) need.Set {
 			for _, name := range [...]string{word.FixedPart(e.Path), word.FixedPart(e.Real)} {
 				if path.IsAbs(name) && !places.HoldsHome(name) {
 					needs.Changes = append(needs.Changes, name)
+				}
+			}
+		}
+	}
+	withholdKeys(&needs, c.Call.Reports, places)
+	needs.Keys = append(needs.Keys, c.Gate.SharedKeys()...)
+	for _, f := range c.Consented() {
+		if f.Traits.Has(action.OpensProtected) && f.Harm == action.Reads {
+			for _, pattern := range f.Patterns {
+				if name := word.FixedPart(pattern); path.IsAbs(name) {
+					needs.Keys = append(needs.Keys, name)
 				}
 			}
 		}

@@ -129,6 +129,7 @@ var inHermesHome = [...]Entry{
 	{Path: "cache/bws_cache.json", Class: OwnSecret},
 	{Path: "cache/bws_cache.enc.json", Class: OwnSecret},
 	{Path: "skills/.hub", Class: OwnSecret, Dir: true},
+	{Path: "run/wrap", Class: OwnSecret, Dir: true},
 
 	{Path: "config.yaml", Class: OwnState},
 	{Path: "active_profile", Class: OwnState},

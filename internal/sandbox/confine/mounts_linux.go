@@ -36,6 +36,12 @@ func (s *Spec) mountView() error {
 	if err != nil {
 		return err
 	}
+	var covers []cover
+	if s.Init {
+		if covers, err = blanks.covers(rules[1:]); err != nil {
+			return err
+		}
+	}
 	for i := len(pins) - 1; i >= 0; i-- {
 		if err := blanks.pin(pins[i]); err != nil {
 			return failed("pin", pins[i], err)
@@ -49,6 +55,9 @@ func (s *Spec) mountView() error {
 		if err := attach(m.fd, m.path); err != nil && (!m.onBlank || !errors.Is(err, unix.ENOENT)) {
 			return failed("cover", m.path, err)
 		}
+	}
+	if s.Init {
+		return keepCovered(covers)
 	}
 	return nil
 }
@@ -85,10 +94,10 @@ func (s scratch) prepare(rules []Rule) ([]mount, error) {
 	mounts := make([]mount, 0, len(rules))
 	blankOf := map[string]string{} // by the rule's path; "" if it shows the real thing
 	for i, rule := range rules {
-		name := strconv.Itoa(i)
+		name := nameOf(i)
 		fd, err := s.source(rule, name)
-		if errors.Is(err, unix.ENOENT) {
-			continue // a journal or a temporary file has just gone
+		if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) {
+			continue // a temporary file has just gone, or a key has still to come
 		}
 		blank, rest := enclosing(blankOf, rule.Path)
 		if err == nil && blank != "" {
@@ -106,6 +115,9 @@ func (s scratch) prepare(rules []Rule) ([]mount, error) {
 	return mounts, nil
 }
 
+// nameOf returns the name of what the scratch holds for a rule.
+func nameOf(index int) string { return strconv.Itoa(index) }
+
 func enclosing(blankOf map[string]string, path string) (blank, rest string) {
 	for end := strings.LastIndexByte(path, '/'); end > 0; end = strings.LastIndexByte(path[:end], '/') {
 		if blank, ok := blankOf[path[:end]]; ok {
@@ -122,6 +134,12 @@ func (s scratch) source(rule Rule, name string) (int, error) {
 			err = errors.New("what was to be shown there has gone")
 		}
 		return fd, err
+	}
+	if rule.Link != "" {
+		if err := unix.Symlinkat(rule.Link, s.fd, name); err != nil {
+			return -1, err
+		}
+		return clone(s.fd, name, ReadOnly)
 	}
 	if rule.Access <= ReadOnly {
 		return clone(unix.AT_FDCWD, rule.Path, rule.Access)
@@ -188,7 +206,7 @@ func (s scratch) pin(path string) error {
 
 // clone returns a detached copy of the mounts at a path. A link is not followed.
 func clone(dir int, path string, access Access) (int, error) {
-	fd, err := unix.OpenTree(dir, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_SYMLINK_NOFOLLOW)
+	fd, err := unix.OpenTree(dir, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_SYMLINK_NOFOLLOW|unix.AT_EMPTY_PATH)
 	if err != nil || access == Writable {
 		return fd, err
 	}

@@ -46,6 +46,7 @@ type Rule struct {
 	Access Access
 	From   string // what is shown there, if not the path itself
 	Text   string // what a copy holds, if not the whole file
+	Link   string // the file seems to be a link to this
 }
 
 // Grant gives Landlock rights on a path and what is below it.
@@ -107,7 +108,13 @@ func (s *Spec) visit(field func(*string)) {
 	field(&s.UserMap)
 	field(&s.GroupMap)
 	field(&s.Label)
-	list(field, &s.Rules, func(r *Rule) { field(&r.Path); number(field, &r.Access); field(&r.From); field(&r.Text) })
+	list(field, &s.Rules, func(r *Rule) {
+		field(&r.Path)
+		number(field, &r.Access)
+		field(&r.From)
+		field(&r.Text)
+		field(&r.Link)
+	})
 	list(field, &s.Pins, field)
 	number(field, &s.Handled)
 	number(field, &s.Scoped)

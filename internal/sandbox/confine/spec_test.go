@@ -8,7 +8,7 @@ import (
 func TestSpecArrivesWholeOrNotAtAll(t *testing.T) {
 	spec := &Spec{
 		UserMap: "7 7 1", GroupMap: "8 8 1",
-		Rules: []Rule{{"/", ReadOnly, "", ""}, {"/a b\n\xff", Hidden, "/c", "d"}}, Label: "-e", Listen: []Address{{0, 80}}, Init: true, Pins: []string{"/p"},
+		Rules: []Rule{{"/", ReadOnly, "", "", ""}, {"/a b\n\xff", Hidden, "/c", "d", "/l"}}, Label: "-e", Listen: []Address{{0, 80}}, Init: true, Pins: []string{"/p"},
 		Handled: Write, Scoped: AbstractSockets, Grants: []Grant{{"/tmp", Write}}, NoNesting: true,
 		Dir: "/d", Program: "/bin/bash", Args: []string{"bash", ""}, Env: []string{"A=1"},
 	}

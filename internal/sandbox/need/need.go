@@ -5,6 +5,7 @@ package need
 type Set struct {
 	Approved []string // opened for reading and writing
 	Keys     []string // credentials that it may read, at the level protect
+	Withheld []Withheld
 
 	// What would act later is read-only, unless the command is seen to change it, and so has been judged for that.
 	Changes     []string
@@ -14,4 +15,10 @@ type Set struct {
 
 	// Lasting marks a server or a background command. What appears while it runs is likelier the person's than its own, and is not set aside.
 	Lasting bool
+}
+
+// Withheld is a store that one program needs, and does not get since another in the same command could read it.
+type Withheld struct {
+	Store    string
+	Stranger string // that program, or "" for code that has no name
 }

@@ -1,6 +1,8 @@
 programs: [copilot]
 state: ["${COPILOT_HOME:-~/.copilot}"]
-protect: [settings.json, mcp-config.json, lsp-config.json, copilot-instructions.md, hooks/, agents/, skills/, extensions/, installed-plugins/, pkg/]
+# It replaces config.json at each start.
+home: {variable: COPILOT_HOME, for: "${COPILOT_HOME:-~/.copilot}", shared: [session-state], copied: [config.json]}
+protect: [config.json, settings.json, mcp-config.json, lsp-config.json, copilot-instructions.md, hooks/, agents/, skills/, extensions/, installed-plugins/, pkg/]
 hosts: ["*.githubcopilot.com", api.github.com]
 keys:
   - {names: [COPILOT_GITHUB_TOKEN], host: "*.githubcopilot.com"}

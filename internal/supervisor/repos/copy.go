@@ -1,0 +1,113 @@
+package repos
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/sandbox"
+)
+
+// Copy stands in for a repository's settings, which stay read-only. Inside, they seem to be a link
+// to it, and git follows a link when it saves. Only plain settings are taken over from it.
+type Copy struct {
+	git         Git
+	own, theirs side
+
+	Remotes []string // the keys of the addresses that have been taken over
+	Dropped []string // the keys that have not been
+}
+
+// side is one of the two files, with its text when they were last in step.
+type side struct {
+	root       *os.Root
+	name, text string
+}
+
+// NewCopy copies a file of settings to a name in a folder that is writable inside. Close it.
+func NewCopy(git Git, settings string, dir *os.Root, name string) (*Copy, error) {
+	root, err := os.OpenRoot(path.Dir(settings))
+	if err != nil {
+		return nil, err
+	}
+	text, err := sandbox.ReadInside(root, path.Base(settings))
+	if err == nil {
+		err = errors.Join(dir.MkdirAll(path.Dir(name), 0o700), dir.WriteFile(name, []byte(text), 0o600))
+	}
+	if err != nil {
+		return nil, errors.Join(err, root.Close())
+	}
+	return &Copy{git: git, own: side{root, path.Base(settings), text}, theirs: side{dir, name, text}}, nil
+}
+
+// Sync takes each side's changes to the other. What fails is tried again the next time.
+func (c *Copy) Sync() error {
+	return errors.Join(c.carry(&c.theirs, &c.own, c.keepPlain), c.carry(&c.own, &c.theirs, func(settings) {}))
+}
+
+// Close leaves the copy where it is.
+func (c *Copy) Close() { c.own.root.Close() }
+
+func (c *Copy) keepPlain(changes settings) {
+	for _, key := range slices.Sorted(maps.Keys(changes)) {
+		list := &c.Remotes
+		if !isPlainKey(key) || slices.ContainsFunc(changes[key], func(value string) bool { return !isPlain(key, value) }) {
+			delete(changes, key)
+			list = &c.Dropped
+		} else if !isAddressKey(key) || !strings.Contains(strings.Join(changes[key], ""), ":") {
+			continue
+		}
+		if !slices.Contains(*list, key) {
+			*list = append(*list, key)
+		}
+	}
+}
+
+func (c *Copy) carry(from, to *side, filter func(settings)) error {
+	text, err := sandbox.ReadInside(from.root, from.name)
+	if err != nil || text == from.text {
+		return err
+	}
+	before, errBefore := c.git.list(from.text)
+	after, errAfter := c.git.list(text)
+	if err := errors.Join(errBefore, errAfter); err != nil {
+		return err
+	}
+	changes := after.since(before)
+	if filter(changes); len(changes) > 0 {
+		if err := to.apply(c.git, changes); err != nil {
+			return err
+		}
+	}
+	from.text = text
+	return nil
+}
+
+// apply does not wait for git's lock, which a confined program could hold for ever.
+func (s *side) apply(git Git, changes settings) error {
+	old, err := sandbox.ReadInside(s.root, s.name)
+	if err != nil {
+		return err
+	}
+	text, err := git.edit(old, changes)
+	if err != nil {
+		return err
+	}
+	if now, err := sandbox.ReadInside(s.root, s.name); err != nil || now != old {
+		return errors.Join(err, errors.New("git was changing them too"))
+	}
+	known := text
+	if old != s.text { // it has changes of its own that are still to be carried
+		known, err = git.edit(s.text, changes)
+	}
+	if err == nil {
+		err = overwrite(s.root, s.name, text)
+	}
+	if err == nil {
+		s.text = known
+	}
+	return err
+}

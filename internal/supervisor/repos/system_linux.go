@@ -1,0 +1,16 @@
+package repos
+
+import (
+	"io/fs"
+	"os/exec"
+	"syscall"
+	"time"
+)
+
+// changedAt is the time that no program can set.
+func changedAt(info fs.FileInfo) time.Time {
+	return time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix())
+}
+
+// detach keeps the terminal's Ctrl-C from a command.
+func detach(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} }

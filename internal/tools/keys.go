@@ -1,0 +1,81 @@
+package tools
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/analyze/getopt"
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/programs"
+	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/sandbox"
+	"github.com/herma-guard/herma/internal/sandbox/need"
+)
+
+const (
+	// plainPrograms run no code but what the analysis follows. So do those that only read.
+	plainPrograms = "export unset local declare readonly read return shift wait trap kill umask break continue getopts mapfile " +
+		"mkdir rmdir rm cp mv ln touch chmod chown mktemp install tee sed awk gawk mawk sort uniq find base64 xxd yq envsubst tput less more " +
+		"tar gzip gunzip zcat xz zstd zip unzip openssl ssh-agent ssh-keyscan"
+	// packageTools run what a project or its dependencies supply.
+	packageTools = "npm npx pnpm pnpx yarn bun bunx pip pip3 pipx uv uvx poetry hatch flit gem"
+	// loaders are variables that choose what a program runs.
+	loaders = "PATH LD_PRELOAD LD_LIBRARY_PATH LD_AUDIT BASH_ENV PYTHONPATH NODE_OPTIONS GIT_EXEC_PATH"
+)
+
+// withholdKeys takes back the stores that a program would open to an unread one beside it, since a command has one view.
+func withholdKeys(needs *need.Set, reports []*shell.Report, places *paths.Policy) {
+	withhold := func(stranger string, own []string) {
+		needs.Keys = slices.DeleteFunc(needs.Keys, func(store string) bool {
+			if !slices.Contains(own, store) {
+				needs.Withheld = append(needs.Withheld, need.Withheld{Store: store, Stranger: stranger})
+			}
+			return !slices.Contains(own, store)
+		})
+	}
+	for _, report := range reports {
+		followed := map[*shell.Call]bool{}
+		for _, call := range report.Calls {
+			followed[call.Via] = true
+		}
+		for _, call := range report.Calls {
+			if runsHere(call) && !followed[call] && !isPlain(call, places) {
+				withhold(call.Argv[0].Text, ownStores(call, places))
+			}
+		}
+		for i := range report.Effects {
+			if e := &report.Effects[i]; e.Host == "" && !e.Dormant && (e.Kind == programs.UnknownCode || e.Kind == programs.InlineCode) {
+				withhold("", ownStores(e.Call, places))
+			}
+		}
+		if len(report.Gaps) > 0 {
+			withhold("", nil)
+		}
+	}
+}
+
+func runsHere(call *shell.Call) bool { return call.Host == "" && !call.Dormant && len(call.Argv) > 0 }
+
+func isPlain(call *shell.Call, places *paths.Policy) bool {
+	if call.Name == shell.Assign || getopt.Listed("export env declare", call.Name) {
+		for _, arg := range call.Argv {
+			if name, _, _ := strings.Cut(arg.Text, "="); getopt.Listed(loaders, name) {
+				return false
+			}
+		}
+		return true
+	}
+	verb, _ := subcommand(call)
+	return isInstalled(call, places) && !getopt.Listed(packageTools, call.Name) && (programs.OnlyReads(call.Name, call.Args()) ||
+		getopt.Listed(plainPrograms, call.Name) || call.Name == "git" && programs.IsGitsOwn(verb) || len(sandbox.KeysOf(places.Home, call.Name, verb)) > 0)
+}
+
+// ownStores are those of the package tool that a call is, or runs under. Its install steps could read them anyway.
+func ownStores(call *shell.Call, places *paths.Policy) []string {
+	for ; call != nil; call = call.Via {
+		if getopt.Listed(packageTools, call.Name) {
+			return sandbox.KeysOf(places.Home, call.Name, "")
+		}
+	}
+	return nil
+}
