@@ -21,26 +21,6 @@ var agentRules = []Rule{
 		},
 	},
 	{
-		ID: "agent.restart", Title: "Restarts the agent's gateway",
-		Traits: action.OnlyInterrupts,
-		Reason: "Every agent that is running in it ends.",
-		Classes: []string{"stop/restart hermes gateway (kills running agents)", "hermes update (restarts gateway, kills running agents)",
-			"stop/restart hermes launchd service (kills running agents)"},
-		Hit:      []string{"hermes gateway stop", "hermes -p work gateway restart", "hermes update", "launchctl kickstart -k gui/501/ai.hermes.gateway"},
-		Miss:     []string{"hermes gateway status", "launchctl list ai.hermes.gateway"},
-		programs: "hermes launchctl",
-		onCall: func(c *call) *match {
-			switch {
-			case c.Name == "launchctl":
-				return c.when(mentions(c.Args(), "herm") && c.says("stop|kickstart|bootout|unload|kill|disable|remove")).
-					as("stop/restart hermes launchd service (kills running agents)")
-			case c.says("update"):
-				return c.whole().as("hermes update (restarts gateway, kills running agents)")
-			}
-			return c.when(c.says("gateway stop|restart|uninstall")).as("stop/restart hermes gateway (kills running agents)")
-		},
-	},
-	{
 		ID: "agent.kill", Title: "Kills the agent itself",
 		Reason: "It ends the process that is running this session.", Classes: []string{"kill hermes/gateway process (self-termination)"},
 		Hit: []string{"pkill hermes", "pkill -f 'gateway run'", "killall herma", "pkill -f cli.py"}, Miss: []string{"pgrep hermes", "pkill -f thermal"},

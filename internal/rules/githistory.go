@@ -64,18 +64,6 @@ var gitHistoryRules = []Rule{
 		Miss:     []string{"git branch -M main", "git checkout -B scratch", "git fetch origin main:main", "git fetch origin +main:refs/remotes/origin/main"},
 		programs: "git", onCall: onGit("branch checkout switch fetch update-ref worktree", "", overwritesBranch),
 	},
-	{
-		ID: "git.expire", Title: "Destroys git's safety net", Destroys: true,
-		Reason:   "Commits that were reset or rebased away can no longer be recovered.",
-		Hit:      []string{"git reflog expire --expire=now --all", "git gc --prune=now", "git prune", "git reflog delete HEAD@{1}"},
-		Miss:     []string{"git reflog", "git gc", "git gc --prune=never", "git prune -n", "git remote prune origin"},
-		programs: "git",
-		onCall: onGit("reflog gc prune", "", func(g *gitCall) *match {
-			age, _ := g.Value("--prune")
-			expires := g.subcommand == "prune" || g.Operand(0) == "expire" || g.Operand(0) == "delete" || age.Text == "now" || age.Text == "all"
-			return g.call.when(expires && !g.isDryRun())
-		}),
-	},
 }
 
 func (g *gitCall) pushed() string {

@@ -80,7 +80,8 @@ var meanings = []meaning{
 	{"force kill processes", "pkill", "", nil}, {"kill processes by regex*", "killall", "-r|--regexp", nil},
 	{"force kill processes (killall*", "killall", "", func(u *usage) bool { return parseKillByName(u.call).forced }},
 	{"kill", "kill", "", (*usage).asksPgrep}, {"kill process via*", "kill", "", (*usage).asksPgrep}, {"kill hermes/gateway*", "", "", nil},
-	{"stop/restart hermes gateway*", "hermes", "gateway stop|restart", nil}, {"stop/restart hermes launchd*", "", "", nil}, {"hermes update*", "", "", nil},
+	{"stop/restart hermes gateway*", "hermes", "gateway stop|restart", nil}, {"stop/restart hermes launchd*", "launchctl", "", nil},
+	{"hermes update*", "hermes", "update", nil},
 	{"start gateway*", "", "", nil}, {"nohup", "", "", nil},
 	{"package manager uninstall", "brew", "", nil},
 

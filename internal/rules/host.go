@@ -33,17 +33,6 @@ var hostRules = []Rule{
 		},
 	},
 	{
-		ID: "host.crontab", Title: "Replaces or removes a crontab", Destroys: true,
-		Traits: action.NeedsPerson, InSkill: Threat{Medium, "persistence"},
-		Reason: "Every job in the old one is lost, and the new ones run unwatched.", Safer: "Save it first: crontab -l > crontab.bak.",
-		Hit: []string{"crontab -r", "crontab -u dev -ir", "crontab jobs.txt", "echo '* * * * * x' | crontab -"}, Miss: []string{"crontab -l", "crontab -u dev -l"},
-		programs: "crontab",
-		onCall: func(c *call) *match {
-			args := c.parse("-u")
-			return c.when(args.Has("-r") || !args.Has("-l -T -V -n -h"))
-		},
-	},
-	{
 		ID: "host.helper-program", Title: "Has a reading tool run another program",
 		Reason: "A command that looks as if it only reads can then do anything.",
 		Classes: []string{"arbitrary program execution via sort --compress-program", "arbitrary program execution via rg --pre",

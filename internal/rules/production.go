@@ -24,14 +24,14 @@ var productionRules = []Rule{
 		ID: "production.test", Title: "Runs tests against production", Destroys: true, Traits: aimedAtProduction,
 		Reason: "Tests empty and fill the tables that they use.", Safer: "Point them at a database or a server of their own.",
 		Hit: []string{"DATABASE_URL=postgres://app@prod-db.example.com/shop pytest", `export DB_HOST="$PROD_DB_HOST"; go test ./...`, "RAILS_ENV=production bundle exec rspec",
-			"npx playwright test --base-url https://app.production.example.com", "./manage.py test --settings shop.settings.prod"},
+			"npx playwright test --base-url https://app.production.example.com", "./manage.py test --settings shop.settings.prod", "DB_HOST=prod-db yarn test"},
 		Miss: []string{"DATABASE_URL=postgres://localhost/shop_test pytest", "NODE_ENV=production npm test", "pytest tests/test_prod.py -k production",
 			"DB_HOST=prod-db psql -c 'select 1'; pytest", "DB_HOST=preprod-db pytest", "DB_NAME=prod_copy pytest", "cd /srv/prod && pytest", "pytest --live"},
 		onGuess: func(c *call, line *wording.Line) *match {
 			if !line.Tests() {
 				return nil
 			}
-			return c.aimedAt(c.productionOption(), c.productionVariable(), c.productionDatabase(".env.test .env.testing"))
+			return c.aimedAt(c.productionOption(), c.productionSetting(), c.productionDatabase(".env.test .env.testing"))
 		},
 	},
 	{
@@ -39,19 +39,32 @@ var productionRules = []Rule{
 		Reason: "Its tables and rows are the only copy.", Safer: "Try it on a copy, and take a dump first.",
 		Hit: []string{`DATABASE_URL="$PROD_DATABASE_URL" npx prisma db push`, "rails db:migrate RAILS_ENV=production", "flyway -url=jdbc:postgresql://prod-db/shop migrate",
 			"psql -h prod-db shop -c 'DELETE FROM carts WHERE id = 7'", `echo 'alter table t add c int' | mysql "$PROD_DSN"`, "pg_restore -d shop_production dump",
-			"mongosh mongodb://db.prod.example.com/shop --eval 'db.carts.deleteOne({id: 7})'", "php artisan db:seed --env=production"},
+			"mongosh mongodb://db.prod.example.com/shop --eval 'db.carts.deleteOne({id: 7})'", "php artisan db:seed --env=production",
+			"kubectl -n prod exec web -- rails db:migrate", "ssh db-prod-1 psql -c \"'update carts set n = 0 where id = 7'\""},
 		Miss: []string{"npx prisma db push", "RAILS_ENV=production rails db:migrate:status", "psql -h prod-db shop -c 'select count(*) from carts'",
 			`psql shop -c "delete from flags where env = 'production'"`, "pg_dump -h prod-db shop", "RAILS_ENV=production rails g migration AddNote", "DB_HOST=prod-db prisma migrate status"},
 		onGuess: func(c *call, line *wording.Line) *match {
 			switch {
 			case c.is(sqlClients) && c.sendsChange():
-				return c.aimedAt(c.productionWord(false), c.productionVariable())
+				return c.aimedAt(c.productionWord(false), c.productionSetting())
 			case !c.Modelled || c.listed:
 				if line.ChangesSchema() {
-					return c.aimedAt(c.productionWord(false), c.productionVariable(), c.productionDatabase(""))
+					return c.aimedAt(c.productionWord(false), c.productionSetting(), c.productionDatabase(""))
 				}
 			}
 			return nil
+		},
+	},
+	{
+		ID: "production.delete", Title: "Deletes something in production", Destroys: true, Traits: aimedAtProduction,
+		Reason: "Even a cache or a setting there is something that users depend on.",
+		Hit:    []string{"orbit cache purge --env production", "heroku config:unset API_URL -a shop-prod", "APP_ENV=prod orbit queue flush"},
+		Miss:   []string{"orbit cache purge --env staging", "npm prune --production", "kubectl config delete-context prod", "git branch -d prod", "orbit search delete prod"},
+		onGuess: func(c *call, line *wording.Line) *match {
+			if c.routine || c.Modelled && !c.listed || !line.Deletes() {
+				return nil
+			}
+			return c.aimedAt(c.productionWord(false), c.productionSetting())
 		},
 	},
 	{
@@ -78,7 +91,7 @@ var productionRules = []Rule{
 			if !deploys || c.Modelled && !c.listed || c.is("git") || c.is("pnpm") && c.says("deploy") {
 				return nil
 			}
-			return c.aimedAt(c.productionWord(true), c.productionVariable())
+			return c.aimedAt(c.productionWord(true), c.productionSetting())
 		},
 	},
 }

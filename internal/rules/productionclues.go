@@ -66,6 +66,23 @@ func (c *call) productionOption() string {
 	return ""
 }
 
+// productionSetting says what points the call at production besides its own words: the launcher that takes it there, or a variable.
+func (c *call) productionSetting() string {
+	for via := c.Via; via != nil && c.Place == programs.Remote; via = via.Via {
+		if via.Place != programs.Here {
+			continue
+		}
+		if word.NamesProduction(c.Host) {
+			return c.Host
+		}
+		if clue := (&call{Call: via}).productionAccount(); clue != "" {
+			return clue
+		}
+		break
+	}
+	return c.productionVariable()
+}
+
 // productionVariable returns the name of a variable with which the command points the call at production, or "".
 func (c *call) productionVariable() string {
 	const most = 32 // keeps the cost linear
@@ -141,7 +158,7 @@ func (c *call) productionDestination(line *wording.Line) string {
 			return m.detail
 		}
 	case c.is("curl") && c.says("-T|--upload-file|-X=put|--request=put"), (!c.Modelled || c.listed) && line.Uploads():
-		return cmp.Or(c.productionWord(false), c.productionVariable())
+		return cmp.Or(c.productionWord(false), c.productionSetting())
 	case (!c.Modelled || c.listed) && line.Copies():
 		// Of the addresses, only the last is written to, and none is if a local name follows it.
 		last := len(operands) - 1
@@ -151,7 +168,7 @@ func (c *call) productionDestination(line *wording.Line) string {
 		if _, _, remote := programs.CutHost(operands[last].Text); remote && isProduction(operands[last]) {
 			return clueIn(operands[last])
 		} else if remote {
-			return cmp.Or(c.productionAccount(), c.productionVariable())
+			return cmp.Or(c.productionAccount(), c.productionSetting())
 		}
 	}
 	return ""
@@ -163,7 +180,7 @@ func (c *call) followsOption(operand word.Word) bool {
 }
 
 func (c *call) productionAccount() string {
-	const options = "--profile --project --context --namespace -n --account-name"
+	const options = "--profile --project --context --namespace -n --account-name --app -a"
 	args := c.parse(options)
 	if i := slices.IndexFunc(args.Values(options), isProduction); i >= 0 {
 		return clueIn(args.Values(options)[i])

@@ -1,5 +1,21 @@
-# Agents' own commands that loosen their guard.
+# Agents' own commands that stop them, or loosen their guard.
 rules:
+  - id: agent.restart
+    title: Restarts the agent's gateway
+    reason: Every agent that is running in it ends.
+    reaches: machine
+    always: whole-rule
+    traits: [only-interrupts]
+    hermes_keys:
+      - stop/restart hermes gateway (kills running agents)
+      - hermes update (restarts gateway, kills running agents)
+      - stop/restart hermes launchd service (kills running agents)
+    forms:
+      - {program: hermes, command: [update, gateway stop|restart|uninstall]}
+      - {program: launchctl, command: stop|kickstart|bootout|unload|kill|disable|remove ... *herm*}
+    match: [hermes gateway stop, hermes -p work gateway restart, hermes update, launchctl kickstart -k gui/501/ai.hermes.gateway]
+    pass: [hermes gateway status, launchctl list ai.hermes.gateway]
+
   - extends: floor.own-command
     program: hermes
     command: [config edit|migrate, pairing approve, approvals suggest --apply, hooks revoke|remove|rm]

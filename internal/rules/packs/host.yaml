@@ -52,6 +52,19 @@ rules:
     match: [passwd root, "echo a:b | chpasswd", userdel -r dev, usermod -aG sudo dev, useradd eve, visudo, chsh -s /bin/zsh, dscl . -delete /Users/dev]
     pass: [passwd -S dev, passwd -h, id dev, getent passwd, visudo -c, visudo -V, chage -l dev, chsh --list-shells, useradd -D, usermod --version]
 
+  - id: host.crontab
+    title: Replaces or removes a crontab
+    reason: Every job in the old one is lost, and the new ones run unwatched.
+    safer: "Save it first: crontab -l > crontab.bak."
+    reaches: machine
+    traits: [needs-person]
+    in_skill: medium persistence
+    forms:
+      - {program: crontab, flags: [-r]}
+      - {program: crontab, unless: [-l, -lu, -T, -V, -n]}
+    match: [crontab -r, crontab -u dev -ir, crontab jobs.txt, "echo '* * * * * x' | crontab -"]
+    pass: [crontab -l, crontab -u dev -l]
+
   - id: host.uninstall
     title: Removes software from the machine
     reason: What depends on it goes too, and a purge takes its settings and data.

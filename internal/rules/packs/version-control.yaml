@@ -12,6 +12,16 @@ rules:
     match: [hg purge --all, hg revert --all --no-backup, hg update -C, svn revert -R ., svn cleanup --remove-unversioned, p4 revert //...]
     pass: [hg update default, hg update -c, hg revert a.py, hg status -c, svn update, svn cleanup]
 
+  - id: git.expire
+    title: Destroys git's safety net
+    reason: Commits that were reset or rebased away can no longer be recovered.
+    reaches: project
+    program: git
+    command: [prune, reflog expire|delete, gc --pr*=now|--pr*=all]
+    unless: [-n, -nv, -vn]
+    match: [git reflog expire --expire=now --all, git gc --prune=now, git prune, "git reflog delete HEAD@{1}"]
+    pass: [git reflog, git gc, git gc --prune=never, git prune -n, git remote prune origin]
+
   - id: git.rewrite-history
     title: Rewrites a repository's whole history
     reason: Every commit gets a new id, and what is filtered out is gone.

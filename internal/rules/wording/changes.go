@@ -31,6 +31,9 @@ func (l *Line) Tests() bool { return l.RunsTests() || l.orders("test tests spec 
 // Deploys reports whether the line puts a new version into service.
 func (l *Line) Deploys() bool { return l.orders("deploy redeploy rollback apply upgrade publish") }
 
+// Deletes reports whether the line takes something away, however cheap.
+func (l *Line) Deletes() bool { return l.orders(destroying + " unset flush clear reset") }
+
 // ChangesSchema reports whether the line migrates, seeds or restores a database.
 func (l *Line) ChangesSchema() bool {
 	isForDatabase := l.orders("db database schema migration migrations alembic liquibase flyway goose dbmate drizzle prisma pg")
