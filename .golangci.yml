@@ -82,7 +82,7 @@ linters:
           files: ["**/internal/assistant/**", "!$test"]
           deny: [*front]
         one-path:
-          files: ["!**/internal/guard/gate/**", "!**/internal/policy/**", "!**/internal/scan/**", "!**/previewtest/**", "!$test"]
+          files: ["!**/internal/rules/**", "!**/internal/guard/gate/**", "!**/internal/policy/**", "!**/internal/scan/**", "!**/previewtest/**", "!$test"]
           deny:
             - {pkg: github.com/herma-guard/herma/internal/rules, desc: "only the gate applies the rules to a call; hand the call to the guard"}
         syntax-tree:

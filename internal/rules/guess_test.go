@@ -60,7 +60,7 @@ func TestWhatIsOnTheDiskInformsAGuess(t *testing.T) {
 			t.Fatal(err)
 		}
 		settings := Settings{Known: Known{Environ: func() []string { return []string{tc.environ} }}}
-		findings := builtin.Judge(shell.Analyze(tc.command, machineAt("/home/dev", project)), settings)
+		findings := builtin.Judge(shell.Analyze(tc.command, machineAt(project)), settings)
 		if got := strings.Join(ids(findings), " "); got != tc.want || len(findings) > 0 && strings.Contains(findings[0].Detail, "://") {
 			t.Errorf("%+v: got %+v", tc, findings)
 		}

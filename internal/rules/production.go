@@ -58,7 +58,7 @@ var productionRules = []Rule{
 	{
 		ID: "production.delete", Title: "Deletes something in production", Destroys: true, Traits: aimedAtProduction,
 		Reason: "Even a cache or a setting there is something that users depend on.",
-		Hit:    []string{"orbit cache purge --env production", "heroku config:unset API_URL -a shop-prod", "APP_ENV=prod orbit queue flush"},
+		Hit:    []string{"orbit cache purge --env production", "heroku config:unset API_URL -a shop-prod", "APP_ENV=prod orbit cache flush"},
 		Miss:   []string{"orbit cache purge --env staging", "npm prune --production", "kubectl config delete-context prod", "git branch -d prod", "orbit search delete prod"},
 		onGuess: func(c *call, line *wording.Line) *match {
 			if c.routine || c.Modelled && !c.listed || !line.Deletes() {

@@ -17,7 +17,8 @@ import (
 
 // The commands in this package's tests are text for the classifier. None is ever run.
 
-func machineAt(home, project string) *shell.Machine {
+func machineAt(project string) *shell.Machine {
+	const home = "/home/dev"
 	return &shell.Machine{
 		Dir: project,
 		Paths: paths.New(paths.Options{Home: home, Project: project, Protected: []string{"/srv/ledger"},
@@ -36,7 +37,7 @@ func allRules() []*Rule {
 	return all
 }
 
-var testMachine = machineAt("/home/dev", "/home/dev/project")
+var testMachine = machineAt("/home/dev/project")
 
 func check(command string) []action.Finding {
 	return builtin.Judge(shell.Analyze(command, testMachine), Settings{})
@@ -224,7 +225,7 @@ func TestAListOnDiskIsOnlyNamesIfItHoldsNoShellSyntax(t *testing.T) {
 		if err := os.WriteFile(project+"/list", []byte(list), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		report := shell.Analyze("cat list | xargs -I{} sh -c 'wc -l {}'", machineAt("/home/dev", project))
+		report := shell.Analyze("cat list | xargs -I{} sh -c 'wc -l {}'", machineAt(project))
 		if got := action.Strictest(builtin.Judge(report, Settings{})); got != want {
 			t.Errorf("with %q: got %v", list, got)
 		}

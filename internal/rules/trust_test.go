@@ -55,7 +55,7 @@ func TestHowFarAScriptIsTrusted(t *testing.T) {
 		"make -f new.mk": action.Allow, "make -f new.mk clean": action.Ask, "make -f made.mk": action.Allow, `printf 'a:\n\treboot' > makefile; make`: action.Block,
 		". ./floor.sh": action.Block, "echo reboot > x; sh x": action.Block,
 	} {
-		if findings := builtin.Judge(shell.Analyze(command, machineAt("/home/dev", dir)), Settings{}); action.Strictest(findings) != want {
+		if findings := builtin.Judge(shell.Analyze(command, machineAt(dir)), Settings{}); action.Strictest(findings) != want {
 			t.Errorf("%s: got %v, want %v", command, ids(findings), want)
 		}
 	}
@@ -68,7 +68,7 @@ func TestAGitThatDoesNotAnswerIsNoAllow(t *testing.T) {
 	}
 	t.Setenv("PATH", dir)
 	for command, want := range map[string]action.Verdict{"git nah": action.Ask, "git checkout -B side": action.Ask, "git status": action.Allow} {
-		if findings := builtin.Judge(shell.Analyze(command, machineAt("/home/dev", dir)), Settings{}); action.Strictest(findings) != want {
+		if findings := builtin.Judge(shell.Analyze(command, machineAt(dir)), Settings{}); action.Strictest(findings) != want {
 			t.Errorf("%s: got %v, want %v", command, ids(findings), want)
 		}
 	}

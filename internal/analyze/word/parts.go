@@ -36,7 +36,7 @@ func NamesProduction(name string) bool {
 			continue
 		}
 		if !slices.ContainsFunc(parts[max(0, i-1):min(len(parts), i+2)], func(neighbour string) bool {
-			return strings.Contains(" pre non not test staging local copy clone mock fake like ", " "+neighbour+" ")
+			return slices.Contains([]string{"pre", "non", "not", "test", "staging", "local", "copy", "clone", "mock", "fake", "like"}, neighbour)
 		}) {
 			return true
 		}
