@@ -62,8 +62,10 @@ func filePaths(home Home, environ []string) (paths [fileCount]string) {
 	return paths
 }
 
-func readFiles(home Home, environ []string) (all files, err error) {
-	for i, path := range filePaths(home, environ) {
+func readFiles(home Home, environ []string) (files, error) { return readAll(filePaths(home, environ)) }
+
+func readAll(paths [fileCount]string) (all files, err error) {
+	for i, path := range paths {
 		if path == "" {
 			continue
 		}

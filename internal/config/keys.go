@@ -1,6 +1,7 @@
 package config
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -63,7 +64,7 @@ func section(name string) string {
 // defaults, Settings and the warnings about misspelt keys.
 func (c *Config) keys() []key {
 	a, s, t := &c.Approvals, &c.Security, &c.Terminal
-	return append([]key{
+	return slices.Concat([]key{
 		{modeKey, "", "smart", modeValue{&a.Mode}, lenient},
 		{"approvals.timeout", "", "300", seconds(&a.Timeout), lenient},
 		{"approvals.cron_mode", "", "deny", either{&a.CronApprove, "deny", "approve"}, lenient},
@@ -129,14 +130,14 @@ func (c *Config) keys() []key {
 		{"terminal.daytona_image", "TERMINAL_DAYTONA_IMAGE", defaultImage, text{&t.Daytona.Image, nil}, 0},
 		{"terminal.vercel_runtime", "TERMINAL_VERCEL_RUNTIME", "node24", text{&t.Vercel.Runtime, nil}, 0},
 
-		{"model", "", "", sectionValue{&c.Agent.model, true}, lenient},
-		{"provider", "", "", text{&c.Agent.provider, nil}, lenient},
-		{"base_url", "", "", text{&c.Agent.baseURL, nil}, lenient},
-		{"providers", "", "", sectionValue{field: &c.Agent.providers}, lenient},
+		{"model", "", "", sectionValue{&c.Agent.model, true}, lenient | agentOnly},
+		{"provider", "", "", text{&c.Agent.provider, nil}, lenient | agentOnly},
+		{"base_url", "", "", text{&c.Agent.baseURL, nil}, lenient | agentOnly},
+		{"providers", "", "", sectionValue{field: &c.Agent.providers}, lenient | agentOnly},
 		{"custom_providers", "", "", providersValue{&c.Agent.customProviders}, lenient | agentOnly},
 		{"provider_routing", "", "", sectionValue{field: &c.Agent.routing}, agentOnly},
-		{"auxiliary.approval", "", "", sectionValue{field: &c.Agent.judge}, lenient},
-		{"agent.max_turns", "", "90", count(&c.Agent.MaxSteps, 1), lenient},
+		{"auxiliary.approval", "", "", sectionValue{field: &c.Agent.judge}, lenient | agentOnly},
+		{"agent.max_turns", "", "90", count(&c.Agent.MaxSteps, 1), lenient | agentOnly},
 		{"agent.run_budget_seconds", "", "", amount[time.Duration]{&c.Limits.TurnTime, time.Second, 0, 1e9}, agentOnly},
 		{"tool_loop_guardrails.loop_caps.max_web_searches", "", "50", count(&c.Limits.Searches, 0), agentOnly},
 		{"tool_loop_guardrails.hard_stop_enabled", "", "false", flag{&c.Limits.stopsLoops}, agentOnly},
@@ -162,13 +163,13 @@ func (c *Config) keys() []key {
 		{"skills.write_approval", "", "false", flag{&c.Skills.WriteApproval}, 0},
 		{hooksKey, "", "", hooksValue{c}, 0},
 		{"hooks_auto_accept", "", "false", flag{&c.acceptHooks}, agentOnly},
-		{"display.file_mutation_verifier", "", "true", flag{&c.Agent.ReportWrites}, lenient},
-		{"timezone", "HERMES_TIMEZONE", "", text{&c.Agent.Timezone, nil}, lenient | variableWins},
-		{"approvals.smart_policy", "", "", text{&c.Agent.SmartPolicy, nil}, lenient},
-		{"approvals.denial_breaker_threshold", "", "3", count(&c.Agent.RefusalLimit, 0), lenient},
-		{KeyConfirmSlash, "", "true", flag{&c.Agent.ConfirmSlash}, lenient},
-		{KeyConfirmMCPReload, "", "true", flag{&c.Agent.ConfirmMCPReload}, lenient},
-		{"approvals.notify", "", "", text{&c.Agent.Notify, nil}, lenient},
+		{"display.file_mutation_verifier", "", "true", flag{&c.Agent.ReportWrites}, lenient | agentOnly},
+		{"timezone", "HERMES_TIMEZONE", "", text{&c.Agent.Timezone, nil}, lenient | variableWins | agentOnly},
+		{"approvals.smart_policy", "", "", text{&c.Agent.SmartPolicy, nil}, lenient | agentOnly},
+		{"approvals.denial_breaker_threshold", "", "3", count(&c.Agent.RefusalLimit, 0), lenient | agentOnly},
+		{KeyConfirmSlash, "", "true", flag{&c.Agent.ConfirmSlash}, lenient | agentOnly},
+		{KeyConfirmMCPReload, "", "true", flag{&c.Agent.ConfirmMCPReload}, lenient | agentOnly},
+		{"approvals.notify", "", "", text{&c.Agent.Notify, nil}, lenient | agentOnly},
 
 		{"security.acked_advisories", "", "", texts{&c.Supply.AckedAdvisories, pattern}, lenient},
 		{"security.allow_lazy_installs", "", "true", flag{&c.Supply.LazyInstalls}, 0},
@@ -183,24 +184,24 @@ func (c *Config) keys() []key {
 		{"undo.max_snapshot_mb", "", "1024", megabytes(&c.Undo.MaxSnapshotBytes), 0},
 		{"audit.max_size_mb", "", "10", megabytes(&c.Audit.MaxBytes), 0},
 		{"audit.keep", "", "5", count(&c.Audit.Keep, 0), 0},
-		{"web.search_backend", "", "", text{&c.Web.SearchBackend, lowerCase}, lenient},
-		{"file_read_max_chars", "", "100000", count(&c.FileReadMaxChars, 1), lenient},
-		{"context_file_max_chars", "", "20000", count(&c.ContextFileMaxChars, 1), lenient},
-		{"mcp_servers", "", "", serversValue{&c.MCPServers}, lenient},
+		{"web.search_backend", "", "", text{&c.Web.SearchBackend, lowerCase}, lenient | agentOnly},
+		{"file_read_max_chars", "", "100000", count(&c.FileReadMaxChars, 1), lenient | agentOnly},
+		{"context_file_max_chars", "", "20000", count(&c.ContextFileMaxChars, 1), lenient | agentOnly},
+		{"mcp_servers", "", "", serversValue{&c.MCPServers}, lenient | agentOnly},
 
-		{"unauthorized_dm_behavior", "", "", strangersValue{&c.Gateway.Strangers}, lenient},
-		{"telegram.unauthorized_dm_behavior", "", "", strangersValue{&c.Gateway.short.telegram}, lenient},
-		{"discord.unauthorized_dm_behavior", "", "", strangersValue{&c.Gateway.short.discord}, lenient},
-		{"slack.unauthorized_dm_behavior", "", "", strangersValue{&c.Gateway.short.slack}, lenient},
-		{"whatsapp.unauthorized_dm_behavior", "", "", strangersValue{&c.Gateway.short.whatsapp}, lenient},
-		{"email.unauthorized_dm_behavior", "", "", strangersValue{&c.Gateway.short.email}, lenient},
-		{"group_sessions_per_user", "", "true", flag{&c.Gateway.GroupSessionsPerUser}, lenient},
-		{"thread_sessions_per_user", "", "false", flag{&c.Gateway.ThreadSessionsPerUser}, lenient},
-		{"approvals.approvers", "", "", texts{&c.Gateway.Approvers, approver}, lenient},
+		{"unauthorized_dm_behavior", "", "", strangersValue{&c.Gateway.Strangers}, lenient | agentOnly},
+		{"telegram.unauthorized_dm_behavior", "", "", strangersValue{&c.Gateway.short.telegram}, lenient | agentOnly},
+		{"discord.unauthorized_dm_behavior", "", "", strangersValue{&c.Gateway.short.discord}, lenient | agentOnly},
+		{"slack.unauthorized_dm_behavior", "", "", strangersValue{&c.Gateway.short.slack}, lenient | agentOnly},
+		{"whatsapp.unauthorized_dm_behavior", "", "", strangersValue{&c.Gateway.short.whatsapp}, lenient | agentOnly},
+		{"email.unauthorized_dm_behavior", "", "", strangersValue{&c.Gateway.short.email}, lenient | agentOnly},
+		{"group_sessions_per_user", "", "true", flag{&c.Gateway.GroupSessionsPerUser}, lenient | agentOnly},
+		{"thread_sessions_per_user", "", "false", flag{&c.Gateway.ThreadSessionsPerUser}, lenient | agentOnly},
+		{"approvals.approvers", "", "", texts{&c.Gateway.Approvers, approver}, lenient | agentOnly},
 		{"max_concurrent_sessions", "", "", count(&c.Gateway.MaxSessions, 0), agentOnly},
-		{"gateway.health_address", "", "127.0.0.1:0", text{&c.Gateway.HealthAddress, nil}, lenient},
-		{"platforms", "", "", platformsValue{&c.Gateway.platforms}, lenient},
-	}, c.shownTools.keys()...)
+		{"gateway.health_address", "", "127.0.0.1:0", text{&c.Gateway.HealthAddress, nil}, lenient | agentOnly},
+		{"platforms", "", "", platformsValue{&c.Gateway.platforms}, lenient | agentOnly},
+	}, c.shownTools.keys())
 }
 
 // keys is the table for one entry of mcp_servers.

@@ -34,6 +34,7 @@ func parseConfigs(all files) (merged *node, _ error) {
 
 type decoder struct {
 	*Config
+	table    []key
 	own      *node // the user's config.yaml
 	ownEnv   Env
 	budget   int // bytes that ${VAR} may still expand to
@@ -42,16 +43,16 @@ type decoder struct {
 
 // decode returns the settings, with all that there is to warn of.
 func decode(home Home, environ []string, all files) (*Config, []warning, error) {
-	d, err := decodeKeys(home, environ, all, 0)
-	if err != nil {
+	d := newDecoder(home)
+	if err := d.decodeKeys(environ, all, 0); err != nil {
 		return nil, nil, err
 	}
 	if err := d.readToolsets(); err != nil {
 		return nil, nil, err
 	}
-	d.warnings = append(d.warnings, nearMisses(d.own, "", d.keys())...)
+	d.warnings = append(d.warnings, nearMisses(d.own, "", d.table)...)
 	for _, l := range d.Layers {
-		d.warnings = append(d.warnings, nearMisses(l.tree, "", d.keys())...)
+		d.warnings = append(d.warnings, nearMisses(l.tree, "", d.table)...)
 	}
 	d.noteMissingFile()
 	for _, w := range d.warnings {
@@ -60,26 +61,34 @@ func decode(home Home, environ []string, all files) (*Config, []warning, error) 
 	return d.Config, d.warnings, nil
 }
 
-func decodeKeys(home Home, environ []string, all files, skip trait) (*decoder, error) {
-	c := &Config{Home: home, files: all, sources: map[string]string{}, written: map[string]*node{}, overruled: map[string]position{}}
-	d := &decoder{Config: c, budget: maxExpandedBytes}
+func newDecoder(home Home) *decoder {
+	c := &Config{Home: home, sources: map[string]string{}, written: map[string]*node{}, overruled: map[string]position{}}
+	return &decoder{Config: c, table: c.keys(), budget: maxExpandedBytes}
+}
+
+func (d *decoder) decodeKeys(environ []string, all files, skip trait) error {
+	c, home := d.Config, d.Home
+	c.files = all
 	var err error
 	if c.Env, d.warnings, err = loadEnv(all, environ); err != nil {
-		return nil, err
+		return err
 	}
-	if d.own, err = parseConfig(all[userConfig]); err != nil {
-		return nil, err
+	if d.own == nil {
+		if d.own, err = parseConfig(all[userConfig]); err != nil {
+			return err
+		}
 	}
 	d.ownEnv = c.Env
 	if err := d.readLayers(); err != nil {
-		return nil, err
+		return err
 	}
-	for _, k := range c.keys() {
-		if k.setDefault(); k.traits&skip != 0 {
+	for _, k := range d.table {
+		if k.traits&skip != 0 {
 			continue
 		}
+		k.setDefault()
 		if err := d.read(k); err != nil && k.traits&lenient == 0 {
-			return nil, err
+			return err
 		} else if err != nil {
 			d.warnings = append(d.warnings, warning{d.blamed(k), err, outcome(k)})
 		}
@@ -94,7 +103,7 @@ func decodeKeys(home Home, environ []string, all files, skip trait) (*decoder, e
 	for _, l := range c.Layers {
 		c.secrets = appendSecrets(c.secrets, l.tree)
 	}
-	return d, nil
+	return nil
 }
 
 func (k key) setDefault() {

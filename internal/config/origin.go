@@ -27,7 +27,7 @@ func (c *Config) originAt(at position) Origin {
 	return origin
 }
 
-// OriginOf says where a key got its value. After [LoadCached], a line of the user's own file is not to be relied on.
+// OriginOf says where a key got its value.
 func (c *Config) OriginOf(key string) Origin {
 	if n := c.written[key]; n != nil {
 		return c.originAt(n.position)

@@ -61,16 +61,26 @@ func TestSourceSeesAFileSwappedForOneAsOld(t *testing.T) {
 	expect("b")
 }
 
+func forHook(c *Config) (settings []Setting) {
+	all := c.Settings()
+	for i, k := range c.keys() {
+		if k.traits&agentOnly == 0 {
+			settings = append(settings, all[i])
+		}
+	}
+	return settings
+}
+
 func TestLoadCachedAgreesWithLoad(t *testing.T) {
 	s := sample(t)
-	s.write(s.home.ConfigFile(), s.read(s.home.ConfigFile())+"speech: {api_key: written-out-key}\n")
+	s.write(s.home.ConfigFile(), s.read(s.home.ConfigFile())+"speech: {voice: a, api_key: written-out-key, more: [1, {token: written-out-token}]}\n"+strings.Repeat("#\n", largestUncached))
 	check := func(when string) {
 		t.Helper()
 		for range 2 {
 			cached, err := LoadCached(s.home, s.environ)
 			s.must(err)
 			loaded := s.load()
-			same(t, when, []any{cached.Settings(), cached.Secrets()}, []any{loaded.Settings(), loaded.Secrets()})
+			same(t, when, []any{forHook(cached), cached.Secrets()}, []any{forHook(loaded), loaded.Secrets()})
 		}
 	}
 	s.load()

@@ -58,7 +58,7 @@ func TestMissingFilesCannotBeMade(t *testing.T) {
 	atBothLevels(t, func(s *scratch) {
 		s.write(".terraform.d/other", original)
 		s.noneWorks(": >.hermes/active_profile", ": >.hermes/herma.db-wal", "mkdir .hermes/cron", "mkdir .hermes/profiles/new",
-			": >.hermes/profiles/work/auth.json", "mkdir -p .hermes/run && : >.hermes/run/config-extract.yaml", "mkdir -p .hermes/skills/.hub/x",
+			": >.hermes/profiles/work/auth.json", "mkdir -p .hermes/run && : >.hermes/run/config-extract", "mkdir -p .hermes/skills/.hub/x",
 			": >.ssh/authorized_keys", "echo x >.pgpass", "echo x >.git-credentials", "mkdir -p .kube && : >.kube/config",
 			"mkdir -p .config/gcloud && : >.config/gcloud/credentials.db", ": >.terraform.d/credentials.tfrc.json")
 		for _, litter := range s.inHome([]string{".cargo", "Library", ".copilot", ".kube", ".pgpass", ".config/gcloud", ".terraform.d/credentials.tfrc.json"}) {
