@@ -32,54 +32,58 @@ linters:
             - &tools {pkg: github.com/herma-guard/herma/internal/tools, desc: imports point down}
             - &mcp {pkg: github.com/herma-guard/herma/internal/mcp, desc: imports point down}
             - &assistant {pkg: github.com/herma-guard/herma/internal/assistant, desc: imports point down}
+            - &server {pkg: github.com/herma-guard/herma/internal/server, desc: imports point down}
             - &front {pkg: github.com/herma-guard/herma/internal/front, desc: imports point down}
         config:
           files: ["**/internal/config/**", "**/internal/store/**", "!$test"]
-          deny: [*analyze, *action, *rules, *scan, *policy, *sandbox, *egress, *backend, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
+          deny: [*analyze, *action, *rules, *scan, *policy, *sandbox, *egress, *backend, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *server, *front]
         analyze:
           files: ["**/internal/analyze/**", "!$test"]
-          deny: [*action, *rules, *scan, *policy, *sandbox, *egress, *backend, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
+          deny: [*action, *rules, *scan, *policy, *sandbox, *egress, *backend, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *server, *front]
         action:
           files: ["**/internal/action/**", "!$test"]
-          deny: [*rules, *scan, *policy, *sandbox, *egress, *backend, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
+          deny: [*rules, *scan, *policy, *sandbox, *egress, *backend, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *server, *front]
         rules:
           files: ["**/internal/rules/**", "!$test"]
-          deny: [*scan, *policy, *sandbox, *egress, *backend, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
+          deny: [*scan, *policy, *sandbox, *egress, *backend, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *server, *front]
         scan:
           files: ["**/internal/scan/**", "!$test"]
-          deny: [*policy, *sandbox, *egress, *backend, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
+          deny: [*policy, *sandbox, *egress, *backend, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *server, *front]
         policy:
           files: ["**/internal/policy/**", "!$test"]
-          deny: [*sandbox, *egress, *backend, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
+          deny: [*sandbox, *egress, *backend, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *server, *front]
         sandbox:
           files: ["**/internal/sandbox/**", "**/internal/egress/**", "!$test"]
-          deny: [*backend, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
+          deny: [*backend, *preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *server, *front]
         backend:
           files: ["**/internal/backend/**", "!$test"]
-          deny: [*preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
+          deny: [*preview, *checkpoint, *guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *server, *front]
         checkpoint:
           files: ["**/internal/preview/**", "**/internal/checkpoint/**", "!$test"]
-          deny: [*guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
+          deny: [*guard, *toolcall, *approval, *session, *tools, *mcp, *assistant, *server, *front]
         guard:
           files: ["**/internal/guard/**", "!$test"]
-          deny: [*toolcall, *approval, *session, *tools, *mcp, *assistant, *front]
+          deny: [*toolcall, *approval, *session, *tools, *mcp, *assistant, *server, *front]
         toolcall:
-          files: ["**/internal/toolcall/**", "**/internal/approval/**", "!$test"]
-          deny: [*session, *tools, *mcp, *assistant, *front]
+          files: ["**/internal/toolcall/**", "**/internal/approval/**", "**/internal/team/**", "!$test"]
+          deny: [*session, *tools, *mcp, *assistant, *server, *front]
         session:
           files: ["**/internal/session/**", "!$test"]
-          deny: [*tools, *mcp, *assistant, *front]
+          deny: [*tools, *mcp, *assistant, *server, *front]
         tools:
           files: ["**/internal/tools/**", "!$test"]
-          deny: [*mcp, *assistant, *front]
+          deny: [*mcp, *assistant, *server, *front]
         mcp:
           files: ["**/internal/mcp/**", "!$test"]
-          deny: [*assistant, *front]
+          deny: [*assistant, *server, *front]
         supervisor:
           files: ["**/internal/supervisor/**", "!$test"]
-          deny: [*assistant, *front]
+          deny: [*assistant, *server, *front]
         assistant:
           files: ["**/internal/assistant/**", "!$test"]
+          deny: [*server, *front]
+        server:
+          files: ["**/internal/server/**", "!$test"]
           deny: [*front]
         one-path:
           files: ["!**/internal/rules/**", "!**/internal/guard/gate/**", "!**/internal/policy/**", "!**/internal/scan/**", "!**/previewtest/**", "!$test"]

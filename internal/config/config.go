@@ -76,6 +76,8 @@ type Approvals struct {
 	Deny   []string
 	Ask    []string
 	Grants []Grant
+	// SecondPerson holds the rules, as ids or patterns, that a team's machine's owner cannot approve.
+	SecondPerson []string
 
 	ClassScope       bool // grant_scope: class
 	AskInlineCode    bool // inline_code: ask

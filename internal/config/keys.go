@@ -72,6 +72,7 @@ func (c *Config) keys() []key {
 		{"approvals.unattended_mode", "", "deny", either{&a.UnattendedApprove, "deny", "approve"}, lenient},
 		{"approvals.deny", "", "", texts{&a.Deny, pattern}, 0},
 		{"approvals.ask", "", "", texts{&a.Ask, pattern}, 0},
+		{"approvals.second_person", "", "", texts{&a.SecondPerson, pattern}, 0},
 		{grantsKey, "", "", grantsValue{&a.Grants}, lenient | unexpanded},
 		{"approvals.grant_scope", "", "target", either{&a.ClassScope, "target", "class"}, lenient},
 		{"approvals.inline_code", "", "read", either{&a.AskInlineCode, "read", "ask"}, 0},

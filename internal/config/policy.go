@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,7 +27,7 @@ const (
 
 func bearingOf(name string) bearing {
 	switch name {
-	case "approvals.deny", "approvals.ask", protectedKey, neverReadKey, "security.protected_instruction_extra_patterns", "security.website_blocklist.domains":
+	case "approvals.deny", "approvals.ask", "approvals.second_person", protectedKey, neverReadKey, "security.protected_instruction_extra_patterns", "security.website_blocklist.domains":
 		return forbids
 	case allowlistKey, grantsKey, "security.allowed_private_hosts", "security.egress.allow", "security.egress.credentials", "terminal.env_passthrough":
 		return permits
@@ -124,6 +125,22 @@ func CheckPolicy(name string, data []byte) error {
 		at = n.position
 	}
 	return at.errorf("%q is not a key that a policy can set", p.ignored[0])
+}
+
+// UnderPolicy returns the settings of a machine that has a team's policy, and nothing else.
+func UnderPolicy(home Home, data []byte) (*Config, error) {
+	var all files
+	all[teamConfig] = file{filepath.Join(home.TeamDir(), configName), data}
+	config, _, err := decode(home, nil, all)
+	return config, err
+}
+
+// NeedsSecondPerson reports whether someone other than the machine's owner has to approve a rule's findings.
+func (a *Approvals) NeedsSecondPerson(rule string) bool {
+	return slices.ContainsFunc(a.SecondPerson, func(pattern string) bool {
+		matches, err := path.Match(pattern, rule)
+		return matches || err != nil
+	})
 }
 
 // TeamDir holds what a team's server has sent. Its config.yaml is a [Layer] in every profile.

@@ -16,7 +16,7 @@ func orderOf(name string) order {
 		return union
 	}
 	switch name {
-	case "approvals.deny", "approvals.ask", protectedKey, neverReadKey, "security.protected_instruction_extra_patterns",
+	case "approvals.deny", "approvals.ask", "approvals.second_person", protectedKey, neverReadKey, "security.protected_instruction_extra_patterns",
 		"security.website_blocklist.domains", "security.website_blocklist.shared_files", "agent.disabled_toolsets", "skills.disabled", hooksKey,
 		"mcp_servers.*.tools.exclude", "platforms.*.ignored_channels", "platforms.*.ignored_threads":
 		return union

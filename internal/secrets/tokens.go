@@ -21,7 +21,7 @@ func prefixes(first byte) string {
 	case 'g':
 		return "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ gsk_ gAAAAAB glpat- gloas- gldt- glrt- glcbt- glptt- glft- glimt- glagent- glsoat- glffct- glwt- glrtr-"
 	case 'h':
-		return "hf_ hsk- hvs."
+		return "hf_ hsk- hvs. herma_link_ herma_session_ herma_join_ herma_machine_"
 	case 'm':
 		return "mem0_"
 	case 'n':

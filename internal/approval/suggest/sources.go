@@ -24,12 +24,19 @@ func (t *Tally) AddLog(log audit.Log, since time.Time) error {
 		if err != nil && !errors.As(err, new(*audit.DamagedError)) {
 			return err
 		}
-		ran := entry.Outcome != "" && entry.Outcome != string(action.Refused)
-		if approved := entry.Verdict == "allow" && entry.Answer != "" || entry.Verdict == "ask" && ran; approved && entry.Tool == "shell" && !entry.Cut && !entry.Time.Before(since) {
-			t.Add(entry.Command)
+		if !entry.Time.Before(since) {
+			t.AddEntry(&entry)
 		}
 	}
 	return nil
+}
+
+// AddEntry counts an entry's command, if a person approved it.
+func (t *Tally) AddEntry(entry *audit.Entry) {
+	ran := entry.Outcome != "" && entry.Outcome != string(action.Refused)
+	if approved := entry.Verdict == "allow" && entry.Answer != "" || entry.Verdict == "ask" && ran; approved && entry.Tool == "shell" && !entry.Cut {
+		t.Add(entry.Command)
+	}
 }
 
 // AddHermes counts the commands in Hermes' state.db that completed and were not blocked. It only reads, row by row.

@@ -68,6 +68,7 @@ type gateway struct {
 	remarks   remarks
 	advisory  atomic.Pointer[string] // until an operator has been told
 	lastGood  atomic.Pointer[config.Config]
+	counts    counts
 }
 
 // Run runs a home's gateway until ctx ends, and then shuts it down in order.

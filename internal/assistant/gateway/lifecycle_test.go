@@ -38,6 +38,7 @@ func TestOneGatewayAHome(t *testing.T) {
 	status := r.status()
 	pt.Same(t, "the process", status.PID, os.Getpid())
 	pt.Same(t, "health", get(t, status.Health), `200 {"status":"ok","platforms":{"telegram":"connected"}}`)
+	holds(t, "metrics", get(t, strings.TrimSuffix(status.Health, "health")+"metrics"), `herma_gateway_connected{platform="telegram"} 1`, true)
 	r.private(1).say("do run echo ask=$HERMES_EXEC_ASK").gets("ask=1")
 	r.stop()
 	pt.Same(t, "running", r.status().Running, false)

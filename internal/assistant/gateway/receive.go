@@ -87,6 +87,7 @@ func (g *gateway) stillAdmitted(a *arrival) bool {
 }
 
 func (g *gateway) enqueue(a arrival) {
+	g.counts.admitted.Add(1)
 	select {
 	case g.arrivals <- a:
 	default:

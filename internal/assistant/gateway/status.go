@@ -131,6 +131,7 @@ func (g *gateway) serveHealth(cfg *config.Config, running *sync.WaitGroup) error
 	g.health = "http://" + listener.Addr().String() + "/health"
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /health", g.answerHealth)
+	mux.HandleFunc("GET /metrics", g.answerMetrics)
 	running.Go(func() {
 		if err := (platform.Link{Options: platform.Options{Log: g.log}}).ServeOn(g.line, listener, mux); err != nil {
 			g.log.Error("the health endpoint ended", "error", err)

@@ -46,6 +46,7 @@ func newRefusals() refusals {
 }
 
 func (g *gateway) logRefusal(what string, s access.Sender, cause error) {
+	g.counts.refused.Add(1)
 	if !g.refusals.lines.Allow() {
 		g.refusals.suppressed.Add(1)
 		return

@@ -127,6 +127,7 @@ func (a *app) root() *cobra.Command {
 		a.redoCommand(),
 		a.diffCommand(),
 		a.approvalsCommand(),
+		a.serveCommand(),
 		a.hookCommand(),
 		a.mcpCommand(),
 		a.scanCommand(),

@@ -3,3 +3,5 @@ package cli
 import "os"
 
 var userSignals []os.Signal
+
+func ignoreBackgroundReads() {}
