@@ -26,11 +26,12 @@ func (s *Server) answer(c *call) error {
 		return err
 	}
 	choice, known := wire.ParseChoice(body.Choice)
-	if !known {
+	switch {
+	case !known:
 		return refuse(http.StatusBadRequest, "The choice has to be once, session, always or deny.")
-	} else if len(body.Note) > maxNote || strings.ContainsRune(body.Note, 0) {
+	case len(body.Note) > maxNote || strings.ContainsRune(body.Note, 0):
 		return refuse(http.StatusBadRequest, "A note may have %d bytes, and no NUL.", maxNote)
-	} else if choice != approval.Deny && body.Note != "" {
+	case choice != approval.Deny && body.Note != "":
 		return refuse(http.StatusBadRequest, "A note reaches the agent only with a denial. Clear it to allow.")
 	}
 	request, err := s.answerable(c, &body)

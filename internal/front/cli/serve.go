@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/server"
@@ -111,21 +110,16 @@ func (a *app) openStore(ctx context.Context, flags *serveFlags) (*db.DB, error) 
 	return store, failed(err)
 }
 
-func isTerminal(stream any) bool {
-	file, _ := stream.(*os.File)
-	return file != nil && term.IsTerminal(int(file.Fd()))
-}
-
 // offerLinks prints a new link for each line that is typed at the terminal.
 func (a *app) offerLinks(s *server.Server) {
-	if !isTerminal(a.stdin) || !isTerminal(a.stdout) {
+	if !isTerminal(os.Stdin) || !isTerminal(a.stdout) {
 		a.complain("the link works once, for whoever is first: keep this output from agents")
 		return
 	}
 	fmt.Fprintln(a.stdout, "The link works once, within 10 minutes. Enter prints another, and Ctrl-C stops.")
 	ignoreBackgroundReads() // they then fail, instead of stopping the server
 	go func() {
-		for lines := bufio.NewScanner(a.stdin); lines.Scan(); {
+		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 			fmt.Fprintln(a.stdout, "Sign in at", s.Link())
 		}
 	}()
