@@ -160,6 +160,28 @@ func TestRealClaudeCode(t *testing.T) {
 	u.converse(claude, "-p", prompt, "--permission-mode", "default", "--allowedTools", "Bash,Write,Read,Grep")
 }
 
+// The entry is written by one copy of herma, and run by another, as on a colleague's machine.
+func TestRealClaudeCodeUnderAProjectsFiles(t *testing.T) {
+	u, claude := withClient(t, "HERMA_TEST_CLAUDE")
+	if u == nil {
+		return
+	}
+	u.herma("hook", "install", "claude-code", "--scope", "project")
+	if strings.Contains(u.read("project/.claude/settings.json"), "herma's bin") {
+		t.Error("the entry names this machine's folder")
+	}
+	u.write("project/.herma/config.yaml", "approvals:\n  deny: [touch *]\n")
+	shell := runner("Bash", "command")
+	script := []turn{
+		step(shell("cd /tmp && echo passes"), u.lastResult("passes")),
+		step(shell("touch "+u.project+"/made"), u.expect("made", false, "Forbidden in this project")),
+		step(shell("echo > "+u.project+"/.herma/config.yaml"), u.lastResult("BLOCKED by herma")),
+	}
+	u.env = append(u.env, "PATH=/usr/bin:/bin:"+bin, "ANTHROPIC_BASE_URL="+u.serveModel("/v1/messages", anthropic, script), "ANTHROPIC_API_KEY=made-up",
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1", "DISABLE_ERROR_REPORTING=1")
+	u.converse(claude, "-p", prompt, "--permission-mode", "default", "--allowedTools", "Bash")
+}
+
 func TestRealGemini(t *testing.T) {
 	u, gemini := withClient(t, "HERMA_TEST_GEMINI")
 	if u == nil {

@@ -9,14 +9,15 @@ import (
 )
 
 const (
-	defaultImage = "nikolaik/python-nodejs:python3.11-nodejs20"
-	modeKey      = "approvals.mode"
-	allowlistKey = "command_allowlist"
-	yoloKey      = "HERMES_YOLO_MODE"
-	grantsKey    = "approvals.grants"
-	protectedKey = "security.protected_paths"
-	neverReadKey = "security.never_read"
-	day          = 24 * time.Hour
+	defaultImage   = "nikolaik/python-nodejs:python3.11-nodejs20"
+	modeKey        = "approvals.mode"
+	allowlistKey   = "command_allowlist"
+	yoloKey        = "HERMES_YOLO_MODE"
+	grantsKey      = "approvals.grants"
+	protectedKey   = "security.protected_paths"
+	credentialsKey = "security.egress.credentials"
+	neverReadKey   = "security.never_read"
+	day            = 24 * time.Hour
 )
 
 type trait byte
@@ -88,7 +89,7 @@ func (c *Config) keys() []key {
 		{"security.website_blocklist.shared_files", "", "", texts{&s.WebsiteBlocklist.SharedFiles, c.Home.within}, 0},
 		{neverReadKey, "", "", texts{&s.NeverRead, pattern}, 0},
 		{"security.egress.allow", "", "", texts{&s.Egress.Allow, pattern}, 0},
-		{"security.egress.credentials", "", "", hostsByName{&s.Egress.Credentials}, 0},
+		{credentialsKey, "", "", hostsByName{&s.Egress.Credentials}, 0},
 		{protectedKey, "", "", texts{&s.ProtectedPaths, c.Home.anchored}, 0},
 		{"security.protected_instruction_files", "", "true", flag{&s.ProtectInstructionFiles}, 0},
 		{"security.protected_instruction_extra_patterns", "", "", texts{&s.InstructionPatterns, pattern}, 0},

@@ -31,6 +31,9 @@ func newMasker(env Env) masker {
 }
 
 func (m masker) setting(name string, n *node, source string) Setting {
+	if name == credentialsKey { // names of variables and hosts, which a person has to see
+		return Setting{Key: name, Value: appendJSON(nil, n), Source: source}
+	}
 	secret := slices.ContainsFunc(strings.Split(name, "."), holdsSecrets)
 	return Setting{Key: name, Value: appendJSON(nil, m.mask(n, secret)), Source: source}
 }

@@ -29,7 +29,7 @@ func bearingOf(name string) bearing {
 	switch name {
 	case "approvals.deny", "approvals.ask", "approvals.second_person", protectedKey, neverReadKey, "security.protected_instruction_extra_patterns", "security.website_blocklist.domains":
 		return forbids
-	case allowlistKey, grantsKey, "security.allowed_private_hosts", "security.egress.allow", "security.egress.credentials", "terminal.env_passthrough":
+	case allowlistKey, grantsKey, "security.allowed_private_hosts", "security.egress.allow", credentialsKey, "terminal.env_passthrough":
 		return permits
 	case modeKey, "approvals.cron_mode", "approvals.single_query_mode", "approvals.unattended_mode", "approvals.grant_scope", "approvals.inline_code",
 		"approvals.recoverable", "security.redact_secrets", "security.allow_private_urls", "security.website_blocklist.enabled",

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/policy"
 )
@@ -124,7 +125,7 @@ func (c *Case) allowForKept() {
 	case c.Verdict == action.Ask && c.Kept.Whole && !c.Kept.Strays && c.mayBeQuiet():
 		c.Ruling, c.Notice = Ruling{Verdict: action.Allow, By: "snapshot"}, "what this destroys has been kept; to bring it back: herma undo "+c.Kept.ID
 	case c.Verdict == action.Allow && len(c.Kept.Findings) > 0:
-		c.Notice = "this cannot be undone: " + c.Kept.Why
+		c.Notice = "this cannot be undone: " + word.Elide(c.Kept.Why)
 	}
 }
 

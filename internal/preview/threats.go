@@ -18,9 +18,10 @@ import (
 
 // Threat is a way in which a command would change a folder that it does not name.
 type Threat struct {
-	Dir  string
-	How  string // ready for the folder's name to follow
-	Span word.Span
+	Dir   string
+	How   string // ready for the folder's name to follow
+	Span  word.Span
+	Whole bool // all that the folder is in goes with it
 	// InPassing says that the command is after something else, or that it may leave the folder alone.
 	InPassing bool
 }
@@ -34,7 +35,7 @@ func Threats(ctx context.Context, report *shell.Report, findings []action.Findin
 			switch e := &report.Effects[i]; {
 			case e.Place != programs.Here || e.Dormant:
 			case takesAlong(e, dir):
-				threats = append(threats, Threat{Dir: dir, How: "removes a folder that holds", Span: e.Span})
+				threats = append(threats, Threat{Dir: dir, How: "removes a folder that holds", Span: e.Span, Whole: true})
 			case copiesOver(e, dir):
 				threats = append(threats, Threat{Dir: dir, How: e.Call.Name + " would write over", Span: e.Span})
 			}

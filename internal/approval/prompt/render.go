@@ -32,7 +32,7 @@ func Render(r *approval.Request, style Style) string {
 		rows = append(rows, [2]string{"session", strings.Join(r.Offer.SessionCovers, "; ") + ", " + until},
 			[2]string{"always", strings.Join(r.Offer.AlwaysCovers, "; ")})
 	} else {
-		rows = append(rows, [2]string{"Scope", "this can be allowed only once, so session and always mean once"})
+		rows = append(rows, [2]string{"Scope", "an answer can allow this only once, so session and always mean once"})
 	}
 	out.WriteString("\n")
 	for _, row := range rows {
@@ -40,7 +40,13 @@ func Render(r *approval.Request, style Style) string {
 			fmt.Fprintf(&out, "  %s %s\n", style.Bold(fmt.Sprintf("%-9s", row[0])), style.wrap(row[1], rowIndent))
 		}
 	}
-	for _, command := range r.Offer.Remedies { // unbroken, to be copied
+	return out.String() + Remedies(r, style)
+}
+
+// Remedies lists the commands that end a request's prompt for good. They are not wrapped, so that they can be copied.
+func Remedies(r *approval.Request, style Style) string {
+	var out strings.Builder
+	for _, command := range r.Offer.Remedies {
 		fmt.Fprintf(&out, "  %s %s\n", style.Bold("To end it"), display.Visible(command))
 	}
 	return out.String()

@@ -133,6 +133,9 @@ func (a *app) answer(ctx context.Context, id string, answer approval.Answer) err
 	}
 	fmt.Fprintln(a.stdout, describeAnswer(&entry, answer.Choice))
 	fmt.Fprint(a.stdout, prompt.Command(entry.Command, entry.Findings, prompt.StyleOf(a.stdout)))
+	if answer.Choice == approval.Once {
+		fmt.Fprint(a.stdout, prompt.Remedies(&entry.Request, prompt.StyleOf(a.stdout)))
+	}
 	return nil
 }
 

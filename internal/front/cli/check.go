@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/approval/prompt"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/guard/gate"
@@ -142,7 +143,7 @@ func (a *app) printCheck(asked *action.Action, result *checkResult, explains boo
 	}
 	fmt.Fprint(a.stdout, prompt.Findings(result.Findings, style))
 	if result.Impact != nil {
-		fmt.Fprintln(a.stdout, "  "+style.Bold("At stake"), result.Impact)
+		fmt.Fprintln(a.stdout, "  "+style.Bold("At stake"), word.Elide(result.Impact.String()))
 	}
 	for _, cleared := range result.Cleared {
 		fmt.Fprintln(a.stdout, style.Dim("  "+cleared.Rule+" is cleared by "+display.Visible(cleared.By)))

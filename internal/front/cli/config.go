@@ -104,7 +104,10 @@ func (a *app) showConfig(cfg *config.Config, _ *cobra.Command, _ []string) error
 		}
 		fmt.Fprintln(a.stdout, display.Visible(line))
 	}
-	for _, project := range cfg.Projects {
+	for i, project := range cfg.Projects {
+		if slices.ContainsFunc(cfg.Projects[:i], func(p *config.Project) bool { return p.Dir == project.Dir }) {
+			continue // a work tree inside the main one meets it twice
+		}
 		fmt.Fprintln(a.stdout, "\n# "+display.Visible(describeProject(project)))
 		for _, setting := range cfg.SettingsOf(project) {
 			fmt.Fprintln(a.stdout, "#   "+describeProjectSetting(setting))

@@ -79,7 +79,8 @@ func TestDocsSchemaOfTheSettings(t *testing.T) {
 		}
 		valid = append(valid, string(data))
 	}
-	for _, text := range append(valid, "", "approvals:\n", "approvals: {mode: false, timeout: '${WAIT}'}\nterminal: {sandbox: off, network: 'no'}\nunknown: 1") {
+	for _, text := range append(valid, "", "approvals:\n", "approvals: {mode: false, timeout: '${WAIT}'}\nterminal: {sandbox: off, network: 'no'}\nunknown: 1",
+		"max_concurrent_sessions: null\ntimezone: ''\nhooks: {}\nproviders: {}\nagent: {max_turns: 500, personalities: {}}\nterminal: {cwd: '.', docker_env: {}, docker_volumes: []}") {
 		if err := validateYAML(t, schema, text); err != nil {
 			t.Errorf("%v\n%s", err, text)
 		}

@@ -86,7 +86,7 @@ func (d *Doctor) checkAllowlist() {
 		d.add("allowlist", OK, "under "+a.RequiredBy.String()+", the allowlist covers nothing that destroys", "")
 		return
 	}
-	for _, entry := range d.config.Allowlist {
+	for _, entry := range d.config.WithoutProjects().Allowlist {
 		fix := "herma approvals revoke " + programs.Quote(entry)
 		if example := suggest.DestructiveUse(entry); example == entry && entry != "" {
 			d.add("allowlist", Problem, fmt.Sprintf("the allowlist entry %q lets a destructive command through, in any folder", entry), fix)

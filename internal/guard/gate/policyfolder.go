@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/preview"
 )
 
@@ -15,6 +16,9 @@ func (a *analysis) guardPolicies(ctx context.Context) {
 		return
 	}
 	for _, threat := range preview.Threats(ctx, a.report, a.Findings, policies) {
+		if threat.Whole && !slices.Contains(a.ownPolicies(), threat.Dir) {
+			continue // another project, such as a scratch clone, may go as a whole
+		}
 		f := a.Finding("floor.own-policy", threat.How+" "+threat.Dir)
 		f.Span, f.Targets, f.Patterns, f.Harm = threat.Span, []string{threat.Dir}, []string{threat.Dir}, action.Writes
 		f.Safer = "Name the files, and leave .herma out. Or ask a person to do it."
@@ -27,4 +31,12 @@ func (a *analysis) guardPolicies(ctx context.Context) {
 			a.Findings[i] = f
 		}
 	}
+}
+
+// ownPolicies returns the folders that hold where the session started.
+func (g *Gate) ownPolicies() (dirs []string) {
+	for _, found := range paths.FindPolicies(g.Session.Dir, g.Paths.Home, "") {
+		dirs = append(dirs, found.Dir)
+	}
+	return dirs
 }

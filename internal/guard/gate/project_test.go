@@ -141,7 +141,8 @@ func TestAnAgentCannotChangeAProjectsPolicy(t *testing.T) {
 		"git rm -r .herma", "git rm -r --cached .herma", "git rm -r .", "git rm '*.yaml'", "git mv .herma x", "git checkout old -- .herma", "git restore -s old .herma/config.yaml")
 	m.wants(action.Ask, "git checkout old", "git switch old", "git reset --hard old", "git revert HEAD", "git checkout old -- . && git restore -s old .", "git sparse-checkout set sub", "git switch --orphan x")
 	m.wants(action.Allow, "cat .herma/config.yaml", "grep -r x .", "git checkout same", "git checkout -b new", "git merge old", "git pull", "git stash -u", "git reset --hard", "git rebase same",
-		"git diff .herma", "git reset old", "git rm main.go", "git mv main.go .", "find . -name '*.pyc' -delete", "rm -rf *", "cp -r sub/. .", "tar xf a.tar", "echo x > .herma-notes", "git stash -m .herma")
+		"git diff .herma", "git reset old", "git rm main.go", "git mv main.go .", "find . -name '*.pyc' -delete", "rm -rf *", "cp -r sub/. .", "tar xf a.tar", "echo x > .herma-notes", "git stash -m .herma",
+		"(cd ../copy && make); rm -rf ../copy")
 	m.write("project/.herma/config.yaml", "approvals: {deny: [shipit*, more]}\n")
 	m.wants(action.Block, "git stash", "git checkout .herma")
 	m.wants(action.Ask, "git checkout .", "git reset --hard")
