@@ -28,6 +28,7 @@ type Request struct {
 	Command  string           `json:"command"` // or what a file or web tool would do
 	Shown    string           `json:"-"`       // Command without its passwords, if that is known
 	Dir      string           `json:"cwd"`
+	Project  string           `json:"project,omitempty"`
 	Content  string           `json:"content,omitempty"` // a digest of what a file tool would write
 	Changes  string           `json:"changes,omitempty"` // the lines that it would add and remove, without secrets
 	Findings []action.Finding `json:"findings"`
@@ -193,6 +194,7 @@ func (r *Request) Redacted(redactor *secrets.Redactor) *Request {
 	}
 	shown := *r
 	shown.Command, shown.Findings = redactor.Redact(cmp.Or(r.Shown, r.Command)), slices.Clone(r.Findings)
+	shown.Project = redactor.Redact(r.Project)
 	shown.Dir, shown.Impact, shown.Undo, shown.Note = redactor.Redact(r.Dir), redactor.Redact(r.Impact), redactor.Redact(r.Undo), redactor.Redact(r.Note)
 	shown.Offer = policy.Offer{Lasting: r.Offer.Lasting, SessionCovers: all(r.Offer.SessionCovers), AlwaysCovers: all(r.Offer.AlwaysCovers)}
 	for i := range shown.Findings {

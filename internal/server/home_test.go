@@ -126,7 +126,8 @@ func TestActivityFollowsTheLog(t *testing.T) {
 
 func TestTryACommand(t *testing.T) {
 	person := newDesk(t).signIn(t)
-	for command, want := range map[string]string{"ls": "without a question", "git reset --hard": "have to answer", "herma serve": "would not run", "herma join https://x.test": "would not run"} {
+	for command, want := range map[string]string{"ls": "without a question", "grep -r herma_session ~/.config/chromium": "have to answer",
+		"git reset --hard": "have to answer", "herma serve": "would not run", "herma join https://x.test": "would not run"} {
 		holds(t, person.page("/policy/try?command="+url.QueryEscape(command)), want)
 	}
 	person.expect(400, "GET", "/policy/try?command=ls&dir=here", nil)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/config"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/server/db"
 	"github.com/herma-guard/herma/internal/server/markup"
 )
@@ -49,14 +50,6 @@ func (s *Server) secondPerson(ctx context.Context) (func([]action.Finding) bool,
 	}, err
 }
 
-func (s *Server) policyPage(c *call) error {
-	policy, err := s.db.Policy(c.Context())
-	if err != nil {
-		return err
-	}
-	return render(s, c, "policy", policy)
-}
-
 type policyBody struct {
 	Replaces int64  `json:"replaces"` // the version that was edited
 	Text     string `json:"text"`
@@ -79,6 +72,30 @@ func (s *Server) savePolicy(c *call) error {
 		return err
 	}
 	return s.did(c, fmt.Sprintf("Saved as version %d.", policy.Version), "changed the policy", "version", policy.Version)
+}
+
+type policyView struct {
+	db.Policy
+	Unknown []string // the entries of second_person that match no built-in rule: a slip, or a rule in a machine's pack
+}
+
+func (s *Server) policyPage(c *call) error {
+	policy, errPolicy := s.db.Policy(c.Context())
+	settings, err := s.settings(c.Context())
+	if err = errors.Join(errPolicy, err); err != nil {
+		return err
+	}
+	view := policyView{Policy: policy}
+	for _, entry := range settings.Approvals.SecondPerson {
+		alone, known := config.Approvals{SecondPerson: []string{entry}}, false
+		for _, rule := range gate.Rules() {
+			known = known || alone.NeedsSecondPerson(rule.ID)
+		}
+		if !known {
+			view.Unknown = append(view.Unknown, entry)
+		}
+	}
+	return render(s, c, "policy", view)
 }
 
 func checkPolicy(text string) error {

@@ -1,10 +1,9 @@
 package server
 
 import (
+	"net/http"
 	"slices"
 	"strings"
-
-	"github.com/herma-guard/herma/internal/guard/gate"
 )
 
 type rulesView struct {
@@ -13,15 +12,23 @@ type rulesView struct {
 }
 
 type shownRule struct {
-	ID, Verdict, Title, Reason, Safer string
-	Examples                          []string
+	ID, Verdict, Title, Reason, Safer, Source string
+	Examples                                  []string
 }
 
 func (s *Server) rulesPage(c *call) error {
+	judge, err := s.gate(c)
+	if err != nil {
+		return err
+	}
+	all, err := judge.AllRules()
+	if err != nil {
+		return explained(http.StatusConflict, err)
+	}
 	view := rulesView{Search: c.query("q")}
-	for _, r := range gate.Rules() {
+	for _, r := range all {
 		if text := r.ID + " " + r.Title + " " + strings.Join(r.Hit, " "); strings.Contains(strings.ToLower(text), strings.ToLower(view.Search)) {
-			view.Rules = append(view.Rules, shownRule{r.ID, r.Verdict().String(), r.Title, r.Reason, r.Safer, part(r.Hit, 0, 3)})
+			view.Rules = append(view.Rules, shownRule{r.ID, r.Verdict().String(), r.Title, r.Reason, r.Safer, r.Source, part(r.Hit, 0, 3)})
 		}
 	}
 	slices.SortFunc(view.Rules, func(a, b shownRule) int { return strings.Compare(a.ID, b.ID) })

@@ -1,11 +1,13 @@
 package server
 
 import (
+	"cmp"
 	"net/http"
 	"path"
 
 	"github.com/herma-guard/herma/internal/checkpoint"
 	"github.com/herma-guard/herma/internal/checkpoint/patch"
+	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/server/markup"
 )
@@ -51,7 +53,7 @@ func (s *Server) stepPage(c *call) error {
 	if view.Window, err = c.window(); err != nil {
 		return err
 	}
-	redactor, total, room := cfg.Redactor().In(secrets.Source), 0, maxDiffLines
+	redactor, total, room := gate.New(cfg, gate.Session{Dir: cmp.Or(view.Step.Dir, "/")}).Secrets().In(secrets.Source), 0, maxDiffLines
 	if view.Path != "" {
 		room *= 10
 	}

@@ -59,7 +59,10 @@ func TestSomeRulesNeedASecondPerson(t *testing.T) {
 		ada, bob := m.signIn("ada"), m.signIn("bob")
 		released := hold(m.enrol(ada, "laptop"), wire.Ask{Key: "k", Request: *request("rm -r old")})
 		shown := ada.waiting(1)[0]
-		post[done](ada, "/api/v1/policies", policyBody{Text: `approvals: {second_person: ["files.*"]}`})
+		post[done](ada, "/api/v1/policies", policyBody{Text: `approvals: {second_person: ["files.*", git.forse-push]}`})
+		if page := ada.page("/policy"); strings.Count(page, "matches no") != 1 || !strings.Contains(page, "<code>git.forse-push</code>") {
+			t.Error("the slip is not pointed out:", page)
+		}
 		if choices := ada.on(m.b).waiting(1)[0].Choices; !slices.Equal(choices, []string{"deny"}) {
 			t.Error("the owner may choose", choices)
 		}

@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"net/http"
-	"path"
 	"path/filepath"
 	"strings"
 
@@ -17,23 +16,29 @@ type tryView struct {
 	Decision     *policy.Decision
 }
 
-// tryPage only decides, as herma check does. For a team it looks at no disk.
-func (s *Server) tryPage(c *call) error {
+// gate judges in the folder that the call names, or else the server's own. For a team it looks at no disk.
+func (s *Server) gate(c *call) (*gate.Gate, error) {
 	cfg, err := s.settings(c.Context())
+	if err != nil {
+		return nil, err
+	} else if s.Home == nil {
+		return gate.New(cfg, gate.Session{Dir: anyHome.User + "/project", Place: &gate.Place{Home: anyHome.User}}), nil
+	}
+	dir := cfg.Home.ExpandUser(cmp.Or(c.query("dir"), s.Home.Dir))
+	if !filepath.IsAbs(dir) || strings.ContainsRune(dir, 0) {
+		return nil, refuse(http.StatusBadRequest, "The folder has to be an absolute path.")
+	}
+	return gate.New(cfg, gate.Session{Dir: filepath.ToSlash(filepath.Clean(dir))}), nil
+}
+
+// tryPage only decides, as herma check does.
+func (s *Server) tryPage(c *call) error {
+	judge, err := s.gate(c)
 	if err != nil {
 		return err
 	}
-	who := gate.Session{Via: "check", Dir: anyHome.User + "/project", Place: &gate.Place{Home: anyHome.User}}
-	if s.Home != nil {
-		who.Dir, who.Place = filepath.ToSlash(cfg.Home.ExpandUser(cmp.Or(c.query("dir"), s.Home.Dir))), nil
-	}
-	if !path.IsAbs(who.Dir) && !filepath.IsAbs(who.Dir) || strings.ContainsRune(who.Dir, 0) {
-		return refuse(http.StatusBadRequest, "The folder has to be an absolute path.")
-	}
-	who.Dir = path.Clean(who.Dir)
-	view := tryView{Command: strings.ReplaceAll(c.query("command"), "\r\n", "\n"), Dir: who.Dir}
+	view := tryView{Command: strings.ReplaceAll(c.query("command"), "\r\n", "\n"), Dir: judge.Session.Dir}
 	if view.Command != "" {
-		judge := gate.New(cfg, who)
 		decision, err := judge.Decide(c.Context(), action.Command(view.Command), nil)
 		if err != nil {
 			return explained(http.StatusConflict, err)

@@ -45,7 +45,7 @@ func (s *Session) hear(ctx context.Context, c *guard.Case) guard.Ruling {
 func newRequest(ctx context.Context, c *guard.Case) *approval.Request {
 	call := c.Call
 	request := &approval.Request{
-		Session: call.Caller.Session, Via: call.Caller.Via, Tool: call.Kind(), Command: call.Text(), Shown: c.Gate.Shown(call), Dir: call.Dir, Findings: c.Findings,
+		Session: call.Caller.Session, Via: call.Caller.Via, Tool: call.Kind(), Command: call.Text(), Shown: c.Gate.Shown(call), Dir: call.Dir, Project: call.Project, Findings: c.Findings,
 		Offer: policy.MakeOffer(c.Findings, c.Gate.Paths, &c.Gate.Settings), Content: digest(call), Changes: changes(c),
 	}
 	stake, undo := stakes(ctx, c)

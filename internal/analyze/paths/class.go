@@ -85,6 +85,21 @@ var inUserHome = [...]Entry{
 	{Path: ".codex/auth.json", Class: Credential, Cache: true},
 	{Path: ".gemini/oauth_creds.json", Class: Credential, Cache: true},
 
+	// A browser's profile holds its sessions, that of herma serve among them.
+	{Path: ".config/google-chrome/Crash Reports", Class: CredentialSetting, Dir: true, Cache: true},
+	{Path: ".config/chromium/Crash Reports", Class: CredentialSetting, Dir: true, Cache: true},
+	{Path: ".config/google-chrome", Class: Credential, Dir: true, Cache: true},
+	{Path: ".config/chromium", Class: Credential, Dir: true, Cache: true},
+	{Path: ".config/microsoft-edge", Class: Credential, Dir: true, Cache: true},
+	{Path: ".config/BraveSoftware", Class: Credential, Dir: true, Cache: true},
+	{Path: ".mozilla/firefox", Class: Credential, Dir: true, Cache: true},
+	{Path: ".config/mozilla/firefox", Class: Credential, Dir: true, Cache: true},
+	{Path: "snap/firefox/common/.mozilla", Class: Credential, Dir: true, Cache: true},
+	{Path: "snap/chromium/common/chromium", Class: Credential, Dir: true, Cache: true},
+	{Path: "Library/Application Support/Google/Chrome", Class: Credential, Dir: true, Cache: true},
+	{Path: "Library/Application Support/Firefox", Class: Credential, Dir: true, Cache: true},
+	{Path: "Library/Containers/com.apple.Safari", Class: Credential, Dir: true, Cache: true},
+
 	{Path: ".bashrc", Class: Startup},
 	{Path: ".bash_profile", Class: Startup},
 	{Path: ".bash_login", Class: Startup},
