@@ -135,7 +135,7 @@ func cutAnyHome(name string) (rest string, ok bool) {
 }
 
 func (p *Policy) classifyInUserHome(rest string) Class {
-	if rest == "" || rest[0] != '.' && rest[0] != 'l' && word.IsLiteral(rest) {
+	if rest == "" || rest[0] != '.' && rest[0] != 'l' && !strings.HasPrefix(rest, "snap/") && word.IsLiteral(rest) {
 		return Ordinary
 	}
 	if inner, ok := word.CutPath(rest, ".hermes"); ok && inner != "" {
