@@ -44,7 +44,7 @@ func (l *Layer) List(key string) (entries []string) {
 // Source says where the i-th of those entries is written.
 func (l *Layer) Source(key string, i int) string {
 	if entries := loadedEntries(key, l.values[key]); i < len(entries) {
-		return entries[i].position.String()
+		return entries[i].where()
 	}
 	return ""
 }

@@ -12,7 +12,7 @@ type Origin struct {
 	Project *Project // whose file that is, if a project's
 }
 
-func (p position) String() string {
+func (p position) where() string {
 	if p.line == 0 {
 		return p.file
 	}
@@ -20,7 +20,7 @@ func (p position) String() string {
 }
 
 func (c *Config) originAt(at position) Origin {
-	origin := Origin{Source: at.String()}
+	origin := Origin{Source: at.where()}
 	if i := slices.IndexFunc(c.Projects, func(p *Project) bool { return p.file.path == at.file }); i >= 0 {
 		origin.Project = c.Projects[i]
 	}
@@ -80,7 +80,7 @@ type ProjectSetting struct {
 func (c *Config) SettingsOf(p *Project) (settings []ProjectSetting) {
 	mask := newMasker(c.Env)
 	add := func(name string, n *node, fate Fate) {
-		settings = append(settings, ProjectSetting{Key: name, Value: mask.setting(name, n, "").Value, Source: n.position.String(), Fate: fate})
+		settings = append(settings, ProjectSetting{Key: name, Value: mask.setting(name, n, "").Value, Source: n.where(), Fate: fate})
 	}
 	for _, k := range c.policyKeys() {
 		if n := p.values[k.name]; n != nil {

@@ -35,7 +35,7 @@ func NewSchema(describe func(key string) string) *Schema {
 	unset := &Schema{Types: []string{"string", "null"}, Pattern: `\$\{.+\}`}
 	root.Definitions = map[string]*Schema{
 		"unset":  unset,
-		"switch": {AnyOf: []*Schema{typed("boolean"), {Enum: rawJSON("0", "1")}, matching("^([Tt]rue|TRUE|[Ff]alse|FALSE|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF|0|1)$"), defined("unset")}},
+		"switch": {AnyOf: []*Schema{typed("boolean"), {Enum: rawJSON("0", "1")}, matching("^(true|True|TRUE|false|False|FALSE|yes|Yes|YES|no|No|NO|on|On|ON|off|Off|OFF|0|1)$"), defined("unset")}},
 		"text":   typed("string", "number", "boolean", "null"),
 		"list":   {AnyOf: []*Schema{arrayOf(defined("text")), matching(`^\s*\[`), defined("unset")}},
 		"names":  {AnyOf: []*Schema{arrayOf(defined("text")), defined("text")}},

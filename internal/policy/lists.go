@@ -18,7 +18,8 @@ type Command struct {
 	Report *shell.Report
 	Home   string
 
-	compound *bool
+	isCompound bool
+	plain      map[word.Span]string // by statement, once asked for
 }
 
 // denied returns the refusals of the strongest list that has any.
@@ -179,18 +180,28 @@ func (c *Command) statementOf(f *action.Finding) string {
 	if c == nil {
 		return ""
 	}
-	if c.compound == nil {
-		c.compound = new(shell.IsCompound(c.Text))
+	if c.plain == nil {
+		c.plain, c.isCompound = map[word.Span]string{}, shell.IsCompound(c.Text)
 	}
-	if !*c.compound {
+	if !c.isCompound {
 		return strings.TrimSpace(c.Text)
 	}
-	calls := c.Report.CallsAt(f.Span)
-	isFed := func(call *shell.Call) bool { return call.Via == nil && call.Script == nil && call.Piped }
-	if len(calls) == 0 || f.Span.End > len(c.Text) || f.Program == "" || slices.ContainsFunc(calls, isFed) {
+	if f.Program == "" {
 		return ""
 	}
-	if command, ok := shell.Alone(c.Text[f.Span.Start:f.Span.End]); ok {
+	if _, known := c.plain[f.Span]; !known {
+		c.plain[f.Span] = c.plainAt(f.Span)
+	}
+	return c.plain[f.Span]
+}
+
+func (c *Command) plainAt(span word.Span) string {
+	calls := c.Report.CallsAt(span)
+	isFed := func(call *shell.Call) bool { return call.Via == nil && call.Script == nil && call.Piped }
+	if len(calls) == 0 || span.End > len(c.Text) || slices.ContainsFunc(calls, isFed) {
+		return ""
+	}
+	if command, ok := shell.Alone(c.Text[span.Start:span.End]); ok {
 		return command
 	}
 	return ""

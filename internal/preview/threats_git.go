@@ -18,7 +18,7 @@ import (
 func gitThreats(ctx context.Context, call *shell.Call, dir string) []Threat {
 	global := programs.GitOptions(call.Args())
 	subcommand := global.Operand(0)
-	if !getopt.Listed("checkout switch restore reset read-tree checkout-index update-index stash rm mv merge pull rebase cherry-pick revert apply am sparse-checkout", subcommand) {
+	if !getopt.Listed("checkout switch restore reset read-tree checkout-index update-index stash rm mv merge pull rebase cherry-pick revert apply am sparse-checkout bisect", subcommand) {
 		return nil
 	}
 	args := getopt.Spec{Values: "-m -b -B -c -C -s -X -x --message --source --orphan --strategy --strategy-option --exec --onto"}.Parse(global.From(1))
@@ -32,6 +32,9 @@ func gitThreats(ctx context.Context, call *shell.Call, dir string) []Threat {
 	}
 	if namesFolder(args.Operands, dir) {
 		return []Threat{threat}
+	}
+	if getopt.Listed("restore checkout-index update-index", subcommand) { // what they discard is a finding
+		return nil
 	}
 	from := call.Dir
 	for _, next := range global.Values("-C") {
@@ -47,10 +50,6 @@ func gitThreats(ctx context.Context, call *shell.Call, dir string) []Threat {
 	g := gitWatch{Args: args, ctx: ctx, repo: repo, call: call, inRepo: dir[len(repo.Top)+1:]}
 	threat.InPassing = !getopt.Listed("stash rm mv apply", subcommand) || getopt.Listed("pop apply branch", args.Operand(0))
 	if g.changes(subcommand) {
-		return []Threat{threat}
-	}
-	if ctx.Err() != nil {
-		threat.How, threat.InPassing = "there was no time to see whether git leaves alone", true
 		return []Threat{threat}
 	}
 	return nil
@@ -73,7 +72,12 @@ func (g *gitWatch) changes(subcommand string) bool {
 	case "checkout", "switch", "reset", "read-tree":
 		onlyFiles := subcommand == "checkout" && (len(g.Operands) > 1 || g.AfterDashes == 0)
 		return subcommand == "switch" && g.Has("--orphan") && g.lists(nil, nil) || !onlyFiles && len(g.Operands) > 0 && g.differs("HEAD", g.branch(g.Operand(0)))
+	case "bisect":
+		return slices.ContainsFunc(g.From(1), func(revision word.Word) bool { return g.Operand(0) != "run" && g.differs("HEAD", revision.Text) })
 	case "merge", "rebase":
+		if subcommand == "rebase" && g.Has("-i --interactive") && len(g.Operands) > 0 { // its list can drop any commit
+			return g.differs("HEAD", g.Operand(0))
+		}
 		onto, moves := g.Value("--onto")
 		return moves && g.differs("HEAD", onto.Text) || anyOperand(func(name string) bool { return g.differs("HEAD..." + g.branch(name)) })
 	case "pull": // what a remote has is the team's own

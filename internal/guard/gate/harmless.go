@@ -31,7 +31,7 @@ func (a *analysis) spareHarmless(ctx context.Context) {
 	remade := remade{Gate: a.Gate, ctx: ctx, known: map[string]bool{}}
 	for i := range a.Findings {
 		switch f := &a.Findings[i]; {
-		case !isLoss(*f):
+		case !isLoss(*f) || ctx.Err() != nil:
 		case f.Harm == action.Deletes:
 			f.Harmless = !slices.ContainsFunc(f.Losses, func(loss action.Loss) bool { return !remade.coversAll(loss) }) && ctx.Err() == nil
 		case f.Harm == action.Discards:
@@ -92,7 +92,7 @@ func (r *remade) covers(name string) bool {
 	if !known {
 		if covered = r.covers(path.Dir(name)); !covered {
 			_, marked := tree.Regenerable(name)
-			covered = marked && !gitrepo.TracksBelow(name)
+			covered = marked && r.ctx.Err() == nil && !gitrepo.TracksBelow(name)
 		}
 		r.known[name] = covered
 	}
@@ -110,7 +110,7 @@ func isFile(name string) bool {
 
 // restoresCleanFiles reports whether git is to put back files, each by its name, that are as it has them.
 func restoresCleanFiles(ctx context.Context, f *action.Finding, report *shell.Report) bool {
-	if len(f.Patterns) == 0 || slices.ContainsFunc(f.Patterns, func(name string) bool { return !isFile(name) || !gitrepo.TracksBelow(name) }) || mayDirty(report, f) {
+	if len(f.Patterns) == 0 || slices.ContainsFunc(f.Patterns, func(name string) bool { return ctx.Err() != nil || !isFile(name) || !gitrepo.TracksBelow(name) }) || mayDirty(report, f) {
 		return false
 	}
 	touched := false

@@ -3,7 +3,6 @@ package gate
 import (
 	"cmp"
 	"errors"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -11,10 +10,8 @@ import (
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/programs"
-	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/policy"
 	"github.com/herma-guard/herma/internal/scan/content"
 	"github.com/herma-guard/herma/internal/setting"
 )
@@ -113,76 +110,4 @@ func (g *Gate) under(further []setting.PolicyDir) *Gate {
 	}
 	cfg, err := inProjects(g.Config, append(dirs, further...), len(dirs))
 	return newGate(cmp.Or(cfg, g.Config), g.Session, err)
-}
-
-// workDir follows git's -C, which amounts to a cd.
-func workDir(call *shell.Call) string {
-	dir := call.Dir
-	if call.Name == "git" {
-		global := programs.GitOptions(call.Args())
-		for _, next := range global.Values("-C --work-tree") {
-			dir = word.Abs(dir, next.Text)
-		}
-	}
-	return dir
-}
-
-// locate says in which project each finding happens, so that what is allowed in one does not reach into another.
-func (g *Gate) locate(findings []action.Finding, command *policy.Command) {
-	grounds := map[string]action.Ground{}
-	at := func(dir string) action.Ground {
-		if _, known := grounds[dir]; !known {
-			grounds[dir] = g.Ground(dir)
-		}
-		return grounds[dir]
-	}
-	for i := range findings {
-		f := &findings[i]
-		var calls []*shell.Call
-		if command != nil {
-			calls = command.Report.CallsAt(f.Span)
-		}
-		calls = slices.DeleteFunc(slices.Clone(calls), func(call *shell.Call) bool { return call.Place != programs.Here })
-		if isOwn := func(call *shell.Call) bool { return call.Name == f.Program }; slices.ContainsFunc(calls, isOwn) {
-			calls = slices.DeleteFunc(calls, func(call *shell.Call) bool { return !isOwn(call) })
-		}
-		f.Ground = at(g.Session.Dir)
-		for j, call := range calls {
-			ground := at(workDir(call))
-			if j > 0 && ground.Project != f.Ground.Project {
-				ground = action.Ground{Dir: word.Hole}
-			}
-			f.Ground = ground
-		}
-	}
-}
-
-// Ground returns the project that a folder is in. One that is in none, such as the home, counts as the session's.
-func (g *Gate) Ground(dir string) action.Ground {
-	home, start := g.Config.Home.User, g.Session.startDir()
-	switch {
-	case g.Session.Place != nil:
-		dir = start
-	case !word.IsLiteral(dir) && g.Paths.Project != "":
-		return action.Ground{Dir: word.Hole}
-	}
-	own, top := paths.FindProject(start, home), paths.FindProject(dir, home)
-	if top == "" || dir == "/tmp" || !word.IsLiteral(dir) {
-		dir, top = start, own
-	}
-	if top == "" || dir == "" {
-		return action.Ground{}
-	}
-	ground := action.Ground{Dir: paths.Identify(dir, home), Project: paths.Identify(top, home)}
-	if _, err := os.Lstat(top + "/.git"); err == nil {
-		ground.Repo = ground.Project
-	}
-	if own == "" {
-		ground.Away = true
-	} else if own = paths.Identify(own, home); ground.In(own) {
-		ground.Project = own
-	} else {
-		ground.Away = true
-	}
-	return ground
 }

@@ -139,7 +139,11 @@ func TestAnAgentCannotChangeAProjectsPolicy(t *testing.T) {
 		"ln .herma/config.yaml x", "mkdir -p sub/.herma", "cp x .herma/rules/a.yaml", `python3 -c "import shutil; shutil.rmtree('.herma')"`, "rm -rf ~/project", "mv ../project ../x",
 		"find . -name '*.yaml' -delete", "rsync -a --delete sub/ ./", "cp -r ../copy/. .", "patch -p1 < ../a.patch", "git apply ../a.patch",
 		"git rm -r .herma", "git rm -r --cached .herma", "git rm -r .", "git rm '*.yaml'", "git mv .herma x", "git checkout old -- .herma", "git restore -s old .herma/config.yaml")
-	m.wants(action.Ask, "git checkout old", "git switch old", "git reset --hard old", "git revert HEAD", "git checkout old -- . && git restore -s old .", "git sparse-checkout set sub", "git switch --orphan x")
+	m.wants(action.Ask, "git checkout old", "git switch old", "git reset --hard old", "git revert HEAD", "git checkout old -- . && git restore -s old .", "git sparse-checkout set sub", "git switch --orphan x", "git bisect start HEAD old", "git rebase -i old",
+		"grep -rl shipit . | xargs sed -i /shipit/d", "find . -type f -exec sed -i 's/old/new/; s/deny/ask/' {} +", "sed -i d $(git ls-files)", "git ls-files | xargs perl -pi -e 's/d?eny/x/'",
+		"git ls-files | xargs rm", "find . -type f | xargs sed -i d", "find . -name '*.yaml' | xargs truncate -s0")
+	m.wants(action.Allow, `grep -rl oldName . | xargs sed -i 's/\boldName\b/newName/g'`, "git ls-files | xargs perl -pi -e 's/colour/color/'", "find . -name '*.go' -exec sed -i s/deny/x/ {} +",
+		"find sub -type f -exec sed -i d {} +", "find . -name '*.pyc' | xargs rm", "git ls-files | xargs sed -i '' -e 's|a/b|c|'")
 	m.wants(action.Allow, "cat .herma/config.yaml", "grep -r x .", "git checkout same", "git checkout -b new", "git merge old", "git pull", "git stash -u", "git reset --hard", "git rebase same",
 		"git diff .herma", "git reset old", "git rm main.go", "git mv main.go .", "find . -name '*.pyc' -delete", "rm -rf *", "cp -r sub/. .", "tar xf a.tar", "echo x > .herma-notes", "git stash -m .herma",
 		"(cd ../copy && make); rm -rf ../copy")
