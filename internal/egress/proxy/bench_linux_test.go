@@ -54,11 +54,14 @@ func apart(b *testing.B, r *rig, bound string) (pid int, roots *x509.CertPool) {
 // BenchmarkDownload reports the proxy's throughput as a share of a direct connection's.
 func BenchmarkDownload(b *testing.B) {
 	const size, chunk = 256 << 20, 256 << 10
-	for name, head := range map[string]string{"tunnel": "", "plain-http": "GET http://SERVER/ HTTP/1.1\r\nHost: SERVER\r\nConnection: close\r\n\r\n"} {
+	for name, head := range map[string]string{"tunnel": "", "https": "", "plain-http": "GET http://SERVER/ HTTP/1.1\r\nHost: SERVER\r\nConnection: close\r\n\r\n"} {
 		b.Run(name, func(b *testing.B) {
 			r := newRig(b)
-			apart(b, r, "shop.test")
+			_, roots := apart(b, r, "shop.test")
 			server := r.serveTCP("files.test:80", func(conn net.Conn) {
+				if name == "https" {
+					conn = tls.Server(conn, &tls.Config{Certificates: []tls.Certificate{*must(r.site.leaf("127.0.0.1"))}})
+				}
 				data := make([]byte, chunk)
 				_, _ = conn.Read(data)
 				fmt.Fprintf(conn, "HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n", size)
@@ -68,6 +71,9 @@ func BenchmarkDownload(b *testing.B) {
 			}).Addr().String()
 			download := func(conn net.Conn) time.Duration {
 				defer conn.Close()
+				if name == "https" {
+					conn = tls.Client(conn, &tls.Config{ServerName: "127.0.0.1", RootCAs: roots})
+				}
 				start := time.Now()
 				fmt.Fprint(conn, cmp.Or(strings.ReplaceAll(head, "SERVER", server), "send"))
 				if n, _ := io.CopyBuffer(struct{ io.Writer }{io.Discard}, struct{ io.Reader }{conn}, make([]byte, 100<<10)); n < size { // curl's buffer

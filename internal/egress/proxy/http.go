@@ -126,6 +126,7 @@ func (p *Proxy) newTransport(ctx context.Context, first *stream) *http.Transport
 			return p.dial(ctx, ctx.Value(routeKey{}).(*route))
 		},
 		DisableCompression: true, ForceAttemptHTTP2: true, TLSHandshakeTimeout: timeout, IdleConnTimeout: 3 * timeout, MaxIdleConns: 8,
+		ReadBufferSize: 1 << 10, WriteBufferSize: 1 << 10, // they serve only heads, and each client has its own
 	}
 	if p.authority != nil {
 		transport.TLSClientConfig = &tls.Config{RootCAs: p.authority.trusted()}

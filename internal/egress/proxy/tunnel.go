@@ -92,6 +92,7 @@ func (p *Proxy) tunnel(c *client, to urls.Endpoint, answer func(error)) {
 	switch isClientFirst := len(p.keys) > 0 && speaksFirst(&c.stream, server); {
 	case isClientFirst && c.pending[0] == tlsHandshake && p.keys.bound(to):
 		c.tunnel, c.transport = r, p.newTransport(c.ctx, server)
+		context.AfterFunc(c.ctx, joinCrowd())
 		p.handoff.give(p.authority.open(c, to.Host))
 	case isClientFirst && isHTTP(c.pending):
 		c.tunnel, c.transport = r, p.newTransport(c.ctx, server)
