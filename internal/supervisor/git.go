@@ -22,13 +22,12 @@ type repositories struct {
 	watch  *repos.Watch
 	copies []*repos.Copy
 	cache  *os.Root
-	dir    string // of the copies, in the cache
-	err    error  // of the last check
+	err    error // of the last check
 }
 
 // watchRepositories lets git inside save its settings, to copies, and starts to watch the repositories that no mount covers.
 func (r *run) watchRepositories() (_ *repositories, err error) {
-	g, git := &repositories{dir: "git-" + r.Session.ID}, repos.Git{Program: r.trustedProgram("git"), Scratch: r.folder("run")}
+	g, git := &repositories{}, repos.Git{Program: r.trustedProgram("git"), Scratch: r.folder("run")}
 	if g.cache, err = os.OpenRoot(r.folder("cache")); err != nil {
 		return nil, err
 	}
@@ -41,7 +40,7 @@ func (r *run) watchRepositories() (_ *repositories, err error) {
 		if dirs = append(dirs, path.Dir(name)); git.Program == "" {
 			continue
 		}
-		own := fmt.Sprintf("%s/%d/config", g.dir, i)
+		own := fmt.Sprintf("%s-%d.gitconfig", r.Session.ID, i)
 		if copied, err := repos.NewCopy(git, paths.Resolve(name, true), g.cache, own); err == nil { // or else they stay read-only
 			g.copies = append(g.copies, copied)
 			r.tree.Links = append(r.tree.Links, sandbox.Link{Path: name, To: g.cache.Name() + "/" + own})
@@ -94,6 +93,5 @@ func (g *repositories) close(report *Report) {
 		copied.Close()
 		report.Remotes, report.Dropped = append(report.Remotes, copied.Remotes...), append(report.Dropped, copied.Dropped...)
 	}
-	_ = g.cache.RemoveAll(g.dir) // it is only a cache
 	g.cache.Close()
 }

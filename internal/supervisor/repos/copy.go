@@ -35,7 +35,7 @@ func NewCopy(git Git, settings string, dir *os.Root, name string) (*Copy, error)
 	}
 	text, err := sandbox.ReadInside(root, path.Base(settings))
 	if err == nil {
-		err = errors.Join(dir.MkdirAll(path.Dir(name), 0o700), dir.WriteFile(name, []byte(text), 0o600))
+		err = dir.WriteFile(name, []byte(text), 0o600)
 	}
 	if err != nil {
 		return nil, errors.Join(err, root.Close())
@@ -48,8 +48,11 @@ func (c *Copy) Sync() error {
 	return errors.Join(c.carry(&c.theirs, &c.own, c.keepPlain), c.carry(&c.own, &c.theirs, func(settings) {}))
 }
 
-// Close leaves the copy where it is.
-func (c *Copy) Close() { c.own.root.Close() }
+// Close removes the copy.
+func (c *Copy) Close() {
+	_ = c.theirs.root.Remove(c.theirs.name) // it is in a cache
+	c.own.root.Close()
+}
 
 func (c *Copy) keepPlain(changes settings) {
 	for _, key := range slices.Sorted(maps.Keys(changes)) {
