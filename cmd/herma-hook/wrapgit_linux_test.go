@@ -69,17 +69,17 @@ func TestWrapKeepsOnlyPlainGitSettings(t *testing.T) {
 		return
 	}
 	u.sh("git init -q; git config core.editor mine; git config pull.ff only; echo '# a note' >>.git/config")
-	cmd, out := u.startWrapped(await + `git config user.name Inside; git config --unset pull.ff; git config core.fsmonitor ./planted
+	cmd, out := u.startWrapped(await + `git init -q; git sparse-checkout set a; git config user.name Inside; git config --unset pull.ff; git config core.fsmonitor ./planted
 		git config core.editor planted; git config remote.a.url 'ext::planted'; git config include.path ../planted; echo ready
 		await '[ "$(git config user.email)" = outside@example.com ]'; await '[ -L .git/config ]'; ! rm .git/config 2>/dev/null; git config core.editor`)
 	u.sh(await + `await '[ "$(git config user.name)" = Inside ]'; ! grep planted .git/config; git config user.email outside@example.com`)
 	rest, _ := io.ReadAll(out)
-	if err := cmd.Wait(); err != nil || strings.Contains(string(rest), "replaced") {
+	if err := cmd.Wait(); err != nil || strings.Contains(string(rest), "replaced") || strings.Contains(string(rest), "set aside") {
 		t.Errorf("%v\n%s", err, rest)
 	}
 	u.wants(string(rest), "planted\n", "not kept", "core.fsmonitor", "remote.a.url")
 	settings := u.read("project/.git/config")
-	if u.wants(settings, "mine", "# a note", "Inside", "outside@"); strings.Contains(settings, "planted") || strings.Contains(settings, "only") {
+	if u.wants(settings, "mine", "filemode = true", "# a note", "Inside", "outside@"); strings.Contains(settings, "planted") || strings.Contains(settings, "only") {
 		t.Errorf("the settings hold %s", settings)
 	}
 }

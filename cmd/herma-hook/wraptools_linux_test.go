@@ -173,6 +173,13 @@ func TestWrapInstallsFromAMirror(t *testing.T) {
 			t.Errorf("%s: status %d\n%s", tool.program, status, out)
 		}
 	}
+	// What pnpm has installed outside can be added to inside, and the other way round.
+	u.env = append(u.env, "PNPM="+pnpm)
+	u.sh(`rm -r node_modules; "$PNPM" install; mkdir ~/was; cp -r ~/.local/share/pnpm/store ~/was`)
+	if out, status := u.wrap("--", pnpm, "add", "alias@npm:dep"); status != 0 {
+		t.Errorf("status %d\n%s", status, out)
+	}
+	u.sh(`diff -rq -x projects ~/was/store ~/.local/share/pnpm/store; "$PNPM" remove dep`)
 }
 
 // Hermes is played by a script that does what its documentation says: it finds its home, hook and key.

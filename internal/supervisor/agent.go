@@ -15,6 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/session"
 	"github.com/herma-guard/herma/internal/toolcall"
@@ -94,7 +95,9 @@ func expand(name, base, home string, getenv func(string) string) string {
 	}))
 }
 
-func (a *agent) runs(program string) bool { return slices.Contains(a.Programs, path.Base(program)) }
+func (a *agent) runs(program string) bool {
+	return slices.Contains(a.Programs, path.Base(program)) || slices.Contains(a.Programs, path.Base(paths.Resolve(program, true)))
+}
 
 // arguments returns the user's arguments, after the agent's.
 func (a *agent) arguments(project string, given []string) []string {

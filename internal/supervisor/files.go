@@ -27,7 +27,7 @@ func (r *run) folder(part string) string {
 func (r *run) privateDir() string { return r.folder("run") + "/" + string(r.agent.name) }
 
 // layOut says which files the program gets.
-func (r *run) layOut(others []agent) error {
+func (r *run) layOut(others []agent) (err error) {
 	cache := r.folder("cache")
 	r.tree.Writable = append([]string{cache}, r.agent.State...)
 	for _, dir := range r.tree.Writable {
@@ -41,10 +41,16 @@ func (r *run) layOut(others []agent) error {
 	}
 	// Some agents keep work trees among their state. The path policy still hides the login there.
 	r.tree.Hidden = slices.DeleteFunc(r.tree.Hidden, func(name string) bool { return word.Within(r.project, name) })
-	if err := r.showNpmSettings(); err != nil {
+	if r.cache, err = os.OpenRoot(cache); err != nil {
 		return err
 	}
-	r.protect(sandbox.ActedOnLater(r.project)...)
+	if err := errors.Join(r.showNpmSettings(), r.showCargoSettings(), r.swapPnpmStore()); err != nil {
+		return err
+	}
+	r.controls = slices.DeleteFunc(sandbox.ActedOnLater(r.project), func(name string) bool { // a sparse checkout makes one, which is vetted
+		return path.Base(name) == "config.worktree" && paths.ReadSettings(name) == ""
+	})
+	r.protect(r.controls...)
 	for _, dir := range r.agent.State {
 		r.protect(matches(dir+"/*.sh", dir+"/*.py", dir+"/*.js")...) // its settings may name them
 	}
@@ -98,16 +104,6 @@ func (r *run) show(name, text, dir string) error {
 		return err
 	}
 	return atomicfile.Write(own, []byte(text), 0o600)
-}
-
-// showNpmSettings shows ~/.npmrc, which names the user's mirror, without the lines that may hold a login.
-func (r *run) showNpmSettings() error {
-	name := r.config.Home.User + "/.npmrc"
-	shown := sandbox.NpmSettings(name)
-	if shown == "" {
-		return nil
-	}
-	return r.show(name, shown, r.privateDir())
 }
 
 // maskDotenv shows the project's .env with the placeholders of the variables that are bound.

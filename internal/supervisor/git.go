@@ -3,7 +3,6 @@ package supervisor
 import (
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
@@ -21,19 +20,15 @@ type repositories struct {
 	busy   sync.Mutex // one writes what the other reads
 	watch  *repos.Watch
 	copies []*repos.Copy
-	cache  *os.Root
 	err    error // of the last check
 }
 
 // watchRepositories lets git inside save its settings, to copies, and starts to watch the repositories that no mount covers.
 func (r *run) watchRepositories() (_ *repositories, err error) {
 	g, git := &repositories{}, repos.Git{Program: r.trustedProgram("git"), Scratch: r.folder("run")}
-	if g.cache, err = os.OpenRoot(r.folder("cache")); err != nil {
-		return nil, err
-	}
-	dirs, controls := append([]string{r.project}, r.gate.Paths.SafeRoots...), sandbox.ActedOnLater(r.project)
-	for i, name := range controls {
-		if _, err := os.Lstat(path.Dir(name) + "/HEAD"); err != nil || path.Base(name) != "config" {
+	dirs := append([]string{r.project}, r.gate.Paths.SafeRoots...)
+	for i, name := range r.controls {
+		if path.Base(name) != "config" || paths.ReadSettings(path.Dir(name)+"/HEAD") == "" {
 			continue
 		}
 		// A project that is a work tree can write its repository, wherever that is.
@@ -41,12 +36,12 @@ func (r *run) watchRepositories() (_ *repositories, err error) {
 			continue
 		}
 		own := fmt.Sprintf("%s-%d.gitconfig", r.Session.ID, i)
-		if copied, err := repos.NewCopy(git, paths.Resolve(name, true), g.cache, own); err == nil { // or else they stay read-only
+		if copied, err := repos.NewCopy(git, paths.Resolve(name, true), r.cache, own); err == nil { // or else they stay read-only
 			g.copies = append(g.copies, copied)
-			r.tree.Links = append(r.tree.Links, sandbox.Link{Path: name, To: g.cache.Name() + "/" + own})
+			r.tree.Links = append(r.tree.Links, sandbox.Link{Path: name, To: r.cache.Name() + "/" + own})
 		}
 	}
-	g.watch, err = repos.NewWatch(git, dirs, controls)
+	g.watch, err = repos.NewWatch(git, dirs, r.controls)
 	return g, err
 }
 
@@ -93,5 +88,4 @@ func (g *repositories) close(report *Report) {
 		copied.Close()
 		report.Remotes, report.Dropped = append(report.Remotes, copied.Remotes...), append(report.Dropped, copied.Dropped...)
 	}
-	g.cache.Close()
 }

@@ -58,12 +58,14 @@ type run struct {
 	project string
 	agent   agent
 
-	tree   sandbox.Tree
-	points mountPoints
-	home   *os.Root // the agent's own, if it gets one
-	outlet *session.Outlet
-	env    []string    // what is set for it
-	hooked atomic.Bool // the hook has been heard from
+	tree     sandbox.Tree
+	points   mountPoints
+	home     *os.Root // the agent's own, if it gets one
+	cache    *os.Root
+	controls []string // by which the project can have something run outside
+	outlet   *session.Outlet
+	env      []string    // what is set for it
+	hooked   atomic.Bool // the hook has been heard from
 }
 
 // Run runs a program confined. There is a report if it may have started.
@@ -79,8 +81,10 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 	}
 	defer r.points.release()
 	cmd, err := r.prepare(guard)
-	if r.home != nil {
-		defer r.home.Close()
+	for _, root := range [...]*os.Root{r.home, r.cache} {
+		if root != nil {
+			defer root.Close()
+		}
 	}
 	if r.outlet != nil {
 		defer r.outlet.Close()

@@ -8,6 +8,7 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/shell"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox"
 	"github.com/herma-guard/herma/internal/sandbox/need"
 )
@@ -39,12 +40,12 @@ func withholdKeys(needs *need.Set, reports []*shell.Report, places *paths.Policy
 			followed[call.Via] = true
 		}
 		for _, call := range report.Calls {
-			if runsHere(call) && !followed[call] && !isPlain(call, places) {
+			if runsHere(call) && !isPlain(call, places) && (!followed[call] || !onlyStartsOthers(call, places)) {
 				withhold(call.Argv[0].Text, ownStores(call, places))
 			}
 		}
 		for i := range report.Effects {
-			if e := &report.Effects[i]; e.Host == "" && !e.Dormant && (e.Kind == programs.UnknownCode || e.Kind == programs.InlineCode) {
+			if e := &report.Effects[i]; e.Host == "" && !e.Dormant && (e.Kind == programs.UnknownCode || e.Kind == programs.InlineCode && (e.Call == nil || !isPlain(e.Call, places))) {
 				withhold("", ownStores(e.Call, places))
 			}
 		}
@@ -68,6 +69,19 @@ func isPlain(call *shell.Call, places *paths.Policy) bool {
 	verb, _ := subcommand(call)
 	return isInstalled(call, places) && !getopt.Listed(packageTools, call.Name) && (programs.OnlyReads(call.Name, call.Args()) ||
 		getopt.Listed(plainPrograms, call.Name) || call.Name == "git" && programs.IsGitsOwn(verb) || len(sandbox.KeysOf(places.Home, call.Name, verb)) > 0)
+}
+
+// onlyStartsOthers reports whether the calls that were found under a call are all that it runs, as they are for make or a shell script.
+func onlyStartsOthers(call *shell.Call, places *paths.Policy) bool {
+	if verb, _ := subcommand(call); getopt.Listed(packageTools, call.Name) {
+		return len(sandbox.KeysOf(places.Home, call.Name, verb)) == 0
+	}
+	if !isInstalled(call, places) {
+		first, _, _ := strings.Cut(paths.ReadSettings(word.Abs(call.Dir, call.Argv[0].Text)), "\n")
+		return !strings.HasPrefix(first, "#!") || strings.Contains(first+" ", "sh ")
+	}
+	code, _ := programs.Interpreter(call.Name)
+	return code.Language == 0 && !getopt.Listed("export env declare", call.Name)
 }
 
 // ownStores are those of the package tool that a call is, or runs under. Its install steps could read them anyway.

@@ -21,6 +21,9 @@ type Copy struct {
 	Dropped []string // the keys that have not been
 }
 
+// fileMode is the key that git init turns off when it finds a link in place of its settings.
+const fileMode = "core.filemode"
+
 // side is one of the two files, with its text when they were last in step.
 type side struct {
 	root       *os.Root
@@ -45,7 +48,17 @@ func NewCopy(git Git, settings string, dir *os.Root, name string) (*Copy, error)
 
 // Sync takes each side's changes to the other. What fails is tried again the next time.
 func (c *Copy) Sync() error {
-	return errors.Join(c.carry(&c.theirs, &c.own, c.keepPlain), c.carry(&c.own, &c.theirs, func(settings) {}))
+	var misled bool
+	err := errors.Join(c.carry(&c.theirs, &c.own, func(changes settings) {
+		_, misled = changes[fileMode]
+		delete(changes, fileMode)
+		c.keepPlain(changes)
+	}), c.carry(&c.own, &c.theirs, func(settings) {}))
+	if misled {
+		own, failure := c.git.list(c.own.text)
+		err = errors.Join(err, failure, c.theirs.apply(c.git, settings{fileMode: own[fileMode]}))
+	}
+	return err
 }
 
 // Close removes the copy.
