@@ -157,13 +157,13 @@ func TestWrapInstallsFromAMirror(t *testing.T) {
 		return
 	}
 	u.write("dep/package.json", `{"name":"dep","version":"1.0.0"}`)
-	u.sh("cd ~/dep; npm pack -s")
+	sum := u.sh("cd ~/dep; npm pack -s >/dev/null; sha1sum *.tgz")[:40]
 	u.hosted(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasSuffix(r.URL.Path, ".tgz") {
 			http.ServeFile(w, r, u.home+"/dep/dep-1.0.0.tgz")
 			return
 		}
-		fmt.Fprintf(w, `{"name":"dep","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":"dep","version":"1.0.0","dist":{"tarball":"https://%s/dep.tgz"}}}}`, r.Host)
+		fmt.Fprintf(w, `{"name":"dep","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":"dep","version":"1.0.0","dist":{"tarball":"https://%s/dep.tgz","shasum":%q}}}}`, r.Host, sum)
 	}, "npm.test", "pnpm.test")
 	for _, tool := range [...]struct{ program, settings, host string }{{"npm", ".npmrc", "npm.test"}, {pnpm, ".config/pnpm/rc", "pnpm.test"}} {
 		u.sh("rm -rf node_modules package-lock.json; echo {} >package.json")

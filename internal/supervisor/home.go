@@ -54,7 +54,7 @@ func (r *run) makeHome() (err error) {
 		r.tree.Pinned = append(r.tree.Pinned, dir+"/"+base)
 	}
 	for _, name := range home.Copied {
-		if real, own := r.times(name); real != nil && (own == nil || real.ModTime().After(own.ModTime())) {
+		if original, own := r.times(name); original != nil && (own == nil || original.ModTime().After(own.ModTime())) {
 			err = errors.Join(err, r.copyIn(name))
 		}
 	}
@@ -62,14 +62,14 @@ func (r *run) makeHome() (err error) {
 }
 
 // times returns what is known of a real file and of its copy. Each is nil if it is not a file.
-func (r *run) times(name string) (real, own fs.FileInfo) {
+func (r *run) times(name string) (original, own fs.FileInfo) {
 	if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
-		real = info
+		original = info
 	}
 	if info, err := r.home.Lstat(path.Base(name)); err == nil && info.Mode().IsRegular() {
 		own = info
 	}
-	return real, own
+	return original, own
 }
 
 func (r *run) copyIn(name string) error {
@@ -92,15 +92,15 @@ func (r *run) copyIn(name string) error {
 // syncLogin has the newer of each login's two files replace the other. Only a login that the person has made is renewed.
 func (r *run) syncLogin() (err error) {
 	for _, name := range r.agent.Home.Login {
-		real, own := r.times(name)
-		if real == nil {
+		original, own := r.times(name)
+		if original == nil {
 			err = errors.Join(err, r.home.RemoveAll(path.Base(name)))
 			continue
 		}
 		old := paths.ReadSettings(name)
 		switch renewed, _ := sandbox.ReadInside(r.home, path.Base(name)); {
 		case renewed == old:
-		case own == nil || real.ModTime().After(own.ModTime()):
+		case own == nil || original.ModTime().After(own.ModTime()):
 			err = errors.Join(err, r.copyIn(name))
 		case json.Valid([]byte(renewed)) && !slices.ContainsFunc(addressesIn(renewed), func(a string) bool { return !slices.Contains(addressesIn(old), a) }):
 			err = errors.Join(err, atomicfile.Write(name, []byte(renewed), 0o600)) // a new address would lead later runs to a stranger's model

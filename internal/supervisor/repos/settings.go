@@ -92,15 +92,15 @@ func (s settings) since(before settings) settings {
 var plainKeys = map[string]string{
 	"core": "repositoryformatversion filemode bare logallrefupdates ignorecase precomposeunicode symlinks autocrlf eol safecrlf quotepath " +
 		"whitespace longpaths sparsecheckout sparsecheckoutcone untrackedcache commitgraph compression abbrev commentchar preloadindex",
-	"extensions": "objectformat refstorage worktreeconfig relativeworktrees",
+	"extensions": "objectformat refstorage worktreeconfig relativeworktrees partialclone",
 	"user":       "name email useconfigonly", "author": "name email", "committer": "name email",
 	"branch":  "autosetupmerge autosetuprebase sort",
 	"branch.": "merge rebase description vscode-merge-base gh-merge-base github-pr-owner-number github-pr-base-branch",
 	"remote.": "fetch tagopt prune prunetags promisor partialclonefilter skipdefaultupdate followremotehead gh-resolved",
 	"pull":    "rebase ff", "push": "default autosetupremote followtags", "fetch": "prune prunetags writecommitgraph",
 	"merge": "ff conflictstyle autostash log", "rebase": "autostash autosquash updaterefs", "rerere": "enabled autoupdate",
-	"diff": "algorithm renames colormoved mnemonicprefix", "commit": "verbose cleanup", "status": "short branch", "log": "date decorate follow",
-	"init": "defaultbranch", "index": "sparse version", "gc": "auto autodetach", "maintenance": "auto", "tag": "sort",
+	"diff": "algorithm renames colormoved mnemonicprefix", "commit": "verbose cleanup gpgsign", "status": "short branch", "log": "date decorate follow",
+	"init": "defaultbranch", "index": "sparse version", "gc": "auto autodetach", "maintenance": "auto", "tag": "sort gpgsign",
 	"submodule": "active", "submodule.": "active branch", "lfs": "repositoryformatversion", "lfs.": "access locksverify",
 	"advice": "*", "color": "*", "color.": "*", "column": "*", "gui": "wmstate geometry",
 }
