@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/store"
 )
@@ -30,6 +32,8 @@ type DB struct {
 	dialect dialect
 	hub     *hub
 	now     func() time.Time
+	// appending lets only a few batches in at once, so that a flood of records leaves connections for answers.
+	appending *semaphore.Weighted
 }
 
 // dialect is what SQL cannot say for both databases.
@@ -52,7 +56,7 @@ func OpenHome(ctx context.Context, home string) (*DB, error) {
 }
 
 func start(ctx context.Context, pool *sql.DB, dialect dialect, hub *hub) (*DB, error) {
-	d := &DB{pool: pool, dialect: dialect, hub: hub, now: time.Now}
+	d := &DB{pool: pool, dialect: dialect, hub: hub, now: time.Now, appending: semaphore.NewWeighted(connections / 4)}
 	if err := d.migrate(ctx); err != nil {
 		d.Close()
 		return nil, err

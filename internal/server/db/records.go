@@ -51,6 +51,10 @@ func (d *DB) prepare(machine int64, batch *wire.Batch) (*ingest, error) {
 
 // Append stores a batch if it follows the machine's head. So one that is sent twice is stored once.
 func (d *DB) Append(ctx context.Context, machine int64, batch *wire.Batch) (wire.Shipped, error) {
+	if err := d.appending.Acquire(ctx, 1); err != nil {
+		return wire.Shipped{}, err
+	}
+	defer d.appending.Release(1)
 	in, err := d.prepare(machine, batch)
 	if err != nil {
 		return wire.Shipped{}, err
