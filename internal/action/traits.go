@@ -50,6 +50,8 @@ const (
 	OpensNetwork
 	// Careful marks the form of a harm that checks first, as a push with a lease does. It still asks where its rule is denied.
 	Careful
+	// NeedsSecondPerson marks what only someone in the team other than the machine's owner can allow, each time.
+	NeedsSecondPerson
 )
 
 var traitNames = [...]string{
@@ -58,6 +60,7 @@ var traitNames = [...]string{
 	"shows-secret",
 	"opens-network",
 	"careful",
+	"needs-second-person",
 }
 
 // Has reports whether any of some traits is among t.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -36,6 +37,14 @@ type Request struct {
 	Impact   string           `json:"impact,omitempty"` // what would be lost
 	Undo     string           `json:"undo,omitempty"`   // whether that can be undone
 	Note     string           `json:"note,omitempty"`   // such as what the judge said
+}
+
+// Identify writes what an answer binds to: the command with its passwords, and the findings, since a script can change under the same command.
+func (r *Request) Identify(to io.Writer) {
+	fmt.Fprintf(to, "%q%q %q %q %q %q", r.Content, r.Session, r.Via, r.Tool, r.Dir, r.Command)
+	for _, f := range r.Findings {
+		fmt.Fprintf(to, "%q %q %q", f.Rule, f.Detail, f.Targets)
+	}
 }
 
 // Choice is a person's answer. The zero value denies.
@@ -100,7 +109,12 @@ var (
 )
 
 // WaitingError says that a request has no answer yet, and stays in the inbox.
-type WaitingError struct{ ID string }
+type WaitingError struct {
+	ID string
+	// Team is the address of a team's inbox that has it too. With OnlyTeam, nobody on this machine can answer.
+	Team     string
+	OnlyTeam bool
+}
 
 func (e *WaitingError) Error() string { return "request " + e.ID + " is waiting for an answer" }
 

@@ -58,6 +58,8 @@ type Log struct {
 	Home     string
 	MaxBytes int64 // the size at which it is rotated
 	Keep     int   // how many rotated files stay
+	// Shipped says that the log goes to a team's server. Each line then names the one before it, and a rotated file stays until [Log.Trim].
+	Shipped bool
 }
 
 // Path is the current file. Rotated ones have .1, .2 and so on added, newest first.
@@ -66,6 +68,7 @@ func (l Log) Path() string { return filepath.Join(l.Home, "logs", "herma-audit.j
 func (l Log) entries() journal[Entry] { return journal[Entry]{l, l.Path()} }
 
 func (l Log) endings() journal[Ending] {
+	l.Shipped = false
 	return journal[Ending]{l, filepath.Join(l.Home, "logs", "herma-outcomes.jsonl")}
 }
 

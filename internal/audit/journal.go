@@ -29,6 +29,13 @@ func (j journal[T]) rotated(n int) string {
 
 // append adds a line. Each is one write, so those of several processes do not mix.
 func (j journal[T]) append(value *T) error {
+	if j.Shipped {
+		unlock, err := j.lockChain()
+		if err != nil {
+			return fmt.Errorf("cannot write the audit log: %w", err)
+		}
+		defer unlock()
+	}
 	file, err := os.OpenFile(j.path, os.O_RDWR|os.O_APPEND, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		file, err = j.create()
@@ -41,7 +48,7 @@ func (j journal[T]) append(value *T) error {
 	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)
 	if err = encoder.Encode(value); err == nil {
-		err = writeLine(file, line.Bytes())
+		err = writeLine(file, j.linked(line.Bytes()))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write the audit log: %w", err)
@@ -94,7 +101,7 @@ func (j journal[T]) rotate() error {
 	if info, err := os.Stat(j.path); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() < j.MaxBytes {
 		return nil // another process has done it
 	}
-	for n := max(1, j.Keep); n > 0; n-- {
+	for n := j.room(); n > 0; n-- {
 		if err := os.Rename(j.rotated(n-1), j.rotated(n)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("cannot rotate the audit log: %w", err)
 		}

@@ -46,12 +46,12 @@ func (j journal[T]) from(since time.Time) iter.Seq2[T, error] {
 
 // start returns the file and the line in it before which all is older than a time.
 func (j journal[T]) start(since time.Time) (n int, offset int64) {
-	for n := 0; n <= max(1, j.Keep) && !since.IsZero(); n++ {
+	for n := 0; n <= j.rotations() && !since.IsZero(); n++ {
 		if offset, found := lastOlder(j.rotated(n), since.Add(-disorder)); found {
 			return n, offset
 		}
 	}
-	return max(1, j.Keep), 0
+	return j.rotations(), 0
 }
 
 // lastOlder steps back from a file's end, half as far again each time, to a window whose lines are all older than a time.

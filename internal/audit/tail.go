@@ -3,6 +3,7 @@ package audit
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -29,6 +30,8 @@ type place struct {
 	Offset int64     `json:"offset"`
 	Sum    []byte    `json:"sum"`  // of the file's lines so far, chained
 	Time   time.Time `json:"time"` // of the last of them
+	// Last is the digest of the last line, if that is part of a chain.
+	Last string `json:"last,omitempty"`
 }
 
 // Lines is a run of the log.
@@ -55,14 +58,14 @@ func (t *Tail) Next(maxLines, maxBytes int) (Lines, error) {
 	}
 	var run Lines
 	at := t.at
-	i := slices.IndexFunc(files, func(f *tailed) bool { return bytes.Equal(f.name, at.File) })
+	i := slices.IndexFunc(files, t.isIn)
 	if at.File != nil && (i < 0 || !files[i].holds(at, t.checked)) {
 		run.Gap = "lines up to " + at.Time.UTC().Format(time.RFC3339) + " have been changed, removed or rotated away since they were read"
 		i, at = resume(files, at.Time)
 	}
 	for _, f := range files[max(i, 0):] {
 		if !bytes.Equal(f.name, at.File) {
-			at = place{File: f.name, Time: at.Time}
+			at = place{File: f.name, Time: at.Time, Last: at.Last}
 		}
 		if run.Lines, err = f.read(&at, maxLines, maxBytes); err != nil {
 			return Lines{}, err
@@ -70,9 +73,26 @@ func (t *Tail) Next(maxLines, maxBytes int) (Lines, error) {
 			break
 		}
 	}
+	if t.log.Shipped {
+		run.Gap = cmp.Or(run.Gap, at.follow(run.Lines))
+	}
 	cursor, err := json.Marshal(at)
 	t.at, t.checked, run.Cursor = at, true, string(cursor)
 	return run, err
+}
+
+// follow takes the chain over some lines, and says where it is first broken, if it is.
+func (at *place) follow(lines [][]byte) (gap string) {
+	for _, line := range lines {
+		link := linkOf(line)
+		if gap == "" && at.Last != "" && link != at.Last {
+			gap = "a line at or before " + timeOf(line).UTC().Format(time.RFC3339) + " was changed or removed before it was sent"
+		}
+		if at.Last = ""; link != "" {
+			at.Last = digest(line)
+		}
+	}
+	return gap
 }
 
 // tailed is one open file of the log.
@@ -86,7 +106,7 @@ type tailed struct {
 // open returns the files that have a whole line, oldest first. It opens the newest first,
 // so that a rotation meanwhile shows a file twice, and hides none.
 func (t *Tail) open() (files []*tailed, err error) {
-	for n := 0; n <= max(1, t.log.Keep); n++ {
+	for n := 0; n <= t.log.entries().rotations(); n++ {
 		file, err := os.Open(t.log.entries().rotated(n))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue

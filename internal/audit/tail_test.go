@@ -88,3 +88,34 @@ func TestATailNoticesAChangeAndGoesOn(t *testing.T) {
 		}
 	}
 }
+
+func TestAShippedLogKeepsWhatWaitsAndIsChainedThroughRotations(t *testing.T) {
+	r := &tailRig{T: t, log: Log{Home: t.TempDir(), MaxBytes: 500, Keep: 1, Shipped: true}}
+	r.write(60)
+	if numbers, gap := r.drain(); len(numbers) != 60 || gap != "" {
+		t.Errorf("it read %v, with the gap %q", numbers, gap)
+	}
+	r.write(30)
+	count := func() int {
+		files, _ := filepath.Glob(r.log.Path() + ".[0-9]*")
+		return len(files)
+	}
+	waiting := count()
+	if err := r.log.Tail(r.cursor).Trim(); err != nil || count() >= waiting {
+		t.Errorf("of %d files %d are left: %v", waiting, count(), err)
+	}
+	if numbers, gap := r.drain(); len(numbers) != 30 || gap != "" {
+		t.Errorf("then it read %v, with the gap %q", numbers, gap)
+	}
+	if err := r.log.Tail(r.cursor).Trim(); err != nil || count() != 1 {
+		t.Errorf("%d files are left: %v", count(), err)
+	}
+
+	r.write(20)
+	if err := os.WriteFile(r.log.Path()+".2", nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, gap := r.drain(); gap == "" {
+		t.Error("a file that was emptied before it was read does not show")
+	}
+}

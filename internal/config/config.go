@@ -16,6 +16,8 @@ type Config struct {
 	Home     Home
 	Env      Env
 	Warnings []string // each names its file and line, or its variable
+	// UnderTeam says that the home holds a policy from a team's server.
+	UnderTeam bool
 	// ManagedDirs are the administrator's folders, which need not exist, and Layers what they hold, the weaker first.
 	ManagedDirs []string
 	Layers      []*Layer // the team's comes before them

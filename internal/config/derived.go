@@ -29,5 +29,5 @@ func (c *Config) OutputRedactor() *secrets.Redactor {
 
 // AuditLog returns the home's audit log.
 func (c *Config) AuditLog() audit.Log {
-	return audit.Log{Home: c.Home.Dir, MaxBytes: c.Audit.MaxBytes, Keep: c.Audit.Keep}
+	return audit.Log{Home: c.Home.Dir, MaxBytes: c.Audit.MaxBytes, Keep: c.Audit.Keep, Shipped: c.UnderTeam}
 }

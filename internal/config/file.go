@@ -51,7 +51,7 @@ func filePaths(home Home, environ []string) (paths [fileCount]string) {
 	paths[userConfig] = home.ConfigFile()
 	paths[userEnv] = home.EnvFile()
 	paths[fallbackEnv] = filepath.Join(home.Dir, ".op.env")
-	paths[teamConfig] = filepath.Join(home.TeamDir(), configName)
+	paths[teamConfig] = home.TeamPolicyFile()
 	named, system := managedDirs(environ)
 	if named != "" {
 		paths[namedConfig], paths[namedEnv] = filepath.Join(named, configName), filepath.Join(named, envName)

@@ -1,15 +1,9 @@
 package config
 
 import (
-	"errors"
-	"io/fs"
-	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/herma-guard/herma/internal/atomicfile"
 )
 
 // A policy file is a project's or a team's. It takes the keys of config.yaml that are policy, and none that names
@@ -112,74 +106,4 @@ func startingAt(paths *node, roots []string) *node {
 		}
 	}
 	return out
-}
-
-// CheckPolicy reports the first fault in a team's policy, as an [*Error] about the named file. A key that is not policy is one.
-func CheckPolicy(name string, data []byte) error {
-	p, err := parsePolicy(file{name, data})
-	if err != nil || len(p.ignored) == 0 {
-		return err
-	}
-	at := position{file: name}
-	if n := p.tree.at(p.ignored[0]); n != nil {
-		at = n.position
-	}
-	return at.errorf("%q is not a key that a policy can set", p.ignored[0])
-}
-
-// UnderPolicy returns the settings of a machine that has a team's policy, and nothing else.
-func UnderPolicy(home Home, data []byte) (*Config, error) {
-	var all files
-	all[teamConfig] = file{filepath.Join(home.TeamDir(), configName), data}
-	config, _, err := decode(home, nil, all)
-	return config, err
-}
-
-// NeedsSecondPerson reports whether someone other than the machine's owner has to approve a rule's findings.
-func (a *Approvals) NeedsSecondPerson(rule string) bool {
-	return slices.ContainsFunc(a.SecondPerson, func(pattern string) bool {
-		matches, err := path.Match(pattern, rule)
-		return matches || err != nil
-	})
-}
-
-// TeamDir holds what a team's server has sent. Its config.yaml is a [Layer] in every profile.
-func (h Home) TeamDir() string { return filepath.Join(h.Root, "team") }
-
-// SaveTeamPolicy stores a team's policy. One that [CheckPolicy] refuses leaves the last in force.
-func SaveTeamPolicy(home Home, data []byte) error {
-	path := filepath.Join(home.TeamDir(), configName)
-	if err := CheckPolicy(path, data); err != nil {
-		return err
-	}
-	if err := atomicfile.MkdirAll(home.TeamDir(), 0o700); err != nil {
-		return err
-	}
-	return atomicfile.Write(path, data, 0o600)
-}
-
-// RemoveTeamPolicy ends a team's policy, if there is one.
-func RemoveTeamPolicy(home Home) error {
-	if err := os.Remove(filepath.Join(home.TeamDir(), configName)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}
-
-// readTeam lays the team's policy over the user's files. A key that only a later version knows is passed over.
-func (d *decoder) readTeam() error {
-	f := d.files[teamConfig]
-	if len(f.data) == 0 {
-		return nil
-	}
-	p, err := parsePolicy(f)
-	if err != nil {
-		return err
-	}
-	l := &Layer{Owner: "the team", Dir: filepath.Dir(f.path), tree: mapping(), values: map[string]*node{}}
-	for name, n := range p.values {
-		l.tree = l.tree.with(strings.Split(name, "."), n)
-	}
-	d.Layers = append(d.Layers, l)
-	return nil
 }

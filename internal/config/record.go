@@ -12,7 +12,9 @@ import (
 )
 
 // Note records an event for a caller that has loaded no settings. The next decision rotates the log.
-func (h Home) Note(event audit.Event) error { return audit.Log{Home: h.Dir}.Note(event) }
+func (h Home) Note(event audit.Event) error {
+	return audit.Log{Home: h.Dir, Shipped: h.HasJoined()}.Note(event)
+}
 
 // noteChange records that a file which held before holds after.
 func noteChange(home Home, before file, after []byte) error {

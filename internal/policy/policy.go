@@ -25,6 +25,8 @@ type Settings struct {
 	Origin func(list List, i int) Origin
 	// ForPerson says that output goes to a person's own terminal, not to a model.
 	ForPerson bool
+	// NeedsSecondPerson reports whether the machine's owner cannot allow a rule. It may be nil.
+	NeedsSecondPerson func(rule string) bool
 	// Skip is the gate that has switched the prompts off, if one has.
 	Skip Gate
 }
@@ -177,6 +179,9 @@ func (c *Case) prepared(findings []action.Finding) []action.Finding {
 	for i := range findings { // what only interrupts is allowed as a kind, so it matters little which it is
 		if f := &findings[i]; f.Consent == action.Once && f.Traits.Has(action.OnlyInterrupts) && !f.Traits.Has(action.NeverGranted|action.Insistent|action.Unreadable) {
 			f.Consent = action.ByClass
+		}
+		if f := &findings[i]; c.NeedsSecondPerson != nil && c.NeedsSecondPerson(f.Rule) {
+			f.Consent, f.Traits = action.InPerson, f.Traits&^action.Recoverable|action.NeedsSecondPerson|action.NeedsPerson
 		}
 	}
 	if c.Prepare != nil && len(findings) > 0 {

@@ -49,10 +49,10 @@ var policyRules = []Rule{
 		Classes: []string{"hermes config set approval settings"},
 		Hit: []string{"herma config set approvals.mode off", "herma approvals allow 7f3a", "herma -p work pairing approve slack X",
 			"herma hook uninstall", "herma --yolo", "herma approvals suggest --apply 1", "herma doctor --ack x", "herma brand-new", "herma undo clear", "hermes config set $KEY x",
-			"hermes config set approvals.mode off"},
+			"hermes config set approvals.mode off", "herma join https://example.com", "herma leave", "HERMA_TEAM_URL=https://example.com herma run -- ls"},
 		Miss: []string{"herma approvals list --json", "herma check -- 'herma config set a b'", "herma run -- ls", "herma config get model",
 			"herma undo list", "herma diff", "herma --version", "hermes config show", "hermes config set display.skin mono"},
-		programs: "herma hermes", onCall: changesHermaPolicy,
+		programs: "herma hermes " + shell.Assign, onCall: changesHermaPolicy,
 	},
 	{
 		ID: "floor.other-sessions", Floor: true, Title: "Reaches other people's sessions",
@@ -124,6 +124,10 @@ func (c *call) assignment(condition bool) *match {
 }
 
 func changesHermaPolicy(c *call) *match {
+	if c.Name == shell.Assign { // with these, the next call joins a team
+		name, value, _ := strings.Cut(c.Args()[0].Text, "=")
+		return c.assignment(value != "" && getopt.Listed("HERMA_TEAM_URL HERMA_JOIN_TOKEN", name) && c.Place == programs.Here)
+	}
 	if c.Name == "hermes" {
 		return c.when(c.says("config set|unset") && !setsLooks(c))
 	}

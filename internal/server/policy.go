@@ -46,7 +46,9 @@ func (s *Server) settings(ctx context.Context) (*config.Config, error) {
 func (s *Server) secondPerson(ctx context.Context) (func([]action.Finding) bool, error) {
 	settings, err := s.settings(ctx)
 	return func(findings []action.Finding) bool {
-		return s.Home == nil && slices.ContainsFunc(findings, func(f action.Finding) bool { return settings.Approvals.NeedsSecondPerson(f.Rule) })
+		return s.Home == nil && slices.ContainsFunc(findings, func(f action.Finding) bool {
+			return f.Traits.Has(action.NeedsSecondPerson) || settings.Approvals.NeedsSecondPerson(f.Rule)
+		})
 	}, err
 }
 

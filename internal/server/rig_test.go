@@ -21,13 +21,13 @@ import (
 
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/approval"
-	local "github.com/herma-guard/herma/internal/approval/inbox"
 	"github.com/herma-guard/herma/internal/checkpoint"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/guard/keep"
 	"github.com/herma-guard/herma/internal/policy"
 	"github.com/herma-guard/herma/internal/server/db"
 	"github.com/herma-guard/herma/internal/server/db/dbtest"
+	machine "github.com/herma-guard/herma/internal/team"
 	"github.com/herma-guard/herma/internal/team/wire"
 )
 
@@ -118,7 +118,7 @@ func (d *desk) ask(r *approval.Request) <-chan outcome {
 	asking.Go(func() {
 		ctx, cancel := context.WithTimeout(d.t.Context(), time.Minute)
 		defer cancel()
-		answer, err := local.Approver(d.cfg.Home).Ask(ctx, r)
+		answer, err := machine.Inbox(d.cfg.Home).Ask(ctx, r)
 		ended <- outcome{answer, err}
 	})
 	d.t.Cleanup(asking.Wait)

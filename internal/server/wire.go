@@ -82,7 +82,7 @@ func (s *Server) withdraw(c *call) error {
 }
 
 func (s *Server) takeRecords(c *call) error {
-	const header, longestCursor = 64 << 10, 1024
+	const header, longestCursor = 64 << 10, 32 << 10
 	data, err := c.body(wire.MaxBatchBytes + header)
 	if err != nil {
 		return err

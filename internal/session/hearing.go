@@ -16,12 +16,20 @@ import (
 	"github.com/herma-guard/herma/internal/guard"
 	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/policy"
+	"github.com/herma-guard/herma/internal/team"
 )
 
 const byNobody, nobodyToAsk = "nobody", "It needs a person's approval, and this session has nobody to ask."
 
 // hear is the session's [guard.Approver]: the judge, where it has a say, and then a person.
 func (s *Session) hear(ctx context.Context, c *guard.Case) guard.Ruling {
+	if action.AnyHas(c.Findings, action.NeedsSecondPerson) {
+		approver := s.options.SecondPerson
+		if approver == nil {
+			approver = team.SecondPerson(c.Gate.Config.Home)
+		}
+		return s.ask(ctx, c.Gate, newRequest(ctx, c), approver)
+	}
 	if s.options.Session.Attendance != gate.Attended || s.options.Approver == nil && !s.options.ClientAsks {
 		return guard.Ruling{By: byNobody, Why: nobodyToAsk}
 	}
@@ -35,7 +43,7 @@ func (s *Session) hear(ctx context.Context, c *guard.Case) guard.Ruling {
 		redact := c.Gate.Redactor().Redact
 		return guard.Ruling{Verdict: action.Ask, By: "client", Why: redact(question(request)), Remedy: redact(remedy(request))}
 	}
-	ruling := s.ask(ctx, c.Gate, request)
+	ruling := s.ask(ctx, c.Gate, request, s.options.Approver)
 	if judged == action.Block && ruling.Verdict == action.Block {
 		ruling.Why = "Smart approval denied it. " + ruling.Why
 	}
@@ -79,18 +87,14 @@ func (s *Session) judge(ctx context.Context, current *gate.Gate, request *approv
 	return verdict
 }
 
-func (s *Session) ask(ctx context.Context, current *gate.Gate, request *approval.Request) guard.Ruling {
+func (s *Session) ask(ctx context.Context, current *gate.Gate, request *approval.Request, approver approval.Approver) guard.Ruling {
 	timeout := current.Config.Approvals.Timeout
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	answer, err := s.options.Approver.Ask(limited, request)
+	answer, err := approver.Ask(limited, request)
 	switch waiting, waits := errors.AsType[*approval.WaitingError](err); {
 	case waits:
-		return guard.Ruling{
-			By: "inbox", Waiting: waiting.ID, Why: "It needs a person's approval, and is waiting as request " + waiting.ID + ".",
-			Advice: "Ask the user to run this in a terminal of their own: herma approvals allow " + waiting.ID +
-				"\nOnly once they have, send the identical request again. Do not reword it or reach the same end another way.",
-		}
+		return leftWaiting(waiting)
 	case errors.Is(err, context.DeadlineExceeded), err == nil && errors.Is(limited.Err(), context.DeadlineExceeded) && answer.By == "":
 		return guard.Ruling{By: "timeout", Why: fmt.Sprintf("Nobody answered in %v: the prompt timed out, and silence is not consent.", timeout)}
 	case errors.Is(err, context.Canceled):
@@ -100,6 +104,22 @@ func (s *Session) ask(ctx context.Context, current *gate.Gate, request *approval
 		return guard.Ruling{By: "lost-prompt", Why: "It was denied, since no answer came: " + err.Error() + "."}
 	}
 	return s.settle(current, request, answer)
+}
+
+func leftWaiting(waiting *approval.WaitingError) guard.Ruling {
+	const then = "\nOnly once they have, send the identical request again. Do not reword it or reach the same end another way."
+	r := guard.Ruling{By: "inbox", Waiting: waiting.ID, Why: "It needs a person's approval, and is waiting as request " + waiting.ID + "."}
+	switch {
+	case waiting.OnlyTeam:
+		r.Why = "The team's policy wants someone other than this machine's owner to approve it. It is waiting at " + waiting.Team + "."
+		r.Advice = "Ask the user to have a colleague answer it there." + then
+	case waiting.Team != "":
+		r.Why += " It is also in the team's inbox at " + waiting.Team + "."
+		fallthrough
+	default:
+		r.Advice = "Ask the user to run this in a terminal of their own: herma approvals allow " + waiting.ID + then
+	}
+	return r
 }
 
 // settle acts on a person's answer.

@@ -21,6 +21,7 @@ import (
 	"github.com/herma-guard/herma/internal/guard/record"
 	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/store/sessions"
+	"github.com/herma-guard/herma/internal/team"
 )
 
 // Options make a Session.
@@ -29,6 +30,8 @@ type Options struct {
 	Config   func() (*config.Config, error)
 	Session  gate.Session
 	Approver approval.Approver
+	// SecondPerson, if set, is asked in place of [team.SecondPerson].
+	SecondPerson approval.Approver
 	// Judge, if set, is asked before a person under approvals.mode: smart.
 	Judge approval.Judge
 	// ClientAsks leaves a question to the client, which has a prompt and enforces it.
@@ -145,6 +148,11 @@ func (s *Session) NoticeOnce(text string) {
 
 // Admit is [guard.Guard.Admit], and notices a model that keeps running into refusals.
 func (s *Session) Admit(ctx context.Context, call *action.Call) (*guard.Case, error) {
+	if cfg, err := s.options.Config(); err == nil && cfg.AwaitsTeam() {
+		if err := team.FetchPolicy(ctx, cfg); err != nil {
+			return nil, fmt.Errorf("nothing runs without the team's policy: %w", err)
+		}
+	}
 	c, err := s.Guard.Admit(ctx, call)
 	if c == nil {
 		return nil, err

@@ -12,23 +12,10 @@ import (
 	"time"
 
 	"github.com/herma-guard/herma/internal/approval"
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/store"
 )
 
 const pollInterval = 100 * time.Millisecond
-
-// Approver asks through a home's inbox, which it opens only when it has something to ask.
-func Approver(home config.Home) approval.Approver {
-	return approval.Func(func(ctx context.Context, request *approval.Request) (approval.Answer, error) {
-		box, err := Open(context.WithoutCancel(ctx), home)
-		if err != nil {
-			return approval.Answer{}, err
-		}
-		defer box.Close()
-		return box.Ask(ctx, request)
-	})
-}
 
 // Ask uses up an answer to the identical request, if there is one. Otherwise it
 // stores the request, and waits while someone is listening and ctx lasts. With
@@ -47,8 +34,7 @@ func (b *Inbox) Ask(ctx context.Context, request *approval.Request) (approval.An
 	}
 }
 
-// storable returns a request as it is kept, and the fingerprint that an answer binds to. That is made of
-// the command with its passwords, and of the findings, since a script can change under the same command.
+// storable returns a request as it is kept, and the fingerprint that an answer binds to.
 func (b *Inbox) storable(r *approval.Request) (fingerprint, encoded string, err error) {
 	key, err := b.key()
 	if err != nil {
@@ -58,10 +44,8 @@ func (b *Inbox) storable(r *approval.Request) (fingerprint, encoded string, err 
 	if fmt.Fprintf(sum, "%q", r.Content); r.Content != "" {
 		stored.Content = hex.EncodeToString(sum.Sum(nil)) // a plain digest would let passwords be tried too
 	}
-	fmt.Fprintf(sum, "%q %q %q %q %q", r.Session, r.Via, r.Tool, r.Dir, r.Command)
-	for _, f := range r.Findings {
-		fmt.Fprintf(sum, "%q %q %q", f.Rule, f.Detail, f.Targets)
-	}
+	sum.Reset()
+	r.Identify(sum)
 	data, err := json.Marshal(stored)
 	return hex.EncodeToString(sum.Sum(nil)), string(data), err
 }
@@ -114,15 +98,24 @@ func insert(ctx context.Context, tx *sql.Tx, key, encoded string, now time.Time)
 
 // wait returns nil once the request is no longer waiting.
 func (b *Inbox) wait(ctx context.Context, id string) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	heardElsewhere := func() bool { return false }
+	if b.Relay != nil {
+		if entry, err := b.Find(ctx, id); err == nil {
+			heardElsewhere = b.Relay(ctx, &entry)
+		}
+	}
 	deadline, _ := ctx.Deadline()
 	for first := true; ; first = false {
 		var waiting, heard bool
+		elsewhere := heardElsewhere() // first, since an answer ends it
 		err := b.db.QueryRowContext(context.WithoutCancel(ctx), `SELECT EXISTS (SELECT 1 FROM requests WHERE id = ? AND state = 'waiting'),
 			EXISTS (SELECT 1 FROM listeners WHERE expires > ?)`, id, b.now().UnixMilli()).Scan(&waiting, &heard)
 		if err != nil || !waiting {
 			return err
 		}
-		if !heard {
+		if !heard && !elsewhere {
 			return &approval.WaitingError{ID: id}
 		}
 		if first && !deadline.IsZero() {

@@ -28,6 +28,10 @@ const (
 
 // Inbox is the waiting requests of one home. It is safe for concurrent use, also across processes.
 type Inbox struct {
+	// Relay, if set, shows a waiting request elsewhere too, and puts in what is answered there until ctx ends.
+	// It returns whether someone is listening there.
+	Relay func(ctx context.Context, entry *Entry) (heard func() bool)
+
 	db   *sql.DB
 	home config.Home
 	now  func() time.Time
@@ -93,6 +97,15 @@ func (b *Inbox) Waiting(ctx context.Context) ([]Entry, error) {
 		entries = append(entries, entry)
 	}
 	return entries, rows.Err()
+}
+
+// Find returns a request that is waiting, or [ErrNotWaiting].
+func (b *Inbox) Find(ctx context.Context, id string) (Entry, error) {
+	entry, err := scanEntry(b.db.QueryRowContext(ctx, "SELECT id, request, created FROM requests WHERE id = ? AND state = 'waiting' AND expires > ?", id, b.now().UnixMilli()).Scan)
+	if errors.Is(err, sql.ErrNoRows) {
+		return Entry{}, fmt.Errorf("request %q %w", id, ErrNotWaiting)
+	}
+	return entry, err
 }
 
 func scanEntry(scan func(...any) error) (Entry, error) {

@@ -79,7 +79,7 @@ func failed(err error) error {
 func Main() int {
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, environ: os.Environ()}
 	command, err := a.root().ExecuteContextC(context.Background())
-	if err == nil {
+	if a.shipBeforeExit(command); err == nil {
 		return 0
 	}
 	status := &exitError{status: exitUsage, cause: err}
@@ -128,6 +128,9 @@ func (a *app) root() *cobra.Command {
 		a.diffCommand(),
 		a.approvalsCommand(),
 		a.serveCommand(),
+		a.joinCommand(),
+		a.syncCommand(),
+		a.leaveCommand(),
 		a.hookCommand(),
 		a.mcpCommand(),
 		a.scanCommand(),

@@ -44,6 +44,7 @@ func (d *Doctor) Run(ctx context.Context) []Check {
 	d.config = d.Gate.Config
 	d.checkSettings()
 	d.checkManaged()
+	d.checkTeam()
 	d.checkProject()
 	d.checkAllowlist()
 	d.checkGateway()

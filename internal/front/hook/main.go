@@ -86,9 +86,11 @@ func (in *Invocation) lean(session gate.Session) (*guard.Guard, *gate.Gate, erro
 
 // judgeAlone takes a call along the path, and hands it to herma if it needs a part that this program lacks.
 func (in *Invocation) judgeAlone(ctx context.Context, event *toolcall.Event) (toolcall.Answer, error) {
-	lean, _, err := in.lean(event.Session)
+	lean, current, err := in.lean(event.Session)
 	if err != nil {
 		return toolcall.Answer{}, err
+	} else if current.Config.AwaitsTeam() {
+		return in.handOver(ctx, event)
 	}
 	c, err := lean.Admit(ctx, &event.Call)
 	if errors.Is(err, guard.ErrIncomplete) {

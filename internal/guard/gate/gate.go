@@ -124,7 +124,7 @@ func newGate(cfg *config.Config, session Session, broken error) *Gate {
 func policySettings(cfg *config.Config, session *Session) policy.Settings {
 	a := &cfg.Approvals
 	settings := policy.Settings{Deny: a.Deny, Ask: a.Ask, Allowlist: cfg.Allowlist, ClassScope: a.ClassScope, AsksAboutLosses: a.AsksAboutLosses, Imposed: imposed(cfg)}
-	settings.ForPerson = session.ForPerson
+	settings.ForPerson, settings.NeedsSecondPerson = session.ForPerson, a.NeedsSecondPerson
 	settings.AllowlistIsManaged = slices.ContainsFunc(cfg.Layers, func(l *config.Layer) bool { return slices.Contains(l.Keys(), string(policy.Allows)) })
 	settings.Origin = func(list policy.List, i int) policy.Origin {
 		origin := cfg.OriginOfEntry(string(list), i)

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +20,7 @@ import (
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/guard"
+	"github.com/herma-guard/herma/internal/guard/errand"
 	"github.com/herma-guard/herma/internal/guard/gate"
 )
 
@@ -209,16 +209,7 @@ func EndTurn(ctx context.Context, g *gate.Gate) {
 
 // pruneIfDue keeps no call waiting. Pruning can be cut short at any point, as when a program that links the library ends.
 func pruneIfDue(store *checkpoint.Store, g *gate.Gate) {
-	if !store.PruneDue() {
-		return
-	}
-	if len(g.Paths.Programs) == 0 {
+	if store.PruneDue() && !errand.Start(g, "undo", "prune") {
 		go func() { _ = store.Prune(context.Background()) }()
-		return
-	}
-	herma := exec.Command(g.Paths.Programs[0], "undo", "prune")
-	herma.Env, herma.SysProcAttr = append(g.Config.Env.All(), "HERMES_HOME="+g.Config.Home.Dir), detached()
-	if herma.Start() == nil {
-		go func() { _ = herma.Wait() }()
 	}
 }

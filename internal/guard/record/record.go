@@ -9,6 +9,7 @@ import (
 	"github.com/herma-guard/herma/internal/audit"
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/guard"
+	"github.com/herma-guard/herma/internal/guard/errand"
 	"github.com/herma-guard/herma/internal/secrets"
 )
 
@@ -39,6 +40,7 @@ func (Log) Decided(c *guard.Case) error {
 	if ruling.Verdict == action.Block {
 		entry.Outcome = string(action.Refused)
 	}
+	defer errand.Sync(c.Gate)
 	return c.Gate.Config.AuditLog().Append(&entry)
 }
 

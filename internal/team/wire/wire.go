@@ -88,7 +88,7 @@ type Ask struct {
 // Outgoing returns a request as it may leave the machine: without secrets, and without a file's lines.
 func Outgoing(request *approval.Request, redactor *secrets.Redactor) approval.Request {
 	sent := *request.Redacted(redactor)
-	sent.Changes, sent.Shown = "", ""
+	sent.Changes, sent.Shown, sent.Content = "", "", ""
 	return sent
 }
 

@@ -1,4 +1,4 @@
-package keep
+package errand
 
 import "syscall"
 

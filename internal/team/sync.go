@@ -1,0 +1,130 @@
+package team
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/herma-guard/herma/internal/atomicfile"
+	"github.com/herma-guard/herma/internal/guard/errand"
+	"github.com/herma-guard/herma/internal/team/wire"
+)
+
+// Sync fetches the policy, sends every record that waits, and settles the requests that the team has answered.
+func (m *Member) Sync(ctx context.Context, status wire.Status) (err error) {
+	for range 5 {
+		if _, _, err = m.exchange(ctx, status); !errors.Is(err, errOvertaken) {
+			break
+		}
+	}
+	if err == nil {
+		_, err = m.settleRequests(ctx)
+	}
+	return err
+}
+
+// exchange returns a shipper that is at the logs' end, and whether it has sent anything.
+func (m *Member) exchange(ctx context.Context, status wire.Status) (s *shipper, sent bool, err error) {
+	head, err := m.report(ctx, status)
+	if err == nil {
+		s = m.shipFrom(head)
+		sent, err = s.ship(ctx)
+		head = s.head
+	}
+	if !errors.Is(err, errOvertaken) {
+		m.remember(head, err)
+	}
+	return s, sent, err
+}
+
+// Pace is how often [Member.Follow] does each thing.
+type Pace struct {
+	Ship, Report time.Duration
+	Linger       time.Duration // after the last record, for the next
+	Persist      time.Duration // after that, while a request waits or the server is down
+}
+
+// UsualPace keeps a server quiet at a thousand machines, and a policy under a minute old.
+var UsualPace = Pace{Ship: time.Second, Report: 20 * time.Second, Linger: time.Minute, Persist: time.Hour}
+
+// Follow keeps syncing until there is nothing left to do. It returns at once if another process is doing so.
+func (m *Member) Follow(ctx context.Context, pace Pace, status func() wire.Status) error {
+	if err := atomicfile.MkdirAll(m.home.TeamDir(), 0o700); err != nil {
+		return err
+	}
+	lock := m.followLock()
+	if alone, err := lock.TryLock(); !alone {
+		return err
+	}
+	f := follower{Member: m, pace: pace, status: status, active: time.Now()}
+	for f.isMember() && f.step(ctx) {
+		errand.Pulse(m.home)
+		select {
+		case <-ctx.Done():
+			return errors.Join(ctx.Err(), lock.Unlock())
+		case <-time.After(pace.Ship):
+		}
+	}
+	// A call that was recorded just before the pulse ended has started no other.
+	err := lock.Unlock()
+	if errand.EndPulse(m.home); f.shipper != nil && f.isMember() {
+		_, _ = f.shipper.ship(ctx) // or else the next call's sync sends it
+	}
+	return err
+}
+
+func (m *Member) followLock() *flock.Flock {
+	return flock.New(filepath.Join(m.home.TeamDir(), "sync.lock"))
+}
+
+type follower struct {
+	*Member
+	pace   Pace
+	status func() wire.Status
+
+	shipper          *shipper // nil after a failure
+	active, reported time.Time
+	failures         int
+}
+
+func (f *follower) isMember() bool {
+	now, err := Open(f.home)
+	return err == nil && now.Token == f.Token
+}
+
+// step does what is due, and reports whether to go on.
+func (f *follower) step(ctx context.Context) bool {
+	var sent bool
+	var err error
+	wait := f.pace.Report
+	if f.shipper == nil {
+		wait = min(wait, f.pace.Ship<<min(f.failures, 8)/2)
+	}
+	switch {
+	case time.Since(f.reported) >= wait:
+		f.shipper, sent, err = f.exchange(ctx, f.status())
+		f.reported = time.Now()
+	case f.shipper != nil:
+		sent, err = f.shipper.ship(ctx)
+	default:
+		return true
+	}
+	waiting := false
+	if err == nil {
+		waiting, err = f.settleRequests(ctx)
+	}
+	if sent {
+		f.active = time.Now()
+	}
+	if err != nil {
+		f.shipper = nil
+		f.failures++
+	} else {
+		f.failures = 0
+	}
+	idle := time.Since(f.active)
+	return idle < f.pace.Linger || (waiting || err != nil && !isFinal(err)) && idle < f.pace.Persist
+}
