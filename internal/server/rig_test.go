@@ -27,7 +27,7 @@ import (
 	"github.com/herma-guard/herma/internal/policy"
 	"github.com/herma-guard/herma/internal/server/db"
 	"github.com/herma-guard/herma/internal/server/db/dbtest"
-	machine "github.com/herma-guard/herma/internal/team"
+	"github.com/herma-guard/herma/internal/team/relay"
 	"github.com/herma-guard/herma/internal/team/wire"
 )
 
@@ -118,7 +118,7 @@ func (d *desk) ask(r *approval.Request) <-chan outcome {
 	asking.Go(func() {
 		ctx, cancel := context.WithTimeout(d.t.Context(), time.Minute)
 		defer cancel()
-		answer, err := machine.Inbox(d.cfg.Home).Ask(ctx, r)
+		answer, err := relay.Inbox(d.cfg.Home).Ask(ctx, r)
 		ended <- outcome{answer, err}
 	})
 	d.t.Cleanup(asking.Wait)

@@ -57,7 +57,8 @@ type refusal struct {
 
 func (r *refusal) Error() string { return "the team's server refuses: " + r.reason }
 
-func isFinal(err error) bool {
+// IsFinal reports whether trying again is of no use.
+func IsFinal(err error) bool {
 	_, is := errors.AsType[*refusal](err)
 	return is
 }

@@ -13,15 +13,12 @@ import (
 	"github.com/herma-guard/herma/internal/team/wire"
 )
 
-// Sync fetches the policy, sends every record that waits, and settles the requests that the team has answered.
+// Sync fetches the policy, and sends every record that waits.
 func (m *Member) Sync(ctx context.Context, status wire.Status) (err error) {
 	for range 5 {
 		if _, _, err = m.exchange(ctx, status); !errors.Is(err, errOvertaken) {
 			break
 		}
-	}
-	if err == nil {
-		_, err = m.settleRequests(ctx)
 	}
 	return err
 }
@@ -40,18 +37,23 @@ func (m *Member) exchange(ctx context.Context, status wire.Status) (s *shipper, 
 	return s, sent, err
 }
 
-// Pace is how often [Member.Follow] does each thing.
-type Pace struct {
-	Ship, Report time.Duration
-	Linger       time.Duration // after the last record, for the next
-	Persist      time.Duration // after that, while a request waits or the server is down
+// These keep a server quiet at a thousand machines, and a policy under a minute old.
+const (
+	shipEvery   = time.Second
+	reportEvery = 20 * time.Second
+	linger      = time.Minute // after the last record, for the next
+	persist     = time.Hour   // after that, while a request waits or the server is down
+)
+
+// Errands are what [Member.Follow] needs done by others.
+type Errands struct {
+	Status func() wire.Status
+	// Settle looks after the requests that nothing waits for, and reports whether any is left.
+	Settle func(context.Context, *Member) (waiting bool, err error)
 }
 
-// UsualPace keeps a server quiet at a thousand machines, and a policy under a minute old.
-var UsualPace = Pace{Ship: time.Second, Report: 20 * time.Second, Linger: time.Minute, Persist: time.Hour}
-
 // Follow keeps syncing until there is nothing left to do. It returns at once if another process is doing so.
-func (m *Member) Follow(ctx context.Context, pace Pace, status func() wire.Status) error {
+func (m *Member) Follow(ctx context.Context, errands Errands) error {
 	if err := atomicfile.MkdirAll(m.home.TeamDir(), 0o700); err != nil {
 		return err
 	}
@@ -59,13 +61,13 @@ func (m *Member) Follow(ctx context.Context, pace Pace, status func() wire.Statu
 	if alone, err := lock.TryLock(); !alone {
 		return err
 	}
-	f := follower{Member: m, pace: pace, status: status, active: time.Now()}
+	f := follower{Member: m, Errands: errands, active: time.Now()}
 	for f.isMember() && f.step(ctx) {
 		errand.Pulse(m.home)
 		select {
 		case <-ctx.Done():
 			return errors.Join(ctx.Err(), lock.Unlock())
-		case <-time.After(pace.Ship):
+		case <-time.After(shipEvery):
 		}
 	}
 	// A call that was recorded just before the pulse ended has started no other.
@@ -82,8 +84,7 @@ func (m *Member) followLock() *flock.Flock {
 
 type follower struct {
 	*Member
-	pace   Pace
-	status func() wire.Status
+	Errands
 
 	shipper          *shipper // nil after a failure
 	active, reported time.Time
@@ -99,13 +100,13 @@ func (f *follower) isMember() bool {
 func (f *follower) step(ctx context.Context) bool {
 	var sent bool
 	var err error
-	wait := f.pace.Report
+	wait := reportEvery
 	if f.shipper == nil {
-		wait = min(wait, f.pace.Ship<<min(f.failures, 8)/2)
+		wait = min(wait, shipEvery<<min(f.failures, 8)/2)
 	}
 	switch {
 	case time.Since(f.reported) >= wait:
-		f.shipper, sent, err = f.exchange(ctx, f.status())
+		f.shipper, sent, err = f.exchange(ctx, f.Status())
 		f.reported = time.Now()
 	case f.shipper != nil:
 		sent, err = f.shipper.ship(ctx)
@@ -114,7 +115,7 @@ func (f *follower) step(ctx context.Context) bool {
 	}
 	waiting := false
 	if err == nil {
-		waiting, err = f.settleRequests(ctx)
+		waiting, err = f.Settle(ctx, f.Member)
 	}
 	if sent {
 		f.active = time.Now()
@@ -126,5 +127,5 @@ func (f *follower) step(ctx context.Context) bool {
 		f.failures = 0
 	}
 	idle := time.Since(f.active)
-	return idle < f.pace.Linger || (waiting || err != nil && !isFinal(err)) && idle < f.pace.Persist
+	return idle < linger || (waiting || err != nil && !IsFinal(err)) && idle < persist
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/herma-guard/herma/internal/approval/inbox"
 	pt "github.com/herma-guard/herma/internal/assistant/gateway/platformtest"
 	"github.com/herma-guard/herma/internal/store"
-	"github.com/herma-guard/herma/internal/team"
+	"github.com/herma-guard/herma/internal/team/relay"
 	"github.com/herma-guard/herma/internal/tools"
 )
 
@@ -36,7 +36,7 @@ func startNotifying(t *testing.T, approvals string) *rig {
 // headless deletes a scratch folder as herma run does without a terminal.
 func (r *rig) headless(name string) <-chan error {
 	options := optionsFor(r.environ, r.dir).Guard
-	options.Session.Via, options.Approver = "run", team.Inbox(r.home)
+	options.Session.Via, options.Approver = "run", relay.Inbox(r.home)
 	command, ended := strings.TrimPrefix(r.folder(name), "do run "), make(chan error, 1)
 	go func() {
 		guard := tools.New(options)

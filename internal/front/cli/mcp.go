@@ -14,7 +14,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/mcp"
-	"github.com/herma-guard/herma/internal/team"
+	"github.com/herma-guard/herma/internal/team/relay"
 	"github.com/herma-guard/herma/internal/tools"
 )
 
@@ -100,7 +100,7 @@ func (a *app) mcpOptions(flags *mcpFlags, via string) (tools.Options, error) {
 		return tools.Options{}, err
 	}
 	options, err := a.guardOptions(gate.Session{ID: flags.session, Via: via, Dir: dir, Yolo: flags.yolo})
-	options.Approver = team.Inbox(home)
+	options.Approver = relay.Inbox(home)
 	return options, err
 }
 

@@ -18,7 +18,7 @@ import (
 	"github.com/herma-guard/herma/internal/approval/prompt"
 	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/setting"
-	"github.com/herma-guard/herma/internal/team"
+	"github.com/herma-guard/herma/internal/team/relay"
 	"github.com/herma-guard/herma/internal/tools"
 )
 
@@ -105,7 +105,7 @@ func (a *app) runOptions(flags *runFlags, command *tools.Command) (tools.Options
 	// A person may open a shell and type into it. Text piped into one would not be judged.
 	options.Session.AskOpenShell = !term.IsTerminal(int(os.Stdin.Fd())) && !isNullDevice(os.Stdin)
 	options.Session.ForPerson = term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd()))
-	options.Approver = team.Inbox(cfg.Home)
+	options.Approver = relay.Inbox(cfg.Home)
 	if terminal, err := prompt.OpenTerminal(); err == nil {
 		options.Approver = terminal // it closes with the process
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/front/hook/install"
 	"github.com/herma-guard/herma/internal/team"
+	"github.com/herma-guard/herma/internal/team/relay"
 	"github.com/herma-guard/herma/internal/team/wire"
 )
 
@@ -108,9 +109,13 @@ func (a *app) syncCommand() *cobra.Command {
 			home, _ := a.home() // it has been found
 			status := sync.OnceValue(func() wire.Status { return a.machineStatus(ctx, home) })
 			if follow {
-				return failed(m.Follow(ctx, team.UsualPace, status))
+				return failed(m.Follow(ctx, team.Errands{Status: status, Settle: relay.Settle}))
 			}
-			if err := m.Sync(ctx, status()); err != nil {
+			err := m.Sync(ctx, status())
+			if err == nil {
+				_, err = relay.Settle(ctx, m)
+			}
+			if err != nil {
 				return failed(err)
 			}
 			report := syncReport{m.URL, m.PolicyVersion(), m.State().Shipped.Seq}

@@ -12,7 +12,7 @@ import (
 	"github.com/herma-guard/herma/internal/front/hook/full"
 	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/supervisor"
-	"github.com/herma-guard/herma/internal/team"
+	"github.com/herma-guard/herma/internal/team/relay"
 )
 
 func (a *app) wrapCommand() *cobra.Command {
@@ -65,7 +65,7 @@ func (a *app) wrap(ctx context.Context, hosts, ports, args []string) error {
 	hooks := &full.Wrapped{Home: home, Environ: a.environ, Options: guard.Options}
 	hooks.Options.Notices = io.Discard // the terminal is the program's
 	options.Options, options.Hooks = guard.Options, hooks
-	options.Approver = team.Inbox(home)
+	options.Approver = relay.Inbox(home)
 	report, err := supervisor.Run(ctx, options)
 	if report != nil {
 		for _, line := range report.Lines() {

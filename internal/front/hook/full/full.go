@@ -10,12 +10,13 @@ import (
 	"github.com/herma-guard/herma/internal/front/hook"
 	"github.com/herma-guard/herma/internal/session"
 	"github.com/herma-guard/herma/internal/team"
+	"github.com/herma-guard/herma/internal/team/relay"
 	"github.com/herma-guard/herma/internal/toolcall"
 )
 
 // Judge decides on a call. The options hold the settings; the session and the approver come from the event.
 func Judge(ctx context.Context, home config.Home, options session.Options, event *toolcall.Event) (toolcall.Answer, error) {
-	options.Session, options.ClientAsks, options.Approver = event.Session, event.Asks, onceForCall(home, event, team.Inbox(home))
+	options.Session, options.ClientAsks, options.Approver = event.Session, event.Asks, onceForCall(home, event, relay.Inbox(home))
 	options.SecondPerson = onceForCall(home, event, team.SecondPerson(home))
 	return hook.AnswerOf(session.New(options).Admit(ctx, &event.Call))
 }
