@@ -146,12 +146,20 @@ func (s *Session) NoticeOnce(text string) {
 	}
 }
 
-// Admit is [guard.Guard.Admit], and notices a model that keeps running into refusals.
-func (s *Session) Admit(ctx context.Context, call *action.Call) (*guard.Case, error) {
+// AwaitTeam fetches a team's policy that should hold and is not here yet.
+func (s *Session) AwaitTeam(ctx context.Context) error {
 	if cfg, err := s.options.Config(); err == nil && cfg.AwaitsTeam() {
 		if err := team.FetchPolicy(ctx, cfg); err != nil {
-			return nil, fmt.Errorf("nothing runs without the team's policy: %w", err)
+			return fmt.Errorf("nothing runs without the team's policy: %w", err)
 		}
+	}
+	return nil
+}
+
+// Admit is [guard.Guard.Admit], and notices a model that keeps running into refusals.
+func (s *Session) Admit(ctx context.Context, call *action.Call) (*guard.Case, error) {
+	if err := s.AwaitTeam(ctx); err != nil {
+		return nil, err
 	}
 	c, err := s.Guard.Admit(ctx, call)
 	if c == nil {

@@ -75,6 +75,9 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 		Wrapped: true, Confined: true, NoSudo: true, Shared: true, // the last hides the inbox and the log
 	}
 	r, guard := &run{Options: options}, session.New(options.Options)
+	if err := guard.AwaitTeam(ctx); err != nil {
+		return nil, err
+	}
 	box, err := r.check(guard)
 	if err != nil {
 		return nil, err
