@@ -69,7 +69,7 @@ func TestASessionEndsWithSigningOutOrTheProcess(t *testing.T) {
 	leaving.expect(401, "GET", "/", nil)
 	staying.page("/")
 	d.stop()
-	d.serve(d.Home.Config)
+	d.serve(d.Home.Config, "")
 	staying.on(d.replica).expect(401, "GET", "/", nil)
 }
 

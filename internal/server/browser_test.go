@@ -131,7 +131,7 @@ func TestChromiumAnswersByKeyboard(t *testing.T) {
 		hooks = append(hooks, d.ask(request(fmt.Sprint("rm -r old", i))))
 		b.until(fmt.Sprintf(`cards().length === %d`, i+1))
 	}
-	b.until(`window.notified === "codex needs your approval" && document.title.startsWith("(4)") && /Waiting · 0:\d\d left/.test(document.body.innerText)`)
+	b.until(`window.notified === "codex needs your approval" && document.title.startsWith("(4)") && /Waiting · \d:\d\d left/.test(document.body.innerText)`)
 	b.settled(4)
 	b.press("a") // nothing is selected
 	b.press("jnNot old0, as said" + kb.Enter)
@@ -163,6 +163,12 @@ func TestChromiumAnswersByKeyboard(t *testing.T) {
 	}
 	d.stop()
 	second.shows("Reconnecting")
+
+	// The session has ended with the server. Signing in again in another tab revives this one.
+	d.serve(d.Home.Config, d.listener.Addr().String())
+	second.shows("Signed out")
+	b.open(d.Link())
+	second.shows("Live")
 }
 
 func TestChromiumUndoesSearchesAndRevokes(t *testing.T) {

@@ -55,7 +55,13 @@ type recorder struct {
 
 func (r *recorder) WriteHeader(status int) {
 	r.status = status
+	r.allowWriting()
 	r.ResponseWriter.WriteHeader(status)
+}
+
+// allowWriting keeps a caller that does not read from holding on for ever.
+func (r *recorder) allowWriting() {
+	_ = http.NewResponseController(r).SetWriteDeadline(time.Now().Add(2 * watchLifetime)) // writing then fails too
 }
 
 func (r *recorder) Unwrap() http.ResponseWriter { return r.ResponseWriter }
@@ -63,7 +69,6 @@ func (r *recorder) Unwrap() http.ResponseWriter { return r.ResponseWriter }
 func (s *Server) handle(run handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		c, start := &call{Request: r, w: &recorder{ResponseWriter: w}}, time.Now()
-		c.allowWriting(time.Minute)
 		err := run(c)
 		defer s.metrics.observe(c, start)
 		if err != nil && r.Context().Err() == nil {
@@ -96,11 +101,6 @@ func (s *Server) fail(c *call, err error) {
 
 func (c *call) wantsJSON() bool {
 	return strings.HasPrefix(c.URL.Path, "/api/") || c.Header.Get("Accept") == "application/json"
-}
-
-// allowWriting keeps a caller that does not read from holding on for ever.
-func (c *call) allowWriting(span time.Duration) {
-	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(span)) // writing then fails too
 }
 
 func (c *call) bearer() string {

@@ -36,7 +36,7 @@ func (s *Server) export(c *call) error {
 	}
 	for q.Limit = maxPageSize; err == nil; {
 		var records []db.Record
-		c.allowWriting(time.Minute)
+		c.w.allowWriting()
 		records, q.Before, err = s.db.Search(c.Context(), q)
 		for i := 0; i < len(records) && err == nil; i++ {
 			err = write(&records[i])

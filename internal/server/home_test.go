@@ -107,7 +107,7 @@ func TestActivityFollowsTheLog(t *testing.T) {
 	holds(t, person.page("/activity/proposals"), "docker restart *")
 
 	d.stop()
-	d.serve(d.Home.Config)
+	d.serve(d.Home.Config, "")
 	person = d.signIn(t)
 	seen := 0
 	for page := (records{Next: "0.0.0"}); page.Next != ""; seen += len(page.Records) {
@@ -119,7 +119,7 @@ func TestActivityFollowsTheLog(t *testing.T) {
 
 	d.stop()
 	check(t, os.Remove(log.Path()))
-	d.serve(d.Home.Config)
+	d.serve(d.Home.Config, "")
 	person = d.signIn(t)
 	eventually(t, "the copy goes with the log", func() bool { return len(get[records](person, "/api/v1/records").Records) == 0 })
 }

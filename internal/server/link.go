@@ -47,7 +47,11 @@ func (s *Server) signIn(c *call) error {
 	case c.Method == http.MethodHead || c.Header.Get("Sec-Purpose") != "":
 		return refuse(http.StatusServiceUnavailable, "A preview does not use the link up.")
 	case !s.link.use(c.query("token")):
-		return s.stranger(c, "This link has been used, or has expired. If you did not use it, someone else has: stop the server, which signs them out.")
+		message := "This link has been used, or has expired."
+		if s.Home != nil {
+			message += " If the terminal shows a sign-in that was not yours, stop the server, which ends it."
+		}
+		return s.stranger(c, message)
 	}
 	return s.beginSession(c, db.Person{Subject: "link", Name: cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME"), "you"), Role: db.Admin})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -77,9 +78,9 @@ func (p *provider) verify(ctx context.Context, raw string) (person db.Person, no
 		return person, "", err
 	}
 	var claims struct {
-		Email    string   `json:"email"`
-		Verified bool     `json:"email_verified"`
-		Groups   []string `json:"groups"`
+		Email    string          `json:"email"`
+		Verified json.RawMessage `json:"email_verified"` // some providers quote it
+		Groups   []string        `json:"groups"`
 	}
 	if err := token.Claims(&claims); err != nil {
 		return person, "", err
@@ -88,12 +89,12 @@ func (p *provider) verify(ctx context.Context, raw string) (person db.Person, no
 	for _, group := range claims.Groups {
 		names = append(names, "group:"+group)
 	}
-	email := strings.ToLower(claims.Email)
+	email, verified := strings.ToLower(claims.Email), strings.Trim(string(claims.Verified), `"`) == "true"
 	is := func(name string) bool {
-		return slices.Contains(names, name) || claims.Verified && !strings.Contains(name, ":") && strings.ToLower(name) == email
+		return slices.Contains(names, name) || verified && !strings.Contains(name, ":") && strings.ToLower(name) == email
 	}
 	person = db.Person{Subject: token.Subject, Name: cmp.Or(email, token.Subject)}
-	if email != "" && !claims.Verified { // anyone could have chosen it
+	if email != "" && !verified { // anyone could have chosen it
 		person.Name += " (" + token.Subject + ")"
 	}
 	for role, holders := range map[db.Role][]string{db.Admin: p.Admins, db.Approver: p.Approvers, db.Viewer: p.Viewers} {

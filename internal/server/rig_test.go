@@ -88,12 +88,12 @@ func newDesk(t *testing.T) *desk {
 	source := config.NewSource(must(config.Locate(environ, "")), environ)
 	d := &desk{t: t, cfg: must(source.Current()), project: filepath.Join(user, "shop")}
 	check(t, os.Mkdir(d.project, 0o755))
-	d.serve(source.Current)
+	d.serve(source.Current, "")
 	return d
 }
 
-func (d *desk) serve(settings func() (*config.Config, error)) {
-	d.replica = start(d.t, must(db.OpenHome(d.t.Context(), d.cfg.Home.Dir)), Options{Home: &Home{
+func (d *desk) serve(settings func() (*config.Config, error), address string) {
+	d.replica = start(d.t, must(db.OpenHome(d.t.Context(), d.cfg.Home.Dir)), Options{Address: address, Home: &Home{
 		Dir: d.project, Config: settings,
 		Grants:  func() ([]Grant, error) { return d.grants, nil },
 		Revoke:  func(string) error { d.grants = nil; return nil },
@@ -116,7 +116,7 @@ func (d *desk) ask(r *approval.Request) <-chan outcome {
 	ended := make(chan outcome, 1)
 	var asking sync.WaitGroup
 	asking.Go(func() {
-		ctx, cancel := context.WithTimeout(d.t.Context(), time.Minute)
+		ctx, cancel := context.WithTimeout(d.t.Context(), 5*time.Minute)
 		defer cancel()
 		answer, err := relay.Inbox(d.cfg.Home).Ask(ctx, r)
 		ended <- outcome{answer, err}

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/herma-guard/herma/internal/checkpoint"
 	"github.com/herma-guard/herma/internal/preview"
@@ -102,7 +101,7 @@ func (s *Server) undo(c *call) error {
 		return refuse(http.StatusConflict, "The files have changed since this was shown, so nothing was done. Load it again.")
 	}
 	result, err := plan.run(context.WithoutCancel(c.Context()), checkpoint.Options{Force: body.Force})
-	if c.allowWriting(time.Minute); err != nil {
+	if err != nil {
 		return explained(http.StatusConflict, err)
 	}
 	message := "Restored " + preview.Count(result.Files, "file") + " and removed " + preview.Count(len(result.Removed), "path") + "."

@@ -37,7 +37,6 @@ type headline struct {
 func (s *Server) watch(c *call) error {
 	woken, cancel := s.db.Subscribe(db.InboxTopic)
 	defer cancel()
-	c.allowWriting(2 * watchLifetime)
 	c.w.Header().Set("Content-Type", "application/x-ndjson")
 	c.w.Header().Set("X-Accel-Buffering", "no")
 	var told string

@@ -31,7 +31,7 @@ async function watch() {
       }
     } catch (error) {
       tell({ fault: error.status === 401 ? "Signed out" : "Reconnecting" });
-      await sleep(2000);
+      await (error.status === 401 ? new Promise((resolve) => addEventListener("storage", resolve, { once: true })) : sleep(2000));
     }
   }
 }
@@ -75,8 +75,8 @@ async function refresh() {
     if (added.length > 0) guard(added);
     if (added.length > 0 && !$("#toast").textContent) toast(added.length > 1 ? `${added.length} new requests.` : "A new request.");
     $("#more").replaceWith($("#more", page));
-  } catch {
-    stale = true;
+  } catch (error) {
+    stale = error.status !== 401;
     await sleep(2000);
   }
   refreshing = false;
