@@ -39,7 +39,7 @@ func (m *Member) exchange(ctx context.Context, status wire.Status) (s *shipper, 
 
 // These keep a server quiet at a thousand machines, and a policy under a minute old.
 const (
-	shipEvery   = time.Second
+	shipEvery   = 5 * time.Second
 	reportEvery = 20 * time.Second
 	linger      = time.Minute // after the last record, for the next
 	persist     = time.Hour   // after that, while a request waits or the server is down
@@ -62,13 +62,14 @@ func (m *Member) Follow(ctx context.Context, errands Errands) error {
 		return err
 	}
 	f := follower{Member: m, Errands: errands, active: time.Now()}
-	for f.isMember() && f.step(ctx) {
-		errand.Pulse(m.home)
-		select {
-		case <-ctx.Done():
-			return errors.Join(ctx.Err(), lock.Unlock())
-		case <-time.After(shipEvery):
+	for stepped := (time.Time{}); f.isMember() && ctx.Err() == nil; time.Sleep(shipEvery / 10) { // herma leave waits for this loop
+		if time.Since(stepped) < shipEvery {
+			continue
+		} else if !f.step(ctx) {
+			break
 		}
+		stepped = time.Now()
+		errand.Pulse(m.home)
 	}
 	// A call that was recorded just before the pulse ended has started no other.
 	err := lock.Unlock()
