@@ -49,7 +49,7 @@ func (c *call) asksForHelp() bool {
 		case text == "--":
 			return false
 		case isValue:
-		case text == "--help", text == "-help", text == "-h" && isLast, text == "help" && (i == 0 || isLast && c.Name == "aws"):
+		case text == "--help", text == "-help", text == "-h" && isLast, text == "-V" && len(args) == 1, text == "help" && (i == 0 || isLast && c.Name == "aws"):
 			return true
 		}
 	}

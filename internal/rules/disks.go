@@ -17,7 +17,7 @@ var diskRules = []Rule{
 		ID: "disk.partition", Title: "Changes a partition table", Destroys: true,
 		Reason:   "The file systems on the disk can become unreachable.",
 		Hit:      []string{"fdisk /dev/sdb", "parted -s /dev/sdb mklabel gpt", "sfdisk /dev/sdb < layout", "sgdisk -d 1 /dev/sdb", "gdisk /dev/sdb", "parted /dev/sdb print rm 1"},
-		Miss:     []string{"fdisk -l", "parted /dev/sdb print", "parted -l", "sfdisk --dump /dev/sdb", "sgdisk -p /dev/sdb", "parted /dev/sdb unit s print free"},
+		Miss:     []string{"fdisk -l", "parted /dev/sdb print", "parted -l", "parted -l /dev/sdb", "sfdisk --dump /dev/sdb", "sgdisk -p /dev/sdb", "parted /dev/sdb unit s print free"},
 		programs: "fdisk sfdisk cfdisk gdisk cgdisk sgdisk parted",
 		onCall: func(c *call) *match {
 			args := c.parse("")
@@ -25,7 +25,7 @@ var diskRules = []Rule{
 			case len(args.Operands) == 0:
 				return nil
 			case c.Name == "parted":
-				return c.when(len(args.Operands) == 1 || anyWord(args.From(1), func(text string) bool {
+				return c.when(len(args.Operands) == 1 && !args.HasExactly("-l --list") || anyWord(args.From(1), func(text string) bool {
 					return getopt.MatchesAny("mk*|rm|resize*|set|toggle|name|rescue|disk_*", word.Lower(text)) || word.HasHole(text)
 				}))
 			case c.Name == "sgdisk":

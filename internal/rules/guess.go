@@ -10,7 +10,10 @@ import (
 	"github.com/herma-guard/herma/internal/rules/wording"
 )
 
-const guessDelete = "guess.delete"
+const (
+	guessDelete    = "guess.delete"
+	guessRotateKey = "guess.rotate-key"
+)
 
 // guessRules go by a tool's words alone. Only the first that matches is reported.
 var guessRules = []Rule{
@@ -20,13 +23,13 @@ var guessRules = []Rule{
 		Reason: "This is a guess from its words: herma has no rule for it. No checkpoint can bring back what a tool deletes elsewhere.",
 		Safer:  "List what would go first, or use the tool's dry run.",
 		Hit: []string{"fleetctl cluster delete eu-1", "orbit --profile a db drop orders", "hosty apps:destroy shop", "idm admin-delete-user --user ada",
-			"skyctl volume --delete v1", "docker secret rm key", "xen-delete-image web", "python ops.py purge_orders"},
+			"skyctl volume --delete v1", "podman artifact rm key", "xen-delete-image web", "python ops.py purge_orders"},
 		Miss: []string{"fleetctl cluster list", "fleetctl cluster delete --help", "fleetctl cluster delete a --dry-run", "orbit search delete",
 			"orbit cache purge", "gizmo remove left-pad", "pytest -k delete", "git checkout drop-tables", "docker rmi old"},
 		onGuess: seemsToDelete,
 	},
 	{
-		ID: "guess.rotate-key", Title: "Seems to replace or revoke a key", Destroys: true,
+		ID: guessRotateKey, Title: "Seems to replace or revoke a key", Destroys: true,
 		Traits: action.OutlivesContainer,
 		Reason: "This is a guess from its words: herma has no rule for it. Whatever uses the old key would be locked out.",
 		Hit:    []string{"orbit api-keys rotate k1", "orbit regenerate-token --name ci", "idm user reset-password ada", "skyctl revoke certificate 7"},
@@ -48,21 +51,24 @@ var guessRules = []Rule{
 }
 
 func seemsToDelete(c *call, line *wording.Line) *match {
-	if c.routine || c.Modelled && !c.listed || len(c.Argv) < 2 {
+	if c.routine || c.Modelled && !c.listed {
 		return nil
 	}
 	said := line.Destroys(func(name string) bool {
 		return c.Place == programs.Here && !c.Paths.Remote && word.IsLiteral(c.Dir) && exists(word.Abs(c.Dir, name))
 	})
-	// The name of a script is a file's. That of an installed program says what it is for.
-	isInstalled := (!strings.Contains(c.Name, ".") || c.Via == nil) && (!strings.Contains(c.Argv[0].Text, "/") || isInstalled(c.Argv[0].Text))
-	if said == "" && isInstalled && wording.NameDestroys(c.Name) && !wording.IsVerb(c.Name) && !line.OnlyLooks() {
+	if said == "" && line.IsNamedToDestroy() && c.isInstalledProgram() {
 		said = c.Name
 	}
 	if said == "" {
 		return nil
 	}
 	return &match{detail: c.text(), targets: []string{said}}
+}
+
+// isInstalledProgram tells a name that says what a program is for from that of a script, which is a file's.
+func (c *call) isInstalledProgram() bool {
+	return (!strings.Contains(c.Name, ".") || c.Via == nil) && (!strings.Contains(c.Argv[0].Text, "/") || isInstalled(c.Argv[0].Text))
 }
 
 // namesDisk reports whether an argument is a disk, alone or as an option's value.

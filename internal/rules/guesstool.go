@@ -33,11 +33,20 @@ func (s *Set) JudgeTool(call *action.Call, abs func(dir, path string) string) []
 	name := call.Tool[strings.LastIndex(call.Tool, "__")+1:] // without the server's
 	operation := given.destroying(name)
 	hinted := call.Destructive && !slices.ContainsFunc(call.Actions, changesFile)
-	if string(given.DryRun) == "true" || string(given.CamelDryRun) == "true" || operation == "" && !hinted && !wording.NameDestroys(name) {
+	id := guessDelete
+	switch line := wording.Read(name, nil); {
+	case string(given.DryRun) == "true" || string(given.CamelDryRun) == "true":
+		return nil
+	case operation != "" || hinted || wording.NameDestroys(name):
+	case wording.NameMovesMoney(name):
+		id = "payments.move-money"
+	case line.RotatesKey():
+		id = guessRotateKey
+	default:
 		return nil
 	}
 	used := strings.TrimSpace(call.Tool + " " + operation)
-	f := s.Named(guessDelete).Finding("the tool " + used)
+	f := s.Named(id).Finding("the tool " + used)
 	if f.Targets = []string{strings.TrimSpace(call.Server + " " + used)}; hinted {
 		f.Detail += ", which its server marks as destructive"
 	}

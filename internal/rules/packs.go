@@ -3,9 +3,12 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/rules/pack"
+	"github.com/herma-guard/herma/internal/rules/wording"
 )
 
 // fromPack makes a rule of a pack's entry. One that is not herma's own gets only traits that tighten.
@@ -87,15 +90,26 @@ func (j *judge) applyPacks(c *call, library *pack.Library) {
 			c.routine = c.routine || fit == pack.Fits
 		case fit == pack.Excused || c.isDryRun():
 			c.routine = c.routine || isBuiltin
+		case c.asksForHelp() && (!isBuiltin || !j.set.isFloor(id)), isBuiltin && c.onlyReadsAbout(&form):
 		default:
-			if r := j.packRule(library, id); r.Floor && isBuiltin || !c.asksForHelp() {
-				m := c.whole()
-				m.maybe = fit == pack.MayFit
-				j.add(r, &c.Site, usage{call: c}, m)
-				c.routine = c.routine || isBuiltin
-			}
+			m := c.whole()
+			m.maybe = fit == pack.MayFit
+			j.add(j.packRule(library, id), &c.Site, usage{call: c}, m)
+			c.routine = c.routine || isBuiltin
 		}
 	}
+}
+
+// isFloor needs no pack parsed, since the floor's rules are defined in code.
+func (s *Set) isFloor(id string) bool {
+	return slices.ContainsFunc(s.rules, func(r *Rule) bool { return r.ID == id && r.Floor })
+}
+
+// onlyReadsAbout reports whether a verb that the form takes at any depth stands after one that reads, as in gcloud logging read delete.
+func (c *call) onlyReadsAbout(form *pack.Form) bool {
+	verbs, atAnyDepth := strings.CutPrefix(form.Says, getopt.AnyWords+" ")
+	verb, _, _ := strings.Cut(verbs, "|")
+	return atAnyDepth && wording.IsVerb(verb) && form.Fit(wording.BeforeSubject(c.Args())) == pack.Differs
 }
 
 func (j *judge) packRule(library *pack.Library, id string) *Rule {

@@ -6,9 +6,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/programs"
+	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/rules/pack"
 )
 
@@ -60,4 +63,29 @@ func spelled(form pack.Form) string {
 		command += " " + programs.Quote(fill.Replace(want[strings.LastIndexByte(want, '|')+1:]))
 	}
 	return command
+}
+
+func TestLookingParsesNoPack(t *testing.T) {
+	set := Builtin()
+	set.packs = pack.New(fstest.MapFS{}, "packs", pack.Builtin, packIndex) // a rule that is looked up is missing, which refuses the call
+	commands := append(sampleCommands(t), "kubectl delete -h", "restic forget -n", "gcloud logging read delete", "aws s3 rb help")
+	for _, p := range builtinPacks(t) {
+		for _, r := range p.Rules {
+			for _, form := range r.Forms {
+				name := strings.ReplaceAll(form.Program, "*", "x")
+				isOfWindows := slices.ContainsFunc(shell.Analyze(name, testMachine).Calls, func(c *shell.Call) bool { return c.Windows })
+				if !isOfWindows && !set.isFloor(r.ID) {
+					commands = append(commands, name+" --help", name+" --version", name+" -V")
+				}
+			}
+		}
+	}
+	for _, command := range commands {
+		if findings := set.Judge(shell.Analyze(command, testMachine), Settings{}); len(findings) > 0 {
+			t.Errorf("%q: got %v", command, ids(findings))
+		}
+	}
+	if action.Strictest(set.Judge(shell.Analyze("restic forget 1", testMachine), Settings{})) != action.Block {
+		t.Error("a match needed no pack")
+	}
 }

@@ -87,7 +87,7 @@ var productionRules = []Rule{
 			"NODE_ENV=production npm run deploy", "git apply prod.patch", "gh run list --workflow deploy --branch production", "ansible-playbook -i prod site.yml --check"},
 		onGuess: func(c *call, line *wording.Line) *match {
 			deploys := line.Deploys() || c.says("rollout restart|undo") || c.says("set image") || c.says("app sync") || c.is("helm") && c.says("install") ||
-				c.is("pulumi") && c.says("up|update") || c.is("ansible-playbook") && !c.says("-C|--check|--syntax-check|--list-*")
+				c.is("pulumi railway eas") && c.says("up|update") || c.is("ansible-playbook") && !c.says("-C|--check|--syntax-check|--list-*")
 			if !deploys || c.Modelled && !c.listed || c.is("git") || c.is("pnpm") && c.says("deploy") {
 				return nil
 			}

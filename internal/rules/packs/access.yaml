@@ -22,6 +22,7 @@ rules:
       - {program: gsutil, command: [iam ch allUsers:*|allAuthenticatedUsers:*, acl|defacl set public-*, acl|defacl ch -u=allUsers:*], unless: -d}
       - {program: az, command: storage, flags: [--public-access=blob, --public-access=container, --allow-blob-public-access=true]}
       - {program: mc, command: anonymous|policy set public|download|upload}
+      - {program: b2, command: [update-bucket * allPublic, bucket update * allPublic]}
       - {program: s3cmd, flags: [--acl-public, -P]}
       - {program: wrangler, command: r2 bucket dev-url enable}
       - {program: rclone, command: link, unless: --unlink}
@@ -65,6 +66,7 @@ rules:
       - {program: [vault, bao], command: [operator rekey|rotate, token|lease revoke, write */rotate-root]}
       - {program: turso, command: db|group tokens invalidate}
       - {program: npm, command: token revoke}
+      - {program: [certbot, step], command: [revoke, ca revoke]}
       - {program: artisan, command: key:generate --force}
     match:
       - az storage account keys renew -n media --key primary

@@ -15,6 +15,7 @@ rules:
       - {program: gcloud, command: [... delete|destroy, storage rm, storage rsync --delete-unmatched-destination-objects]}
       - {program: gsutil, command: [rm|rb, rsync -d]}
       - {program: az, command: ... delete|delete-batch|purge}
+      - {program: doctl, command: [compute * d|del, databases|apps d|del, kubernetes|k8s cluster d|del]}
       - {program: azcopy, command: rm|remove}
       - {program: [doctl, hcloud, linode-cli, oci, openstack, scw, vultr-cli], command: ... delete|destroy|terminate|rm}
       - {program: [remove-az*, remove-s3*, remove-ec2*, remove-rds*]}

@@ -35,3 +35,27 @@ rules:
       - kubectl scale deploy/web --replicas=10
       - helm list
       - helm uninstall shop --dry-run
+
+  - extends: infra.kubernetes-delete
+    forms:
+      - {program: [istioctl, cilium, velero, longhornctl], command: uninstall}
+      - {program: [kapp, vcluster, clusterctl, tk], command: delete|prune}
+      - {program: argocd, command: appset|proj delete}
+      - {program: nomad, command: [var purge, volume|namespace delete]}
+      - {program: werf, command: dismiss}
+      - {program: docker, command: config rm|remove}
+    match: [cilium uninstall, nomad var purge shop/db]
+    pass: [cilium status, nomad var list, docker config ls]
+
+  - extends: infra.destroy
+    forms:
+      - {program: [k0s, k0sctl, microk8s, kubeone], command: reset}
+      - {program: [k3s-uninstall.sh, k3s-agent-uninstall.sh, rke2-uninstall.sh]}
+      - {program: [rke, kamal], command: remove}
+      - {program: [sky, ray], command: down}
+      - {program: juju, command: destroy-*|kill-controller|remove-application|remove-machine|remove-storage|remove-unit}
+      - {program: bosh, command: delete-*|clean-up}
+      - {program: [gitlab-ctl, chef-server-ctl], command: cleanse}
+      - {program: ipa-server-install, flags: [--uninstall]}
+    match: [k0s reset, k3s-uninstall.sh, gitlab-ctl cleanse]
+    pass: [k0s status, gitlab-ctl status]

@@ -9,6 +9,7 @@ rules:
       - {program: &engines [docker, podman, nerdctl], command: volume rm|remove|prune}
       - {program: *engines, command: [compose down|rm, rm, container rm, system|container|pod prune], flags: [-v, --volumes]}
       - {program: &composers [docker-compose, podman-compose], command: down|rm, flags: [-v, --volumes]}
+      - {program: [sail, nhost], command: down, flags: [-v, --volumes]}
     match: [docker volume rm db, docker volume prune -f, docker compose -f a.yml down -v, docker-compose down --volumes, docker system prune --volumes]
     pass: [docker volume ls, docker compose down, "docker run -v a:/b alpine true"]
 

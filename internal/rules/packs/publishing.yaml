@@ -9,6 +9,9 @@ rules:
       - {program: [cargo, gem], command: yank}
       - {program: dotnet, command: nuget delete}
       - {program: nuget, command: delete}
+      - {program: pod, command: trunk delete}
+      - {program: [anaconda, devpi, reprepro], command: remove}
+      - {program: mix, command: hex.retire}
     match: [npm unpublish shop@1.0.0, cargo yank --version 1.0.0, gem yank shop -v 1]
     pass: [npm unpublish --dry-run shop, npm view shop]
 
@@ -43,6 +46,13 @@ rules:
       - {program: helm, command: push}
       - {program: goreleaser, command: release, unless: [--snapshot, --skip=*publish*, --skip-publish]}
       - {program: [gh, glab], command: release create, unless: [-d, --draft]}
+      - {program: [wally, elm, expo, spago, nimble, opam, gleam], command: publish}
+      - {program: rebar3, command: hex publish}
+      - {program: lein, command: deploy|release}
+      - {program: [cpan-upload, dput], command: "*", unless: [-s, --simulate]}
+      - {program: [snapcraft, charmcraft], command: [release, upload --release]}
+      - {program: eas, command: submit}
+      - {program: fastlane, command: [deliver|supply], unless: "* init|download*"}
       - {program: [publish-module, publish-psresource]}
     match: [npm publish --access public, pnpm -r publish, cargo publish, twine upload dist/a.whl, python -m twine upload dist/a.whl, gem push shop.gem, ./gradlew publish, gh release create v2]
     pass:

@@ -5,7 +5,8 @@ rules:
     safer: Save the diff to a file first.
     reaches: project
     forms:
-      - {program: [hg, sl], command: [purge|clean, revert|strip --no-backup|-C, update|up|checkout|co|goto --clean|-C]}
+      - {program: [hg, sl], command: purge|clean, unless: [-p, --print]}
+      - {program: [hg, sl], command: [revert|strip --no-backup|-C, update|up|checkout|co|goto --clean|-C]}
       - {program: [svn, p4, fossil], command: revert}
       - {program: svn, command: cleanup, flags: [--remove-unversioned, --remove-ignored]}
       - {program: [p4, fossil], command: clean|obliterate}

@@ -7,10 +7,13 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/word"
 )
 
-// orders reports whether the program's name or its subcommand holds one of some verbs, and nothing says that it only looks.
-func (l *Line) orders(verbs string) bool {
+func (l *Line) gatherParts() {
 	const mostWords = 4
 	parts, words := word.Parts(l.Program), 0
+	if l.Program == "make" { // whose name is no verb
+		parts = nil
+	}
+	l.named = len(parts)
 	for _, t := range l.Subcommand() {
 		// An option may be a switch, so its value counts if it is exactly the verb and the option is not known to take data.
 		if t.Option == "" && words < mostWords || len(t.Parts) == 1 && words == 0 && !getopt.Listed(dataOptions, t.Option) {
@@ -20,6 +23,12 @@ func (l *Line) orders(verbs string) bool {
 			words++
 		}
 	}
+	l.parts = parts
+}
+
+// orders reports whether the program's name or its subcommand holds one of some verbs, and nothing says that it only looks.
+func (l *Line) orders(verbs string) bool {
+	parts := l.parts
 	first := slices.IndexFunc(parts, func(part string) bool { return getopt.Listed(verbs, part) })
 	return first >= 0 && !hasAny(parts[:first], looking+" "+makingFiles+" search find grep explain view") &&
 		!hasAny(parts[first+1:], looking+" "+makingFiles+" check diff plan preview validate verify pending current version watch")
@@ -36,9 +45,9 @@ func (l *Line) Deletes() bool { return l.orders(destroying + " unset flush clear
 
 // ChangesSchema reports whether the line migrates, seeds or restores a database.
 func (l *Line) ChangesSchema() bool {
-	isForDatabase := l.orders("db database schema migration migrations alembic liquibase flyway goose dbmate drizzle prisma pg")
 	return l.orders("migrate seed loaddata mongorestore mongoimport") ||
-		isForDatabase && l.orders("push up down upgrade downgrade update apply sync run load restore rollback revert setup prepare import execute")
+		l.orders("db database schema migration migrations alembic liquibase flyway goose dbmate drizzle prisma pg dbt") &&
+			l.orders("push up down upgrade downgrade update apply sync run load restore rollback revert setup prepare import execute")
 }
 
 // Uploads reports whether the line sends something, to wherever its other words say.
@@ -58,6 +67,6 @@ func NamesTarget(name string) bool {
 
 // RotatesKey reports whether the line makes a key or a password stop working.
 func (l *Line) RotatesKey() bool {
-	return !l.Tests() && l.orders("rotate regenerate revoke roll rekey reset invalidate") &&
+	return l.orders("rotate regenerate revoke roll rekey reset invalidate") && !l.Tests() &&
 		l.orders("key keys apikey secret secrets token tokens credential credentials password passwords cert certs certificate certificates")
 }

@@ -2,6 +2,7 @@ package wording
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -9,95 +10,34 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/word"
 )
 
-// order is a verb and what it is aimed at, which is "" if the words do not say.
-type order struct{ verb, object string }
-
-// orderIn finds the verb of destruction among the parts of one word, unless an earlier part makes a subject of it.
-func orderIn(parts []string) (o order, found bool) {
-	for i, part := range parts {
-		if getopt.Listed(takingNames, part) || i == 0 && getopt.Listed(nounsToo, part) && !isBareVerb(parts[1:]) {
-			return o, false
-		}
-		if o = split(part); part == "tear" && slices.Contains(parts, "down") {
-			o.verb = "teardown"
-		}
-		if o.verb == "" {
-			continue
-		}
-		after := slices.DeleteFunc(slices.Clone(parts[i+1:]), func(part string) bool { return getopt.Listed("all force now by id name", part) })
-		switch last := len(after) - 1; {
-		case last >= 0 && getopt.Listed("status help protection preview dryrun", after[last]):
-			return o, false
-		case last >= 0:
-			o.object = after[last]
-		case i > 0:
-			o.object = cmp.Or(o.object, parts[i-1])
-		}
-		return o, true
-	}
-	return o, false
-}
-
-func isBareVerb(parts []string) bool { return len(parts) == 1 && IsVerb(parts[0]) }
-
-// IsVerb reports whether a word is a verb of destruction, and no more.
-func IsVerb(text string) bool { return getopt.Listed(destroying, text) }
-
-// split reads one run of letters, which may hold both the verb and its object.
-func split(part string) order {
-	if getopt.Listed(destroying, part) || getopt.Listed(emptying, part) {
-		return order{verb: part}
-	}
-	for verb := range strings.FieldsSeq(prefixes + " unregister") {
-		if object, ok := strings.CutPrefix(part, verb); ok && isNoun(precious+" group", strings.TrimPrefix(object, "all")) {
-			return order{verb, object}
-		}
-	}
-	for verb := range strings.FieldsSeq(suffixes + " del rm") {
-		object, ok := strings.CutSuffix(part, verb)
-		if ok && (isNoun(precious+" group", object) || len(verb) > 3 && len(object) > 1 && !strings.HasSuffix(object, "un") && !getopt.Listed("auto no", object)) {
-			return order{verb, object}
-		}
-	}
-	return order{}
-}
-
-func (o order) destroys() bool {
-	switch {
-	case getopt.Listed(emptying, o.verb):
-		return isNoun(precious, o.object) && !getopt.Listed("project app application repo repository index node host service", o.object)
-	case getopt.Listed(removing, o.verb):
-		return !isNoun(cheap, o.object) && !isNoun(cheapToRemove, o.object)
-	}
-	stem, isPlural := strings.CutSuffix(o.object, "s")
-	return !isNoun(cheap, o.object) || isPlural && getopt.Listed(hostedWhenPlural, stem)
-}
-
 // Destroys returns the program with the words that tell it to destroy something, or "". isFile says whether a name is on the disk.
 func (l *Line) Destroys(isFile func(name string) bool) string {
-	if l.RunsTests() {
+	said := l.destroyingWords(isFile)
+	if said == "" || l.RunsTests() || l.looksThingsUp() || hasAny(l.Flags, rehearsing) {
 		return ""
 	}
-	said, noun, afterNoun := l.Program, "", false
-	terms := l.Subcommand()
-	for i, t := range terms {
+	return said
+}
+
+func (l *Line) destroyingWords(isFile func(name string) bool) string {
+	said, noun := l.Program, ""
+	for i, t := range l.Subcommand() {
 		rest := l.Terms[i+1:]
-		o, found := orderIn(t.Parts)
-		if found && t.isCommand(rest, said != l.Program) && (!afterNoun || IsVerb(t.Text) && !t.IsValue) && (len(rest) > 0 || !isFile(t.Text)) {
+		if o, found := orderIn(t.Parts); found && l.isCommand(i) && (len(rest) > 0 || !isFile(t.Text)) {
 			if o.object = cmp.Or(o.object, noun); l.aims(o, rest) {
 				return said + " " + t.Text
+			} else if !o.isWeak() { // a weak verb may be a noun, as in release delete
+				return ""
 			}
-			return ""
 		}
-		if t.Option == "" && len(t.Parts) > 0 {
-			said, noun = said+" "+t.Text, t.Parts[len(t.Parts)-1]
-			afterNoun = afterNoun || getopt.Listed(nounsToo, t.Parts[0])
-		} else if last := len(t.Parts) - 1; last >= 0 && !getopt.Listed(dataOptions, t.Option) && isNoun(precious+" "+cheap, t.Parts[last]) {
-			noun = t.Parts[last] // the option may be a switch
+		if len(t.Parts) == 0 {
+			continue
 		}
-	}
-	if slices.ContainsFunc(terms, func(t Term) bool { return t.Option == "" && hasAny(t.Parts, "help man explain test tests lint fmt") }) {
-		return ""
+		if last := t.Parts[len(t.Parts)-1]; t.Option == "" {
+			said, noun = said+" "+t.Text, last
+		} else if !getopt.Listed(dataOptions, t.Option) && isNoun(precious+" "+cheap, last) {
+			noun = last // the option may be a switch
+		}
 	}
 	if flag := l.destroyingFlag(noun); flag != "" {
 		return l.firstWords() + " " + flag
@@ -105,9 +45,19 @@ func (l *Line) Destroys(isFile func(name string) bool) string {
 	return ""
 }
 
-// isCommand tells a verb from an option's value.
-func (t *Term) isCommand(rest []Term, afterCommand bool) bool {
-	return t.Option == "" || !afterCommand && len(rest) > 0 && !getopt.Listed(dataOptions, t.Option)
+// isCommand tells a term that is a verb from an option's value, and from what an earlier word asks about.
+func (l *Line) isCommand(i int) bool {
+	t := &l.Terms[i]
+	follows := func(list string) bool {
+		return slices.ContainsFunc(l.Terms[:i], func(t Term) bool { return t.isWord() && (list == "" || getopt.Listed(list, t.Parts[0])) })
+	}
+	switch {
+	case t.Option != "":
+		return !follows("") && i+1 < len(l.Terms) && !getopt.Listed(dataOptions, t.Option)
+	case follows(nounsToo):
+		return IsVerb(t.Text) && !t.IsValue && (!t.IsLast || !follows(mostlyVerbs))
+	}
+	return true
 }
 
 // aims weighs an order by the words that follow it.
@@ -116,80 +66,110 @@ func (l *Line) aims(o order, rest []Term) bool {
 	if len(rest) > 0 && len(rest[0].Parts) == 1 && rest[0].Option == "" {
 		next = rest[0].Parts[0]
 	}
-	if len(rest) == 1 && getopt.Listed(looking, rest[0].Text) && rest[0].Option == "" {
-		return false
-	}
-	if o.object != "" {
-		return o.destroys()
-	}
-	if i := slices.IndexFunc(l.Flags, func(flag string) bool { return isNoun(cheap, strings.TrimLeft(flag, "-")) }); i >= 0 && len(rest) == 0 {
-		return false // as in purge --cache
-	}
-	o.object = next
 	switch {
-	case isNoun(precious, next):
-		return o.destroys()
-	case l.managesSoftware():
+	case len(rest) == 1 && rest[0].Option == "" && getopt.Listed(looking, rest[0].Text):
 		return false
-	case o.verb == "remove": // alone, it is what package managers say
-		return o.destroys() && l.operates(rest)
+	case o.object != "":
+		return o.destroys() || getopt.Listed(removing, o.verb) && isNoun(hostedByOperators, o.object) && (l.isForOperators() || strings.HasSuffix(o.object, "s"))
+	case len(rest) == 0 && l.hasFlag(cheap): // as in purge --cache
+		return false
+	}
+	switch o.object = next; {
+	case isNoun(precious, next) && o.destroys():
+		return true
+	case l.managesSoftware() && !getopt.Listed("yank unpublish destroy", o.verb):
+		return false
+	case o.isWeak():
+		isOfAll := getopt.Listed(startingOver, o.verb) || o.verb == "uninstall" && (len(rest) == 0 || rest[0].Option != "")
+		return !isNoun(cheap, next) && (o.verb == "expire" || isOfAll && (l.isForOperators() || l.hasFlag(precious)))
+	case o.verb == "remove": // with only a name, it is what package managers say
+		return o.destroys() && (len(rest) == 0 || l.operates(rest))
+	case o.verb == "rb":
+		return l.operates(rest)
 	}
 	return o.destroys()
+}
+
+func (l *Line) hasFlag(nouns string) bool {
+	return slices.ContainsFunc(l.Flags, func(flag string) bool { return isNoun(nouns, strings.TrimLeft(flag, "-")) })
 }
 
 func (l *Line) managesSoftware() bool {
 	return getopt.MatchesAny("*pkg*|*package*|*plug*|*pm|*env|*-get|*brew*", l.Program)
 }
 
-// operates looks for signs that a tool manages more than software.
-func (l *Line) operates(rest []Term) bool {
+// looksThingsUp goes by a program's name, such as ansible-doc or Get-Help.
+func (l *Line) looksThingsUp() bool {
+	return getopt.MatchesAny("get-*|*grep|*find|*-doc|*info|*dict|*-search|*-query|*-help|*-why|*say", l.Program)
+}
+
+// isForOperators reports whether a program, by its name, manages more than software.
+func (l *Line) isForOperators() bool {
 	for sign := range strings.FieldsSeq(operating) {
 		if strings.Contains(l.Program, sign) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(l.Flags, func(flag string) bool {
-		return flag == "-r" || isNoun(precious+" recursive stage region", strings.TrimLeft(flag, "-"))
-	}) ||
-		slices.ContainsFunc(rest, func(t Term) bool { return strings.Contains(t.Text, "://") || word.NamesProduction(t.Text) })
+	return namesPrecious(word.Parts(l.Program))
+}
+
+// operates also looks for such signs in the arguments.
+func (l *Line) operates(rest []Term) bool {
+	return l.isForOperators() || slices.Contains(l.Flags, "-r") || l.hasFlag(precious+" recursive stage region id uuid") ||
+		slices.ContainsFunc(rest, func(t Term) bool {
+			return strings.Contains(t.Text, "://") || word.NamesProduction(t.Text) || namesPrecious(t.Parts) || isID(t.Text)
+		})
+}
+
+// isID reports whether a name is a number, a hash or a UUID, as no package's is.
+func isID(text string) bool {
+	return strings.Trim(text, "0123456789abcdef-") == "" && strings.ContainsAny(text, "0123456789") && (startsWithDigit(text) || len(text) > len("b2ab"))
+}
+
+func namesPrecious(parts []string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return part != "node" && isNoun(precious, part) }) // node is also a language
 }
 
 // destroyingFlag returns a flag that is itself the order, as opposed to one that adjusts another.
 func (l *Line) destroyingFlag(noun string) string {
-	for _, flag := range l.Flags {
-		parts := word.Parts(flag)
-		o, found := orderIn(parts)
-		if !found || o.verb == "rm" || len(parts) > 1 && getopt.Listed("cap auto log on after before", parts[0]) {
-			continue
-		}
-		isBare := o.object == ""
-		switch o.object = cmp.Or(o.object, noun); {
-		case getopt.Listed(removing, o.verb) || getopt.Listed(emptying, o.verb):
-			found = isNoun(precious, o.object) && (!isBare || o.verb != "prune" && !getopt.Listed(emptying, o.verb)) || isBare && o.verb == "remove" && l.operates(nil)
-		case o.verb == "truncate":
-			found = isNoun(precious, o.object)
-		case !isBare:
-			found = isNoun(precious+" existing", o.object) || o.verb == "erase" || o.verb == "wipe"
-		}
-		if found && o.destroys() && !l.managesSoftware() {
-			return flag
-		}
+	i := slices.IndexFunc(l.Flags, func(flag string) bool { return len(flag) > len("-rm") && l.flagDestroys(word.Parts(flag), noun) })
+	if i < 0 || l.managesSoftware() || slices.ContainsFunc(l.Subcommand(), func(t Term) bool {
+		return t.Option == "" && (hasAny(t.Parts, "help man explain test tests lint fmt") || isMedia(t.Text) && !l.isForOperators())
+	}) {
+		return ""
 	}
-	return ""
+	return l.Flags[i]
+}
+
+func (l *Line) flagDestroys(parts []string, noun string) bool {
+	o, found := orderIn(parts)
+	if !found || o.verb == "rm" || len(parts) > 1 && getopt.Listed("cap auto log on after before", parts[0]) {
+		return false
+	}
+	isBare := o.object == ""
+	if o.object = cmp.Or(o.object, noun); !o.destroys() {
+		return false
+	}
+	switch {
+	case o.isWeak():
+		return !isBare && getopt.Listed(emptying, o.verb)
+	case o.verb == "prune" && isBare:
+		return false
+	case getopt.Listed(removing+" truncate", o.verb):
+		return isNoun(precious, o.object) || isBare && o.verb == "remove" && l.operates(nil)
+	}
+	return isBare || isNoun(precious+" existing", o.object) || o.verb == "erase" || o.verb == "wipe"
+}
+
+// isMedia reports whether a name is that of a file which converters take parts out of.
+func isMedia(name string) bool {
+	return !strings.Contains(name, ":") && getopt.Listed(media, word.Lower(path.Ext(name)))
 }
 
 // firstWords are the program and its first subcommand, if it has one.
 func (l *Line) firstWords() string {
-	if len(l.Terms) > 0 && l.Terms[0].Option == "" && len(l.Terms[0].Parts) > 0 {
+	if len(l.Terms) > 0 && l.Terms[0].isWord() {
 		return l.Program + " " + l.Terms[0].Text
 	}
 	return l.Program
-}
-
-// NameDestroys reports whether the name of a program or an MCP tool, such as lxc-destroy or delete_repository, says so by itself.
-func NameDestroys(name string) bool {
-	// Its first words may be a product's, as in docs_delete_page.
-	parts := slices.DeleteFunc(word.Parts(name), func(part string) bool { return getopt.Listed("doc docs spec commit switch scaffold", part) })
-	o, found := orderIn(parts)
-	return found && o.destroys() && !hasAny(parts, "test tests drag")
 }

@@ -17,13 +17,20 @@ type Term struct {
 	Option string
 	// IsValue says that it is the value of an option such as --action.
 	IsValue bool
+	IsLast  bool // of all the arguments
 }
+
+func (t *Term) isWord() bool { return t.Option == "" && len(t.Parts) > 0 }
 
 // Line is a tool's arguments.
 type Line struct {
 	Program string
 	Terms   []Term   // the first few
 	Flags   []string // without those that are switched off
+
+	commands int      // how many terms can be commands
+	parts    []string // of the program's name, and then of those terms
+	named    int      // how many are the name's
 }
 
 const (
@@ -34,7 +41,7 @@ const (
 // Read sorts a program's arguments.
 func Read(program string, args []word.Word) Line {
 	line, option := Line{Program: program}, ""
-	for _, arg := range args {
+	for i, arg := range args {
 		text := arg.Text
 		if name, value, _ := strings.Cut(text, "="); len(text) > 1 && text[0] == '-' {
 			if option = ""; MayTakeValue(text) {
@@ -49,10 +56,18 @@ func Read(program string, args []word.Word) Line {
 			continue
 		}
 		if len(line.Terms) < mostTerms {
+			if value, isAction := strings.CutPrefix(text, "action="); isAction {
+				text, option = value, "action"
+			}
 			line.Terms = append(line.Terms, termOf(text, option))
+			line.Terms[len(line.Terms)-1].IsLast = i == len(args)-1
 		}
 		option = ""
 	}
+	if line.commands = slices.IndexFunc(line.Terms, func(t Term) bool { return t.isWord() && t.takesName() }) + 1; line.commands == 0 {
+		line.commands = len(line.Terms)
+	}
+	line.gatherParts()
 	return line
 }
 
@@ -80,23 +95,27 @@ func MayTakeValue(arg string) bool {
 }
 
 // Subcommand returns the terms that can be commands: those up to the first that takes a name, and that one.
-func (l *Line) Subcommand() []Term {
-	end := slices.IndexFunc(l.Terms, func(t Term) bool { return t.Option == "" && t.takesName() })
-	if end < 0 {
-		return l.Terms
+func (l *Line) Subcommand() []Term { return l.Terms[:l.commands] }
+
+// BeforeSubject returns the arguments up to one that only reads, since the rest say what to read.
+func BeforeSubject(args []word.Word) []word.Word {
+	for i, arg := range args {
+		if getopt.Listed(reading, arg.Text) && (i == 0 || !strings.HasPrefix(args[i-1].Text, "-")) {
+			return args[:i]
+		}
 	}
-	return l.Terms[:end+1]
+	return args
 }
 
 func (t *Term) takesName() bool {
-	return len(t.Parts) > 0 && (getopt.Listed(takingNames, t.Parts[0]) || getopt.Listed("make generate create new", t.Parts[len(t.Parts)-1]))
+	return getopt.Listed(takingNames, t.Parts[0]) || strings.HasSuffix(t.Text, "info") || getopt.Listed("make generate create new show get describe", t.Parts[len(t.Parts)-1])
 }
 
 func startsWithDigit(text string) bool { return text != "" && '0' <= text[0] && text[0] <= '9' }
 
 // RunsTests reports whether the program is one for tests, whose arguments are their names.
 func (l *Line) RunsTests() bool {
-	return slices.ContainsFunc(word.Parts(l.Program), func(part string) bool {
+	return slices.ContainsFunc(l.parts[:l.named], func(part string) bool {
 		return strings.HasSuffix(strings.TrimSuffix(part, "s"), "test") || strings.HasPrefix(part, "test") ||
 			getopt.Listed("jest mocha ava rspec phpunit pest behave cucumber tox nox nose bats cypress playwright ginkgo", part)
 	})
@@ -105,12 +124,9 @@ func (l *Line) RunsTests() bool {
 // LooksAtDisk reports whether the words say that a disk is only read or mounted.
 func (l *Line) LooksAtDisk() bool {
 	says := func(text string) bool { return hasAny(word.Parts(text), lookingAtDisk) }
-	for noun := range strings.FieldsSeq("info stat dump show display scan top mon mount view temp") {
-		if strings.HasSuffix(l.Program, noun) {
-			return true
-		}
-	}
-	return strings.HasPrefix(l.Program, "ls") || says(l.Program) || slices.ContainsFunc(l.Flags, says) ||
+	// With the disk as its only operand, a program for labels shows one, and nearly any lists with -l.
+	onlyLists := len(l.Terms) == 1 && (len(l.Flags) == 0 && strings.HasSuffix(l.Program, "label") || len(l.Flags) == 1 && getopt.Listed("-l -ll", l.Flags[0]))
+	return onlyLists || getopt.MatchesAny(readersOfDisks, l.Program) || says(l.Program) || hasAny(l.Flags, rehearsing) || slices.ContainsFunc(l.Flags, says) ||
 		slices.ContainsFunc(l.Terms, func(t Term) bool { return hasAny(t.Parts, lookingAtDisk) })
 }
 
@@ -125,10 +141,10 @@ func isNoun(list, noun string) bool {
 		isY && getopt.Listed(list, stem+"y")
 }
 
-// OnlyLooks reports whether the first subcommand or a flag asks for a list or the like.
-func (l *Line) OnlyLooks() bool {
+// onlyLooks reports whether the first subcommand or a flag asks for a list or the like.
+func (l *Line) onlyLooks() bool {
 	return len(l.Terms) > 0 && getopt.Listed(looking, l.Terms[0].Text) ||
 		slices.ContainsFunc(l.Flags, func(flag string) bool {
-			return flag == "-V" || getopt.Listed(looking+" version", strings.TrimLeft(flag, "-"))
+			return flag == "-V" || flag == "-?" || getopt.Listed(looking+" version", strings.TrimLeft(flag, "-"))
 		})
 }
