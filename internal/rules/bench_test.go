@@ -87,6 +87,8 @@ func BenchmarkSize(b *testing.B) {
 		{"statements", "psql -c '", "drop table a;", "'"},
 		{"actions", "find . ", "-exec rm {} + ", ""},
 		{"folders", "git ", "-C a ", "reset --hard"},
+		{"words", "gcloud ", "--flag remove ", "delete"},
+		{"tools", "", "orbit volume remove --all a; ", ""},
 		{"cmdlets", "", "gci a|", "sort"},
 		{"nesting", "", "( ", ""},
 	} {

@@ -20,6 +20,7 @@ type call struct {
 	parsed  bool // a rule's code reads its program's arguments
 	listed  bool // a built-in form names its program, which so has subcommands
 	routine bool // a built-in pack knows this use, so it needs no guess
+	letPass bool // a built-in rule matches, but not in a trusted script, as this is
 }
 
 func (c *call) is(names string) bool { return getopt.Listed(names, c.Name) }

@@ -82,7 +82,8 @@ func (s *Set) Open(dir string, origin pack.Origin, cache string) (*pack.Library,
 // applyPacks reports the rules that have a form which fits the call.
 func (j *judge) applyPacks(c *call, library *pack.Library) {
 	isBuiltin := library.Origin == pack.Builtin
-	for form, id := range library.Forms(c.Name) {
+	for _, entry := range library.Forms(c.Name) {
+		form, id := &entry.Form, entry.ID
 		c.listed = c.listed || isBuiltin && form.Program == c.Name
 		switch fit := form.Fit(c.Args()); {
 		case fit == pack.Differs, fit == pack.MayFit && isBuiltin: // someone who writes a rule wants no variable to get past it
@@ -90,11 +91,13 @@ func (j *judge) applyPacks(c *call, library *pack.Library) {
 			c.routine = c.routine || fit == pack.Fits
 		case fit == pack.Excused || c.isDryRun():
 			c.routine = c.routine || isBuiltin
-		case c.asksForHelp() && (!isBuiltin || !j.set.isFloor(id)), isBuiltin && c.onlyReadsAbout(&form):
+		case c.asksForHelp() && (!isBuiltin || !j.set.isFloor(id)), isBuiltin && c.onlyReadsAbout(form):
 		default:
 			m := c.whole()
 			m.maybe = fit == pack.MayFit
-			j.add(j.packRule(library, id), &c.Site, usage{call: c}, m)
+			r := j.packRule(library, id)
+			j.add(r, &c.Site, usage{call: c}, m)
+			c.letPass = c.letPass || isBuiltin && r.Reach == pack.Remote && j.verdictAt(r, &c.Site, m) == action.Allow
 			c.routine = c.routine || isBuiltin
 		}
 	}

@@ -61,7 +61,7 @@ var productionRules = []Rule{
 		Hit:    []string{"orbit cache purge --env production", "heroku config:unset API_URL -a shop-prod", "APP_ENV=prod orbit cache flush"},
 		Miss:   []string{"orbit cache purge --env staging", "npm prune --production", "kubectl config delete-context prod", "git branch -d prod", "orbit search delete prod"},
 		onGuess: func(c *call, line *wording.Line) *match {
-			if c.routine || c.Modelled && !c.listed || !line.Deletes() {
+			if c.routine && !c.letPass || c.Modelled && !c.listed || !line.Deletes() {
 				return nil
 			}
 			return c.aimedAt(c.productionWord(false), c.productionSetting())

@@ -29,6 +29,7 @@ func TestHowFarAScriptIsTrusted(t *testing.T) {
 		"configure": routine, "changed.sh": routine, "outside.sh": "rm -rf ~/work\n", "floor.sh": "reboot\n", "branch.sh": "if x; then reboot; fi\n",
 		"wrap.sh": "exec \"$@\"\n", "package.json": `{"scripts": {"clean": "rm -rf dist", "fresh": "tsc && prisma migrate reset", "postinstall": "sh new.sh"}}`,
 		"Makefile": "all:\n\t$(Q)echo $(if a,b\nclean:\n\trm -rf dist\nwipe: clean\n\t$(RM) -r $(HOME)\nagain:\n\t$(MAKE) again wipe\n",
+		"live.sh":  "travis env clear -r shop-prod\n", "staging.sh": "travis env clear -r shop-staging\n",
 		"drop.sql": "drop table users;\n", "db.sh": "case $1 in reset) dropdb app;; esac\n",
 	})
 	commit := exec.Command("sh", "-c", "git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm first && git branch kept && "+
@@ -44,6 +45,7 @@ func TestHowFarAScriptIsTrusted(t *testing.T) {
 		"./changed.sh": action.Ask, "bash new.sh": action.Ask, "echo ls >> configure; ./configure": action.Ask, "./outside.sh": action.Ask,
 		"./branch.sh": action.Ask, "./wrap.sh rm -r src": action.Ask,
 		"npm run fresh": action.Ask, "psql -f drop.sql": action.Ask, "./db.sh status": action.Allow,
+		"./live.sh": action.Ask, "./staging.sh": action.Allow,
 		"npm ci": action.Ask, "npm ci --ignore-scripts": action.Allow, "npm install left-pad": action.Allow,
 		"git checkout -B kept HEAD~1": action.Ask, "git switch -C kept HEAD~1": action.Ask, "git checkout -B other HEAD": action.Allow,
 		"git checkout -B ahead": action.Ask, "git branch -M kept ahead": action.Ask, "git branch -f ahead": action.Ask,

@@ -27,7 +27,7 @@ func isLower(b byte) bool { return 'a' <= b && b <= 'z' }
 
 // NamesProduction reports whether a name, such as a host's or a variable's, says that it is the live one.
 func NamesProduction(name string) bool {
-	if name = Lower(name); !strings.Contains(name, "prod") && !strings.Contains(name, "prd") && !strings.Contains(name, "live") {
+	if lower := Lower(name); !strings.Contains(lower, "prod") && !strings.Contains(lower, "prd") && !strings.Contains(lower, "live") {
 		return false
 	}
 	parts := Parts(name)

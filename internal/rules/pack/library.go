@@ -30,6 +30,10 @@ type Library struct {
 
 	mu     sync.Mutex
 	parsed map[string]*Pack
+
+	met       sync.RWMutex
+	byProgram map[string][]Entry // filled in as programs are met
+	kept      int                // names and entries in it
 }
 
 // anyProgram starts the lines of the forms whose program is a pattern.
@@ -40,24 +44,46 @@ func New(files fs.FS, dir string, origin Origin, index string) *Library {
 	return &Library{Origin: origin, Dir: dir, files: files, index: index}
 }
 
-// Forms yields each form of a program, with its rule's id, or with "" if it is routine.
-func (l *Library) Forms(program string) iter.Seq2[Form, string] {
-	return func(yield func(Form, string) bool) {
-		if program == "" || strings.ContainsAny(program, "\t\n") {
-			return
-		}
-		for _, start := range [...]string{program + "\t", anyProgram} {
-			for line := range l.lines(start) {
-				var f Form
-				f.Program, line, _ = strings.Cut(line, "\t")
-				f.Says, line, _ = strings.Cut(line, "\t")
-				f.Unless, line, _ = strings.Cut(line, "\t")
-				if (start != anyProgram || word.MatchName(word.Glob(f.Program[1:]), program)) && !yield(f, line) {
-					return
-				}
+// Entry is a form with its rule's id, or with "" if it is routine.
+type Entry struct {
+	Form
+	ID string
+}
+
+// Forms returns those of a program, which the caller must not change.
+func (l *Library) Forms(program string) []Entry {
+	l.met.RLock()
+	found, known := l.byProgram[program]
+	l.met.RUnlock()
+	if known || program == "" || strings.ContainsAny(program, "\t\n") {
+		return found
+	}
+	found = l.search(program)
+	const mostKept, longestName = 1 << 14, 64
+	l.met.Lock()
+	defer l.met.Unlock()
+	if l.byProgram == nil || l.kept > mostKept {
+		l.byProgram, l.kept = map[string][]Entry{}, 0
+	}
+	if len(program) <= longestName {
+		l.byProgram[strings.Clone(program)], l.kept = found, l.kept+1+len(found)
+	}
+	return found
+}
+
+func (l *Library) search(program string) (found []Entry) {
+	for _, start := range [...]string{program + "\t", anyProgram} {
+		for line := range l.lines(start) {
+			var e Entry
+			e.Program, line, _ = strings.Cut(line, "\t")
+			e.Says, line, _ = strings.Cut(line, "\t")
+			e.Unless, e.ID, _ = strings.Cut(line, "\t")
+			if start != anyProgram || word.MatchName(word.Glob(e.Program[1:]), program) {
+				found = append(found, e)
 			}
 		}
 	}
+	return found
 }
 
 // lines yields those of the index that start with prefix.

@@ -125,7 +125,8 @@ func (f folder) rulesFor(program string, origin Origin) (ids string) {
 	if err != nil {
 		return strings.ReplaceAll(err.Error(), f.dir+string(filepath.Separator), "")
 	}
-	for _, id := range library.Forms(program) {
+	for _, entry := range library.Forms(program) {
+		id := entry.ID
 		if r, err := library.Rule(id); r == nil || r.ID != id {
 			f.Errorf("%s is %v, %v", id, r, err)
 		}

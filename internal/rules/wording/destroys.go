@@ -69,6 +69,8 @@ func (l *Line) aims(o order, rest []Term) bool {
 	switch {
 	case len(rest) == 1 && rest[0].Option == "" && getopt.Listed(looking, rest[0].Text):
 		return false
+	case o.verb == "rb": // short for remove bucket, and Ruby's extension
+		return len(rest) > 0 && strings.Contains(rest[0].Text, "://")
 	case o.object != "":
 		return o.destroys() || getopt.Listed(removing, o.verb) && isNoun(hostedByOperators, o.object) && (l.isForOperators() || strings.HasSuffix(o.object, "s"))
 	case len(rest) == 0 && l.hasFlag(cheap): // as in purge --cache
@@ -84,8 +86,6 @@ func (l *Line) aims(o order, rest []Term) bool {
 		return !isNoun(cheap, next) && (o.verb == "expire" || isOfAll && (l.isForOperators() || l.hasFlag(precious)))
 	case o.verb == "remove": // with only a name, it is what package managers say
 		return o.destroys() && (len(rest) == 0 || l.operates(rest))
-	case o.verb == "rb":
-		return l.operates(rest)
 	}
 	return o.destroys()
 }

@@ -8,11 +8,11 @@ const destroying = "delete del destroy drop purge wipe erase nuke obliterate tru
 	removing
 
 // These may take only a local copy, or an entry off a list.
-const removing = "remove rm rb prune forget unregister"
+const removing = "remove rm prune forget unregister"
 
 // These destroy only some things, which harmedBy lists.
 const (
-	weak      = emptying + " " + replacing + " uninstall cancel close format rollback revert unset"
+	weak      = emptying + " " + replacing + " uninstall cancel close format rollback revert unset rb"
 	emptying  = "reset clear empty flush clean cleanup expire discard free trash vacuum reinit reinitialize recreate sanitize cull"
 	replacing = "reinstall rebuild reimage retire"
 )
@@ -43,8 +43,8 @@ var (
 // These make another word of a verb.
 const (
 	inflections     = "d s r rs ed er ers"
-	negations       = "*un|auto|no"
-	endingLikeVerbs = "model airdrop arm farm warm harm charm alarm swarm term perm firm orm form norm worm storm crm drm preset"
+	negations       = "*un|auto|no|is|can|get*|list*|show*"
+	endingLikeVerbs = "model airdrop maildrop arm farm warm harm charm alarm swarm term perm firm orm form norm worm storm crm drm preset"
 )
 
 // What no checkpoint or download brings back.
