@@ -3,7 +3,9 @@ package audit
 
 import (
 	"iter"
+	"os"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -99,6 +101,23 @@ func (l Log) Since(since time.Time) iter.Seq2[Entry, error] {
 			}
 		}
 	}
+}
+
+// Settled returns a time before which every ending has been written. Take it before a call of [Log.Endings], for the next.
+func Settled() time.Time { return time.Now().Add(-2 * time.Second).UTC() }
+
+// Endings returns those from a time on, oldest first, each with its entry's id. It misses one whose call began over an hour before that time.
+func (l Log) Endings(since time.Time) (all []Ending) {
+	if info, err := os.Stat(l.endings().path); err == nil && info.ModTime().Before(since) {
+		return nil
+	}
+	for id, ending := range l.endingsByID(since.Add(-time.Hour)) {
+		if !ending.Time.Before(since) {
+			all = append(all, Ending{ID: id, Time: ending.Time, Outcome: ending.Outcome, ExitCode: ending.ExitCode})
+		}
+	}
+	slices.SortFunc(all, func(a, b Ending) int { return a.Time.Compare(b.Time) })
+	return all
 }
 
 // endingsByID passes over what it cannot read, since that outcome is then not known.

@@ -149,32 +149,37 @@ func (r *record) loadHead(in *bufio.Reader) error {
 
 // read returns a folder's records, oldest first. One that cannot be read is marked as damaged.
 func (p *project) read(folder string, whole bool) (records []*record) {
-	entries, _ := os.ReadDir(p.dir + folder)
 	in := bufio.NewReader(nil)
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), objects.Temporary) {
-			continue
-		}
-		r := &record{file: p.dir + folder + entry.Name()}
-		var err error
-		if whole {
-			err = r.load()
-		} else {
-			err = r.loadHead(in)
-		}
-		if err != nil {
-			ended, id, _ := strings.Cut(entry.Name(), "-")
-			nanos, _ := strconv.ParseInt(ended, 16, 64)
-			r.Ended = time.Unix(0, nanos)
-			if info, err := entry.Info(); err == nil && folder == openFolder {
-				r.Ended = info.ModTime().Add(20 * time.Millisecond) // a file's time lags by up to a tick of the kernel's clock
-			}
-			r.Step = Step{ID: cmp.Or(id, ended), Kind: KindCall, Time: r.Ended, Dir: p.root, Damaged: true, Reason: "its record is damaged"}
-		}
-		records = append(records, r)
+	load := func(r *record) error { return r.loadHead(in) }
+	if whole {
+		load = (*record).load
 	}
-	slices.SortStableFunc(records, func(a, b *record) int { return a.Time.Compare(b.Time) })
+	for _, entry := range p.entries(folder) {
+		records = append(records, p.readOne(folder, entry, load))
+	}
+	slices.SortStableFunc(records, oldestFirst)
 	return records
+}
+
+func oldestFirst(a, b *record) int { return a.Time.Compare(b.Time) }
+
+func (p *project) entries(folder string) []os.DirEntry {
+	entries, _ := os.ReadDir(p.dir + folder)
+	return slices.DeleteFunc(entries, func(entry os.DirEntry) bool { return strings.HasPrefix(entry.Name(), objects.Temporary) })
+}
+
+func (p *project) readOne(folder string, entry os.DirEntry, load func(*record) error) *record {
+	r := &record{file: p.dir + folder + entry.Name()}
+	if load(r) != nil {
+		ended, id, _ := strings.Cut(entry.Name(), "-")
+		nanos, _ := strconv.ParseInt(ended, 16, 64)
+		r.Ended = time.Unix(0, nanos)
+		if info, err := entry.Info(); err == nil && folder == openFolder {
+			r.Ended = info.ModTime().Add(20 * time.Millisecond) // a file's time lags by up to a tick of the kernel's clock
+		}
+		r.Step = Step{ID: cmp.Or(id, ended), Kind: KindCall, Time: r.Ended, Dir: p.root, Damaged: true, Reason: "its record is damaged"}
+	}
+	return r
 }
 
 // absorb adds later changes. A path keeps what it had first, and gets what it had last.

@@ -1,10 +1,12 @@
 package checkpoint
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/herma-guard/herma/internal/analyze/word"
@@ -33,12 +35,15 @@ func (s *Store) List(ctx context.Context, project string) ([]Step, error) {
 }
 
 // ListAll returns every project's steps, newest first, and leaves out none.
-func (s *Store) ListAll(ctx context.Context) ([]Step, error) {
+func (s *Store) ListAll(ctx context.Context) ([]Step, error) { return s.ListNewest(ctx, math.MaxInt) }
+
+// ListNewest is ListAll, but may leave out a project's steps after the first n, which it then does not read.
+func (s *Store) ListNewest(ctx context.Context, n int) ([]Step, error) {
 	records := s.allLegacy()
 	var err error
 	for _, p := range s.allProjects() {
 		err = cmp.Or(err, p.refresh(ctx))
-		records = append(records, p.timeline(nil)...)
+		records = append(records, p.timelineOf(p.newest(n), nil)...)
 	}
 	slices.SortStableFunc(records, newestFirst)
 	return steps(records), err
@@ -66,7 +71,23 @@ func (p *project) refresh(ctx context.Context) error {
 
 // timeline returns the steps, newest first.
 func (p *project) timeline(legacy []*record) []*record {
-	records := slices.DeleteFunc(p.read(stepsFolder, false), func(r *record) bool { return r.Kind == kindGit })
+	return p.timelineOf(p.newest(math.MaxInt), legacy)
+}
+
+// newest reads the heads of the last n steps to end, by which their files are named. It returns them as they began.
+func (p *project) newest(n int) (records []*record) {
+	entries, in := p.entries(stepsFolder), bufio.NewReader(nil)
+	for i := len(entries) - 1; i >= 0 && len(records) < n; i-- {
+		if r := p.readOne(stepsFolder, entries[i], func(r *record) error { return r.loadHead(in) }); r.Kind != kindGit {
+			records = append(records, r)
+		}
+	}
+	slices.Reverse(records)
+	slices.SortStableFunc(records, oldestFirst)
+	return records
+}
+
+func (p *project) timelineOf(records, legacy []*record) []*record {
 	for _, r := range p.open {
 		r.Inexact = true
 		if p.summarize(r); !r.isEmpty() {

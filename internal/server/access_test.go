@@ -208,6 +208,19 @@ func TestSignInByOIDC(t *testing.T) {
 	holds(t, m.a.stranger(t).expect(401, "GET", callback, nil), "not begun in this browser")
 }
 
+func TestASessionDoesNotOutlastItsRole(t *testing.T) {
+	provider, settings := newProvider(t)
+	data := t.TempDir()
+	m := &team{t: t, a: start(t, must(db.OpenHome(t.Context(), data)), Options{OIDC: settings}), provider: provider}
+	ada, bob := m.signIn("ada"), m.signIn("bob")
+	m.a.stop()
+	settings.Admins, settings.Approvers, settings.Viewers = []string{"sub:eve"}, nil, []string{"group:oncall"}
+	again := start(t, must(db.OpenHome(t.Context(), data)), Options{OIDC: settings})
+	ada.on(again).expect(401, "GET", "/", nil)
+	bob.on(again).waiting(0)
+	bob.on(again).expect(403, "POST", "/api/v1/requests/1/answer", answerBody{})
+}
+
 func TestAScriptCanShowAnIDToken(t *testing.T) {
 	m := teamOnSQLite(t)
 	script, session := m.a.stranger(t), must(m.provider.SessionStore.NewSession("openid email groups", "", user("bob"), "", ""))

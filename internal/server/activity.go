@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/server/db"
 )
 
@@ -85,4 +86,15 @@ func (s *Server) listRecords(c *call) error {
 		Records []db.Record `json:"records"`
 		Next    string      `json:"next,omitempty"`
 	}{records, next.String()})
+}
+
+// ending says how a call ended, unless that is what its class lets one expect.
+func ending(r db.Record) string {
+	switch {
+	case r.ExitCode != nil && *r.ExitCode != 0:
+		return "exit " + strconv.Itoa(*r.ExitCode)
+	case r.Outcome == string(action.Succeeded), r.Outcome == string(action.Ran), r.Class == db.Refused:
+		return ""
+	}
+	return r.Outcome
 }

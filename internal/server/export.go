@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -32,7 +33,7 @@ func (s *Server) export(c *call) error {
 	write := func(r *db.Record) error { return lines.Encode(r) }
 	if format == "csv" {
 		write = func(r *db.Record) error { return table.Write(cellsOf(r)) }
-		err = table.Write(strings.Fields("time class machine user via session project cwd tool command verdict by answer answered_by rules"))
+		err = table.Write(strings.Fields("time class machine user via session project cwd tool command verdict by answer answered_by rules outcome exit_code"))
 	}
 	for q.Limit = maxPageSize; err == nil; {
 		var records []db.Record
@@ -49,8 +50,12 @@ func (s *Server) export(c *call) error {
 }
 
 func cellsOf(r *db.Record) []string {
+	exit := ""
+	if r.ExitCode != nil {
+		exit = strconv.Itoa(*r.ExitCode)
+	}
 	cells := []string{r.Time.Format(time.RFC3339Nano), string(r.Class), cmp.Or(r.MachineName, r.Host), r.User, r.Via, r.Session, r.Project, r.Dir,
-		cmp.Or(r.Tool, string(r.Event)), r.Command + r.Detail, r.Verdict, r.By, r.Answer, r.AnsweredBy, strings.Join(r.Rules, " ")}
+		cmp.Or(r.Tool, string(r.Event)), r.Command + r.Detail, r.Verdict, r.By, r.Answer, r.AnsweredBy, strings.Join(r.Rules, " "), r.Outcome, exit}
 	for i := range cells {
 		cells[i] = markup.Cell(cells[i])
 	}

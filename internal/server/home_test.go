@@ -124,6 +124,44 @@ func TestActivityFollowsTheLog(t *testing.T) {
 	eventually(t, "the copy goes with the log", func() bool { return len(get[records](person, "/api/v1/records").Records) == 0 })
 }
 
+func TestOutcomesShowAndLeadToProposals(t *testing.T) {
+	d := newDesk(t)
+	person, log, code := d.signIn(t), d.cfg.AuditLog(), 7
+	for _, id := range []string{"a", "b", "never ran"} {
+		check(t, log.Append(&audit.Entry{Time: time.Now(), ID: id, Session: "s", Ref: "ref " + id, Tool: "shell", Command: "docker restart web", Verdict: "ask"}))
+	}
+	holds(t, person.page("/api/v1/proposals"), "[]")
+	check(t, log.End(&audit.Ending{Session: "s", Ref: "ref a", Outcome: "failed", ExitCode: &code}))
+	check(t, log.End(&audit.Ending{ID: "b", Outcome: "ok"}))
+	holds(t, person.page("/activity"), "exit 7", "<dd>failed, exit code 7</dd>", "<dd>ok</dd>")
+	holds(t, person.page("/api/v1/export"), ",failed,7\n")
+	holds(t, person.page("/api/v1/proposals"), `"pattern":"docker restart *","kind":"glob","count":2`)
+
+	person.expect(409, "POST", "/api/v1/proposals", proposalBody{"rm *"})
+	post[done](person, "/api/v1/proposals", proposalBody{"docker restart *"})
+	holds(t, person.page("/policy/try?command=docker+restart+db"), "without a question")
+	holds(t, person.page("/api/v1/proposals"), "[]")
+}
+
+func TestTheTimelineIsPagedAndInTheAPI(t *testing.T) {
+	d := newDesk(t)
+	var ids []string
+	for i := range 5 {
+		ids = append(ids, d.step(fmt.Sprint("edit ", i), func() { d.write(".env", fmt.Sprint("N=", i, "\nAPI_TOKEN=made-up-value\n")) }))
+	}
+	person := d.signIn(t)
+	if page := person.page("/timeline?offset=2&limit=2"); !strings.Contains(page, "edit 2") || !strings.Contains(page, "edit 1") || !strings.Contains(page, ">Next<") || strings.Contains(page, "edit 0") {
+		t.Error(page)
+	}
+	if steps := get[[]shownStep](person, "/api/v1/steps?offset=3"); len(steps) != 2 || steps[1].ID != ids[0] {
+		t.Errorf("%+v", steps)
+	}
+	if step := get[stepDiff](person, "/api/v1/steps/"+ids[1]); len(step.Diff) != 1 || !strings.Contains(step.Diff[0].Patch, "+N=1") || strings.Contains(step.Diff[0].Patch, "made-up") {
+		t.Errorf("%+v", step)
+	}
+	holds(t, person.page("/api/v1/doctor"), `{"id":"hooks","status":"problem"`)
+}
+
 func TestTryACommand(t *testing.T) {
 	person := newDesk(t).signIn(t)
 	for command, want := range map[string]string{"ls": "without a question", "grep -r herma_session ~/.config/chromium": "have to answer",
@@ -142,7 +180,7 @@ func hostileRequest() *approval.Request {
 }
 
 func hostileEntry() *audit.Entry {
-	return &audit.Entry{Time: time.Now(), Via: hostile, Session: hostile, User: hostile, Command: hostile, Dir: hostile, Verdict: hostile, By: hostile,
+	return &audit.Entry{Time: time.Now(), ID: hostile, Via: hostile, Session: hostile, User: hostile, Command: hostile, Dir: hostile, Verdict: hostile, By: hostile,
 		Answer: hostile, AnsweredBy: hostile, Rules: []string{hostile}, Undo: hostile}
 }
 

@@ -19,6 +19,7 @@ type logIndex struct {
 	mutex sync.Mutex
 	tail  *audit.Tail // nil unless it is at head
 	head  wire.Head
+	ended time.Time // the store has the outcomes from before it
 }
 
 // catchUp returns when the store has the whole log.
@@ -28,25 +29,31 @@ func (x *logIndex) catchUp(ctx context.Context) error {
 	}
 	x.mutex.Lock()
 	defer x.mutex.Unlock()
-	for {
-		if more, err := x.step(ctx); !more || err != nil {
-			return err
-		}
+	cfg, err := x.config()
+	for more := true; more && err == nil; {
+		more, err = x.step(ctx, cfg.AuditLog())
 	}
+	if err == nil && x.ended.IsZero() {
+		x.ended, err = x.db.LastOutcome(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	next := audit.Settled()
+	if err = x.db.AddOutcomes(ctx, db.Local, cfg.AuditLog().Endings(x.ended)); err == nil {
+		x.ended = next
+	}
+	return err
 }
 
-func (x *logIndex) step(ctx context.Context) (more bool, err error) {
+func (x *logIndex) step(ctx context.Context, log audit.Log) (more bool, err error) {
 	const lines = 1000 // few, since hooks wait for the same database
 	tail := x.tail
 	if x.tail = nil; tail == nil {
-		cfg, err := x.config()
-		if err != nil {
-			return false, err
-		}
 		if x.head, err = x.db.Head(ctx, db.Local); err != nil {
 			return false, err
 		}
-		tail = cfg.AuditLog().Tail(x.head.Cursor)
+		tail = log.Tail(x.head.Cursor)
 	}
 	run, err := tail.Next(lines, wire.MaxBatchBytes)
 	if err != nil {

@@ -13,25 +13,38 @@ type machinesView struct {
 	Machines   []db.Machine
 	Window     window
 	Enrolments []db.Enrolment
-	Policy     int64 // the current version
 	URL        string
+	Only       db.Concern
+	Tabs       []machinesTab
+}
+
+type machinesTab struct {
+	Concern db.Concern
+	Title   string
+	Count   int
 }
 
 func (s *Server) machines(c *call) (view machinesView, err error) {
+	view = machinesView{URL: s.origin.String(), Only: db.Concern(c.query("concern"))}
 	if view.Window, err = c.window(); err != nil {
 		return view, err
 	}
-	machines, total, err := s.db.Machines(c.Context(), view.Window.Offset, view.Window.Limit)
-	return machinesView{Machines: machines, Window: view.Window.of(c, total), URL: s.origin.String()}, err
+	n, err := s.db.CountMachines(c.Context())
+	if _, known := n[view.Only]; err != nil {
+		return view, err
+	} else if !known {
+		return view, refuse(http.StatusBadRequest, "concern has to be broken, unhooked, outdated or silent.")
+	}
+	view.Tabs = []machinesTab{{"", "All", n[""]}, {db.BrokenLog, "Broken log", n[db.BrokenLog]}, {db.Unhooked, "Unguarded agent", n[db.Unhooked]},
+		{db.Outdated, "Old policy", n[db.Outdated]}, {db.Silent, "Silent", n[db.Silent]}}
+	view.Window = view.Window.of(c, n[view.Only])
+	view.Machines, err = s.db.Machines(c.Context(), view.Only, view.Window.Offset, view.Window.Limit)
+	return view, err
 }
 
 func (s *Server) machinesPage(c *call) error {
 	view, err := s.machines(c)
-	if err != nil {
-		return err
-	}
-	policy, err := s.db.Policy(c.Context())
-	if view.Policy = policy.Version; err == nil {
+	if err == nil {
 		view.Enrolments, err = s.db.Enrolments(c.Context())
 	}
 	if err != nil {

@@ -85,24 +85,34 @@ func (p *provider) verify(ctx context.Context, raw string) (person db.Person, no
 	if err := token.Claims(&claims); err != nil {
 		return person, "", err
 	}
-	names := []string{"*", "sub:" + token.Subject}
+	email := strings.ToLower(claims.Email)
+	person = db.Person{Subject: token.Subject, Name: cmp.Or(email, token.Subject), Claims: []string{"*", "sub:" + token.Subject}}
 	for _, group := range claims.Groups {
-		names = append(names, "group:"+group)
+		person.Claims = append(person.Claims, "group:"+group)
 	}
-	email, verified := strings.ToLower(claims.Email), strings.Trim(string(claims.Verified), `"`) == "true"
-	is := func(name string) bool {
-		return slices.Contains(names, name) || verified && !strings.Contains(name, ":") && strings.ToLower(name) == email
-	}
-	person = db.Person{Subject: token.Subject, Name: cmp.Or(email, token.Subject)}
-	if email != "" && !verified { // anyone could have chosen it
+	if strings.Trim(string(claims.Verified), `"`) == "true" {
+		person.Claims = append(person.Claims, "email:"+email)
+	} else if email != "" { // anyone could have chosen it
 		person.Name += " (" + token.Subject + ")"
 	}
-	for role, holders := range map[db.Role][]string{db.Admin: p.Admins, db.Approver: p.Approvers, db.Viewer: p.Viewers} {
+	person.Role = p.roleOf(person.Claims)
+	return person, token.Nonce, nil
+}
+
+// roleOf returns the highest role that any of a person's claims has, or 0.
+func (o *OIDC) roleOf(claims []string) (highest db.Role) {
+	is := func(name string) bool {
+		if name != "*" && !strings.Contains(name, ":") {
+			name = "email:" + strings.ToLower(name)
+		}
+		return slices.Contains(claims, name)
+	}
+	for role, holders := range map[db.Role][]string{db.Admin: o.Admins, db.Approver: o.Approvers, db.Viewer: o.Viewers} {
 		if slices.ContainsFunc(holders, is) {
-			person.Role = max(person.Role, role)
+			highest = max(highest, role)
 		}
 	}
-	return person, token.Nonce, nil
+	return highest
 }
 
 // sendToProvider keeps the attempt in a cookie, so that any replica can finish it.

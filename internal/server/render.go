@@ -36,7 +36,7 @@ func loadPages() (*pages, error) {
 	}
 	layout, err := template.New("layout.html").Funcs(template.FuncMap{
 		"text": markup.Text, "line": display.Visible, "clip": display.Clip, "base": path.Base, "count": preview.Count, "number": grouped,
-		"unnamed": unnamed, "changes": markup.Changes, "command": markup.Command, "when": when, "digest": func(name string) string { return digests[name] },
+		"unnamed": unnamed, "ending": ending, "changes": markup.Changes, "command": markup.Command, "when": when, "digest": func(name string) string { return digests[name] },
 	}).ParseFS(files, "templates/layout.html", "templates/parts.html")
 	if err != nil {
 		return nil, err

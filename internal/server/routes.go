@@ -40,6 +40,7 @@ func (s *Server) table() []route {
 		{"GET /activity", viewer(s.activityPage)},
 		{"GET /activity/proposals", viewer(s.proposalsPage)},
 		{"GET /api/v1/records", viewer(s.listRecords)},
+		{"GET /api/v1/proposals", viewer(s.listProposals)},
 		{"GET /api/v1/export", viewer(s.export)},
 		{"GET /api/v1/summary", viewer(s.showSummary)},
 
@@ -52,11 +53,14 @@ func (s *Server) table() []route {
 			{"GET /timeline/{id}", viewer(s.stepPage)},
 			{"GET /timeline/{id}/undo", viewer(s.undoPage)},
 			{"GET /api/v1/steps", viewer(s.listSteps)},
+			{"GET /api/v1/steps/{id}", viewer(s.showStep)},
 			{"GET /api/v1/steps/{id}/undo", viewer(s.showUndo)},
 			{"POST /api/v1/steps/{id}/undo", approver(s.undo)},
 
 			{"GET /policy", viewer(s.grantsPage)},
 			{"GET /policy/doctor", viewer(s.doctorPage)},
+			{"GET /api/v1/doctor", viewer(s.listChecks)},
+			{"POST /api/v1/proposals", approver(s.applyProposal)},
 			{"GET /api/v1/grants", viewer(s.listGrants)},
 			{"POST /api/v1/grants/{id}/revoke", approver(s.revokeGrant)},
 		}...)
@@ -79,6 +83,8 @@ func (s *Server) table() []route {
 			{"POST " + wire.PathAsk, s.asMachine(s.ask)},
 			{"POST " + wire.PathWithdraw, s.asMachine(s.withdraw)},
 			{"POST " + wire.PathRecords, s.asMachine(s.takeRecords)},
+			{"POST " + wire.PathOutcomes, s.asMachine(s.takeOutcomes)},
+			{"POST " + wire.PathLeave, s.asMachine(s.leave)},
 		}...)
 	}
 	return routes

@@ -84,7 +84,10 @@ func (s *Server) as(role db.Role) func(handler) handler {
 	return func(next handler) handler {
 		return func(c *call) error {
 			person, secret, err := s.identify(c)
-			if errors.Is(err, db.ErrNotFound) {
+			if s.provider != nil { // so that a session does not outlast its role
+				person.Role = s.provider.roleOf(person.Claims)
+			}
+			if errors.Is(err, db.ErrNotFound) || err == nil && person.Role == 0 {
 				return s.stranger(c, "You are not signed in.")
 			} else if err != nil {
 				return err

@@ -36,38 +36,59 @@ func (c *call) selection(step *checkpoint.Step) checkpoint.Selection {
 	return which
 }
 
-// stepPage masks secrets, since a cookie is enough to read it.
-func (s *Server) stepPage(c *call) error {
-	h, err := s.history(c)
+// stepDiff is a step with some of its files.
+type stepDiff struct {
+	shownStep
+	Diff   []patch.File `json:"diff"`
+	window window
+}
+
+// diff masks secrets, since a cookie is enough to read it.
+func (s *Server) diff(c *call) (d stepDiff, err error) {
+	h, err := s.history(c, everyStep)
 	if err != nil {
-		return err
+		return d, err
 	}
-	view := stepView{Path: c.query("path")}
-	if view.Step, err = h.find(c.PathValue("id")); err != nil {
-		return err
+	if d.shownStep, err = h.find(c.PathValue("id")); err != nil {
+		return d, err
 	}
-	cfg, err := s.Home.Config()
-	if err != nil {
-		return err
+	if d.window, err = c.window(); err != nil {
+		return d, err
 	}
-	if view.Window, err = c.window(); err != nil {
-		return err
-	}
-	redactor, total, room := gate.New(cfg, gate.Session{Dir: cmp.Or(view.Step.Dir, "/")}).Secrets().In(secrets.Source), 0, maxDiffLines
-	if view.Path != "" {
-		room *= 10
-	}
-	_, err = h.Diff(c.Context(), c.selection(&view.Step.Step), func(f checkpoint.FileDiff) error {
-		if total++; total > view.Window.Offset && len(view.Files) < view.Window.Limit {
-			file := shownFile{File: patch.Of(f)}
-			file.Lines, file.Omitted = markup.Diff(redactor.Redact(patch.Masked(f, file.Patch)), room)
-			view.Files, room = append(view.Files, file), room-len(file.Lines)
+	redactor, total := gate.New(h.config, gate.Session{Dir: cmp.Or(d.Dir, "/")}).Secrets().In(secrets.Source), 0
+	d.Diff = []patch.File{}
+	_, err = h.Diff(c.Context(), c.selection(&d.Step), func(f checkpoint.FileDiff) error {
+		if total++; total > d.window.Offset && len(d.Diff) < d.window.Limit {
+			file := patch.Of(f)
+			file.Patch = redactor.Redact(patch.Masked(f, file.Patch))
+			d.Diff = append(d.Diff, file)
 		}
 		return nil
 	})
+	d.window = d.window.of(c, total)
+	return d, explained(http.StatusConflict, err)
+}
+
+func (s *Server) showStep(c *call) error {
+	d, err := s.diff(c)
 	if err != nil {
-		return explained(http.StatusConflict, err)
+		return err
 	}
-	view.Window = view.Window.of(c, total)
+	return reply(c, http.StatusOK, d)
+}
+
+func (s *Server) stepPage(c *call) error {
+	d, err := s.diff(c)
+	if err != nil {
+		return err
+	}
+	view, room := stepView{Step: d.shownStep, Path: c.query("path"), Window: d.window}, maxDiffLines
+	if view.Path != "" {
+		room *= 10
+	}
+	for _, file := range d.Diff {
+		lines, omitted := markup.Diff(file.Patch, room)
+		view.Files, room = append(view.Files, shownFile{file, lines, omitted}), room-len(lines)
+	}
 	return render(s, c, "step", view)
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/herma-guard/herma/internal/audit"
 	"github.com/herma-guard/herma/internal/server/db"
 	"github.com/herma-guard/herma/internal/team/wire"
 )
@@ -108,9 +109,14 @@ func TestRecordsAndRevocation(t *testing.T) {
 				t.Errorf("%+v", got)
 			}
 		}
+		post[struct{}](m.enrol(ada, "another"), wire.PathOutcomes, []audit.Ending{{ID: hostile, Outcome: "forged"}})
+		for range 2 {
+			post[struct{}](machine, wire.PathOutcomes, []audit.Ending{{ID: hostile, Outcome: "failed", ExitCode: new(3)}, {ID: "\x00", Outcome: "\x00"}})
+		}
+		holds(t, vic.page("/api/v1/records"), `"outcome":"failed","exit_code":3`)
 		batch.Lines[0][2]++
 		machine.expect(400, "POST", wire.PathRecords, batch.Encode())
-		post[wire.Synced](machine, wire.PathSync, wire.Status{Version: hostile, System: hostile, Hooks: []string{hostile}, Problem: hostile})
+		post[wire.Synced](machine, wire.PathSync, wire.Status{Version: hostile, System: hostile, Hooks: []string{hostile}, Unhooked: []string{hostile}, Problem: hostile})
 		post[wire.Asked](machine, wire.PathAsk, wire.Ask{Key: hostile + "\x00", Request: *hostileRequest()})
 		post[done](ada, "/api/v1/policies", policyBody{Note: hostile})
 		staysText(t, vic, "/", "/activity", "/activity?rule=%00%e2%80%ae&host=%ff", "/machines", "/policy/history")

@@ -1,34 +1,40 @@
 package server
 
 import (
+	"math"
 	"net/http"
 	"slices"
 
 	"github.com/herma-guard/herma/internal/checkpoint"
+	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/guard/keep"
 )
 
 // history is every project's steps, newest first.
 type history struct {
 	*checkpoint.Store
-	steps []checkpoint.Step
+	config *config.Config
+	steps  []checkpoint.Step
 }
 
-func (s *Server) history(c *call) (*history, error) {
+const everyStep = math.MaxInt
+
+// history reads so many steps of each project.
+func (s *Server) history(c *call, newest int) (*history, error) {
 	cfg, err := s.Home.Config()
 	if err != nil {
 		return nil, err
 	}
-	h := &history{Store: keep.Open(cfg)}
-	h.steps, err = h.ListAll(c.Context())
+	h := &history{Store: keep.Open(cfg), config: cfg}
+	h.steps, err = h.ListNewest(c.Context(), newest)
 	return h, explained(http.StatusInternalServerError, err)
 }
 
 // shownStep is a step with the way back from its undo.
 type shownStep struct {
 	checkpoint.Step
-	UndoneBy  string // the step that took it back
-	NewPrompt bool   // it is the first in the list under its prompt
+	UndoneBy  string `json:"undone_by,omitempty"` // the step that took it back
+	NewPrompt bool   `json:"-"`                   // it is the first in the list under its prompt
 }
 
 // More counts the paths that the sample leaves out.
@@ -61,7 +67,11 @@ type timelineView struct {
 }
 
 func (s *Server) timelinePage(c *call) error {
-	h, err := s.history(c)
+	w, err := c.window()
+	if err != nil {
+		return err
+	}
+	h, err := s.history(c, w.Offset+w.Limit+1) // the last shows that there is another page
 	if err != nil {
 		return err
 	}
@@ -74,12 +84,9 @@ func (s *Server) timelinePage(c *call) error {
 	if !c.URL.Query().Has("project") && len(view.Projects) > 0 {
 		view.Project = view.Projects[0]
 	}
-	if view.Window, err = c.window(); err != nil {
-		return err
-	}
 	steps, prompt := h.of(view.Project), ""
-	view.Window = view.Window.of(c, len(steps))
-	for _, step := range part(steps, view.Window.Offset, view.Window.Limit) {
+	view.Window = w.of(c, len(steps))
+	for _, step := range part(steps, w.Offset, w.Limit) {
 		shown := h.show(step)
 		shown.NewPrompt, prompt = step.Prompt != prompt, step.Prompt
 		view.Steps = append(view.Steps, shown)
@@ -88,17 +95,16 @@ func (s *Server) timelinePage(c *call) error {
 }
 
 func (s *Server) listSteps(c *call) error {
-	h, err := s.history(c)
+	w, err := c.window()
+	if err != nil {
+		return err
+	}
+	h, err := s.history(c, w.Offset+w.Limit)
 	if err != nil {
 		return err
 	}
 	if c.URL.Query().Has("project") {
 		h.steps = h.of(c.query("project"))
 	}
-	w, err := c.window()
-	if err != nil {
-		return err
-	}
-	w.of(c, len(h.steps))
 	return reply(c, http.StatusOK, part(h.steps, w.Offset, w.Limit))
 }

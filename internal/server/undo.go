@@ -45,7 +45,7 @@ func (p *undoPlan) Short(paths []string) (names []string) {
 }
 
 func (s *Server) planUndo(c *call) (*undoPlan, error) {
-	h, err := s.history(c)
+	h, err := s.history(c, everyStep)
 	if err != nil {
 		return nil, err
 	}

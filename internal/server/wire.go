@@ -7,6 +7,7 @@ import (
 	"time"
 
 	local "github.com/herma-guard/herma/internal/approval/inbox"
+	"github.com/herma-guard/herma/internal/audit"
 	"github.com/herma-guard/herma/internal/server/db"
 	"github.com/herma-guard/herma/internal/team/wire"
 )
@@ -103,4 +104,25 @@ func (s *Server) takeRecords(c *call) error {
 		s.metrics.count("herma_records_total", len(batch.Lines))
 	}
 	return reply(c, http.StatusOK, shipped)
+}
+
+func (s *Server) takeOutcomes(c *call) error {
+	endings, err := decode[[]audit.Ending](c)
+	if err != nil {
+		return err
+	} else if len(endings) > wire.MaxOutcomes {
+		return refuse(http.StatusBadRequest, "A call may have %d outcomes.", wire.MaxOutcomes)
+	}
+	if err := s.db.AddOutcomes(c.Context(), c.machine, endings); err != nil {
+		return err
+	}
+	return reply(c, http.StatusOK, struct{}{})
+}
+
+func (s *Server) leave(c *call) error {
+	if err := s.db.Revoke(c.Context(), c.machine); err != nil {
+		return err
+	}
+	s.Log.Info("a machine left", "machine", c.machine, "from", s.client(c.Request))
+	return reply(c, http.StatusOK, struct{}{})
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/herma-guard/herma/internal/analyze/urls"
 	"github.com/herma-guard/herma/internal/atomicfile"
@@ -70,7 +71,7 @@ func lockMembership(home config.Home) (unlock func(), err error) {
 }
 
 func enrol(ctx context.Context, home config.Home, address, token, name string) (m *Member, err error) {
-	m = &Member{Token: strings.TrimSpace(token), home: home}
+	m = &Member{Token: strings.TrimSpace(token), Joined: time.Now().UTC(), home: home}
 	if m.URL, err = Address(address); err != nil {
 		return nil, err
 	} else if !strings.HasPrefix(m.Token, wire.EnrolmentPrefix) {
@@ -93,8 +94,8 @@ func enrol(ctx context.Context, home config.Home, address, token, name string) (
 	return m, errors.Join(err, noted)
 }
 
-// Leave ends the membership and its policy. The error is why the team could not be told, if left is true.
-func (m *Member) Leave(ctx context.Context) (left bool, err error) {
+// Leave ends the membership, its policy and its token. The error is why the team could not be told, if left is true.
+func (m *Member) Leave(ctx context.Context, status wire.Status) (left bool, err error) {
 	untold := m.home.Note(audit.Event{Kind: audit.Config, Detail: "left the team at " + m.URL})
 	if err := os.Remove(m.home.MemberFile()); err != nil {
 		return false, err
@@ -103,9 +104,11 @@ func (m *Member) Leave(ctx context.Context) (left bool, err error) {
 	if following := m.followLock(); following.Lock() == nil {
 		defer following.Close()
 	}
-	untold = cmp.Or(untold, m.Sync(ctx, wire.Status{Problem: "it has left the team"}))
+	status.Problem = "it has left the team"
+	unsent := m.Sync(ctx, status)
+	_, unrevoked := call[struct{}](ctx, m, wire.PathLeave, struct{}{}, patience)
 	if err := os.RemoveAll(m.home.TeamDir()); err != nil {
 		return false, err
 	}
-	return true, untold
+	return true, cmp.Or(unrevoked, unsent, untold)
 }

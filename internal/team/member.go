@@ -25,7 +25,8 @@ type Member struct {
 	Owner string `json:"owner"`
 	Token string `json:"token"`
 	// Since is where each profile's log ended when the machine joined. What came before is not the team's.
-	Since cursors `json:"since"`
+	Since  cursors   `json:"since"`
+	Joined time.Time `json:"joined"`
 
 	home config.Home
 }

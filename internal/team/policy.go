@@ -23,6 +23,7 @@ type State struct {
 	Contact time.Time `json:"contact,omitzero"`
 	Problem string    `json:"problem,omitempty"` // of the last attempt
 	Shipped wire.Head `json:"shipped,omitzero"`
+	Ended   time.Time `json:"ended,omitzero"` // the server has the outcomes from before it
 }
 
 func (m *Member) stateFile() string { return filepath.Join(m.home.TeamDir(), "state.json") }
@@ -34,10 +35,10 @@ func (m *Member) State() (s State) {
 	return s
 }
 
-func (m *Member) remember(shipped wire.Head, failure error) {
+func (m *Member) remember(sent *shipper, failure error) {
 	s := m.State()
 	if s.Problem = ""; failure == nil {
-		s.Contact, s.Shipped = time.Now().UTC(), wire.Head{Seq: shipped.Seq, Hash: shipped.Hash}
+		s.Contact, s.Shipped, s.Ended = time.Now().UTC(), wire.Head{Seq: sent.head.Seq, Hash: sent.head.Hash}, sent.ended
 	} else {
 		s.Problem = failure.Error()
 	}

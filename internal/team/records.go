@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/herma-guard/herma/internal/audit"
@@ -60,14 +61,16 @@ type shipper struct {
 	*Member
 	head  wire.Head
 	at    cursors
+	logs  map[string]audit.Log
 	tails map[string]*audit.Tail
+	ended time.Time // see [State.Ended]
 }
 
 func (m *Member) shipFrom(head wire.Head) *shipper {
-	s := &shipper{Member: m, head: head, at: cursors{}, tails: map[string]*audit.Tail{}}
+	s := &shipper{Member: m, head: head, at: cursors{}, logs: logs(m.home), tails: map[string]*audit.Tail{}, ended: cmp.Or(m.State().Ended, m.Joined)}
 	maps.Copy(s.at, m.Since)
 	_ = json.Unmarshal([]byte(head.Cursor), &s.at) // a chain without records has none
-	for name, log := range logs(m.home) {
+	for name, log := range s.logs {
 		s.tails[name] = log.Tail(s.at[name])
 	}
 	return s
@@ -76,16 +79,20 @@ func (m *Member) shipFrom(head wire.Head) *shipper {
 // errOvertaken says that another process has shipped meanwhile.
 var errOvertaken = errors.New("the server is further on in the log")
 
+const uploading = 2 * time.Minute
+
 // ship sends all that is new, and reports whether there was any.
 func (s *shipper) ship(ctx context.Context) (sent bool, err error) {
-	const uploading = 2 * time.Minute
 	for name, tail := range s.tails {
 		for {
-			run, err := tail.Next(wire.MaxBatchLines, wire.MaxBatchBytes)
+			run, err := tail.Next(wire.MaxBatchLines, wire.MaxBatchBytes/mostGrowth)
 			if err != nil {
 				return sent, err
 			} else if len(run.Lines) == 0 && run.Gap == "" {
 				break
+			}
+			for i, line := range run.Lines {
+				run.Lines[i] = outgoingLine(line)
 			}
 			s.at[name] = run.Cursor
 			cursor, _ := json.Marshal(s.at) // strings
@@ -101,5 +108,18 @@ func (s *shipper) ship(ctx context.Context) (sent bool, err error) {
 			return sent, err
 		}
 	}
-	return sent, nil
+	return sent, s.shipOutcomes(ctx)
+}
+
+func (s *shipper) shipOutcomes(ctx context.Context) error {
+	next := audit.Settled()
+	for _, log := range s.logs {
+		for some := range slices.Chunk(log.Endings(s.ended), wire.MaxOutcomes) {
+			if _, err := call[struct{}](ctx, s.Member, wire.PathOutcomes, some, uploading); err != nil {
+				return err
+			}
+		}
+	}
+	s.ended = next
+	return nil
 }

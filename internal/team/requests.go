@@ -11,7 +11,6 @@ import (
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/atomicfile"
 	"github.com/herma-guard/herma/internal/config"
-	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/team/wire"
 )
 
@@ -40,7 +39,11 @@ func (m *Member) Put(name, local string, request *approval.Request) (*Pending, e
 	if p, err := readPending(path); err == nil {
 		return p, nil
 	}
-	p := &Pending{Ask: wire.Ask{Key: rand.Text(), Request: wire.Outgoing(request, secrets.New().In(secrets.Source))}, Local: local, Home: m.home, path: path}
+	sent, err := outgoingRequest(m.home, request)
+	if err != nil {
+		return nil, err
+	}
+	p := &Pending{Ask: wire.Ask{Key: rand.Text(), Request: *sent}, Local: local, Home: m.home, path: path}
 	data, err := json.Marshal(p)
 	if err != nil {
 		return nil, err

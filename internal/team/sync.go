@@ -29,10 +29,9 @@ func (m *Member) exchange(ctx context.Context, status wire.Status) (s *shipper, 
 	if err == nil {
 		s = m.shipFrom(head)
 		sent, err = s.ship(ctx)
-		head = s.head
 	}
 	if !errors.Is(err, errOvertaken) {
-		m.remember(head, err)
+		m.remember(s, err)
 	}
 	return s, sent, err
 }

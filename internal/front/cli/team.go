@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -19,18 +20,19 @@ import (
 	"github.com/herma-guard/herma/internal/team"
 	"github.com/herma-guard/herma/internal/team/relay"
 	"github.com/herma-guard/herma/internal/team/wire"
+	"github.com/herma-guard/herma/internal/toolcall"
 )
 
 func (a *app) joinCommand() *cobra.Command {
 	var name string
-	command := &cobra.Command{
+	command := a.withJSON(&cobra.Command{
 		Use: "join URL", Short: "Enrol this machine with a team's server", Args: cobra.ExactArgs(1),
 		Long:    "Takes a token from the server's Machines page: from " + config.JoinTokenVariable + ", or else from standard input.",
 		Example: "  herma join https://herma.example.com",
 		RunE: given(a.home, func(home config.Home, command *cobra.Command, args []string) error {
 			return a.join(command.Context(), home, args[0], name)
 		}),
-	}
+	})
 	command.Flags().StringVar(&name, "name", "", "what the team calls it, if not its host's `name`")
 	return command
 }
@@ -48,10 +50,13 @@ func (a *app) join(ctx context.Context, home config.Home, address, name string) 
 	if err == nil {
 		err = m.Sync(ctx, a.machineStatus(ctx, home))
 	}
-	if err == nil {
-		fmt.Fprintf(a.stdout, "Joined %s as a machine of %s. Its policy holds from now on, and it gets this machine's requests and log.\n", m.URL, display.Visible(m.Owner))
+	if err != nil {
+		return failed(err)
+	} else if a.json {
+		return printJSON(a.stdout, membershipOf(m))
 	}
-	return failed(err)
+	fmt.Fprintf(a.stdout, "Joined %s as a machine of %s. Its policy holds from now on, and it gets this machine's requests and log.\n", m.URL, display.Visible(m.Owner))
+	return nil
 }
 
 func (a *app) joinToken(address string) (string, error) {
@@ -79,13 +84,13 @@ func (a *app) member() (*team.Member, error) {
 
 func (a *app) leaveCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "leave", Short: "Leave the team, and tell its server so", Args: cobra.NoArgs,
+		Use: "leave", Short: "Leave the team, and end this machine's token", Args: cobra.NoArgs,
 		RunE: given(a.member, func(m *team.Member, command *cobra.Command, _ []string) error {
-			left, err := m.Leave(command.Context())
+			left, err := m.Leave(command.Context(), wire.Status{Version: Version()})
 			if !left {
 				return failed(err)
 			} else if err != nil {
-				a.complain("the team could not be told: " + err.Error())
+				a.complain("the team could not be told, so see to it that " + m.URL + "/machines shows this one as revoked: " + err.Error())
 			}
 			fmt.Fprintln(a.stdout, "Left", m.URL+".")
 			return nil
@@ -93,10 +98,16 @@ func (a *app) leaveCommand() *cobra.Command {
 	}
 }
 
-type syncReport struct {
+type membership struct {
 	Server  string `json:"server"`
+	Machine int64  `json:"machine"`
+	Owner   string `json:"owner"`
 	Policy  int64  `json:"policy"`
 	Records int64  `json:"records"`
+}
+
+func membershipOf(m *team.Member) membership {
+	return membership{m.URL, m.ID, m.Owner, m.PolicyVersion(), m.State().Shipped.Seq}
 }
 
 func (a *app) syncCommand() *cobra.Command {
@@ -104,21 +115,28 @@ func (a *app) syncCommand() *cobra.Command {
 	command := a.withJSON(&cobra.Command{
 		Use: "sync", Short: "Send the log to the team's server now, and fetch its policy", Args: cobra.NoArgs,
 		Long: "That also happens in the background, within seconds of a call. Run it before a CI job or a container ends.",
-		RunE: given(a.member, func(m *team.Member, command *cobra.Command, _ []string) error {
+		RunE: given(a.home, func(home config.Home, command *cobra.Command, _ []string) error {
 			ctx := command.Context()
-			home, _ := a.home() // it has been found
+			if cfg, err := a.load(); err == nil && cfg.AwaitsTeam() && !home.HasJoined() && !follow { // a job that has made no call
+				if err := team.FetchPolicy(ctx, cfg); err != nil {
+					return failed(err)
+				}
+			}
+			m, err := a.member()
+			if err != nil {
+				return err
+			}
 			status := sync.OnceValue(func() wire.Status { return a.machineStatus(ctx, home) })
 			if follow {
 				return failed(m.Follow(ctx, team.Errands{Status: status, Settle: relay.Settle}))
 			}
-			err := m.Sync(ctx, status())
-			if err == nil {
+			if err = m.Sync(ctx, status()); err == nil {
 				_, err = relay.Settle(ctx, m)
 			}
 			if err != nil {
 				return failed(err)
 			}
-			report := syncReport{m.URL, m.PolicyVersion(), m.State().Shipped.Seq}
+			report := membershipOf(m)
 			if a.json {
 				return printJSON(a.stdout, report)
 			}
@@ -137,9 +155,11 @@ func (a *app) machineStatus(ctx context.Context, home config.Home) wire.Status {
 	dir, _ := workingDir("") // then no project's hooks are looked at
 	hooks := &install.Machine{Home: home, Project: cmp.Or(dir, home.User), Environ: a.environ}
 	hooks.Program, _ = install.FindProgram() // without it, none is live
-	for _, hook := range hooks.Statuses(ctx, hooks.Found(), "") {
-		if hook.Live {
-			status.Hooks = append(status.Hooks, string(hook.Agent))
+	for _, agent := range hooks.Found() {
+		if slices.ContainsFunc(hooks.Statuses(ctx, []toolcall.Agent{agent}, ""), func(hook install.Status) bool { return hook.Live }) {
+			status.Hooks = append(status.Hooks, string(agent))
+		} else {
+			status.Unhooked = append(status.Unhooked, string(agent))
 		}
 	}
 	return status

@@ -99,10 +99,10 @@ func (o *office) token() string {
 }
 
 func (o *office) join() {
-	join := o.command("join", o.url()+"/machines", "--name", "laptop")
+	join := o.command("join", o.url()+"/machines", "--name", "laptop", "--json")
 	join.Stdin = strings.NewReader(o.token() + "\r\n")
 	out, err := join.CombinedOutput()
-	o.holds(fmt.Sprint(string(out), err), "Joined "+o.url(), "ada@example.test", "<nil>")
+	o.holds(fmt.Sprint(string(out), err), `"server":"`+o.url(), `"owner":"ada@example.test"`, "<nil>")
 }
 
 func (o *office) setPolicy(replaces int, text string) {
@@ -194,9 +194,37 @@ func TestRecordsReachTheTeamOnceAndThePolicyHoldsWithoutIt(t *testing.T) {
 	o.must(os.Remove(policy))
 	o.holds(o.propose("s", o.project, "echo 4"), "BLOCKED", "the team")
 
+	o.output(3, "run", "--", "exit 3")
 	o.holds(o.output(0, "leave"), "Left")
+	o.holds(string(api[json.RawMessage](o, 200, "ada", "records?q=exit", "")), `"outcome":"failed","exit_code":3`)
 	o.output(0, "check", "--", "echo 4")
-	o.holds(o.machine().Status.Problem, "has left")
+	if m := o.machine(); !m.Revoked || m.Status.Version == "" || !strings.Contains(m.Status.Problem, "has left") {
+		t.Errorf("got %+v", m)
+	}
+}
+
+func TestNoFilesTextAndNoSecretReachesTheTeam(t *testing.T) {
+	o := newOffice(t)
+	o.write(filepath.Join(o.project, ".env"), "DB_PASSWORD=Kept_here_77x\n")
+	o.setPolicy(0, "approvals:\n  ask: ['*']\n")
+	o.join()
+	for _, command := range []string{"rm -r old Kept_here_77x", "git push --force origin Kept_here_77x", "cat > ~/.bashrc <<EOF\nkept_here\nEOF"} {
+		o.propose("s", o.project, command)
+	}
+	for tool, input := range map[string]string{
+		"mcp__github__push_files": `{"files": [{"path": "a", "content": "kept_here"}]}`,
+		"mcp__fs__write_file":     fmt.Sprintf(`{"path": "a", "content": %q}`, strings.Repeat("kept_here ", 2000)),
+	} {
+		hook := o.command("hook", "codex")
+		hook.Stdin = strings.NewReader(fmt.Sprintf(`{"hook_event_name": "PreToolUse", "session_id": "s", "cwd": %q, "tool_name": %q, "tool_input": %s}`, o.project, tool, input))
+		o.must(hook.Run())
+	}
+	o.output(0, "sync")
+	if o.waiting(5); len(o.commands()) != 5 || o.machine().Gap != "" {
+		t.Errorf("the server has %q", o.commands())
+	}
+	o.stop()
+	(&desk{T: t, home: o.data}).keepsNo("kept_here")
 }
 
 func TestALineThatIsRemovedBeforeItIsSentShows(t *testing.T) {
@@ -292,6 +320,7 @@ func TestAContainerJoinsByItsVariables(t *testing.T) {
 		t.Error("it ran without the policy")
 	}
 	token := o.token()
+	o.holds(run(token, "sync"), "Version 1", "<nil>")
 	o.holds(run(token, "run", "--", "echo forbidden"), "BLOCKED")
 	if got := run(token, "run", "--", "echo ${HERMA_JOIN_TOKEN:-none}"); strings.Contains(got, token) {
 		t.Error("the token is shown")

@@ -10,6 +10,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -153,6 +154,19 @@ func one[T any](ctx context.Context, q querier, fields func(*T) []any, query str
 	return values[0], nil
 }
 
+// placeholders returns ($1, $2), ($3, $4) and the like.
+func placeholders(rows, columns int) string {
+	marks := make([]string, rows*columns)
+	for i := range marks {
+		marks[i] = fmt.Sprint("$", i+1)
+	}
+	var tuples []string
+	for row := range slices.Chunk(marks, columns) {
+		tuples = append(tuples, "("+strings.Join(row, ", ")+")")
+	}
+	return strings.Join(tuples, ", ")
+}
+
 func itself[T any](value *T) []any { return []any{value} }
 
 // stamp scans a time. 0 is the zero time.
@@ -170,6 +184,14 @@ func (s stamp) Scan(value any) error {
 
 func (d *DB) in(span time.Duration) int64 { return d.now().Add(span).UnixMicro() }
 
+// plausible keeps a machine's wrong clock from pinning a record to the top.
+func (d *DB) plausible(t time.Time) time.Time {
+	if now := d.now(); t.Unix() <= 0 || t.After(now) {
+		return now
+	}
+	return t
+}
+
 func digest(token string) []byte {
 	sum := sha256.Sum256([]byte(token))
 	return sum[:]
@@ -177,6 +199,16 @@ func digest(token string) []byte {
 
 // label makes a stranger's text fit for a column: PostgreSQL takes no NUL, no invalid UTF-8 and no long key.
 func label(text string) string { return display.Clip(display.Visible(text), 300) }
+
+// labels takes only the first few, each once, which bounds the rows that one record adds.
+func labels(texts []string) (some []string) {
+	for _, text := range texts[:min(len(texts), 20)] {
+		if text = label(text); !slices.Contains(some, text) {
+			some = append(some, text)
+		}
+	}
+	return some
+}
 
 type sqlite struct{}
 

@@ -177,8 +177,8 @@ func TestAnEnrolmentIsUsedOnceUnlessReusable(t *testing.T) {
 		enrolments, err := r.a.Enrolments(r.Context())
 		r.ok(err)
 		r.ok(r.a.RevokeEnrolment(r.Context(), enrolments[0].ID))
-		machines, total, err := r.b.Machines(r.Context(), 0, 100)
-		if r.ok(err); total != 8 || machines[1].Revoked || !machines[2].Revoked {
+		machines, err := r.b.Machines(r.Context(), "", 0, 100)
+		if r.ok(err); len(machines) != 8 || machines[1].Revoked || !machines[2].Revoked {
 			r.Errorf("%+v", machines)
 		}
 		if id, err := r.b.MachineByToken(r.Context(), laptop.Token); id != laptop.ID {
@@ -187,6 +187,37 @@ func TestAnEnrolmentIsUsedOnceUnlessReusable(t *testing.T) {
 		r.ok(r.a.Revoke(r.Context(), laptop.ID))
 		_, err = r.b.MachineByToken(r.Context(), laptop.Token)
 		r.fails(err, ErrNotFound)
+	})
+}
+
+func TestMachinesAreCountedByConcern(t *testing.T) {
+	onBoth(t, func(r *rig) {
+		r.ok(r.a.AddPolicy(r.Context(), Policy{Version: 1}))
+		token, err := r.a.AddEnrolment(r.Context(), ada, "ci", true, time.Hour)
+		r.ok(err)
+		_, err = r.a.Enrol(r.Context(), token, "a job that has ended")
+		r.ok(err)
+		r.ok(r.a.Revoke(r.Context(), r.enrol("revoked").ID))
+		sync := func(name string, status wire.Status) {
+			_, err := r.a.Sync(r.Context(), r.enrol(name).ID, status)
+			r.ok(err)
+		}
+		sync("silent", wire.Status{Policy: 1})
+		r.a.now = func() time.Time { return time.Now().Add(4 * day) }
+		sync("broken", wire.Status{Policy: 1, Shipped: wire.Head{Seq: 9, Hash: []byte("x")}})
+		sync("unhooked", wire.Status{Policy: 1, Unhooked: []string{"codex"}})
+		sync("outdated", wire.Status{})
+		sync("well", wire.Status{Policy: 1})
+		counts, err := r.a.CountMachines(r.Context())
+		r.ok(err)
+		everyone, err := r.a.Machines(r.Context(), "", 0, 100)
+		r.ok(err)
+		for i, concern := range []Concern{BrokenLog, Unhooked, Outdated, Silent} {
+			found, err := r.a.Machines(r.Context(), concern, 0, 100)
+			if r.ok(err); counts[""] != 7 || counts[concern] != 1 || len(found) != 1 || found[0].Name != string(concern) || everyone[i].Name != string(concern) {
+				r.Errorf("%s: %v, %+v", concern, counts, found)
+			}
+		}
 	})
 }
 
@@ -208,7 +239,7 @@ func TestOneEditOfAVersionWins(t *testing.T) {
 func TestASessionEnds(t *testing.T) {
 	onBoth(t, func(r *rig) {
 		r.ok(r.a.SignIn(r.Context(), ada, "cookie", "token", time.Hour))
-		if got, err := r.b.PersonByCookie(r.Context(), "cookie"); got != ada {
+		if got, err := r.b.PersonByCookie(r.Context(), "cookie"); got.Subject != ada.Subject || got.Name != ada.Name || got.Role != ada.Role {
 			r.Error(got, err)
 		}
 		_, err := r.b.PersonByToken(r.Context(), "cookie")

@@ -23,9 +23,6 @@ const (
 	Event   Class = "event"
 )
 
-// maxRules bounds the rows that one record adds.
-const maxRules = 20
-
 // parse never fails, since a damaged line has its place in the chain too.
 func parse(line []byte) (entry audit.Entry) {
 	if json.Unmarshal(line, &entry, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) != nil {
@@ -59,15 +56,6 @@ func hostOf(e *audit.Entry) string {
 		return label(strings.ToLower(address.Hostname()))
 	}
 	return ""
-}
-
-func rulesOf(e *audit.Entry) (rules []string) {
-	for _, rule := range e.Rules[:min(len(e.Rules), maxRules)] {
-		if rule = label(rule); !slices.Contains(rules, rule) {
-			rules = append(rules, rule)
-		}
-	}
-	return rules
 }
 
 // marksOf returns what a record can be looked up by. Most are plainly allowed, and need no mark.

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/herma-guard/herma/internal/team/wire"
@@ -26,12 +27,38 @@ type Machine struct {
 	Records   int64       `json:"records"`
 	Gap       string      `json:"gap,omitempty"`    // the last break between its own log and the chain
 	Damage    string      `json:"damage,omitempty"` // what the last check of the chain found
+	Silent    bool        `json:"silent"`           // it has not been heard of for some days
+	Outdated  bool        `json:"outdated"`         // its policy is not the current one
 }
 
-const machineColumns = "id, name, owner, owner_name, token IS NULL, status, seen, head_seq, gap, damage"
+// Concern is a reason to look at a machine.
+type Concern string
+
+// The concerns. Each is a column of [concerned].
+const (
+	BrokenLog Concern = "broken"
+	Unhooked  Concern = "unhooked"
+	Outdated  Concern = "outdated"
+	Silent    Concern = "silent"
+)
+
+// concerned is the machines with their concerns. One that is revoked has none, but for its log.
+// Nor has one that joined by a reusable token and has been quiet for an hour, since its job has ended.
+const concerned = `(SELECT id, name, owner, owner_name, token IS NULL AS revoked, status, seen, head_seq, gap, damage, gap != '' OR damage != '' AS broken,
+		active AND unhooked AS unhooked,
+		active AND policy != (SELECT coalesce(max(version), 0) FROM policies) AS outdated,
+		active AND seen < $2 AS silent
+	FROM (SELECT *, token IS NOT NULL AND (seen > $1 OR enrolment NOT IN (SELECT id FROM enrolments WHERE reusable)) AS active FROM machines WHERE id != 0) m) m`
+
+// bounds returns the arguments of [concerned], and then others. A laptop is silent only after a weekend.
+func (d *DB) bounds(others ...any) []any {
+	return append([]any{d.in(-time.Hour), d.in(-3 * day)}, others...)
+}
+
+const selectMachines = "SELECT id, name, owner, owner_name, revoked, status, seen, head_seq, gap, damage, silent, outdated FROM " + concerned
 
 func (m *Machine) fields() []any {
-	return []any{&m.ID, &m.Name, &m.Owner, &m.OwnerName, &m.Revoked, encoded[wire.Status]{&m.Status}, stamp{&m.Seen}, &m.Records, &m.Gap, &m.Damage}
+	return []any{&m.ID, &m.Name, &m.Owner, &m.OwnerName, &m.Revoked, encoded[wire.Status]{&m.Status}, stamp{&m.Seen}, &m.Records, &m.Gap, &m.Damage, &m.Silent, &m.Outdated}
 }
 
 // encoded scans a column of JSON.
@@ -56,17 +83,24 @@ func (d *DB) MachineByToken(ctx context.Context, token string) (int64, error) {
 
 // Machine returns one machine, or [ErrNotFound].
 func (d *DB) Machine(ctx context.Context, id int64) (Machine, error) {
-	return one(ctx, d.pool, (*Machine).fields, "SELECT "+machineColumns+" FROM machines WHERE id = $1 AND id != 0", id)
+	return one(ctx, d.pool, (*Machine).fields, selectMachines+" WHERE id = $3", d.bounds(id)...)
 }
 
-// Machines returns some machines, those with a broken chain first and then by last contact, and how many there are.
-func (d *DB) Machines(ctx context.Context, offset, limit int) (some []Machine, total int, err error) {
-	if total, err = one(ctx, d.pool, itself[int], "SELECT count(*) FROM machines WHERE id != 0"); err != nil {
-		return nil, 0, err
+// Machines returns some of those with a concern, or with "" of all: the gravest first, and then by last contact.
+func (d *DB) Machines(ctx context.Context, only Concern, offset, limit int) ([]Machine, error) {
+	where := ""
+	if slices.Contains([]Concern{BrokenLog, Unhooked, Outdated, Silent}, only) {
+		where = " WHERE " + string(only)
 	}
-	some, err = all(ctx, d.pool, (*Machine).fields,
-		"SELECT "+machineColumns+" FROM machines WHERE id != 0 ORDER BY token IS NULL, damage = '', seen DESC, id LIMIT $1 OFFSET $2", limit, offset)
-	return some, total, err
+	return all(ctx, d.pool, (*Machine).fields,
+		selectMachines+where+" ORDER BY revoked, broken DESC, unhooked DESC, outdated DESC, silent DESC, seen DESC, id LIMIT $3 OFFSET $4", d.bounds(limit, offset)...)
+}
+
+// CountMachines returns how many have each concern, and under "" how many there are.
+func (d *DB) CountMachines(ctx context.Context) (map[Concern]int, error) {
+	n, err := one(ctx, d.pool, func(n *[5]int) []any { return []any{&n[0], &n[1], &n[2], &n[3], &n[4]} }, `SELECT count(*), count(*) FILTER (WHERE broken),
+		count(*) FILTER (WHERE unhooked), count(*) FILTER (WHERE outdated), count(*) FILTER (WHERE silent) FROM `+concerned, d.bounds()...)
+	return map[Concern]int{"": n[0], BrokenLog: n[1], Unhooked: n[2], Outdated: n[3], Silent: n[4]}, err
 }
 
 // Revoke ends a machine's token, and withdraws its requests. Its records stay.
@@ -85,12 +119,11 @@ func revoke(ctx context.Context, tx *transaction, column string, id int64) error
 
 // Sync stores what a machine says of itself, and returns what it has to know.
 func (d *DB) Sync(ctx context.Context, machine int64, status wire.Status) (synced wire.Synced, err error) {
-	stored := wire.Status{Version: label(status.Version), System: label(status.System), Policy: status.Policy, Problem: label(status.Problem)}
-	for _, hook := range status.Hooks[:min(len(status.Hooks), 20)] {
-		stored.Hooks = append(stored.Hooks, label(hook))
-	}
+	stored := wire.Status{Version: label(status.Version), System: label(status.System), Policy: status.Policy, Problem: label(status.Problem),
+		Hooks: labels(status.Hooks), Unhooked: labels(status.Unhooked)}
 	text, _ := json.Marshal(stored) // strings and numbers
-	synced.Head, err = one(ctx, d.pool, headFields, "UPDATE machines SET status = $1, seen = $2 WHERE id = $3 RETURNING "+headColumns, string(text), d.in(0), machine)
+	synced.Head, err = one(ctx, d.pool, headFields, "UPDATE machines SET status = $1, seen = $2, policy = $3, unhooked = $4 WHERE id = $5 RETURNING "+headColumns,
+		string(text), d.in(0), status.Policy, len(status.Unhooked) > 0, machine)
 	if err == nil {
 		err = d.checkShipped(ctx, machine, status.Shipped)
 	}
@@ -116,52 +149,4 @@ func (d *DB) checkShipped(ctx context.Context, machine int64, shipped wire.Head)
 
 func (d *DB) dated(text string) string {
 	return d.now().UTC().Format(time.DateOnly) + ": " + label(text)
-}
-
-// Enrolment lets one machine join, or any number if it is reusable. They belong to whoever made it.
-type Enrolment struct {
-	ID        int64     `json:"id"`
-	Name      string    `json:"name"`
-	OwnerName string    `json:"owner"`
-	Reusable  bool      `json:"reusable"`
-	Expires   time.Time `json:"expires"`
-}
-
-// AddEnrolment returns a new enrolment's token.
-func (d *DB) AddEnrolment(ctx context.Context, owner Person, name string, reusable bool, lifetime time.Duration) (string, error) {
-	token := wire.EnrolmentPrefix + rand.Text()
-	return token, change(ctx, d.pool, nil, "INSERT INTO enrolments VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
-		newID(), digest(token), label(name), label(owner.Subject), label(owner.Name), reusable, d.in(0), d.in(lifetime))
-}
-
-// Enrolments returns the reusable ones that hold.
-func (d *DB) Enrolments(ctx context.Context) ([]Enrolment, error) {
-	return all(ctx, d.pool, func(e *Enrolment) []any { return []any{&e.ID, &e.Name, &e.OwnerName, &e.Reusable, stamp{&e.Expires}} },
-		"SELECT id, name, owner_name, reusable, expires FROM enrolments WHERE reusable AND expires > $1 ORDER BY created", d.in(0))
-}
-
-// RevokeEnrolment also revokes the machines that joined by it, since its token may have leaked.
-func (d *DB) RevokeEnrolment(ctx context.Context, id int64) error {
-	return d.write(ctx, func(tx *transaction) error {
-		if err := change(ctx, tx, ErrNotFound, "DELETE FROM enrolments WHERE id = $1", id); err != nil {
-			return err
-		}
-		return revoke(ctx, tx, "enrolment", id)
-	})
-}
-
-// Enrol trades an enrolment's token for a machine's, or returns [ErrNotFound].
-func (d *DB) Enrol(ctx context.Context, token, name string) (wire.Enrolled, error) {
-	enrolled := wire.Enrolled{ID: newID(), Token: wire.MachinePrefix + rand.Text()}
-	err := d.write(ctx, func(tx *transaction) error {
-		var owner string
-		enrolment, err := one(ctx, tx, func(id *int64) []any { return []any{id, &owner, &enrolled.Owner} },
-			"UPDATE enrolments SET expires = CASE WHEN reusable THEN expires ELSE 0 END WHERE token = $1 AND expires > $2 RETURNING id, owner, owner_name", digest(token), d.in(0))
-		if err != nil {
-			return err
-		}
-		return change(ctx, tx, nil, "INSERT INTO machines (id, token, enrolment, name, owner, owner_name, seen) VALUES ($1, $2, $3, $4, $5, $6, $7)",
-			enrolled.ID, digest(enrolled.Token), enrolment, label(name), owner, enrolled.Owner, d.in(0))
-	})
-	return enrolled, err
 }

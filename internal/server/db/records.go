@@ -29,14 +29,12 @@ type ingest struct {
 
 func (d *DB) prepare(machine int64, batch *wire.Batch) (*ingest, error) {
 	in := &ingest{records: make([][]any, len(batch.Lines)), tallies: tallies{}}
-	seq, hash, now := batch.After.Seq, batch.After.Hash, d.now()
+	seq, hash := batch.After.Seq, batch.After.Hash
 	for i, line := range batch.Lines {
 		seq, hash = seq+1, wire.Link(hash, line)
 		entry := parse(line)
-		if entry.Time.Unix() <= 0 || entry.Time.After(now) { // a wrong clock must not pin a record to the top
-			entry.Time = now
-		}
-		logged, class, rules, host := entry.Time.UnixMicro(), classOf(&entry), rulesOf(&entry), hostOf(&entry)
+		entry.Time = d.plausible(entry.Time)
+		logged, class, rules, host := entry.Time.UnixMicro(), classOf(&entry), labels(entry.Rules), hostOf(&entry)
 		in.records[i] = []any{machine, seq, logged, hash, line}
 		for _, mark := range marksOf(class, rules, host) {
 			in.marks = append(in.marks, []any{mark, logged, machine, seq})

@@ -95,7 +95,19 @@ var migrations = []string{`
 		name   TEXT NOT NULL,
 		total  BIGINT NOT NULL,
 		PRIMARY KEY (kind, bucket, name)
-	)`,
+	)`, `
+	ALTER TABLE sign_ins ADD COLUMN claims TEXT NOT NULL DEFAULT '[]';
+	ALTER TABLE machines ADD COLUMN policy BIGINT NOT NULL DEFAULT 0;
+	ALTER TABLE machines ADD COLUMN unhooked BOOLEAN NOT NULL DEFAULT FALSE;
+	CREATE TABLE outcomes (
+		id        TEXT NOT NULL, -- of the record's entry
+		machine   BIGINT NOT NULL,
+		logged    BIGINT NOT NULL,
+		outcome   TEXT NOT NULL,
+		exit_code BIGINT,
+		PRIMARY KEY (id, machine)
+	);
+	CREATE INDEX outcomes_by_time ON outcomes (logged)`,
 }
 
 func (d *DB) migrate(ctx context.Context) error {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -56,7 +57,15 @@ type Query struct {
 
 // Search returns records, newest first, and where to go on, which is zero at the end. An index
 // narrows it by rule, host, class or machine. The other conditions are tried on each record.
-func (d *DB) Search(ctx context.Context, q Query) (found []Record, next Cursor, err error) {
+func (d *DB) Search(ctx context.Context, q Query) ([]Record, Cursor, error) {
+	found, next, err := d.search(ctx, q)
+	if err != nil {
+		return nil, Cursor{}, err
+	}
+	return found, next, errors.Join(d.fillNames(ctx, found), d.fillOutcomes(ctx, found))
+}
+
+func (d *DB) search(ctx context.Context, q Query) (found []Record, next Cursor, err error) {
 	q.Words = slices.Clone(q.Words)
 	for i := range q.Words {
 		q.Words[i] = strings.ToLower(q.Words[i])
@@ -70,17 +79,17 @@ func (d *DB) Search(ctx context.Context, q Query) (found []Record, next Cursor, 
 		}
 		for _, row := range rows {
 			if record, matches := q.match(&row); matches && len(found) == q.Limit {
-				return found, next, d.name(ctx, found)
+				return found, next, nil
 			} else if matches {
 				found = append(found, record)
 			}
 			next = row.Cursor
 		}
 		if left -= size; len(rows) < size {
-			return found, Cursor{}, d.name(ctx, found)
+			return found, Cursor{}, nil
 		}
 	}
-	return found, next, d.name(ctx, found)
+	return found, next, nil
 }
 
 type candidate struct {
@@ -132,8 +141,8 @@ func (q *Query) mayMatch(line []byte) bool {
 	})
 }
 
-// name fills in the names of the records' machines.
-func (d *DB) name(ctx context.Context, records []Record) error {
+// fillNames gives records the names of their machines.
+func (d *DB) fillNames(ctx context.Context, records []Record) error {
 	var ids []string
 	for i := range records {
 		ids = append(ids, fmt.Sprint(records[i].Machine))

@@ -3,10 +3,8 @@ package db
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/herma-guard/herma/internal/audit"
@@ -54,13 +52,11 @@ func (t tallies) store(ctx context.Context, tx *transaction) error {
 		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.bucket, b.bucket), cmp.Compare(a.name, b.name))
 	})
 	for some := range slices.Chunk(sorted, 64) {
-		var rows []string
 		var args []any
-		for i, key := range some {
-			rows = append(rows, fmt.Sprintf("($%d, $%d, $%d, $%d)", 4*i+1, 4*i+2, 4*i+3, 4*i+4))
+		for _, key := range some {
 			args = append(args, key.kind, key.bucket, key.name, t[key])
 		}
-		if err := change(ctx, tx, nil, "INSERT INTO tallies VALUES "+strings.Join(rows, ", ")+
+		if err := change(ctx, tx, nil, "INSERT INTO tallies VALUES "+placeholders(len(some), 4)+
 			" ON CONFLICT (kind, bucket, name) DO UPDATE SET total = tallies.total + excluded.total", args...); err != nil {
 			return err
 		}

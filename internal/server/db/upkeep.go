@@ -17,6 +17,7 @@ func (d *DB) Prune(ctx context.Context, before time.Time) error {
 		change(ctx, d.pool, nil, "DELETE FROM sign_ins WHERE expires < $1", now),
 		change(ctx, d.pool, nil, "DELETE FROM enrolments WHERE expires < $1", now),
 		change(ctx, d.pool, nil, "DELETE FROM team_requests WHERE expires < $1", now),
+		change(ctx, d.pool, nil, "DELETE FROM outcomes WHERE logged < $1", cutoff),
 		change(ctx, d.pool, nil, "DELETE FROM marks WHERE logged < $1", cutoff),
 		change(ctx, d.pool, nil, "DELETE FROM tallies WHERE bucket < $1", before.Truncate(day).UnixMicro()),
 		// A laptop may come back after any time. What joined by a reusable token can join again.

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/herma-guard/herma/internal/approval"
-	"github.com/herma-guard/herma/internal/secrets"
 )
 
 // The calls, with what each sends and gets.
@@ -18,6 +17,8 @@ const (
 	PathAsk      = "/api/v1/machine/ask"      // [Ask]; [Asked]
 	PathWithdraw = "/api/v1/machine/withdraw" // [Withdraw]; [Asked]
 	PathRecords  = "/api/v1/machine/records"  // [Batch], as it encodes itself; [Shipped]
+	PathOutcomes = "/api/v1/machine/outcomes" // a list of audit.Ending, each with its id; nothing
+	PathLeave    = "/api/v1/machine/leave"    // nothing; nothing. It ends the token
 )
 
 // How tokens start, so that they can be told apart, and masked.
@@ -31,6 +32,7 @@ const (
 	MaxBody       = 1 << 20 // of any call but a batch
 	MaxBatchBytes = 4 << 20 // of a batch's lines
 	MaxBatchLines = 5000
+	MaxOutcomes   = 2000             // in one call
 	MaxWaiting    = 200              // requests of one machine
 	MaxHold       = 25 * time.Second // for which the server keeps a call open
 )
@@ -54,11 +56,12 @@ type Enrolled struct {
 
 // Status is what a machine says of itself.
 type Status struct {
-	Version string   `json:"version"`
-	System  string   `json:"system"`            // such as linux/amd64
-	Hooks   []string `json:"hooks"`             // the agents whose hook is live
-	Policy  int64    `json:"policy"`            // the version in force, or 0
-	Problem string   `json:"problem,omitempty"` // such as why a newer policy is not
+	Version  string   `json:"version"`
+	System   string   `json:"system"`             // such as linux/amd64
+	Hooks    []string `json:"hooks"`              // the agents whose hook is live
+	Unhooked []string `json:"unhooked,omitempty"` // those that are installed, and have none
+	Policy   int64    `json:"policy"`             // the version in force, or 0
+	Problem  string   `json:"problem,omitempty"`  // such as why a newer policy is not
 	// Shipped is the last head that the server confirmed. With it, a rewritten or shortened chain shows.
 	Shipped Head `json:"shipped,omitzero"`
 }
@@ -80,16 +83,9 @@ type Ask struct {
 	// Key is new for each request. Repeating it gives the same answer, so the machine sees to it that
 	// "once" is used once. Repeating it with another request is a conflict.
 	Key     string           `json:"key"`
-	Request approval.Request `json:"request"`            // see [Outgoing]
+	Request approval.Request `json:"request"`            // without secrets, and without a file's text
 	Seconds int              `json:"patience,omitempty"` // for which the agent goes on waiting
 	Hold    bool             `json:"hold,omitempty"`     // reply only with an answer, or after MaxHold
-}
-
-// Outgoing returns a request as it may leave the machine: without secrets, and without a file's lines.
-func Outgoing(request *approval.Request, redactor *secrets.Redactor) approval.Request {
-	sent := *request.Redacted(redactor)
-	sent.Changes, sent.Shown, sent.Content = "", "", ""
-	return sent
 }
 
 // Withdraw takes a request out of the inbox, unless it has an answer.

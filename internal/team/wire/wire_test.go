@@ -2,13 +2,10 @@ package wire
 
 import (
 	"bytes"
-	"encoding/json"
 	"reflect"
-	"strings"
 	"testing"
 
 	"github.com/herma-guard/herma/internal/approval"
-	"github.com/herma-guard/herma/internal/secrets"
 )
 
 func TestABatchArrivesByteForByte(t *testing.T) {
@@ -21,14 +18,6 @@ func TestABatchArrivesByteForByte(t *testing.T) {
 		if _, err := DecodeBatch(bad); err == nil {
 			t.Errorf("%.20q was taken", bad)
 		}
-	}
-}
-
-func TestNeitherLinesNorPasswordsLeave(t *testing.T) {
-	request := &approval.Request{Command: "mysql -phunter2", Shown: "mysql -p***", Changes: "+ the secret plan"}
-	sent, _ := json.Marshal(Ask{Request: Outgoing(request, secrets.New())})
-	if text := string(sent); strings.Contains(text, "hunter2") || strings.Contains(text, "plan") || !strings.Contains(text, "mysql") {
-		t.Error(text)
 	}
 }
 
