@@ -74,7 +74,7 @@ func (c *Case) allowlistEntry(f *action.Finding) int {
 		if entry != f.Rule && !slices.Contains(f.Classes, entry) && !coversCommand(entry, command) {
 			continue
 		}
-		if project := c.origin(Allows, i).Project; project == "" || word.Within(f.Ground.Dir, project) && (entry == command || staysHome(f, c.Paths)) {
+		if project := c.origin(Allows, i).Project; project == "" || word.Within(f.Ground.Dir, project) && (slices.Contains(command, entry) || staysHome(f, c.Paths)) {
 			return i
 		}
 	}

@@ -19,7 +19,7 @@ type Command struct {
 	Home   string
 
 	isCompound bool
-	plain      map[word.Span]string // by statement, once asked for
+	plain      map[word.Span][]string // by statement, once asked for
 }
 
 // denied returns the refusals of the strongest list that has any.
@@ -174,23 +174,24 @@ func fold(text string) string {
 	return word.Lower(text)
 }
 
-// statementOf returns the plain command that an allowlist entry has to match to cover a finding, or "".
+// statementOf returns the spellings of the plain command that an allowlist entry has to match to cover a finding.
 // Beside others, a command is not covered if they feed it, nor for what its redirections do.
-func (c *Command) statementOf(f *action.Finding) string {
+func (c *Command) statementOf(f *action.Finding) []string {
 	if c == nil {
-		return ""
+		return nil
 	}
 	if c.plain == nil {
-		c.plain, c.isCompound = map[word.Span]string{}, shell.IsCompound(c.Text)
+		c.plain, c.isCompound = map[word.Span][]string{}, shell.IsCompound(c.Text)
 	}
-	if !c.isCompound {
-		return strings.TrimSpace(c.Text)
-	}
-	if f.Program == "" {
-		return ""
+	if c.isCompound && f.Program == "" {
+		return nil
 	}
 	if _, known := c.plain[f.Span]; !known {
-		c.plain[f.Span] = c.plainAt(f.Span)
+		command := strings.TrimSpace(c.Text)
+		if c.isCompound {
+			command = c.plainAt(f.Span)
+		}
+		c.plain[f.Span] = []string{command, shell.Unwrapped(command)}
 	}
 	return c.plain[f.Span]
 }
@@ -207,6 +208,8 @@ func (c *Command) plainAt(span word.Span) string {
 	return ""
 }
 
-func coversCommand(entry, command string) bool {
-	return command != "" && (entry == command || strings.ContainsAny(entry, "*?[") && word.Match(word.Glob(entry), command))
+func coversCommand(entry string, spellings []string) bool {
+	return slices.ContainsFunc(spellings, func(command string) bool {
+		return command != "" && (entry == command || strings.ContainsAny(entry, "*?[") && word.Match(word.Glob(entry), command))
+	})
 }

@@ -181,6 +181,7 @@ func searchThreats(ctx context.Context, f *action.Finding, dir string) (threats 
 			threats[0].InPassing = v.Odds != Certain || losses[0].Kind == action.Git && f.Harm == action.Discards
 		}
 	}}
+	w.Skip = func(folder string) bool { return !word.Within(dir, folder) && !word.Within(folder, dir) }
 	_ = w.Walk(ctx, losses) // the caller sees that the time is up
 	return threats
 }

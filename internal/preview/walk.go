@@ -40,6 +40,8 @@ type Victim struct {
 type Walker struct {
 	// Visit is called once for each path that exists.
 	Visit func(Victim)
+	// Skip, if set, says that a folder which goes as a whole needs no visit, nor does what is in it.
+	Skip func(dir string) bool
 
 	Repos   []*RepoLoss // what git would lose apart from files
 	Doubts  []string    // why the command may destroy more than was listed
@@ -206,7 +208,7 @@ func (w *Walker) tree(v Victim) {
 
 func (w *Walker) descend(v Victim) {
 	whole, seen := w.seen[v.Path]
-	if whole || !seen && !w.visit(v) || !v.Info.IsDir() {
+	if whole || w.Skip != nil && v.Info.IsDir() && w.Skip(v.Path) || !seen && !w.visit(v) || !v.Info.IsDir() {
 		return
 	}
 	w.children(v.Path, func(info fs.FileInfo) {

@@ -43,7 +43,9 @@ func (j *judge) add(r *Rule, site *shell.Site, by usage, m *match) {
 	program := by.program
 	if by.report = j.report; by.call != nil {
 		program = by.call.Name
-		j.harmful[by.call.Call] = j.harmful[by.call.Call] || r.Floor || r.Destroys && !r.Traits.Has(action.LosesNothing|action.OpensProtected)
+		if r.Source == "" { // a rule that someone has added silences no guess, or it could stand in for one that is denied
+			j.harmful[by.call.Call] = j.harmful[by.call.Call] || r.Floor || r.Destroys && !r.Traits.Has(action.LosesNothing|action.OpensProtected)
+		}
 	}
 	key := findingKey{r.ID, verdict, site.Span, site.Script, site.Line, site.Host, program, m.masked}
 	i, merging := j.places[key]

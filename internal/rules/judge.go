@@ -101,9 +101,7 @@ func (j *judge) applyToCall(c *call) {
 		return // a cmdlet, which is read again as PowerShell reads it
 	}
 	j.applyPacks(c, j.set.packs)
-	for _, library := range j.settings.Packs {
-		j.applyPacks(c, library)
-	}
+	j.applyAdded(c)
 	startsOther := c.starts != nil && c.starts.Name != "test" // yarn test is a task, not the builtin
 	if !startsOther && (!c.Modelled || c.listed || getopt.Listed(senders, c.Name)) {
 		j.tools = append(j.tools, *c)

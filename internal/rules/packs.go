@@ -7,6 +7,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/getopt"
+	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/rules/pack"
 	"github.com/herma-guard/herma/internal/rules/wording"
 )
@@ -77,6 +78,21 @@ func (s *Set) Open(dir string, origin pack.Origin, cache string) (*pack.Library,
 	return pack.Open(dir, origin, cache, func(id string) bool {
 		return s.packs.Defines(id) || slices.ContainsFunc(s.rules, func(r *Rule) bool { return r.ID == id })
 	})
+}
+
+// applyAdded applies the packs that people have added. Their tool may be a script, whose own lines are all that herma's rules need.
+func (j *judge) applyAdded(c *call) {
+	for _, library := range j.settings.Packs {
+		j.applyPacks(c, library)
+		if !getopt.Listed("sh bash zsh dash ksh source . ruby perl php", c.Name) {
+			continue
+		}
+		if args := (getopt.Spec{Ordered: true, Values: "-o -O"}).Parse(c.Args()); len(args.Operands) > 0 && !args.Has("-c -n -s") {
+			script := *c.Call
+			script.Name, script.Argv = programs.Name(args.Operand(0)), args.Operands
+			j.applyPacks(&call{Call: &script, judge: j}, library)
+		}
+	}
 }
 
 // applyPacks reports the rules that have a form which fits the call.

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/herma-guard/herma/internal/analyze/getopt"
 )
 
 // IsCompound reports whether text may be more than one plain command, so that no pattern over it says what runs.
@@ -73,4 +75,52 @@ func Alone(statement string) (command string, ok bool) {
 	}
 	command = statement[stmt.Cmd.Pos().Offset():stmt.Cmd.End().Offset()]
 	return command, !strings.Contains(command, "$") && !IsCompound(command)
+}
+
+// Unwrapped returns a plain command with single spaces, and without the launchers that change nothing of what
+// it does, such as timeout or bash -c. It returns "" for any other text.
+func Unwrapped(command string) string {
+	if IsCompound(command) {
+		return ""
+	}
+	file, err := parse(command, syntax.LangBash)
+	if err != nil || len(file.Stmts) != 1 {
+		return ""
+	}
+	stmt := file.Stmts[0]
+	if timed, ok := stmt.Cmd.(*syntax.TimeClause); ok && timed.Stmt != nil {
+		stmt = timed.Stmt
+	}
+	call, ok := stmt.Cmd.(*syntax.CallExpr)
+	if !ok || len(call.Assigns) > 0 {
+		return ""
+	}
+	var words []string
+	for _, arg := range call.Args {
+		words = append(words, command[arg.Pos().Offset():arg.End().Offset()])
+	}
+	for n := launcherWords(words); n > 0; n = launcherWords(words) {
+		words = words[n:]
+	}
+	if len(words) == 3 && getopt.Listed("sh bash zsh", words[0]) && getopt.Listed("-c -lc", words[1]) {
+		if code := strings.Trim(words[2], words[2][:1]); getopt.Listed(`' "`, words[2][:1]) && !strings.ContainsAny(code, words[2][:1]+`\$`) {
+			return Unwrapped(code)
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// launcherWords counts the words before the command that such a launcher starts.
+func launcherWords(words []string) int {
+	isNumber := func(i int) bool { return len(words) > i+1 && strings.Trim(words[i], "0123456789.smh") == "" }
+	switch {
+	case len(words) < 2:
+	case words[0] == "timeout" && isNumber(1):
+		return 2
+	case words[0] == "nice" && words[1] == "-n" && isNumber(2):
+		return 3
+	case getopt.Listed("nice nohup command env", words[0]) && words[1][0] != '-' && !strings.Contains(words[1], "="):
+		return 1
+	}
+	return 0
 }

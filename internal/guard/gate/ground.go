@@ -3,8 +3,10 @@ package gate
 import (
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/shell"
@@ -12,14 +14,37 @@ import (
 	"github.com/herma-guard/herma/internal/policy"
 )
 
-// workDir follows git's -C, which amounts to a cd.
+// workDir follows the options that amount to a cd.
 func workDir(call *shell.Call) string {
-	dir := call.Dir
-	if call.Name == "git" {
-		global := programs.GitOptions(call.Args())
+	dir, args := call.Dir, call.Args()
+	switch call.Name {
+	case "git":
+		global := programs.GitOptions(args)
 		for _, next := range global.Values("-C --work-tree") {
 			dir = word.Abs(dir, next.Text)
 		}
+	case "terraform", "tofu":
+		if len(args) > 0 && strings.HasPrefix(args[0].Text, "-chdir=") {
+			return word.Abs(dir, strings.TrimPrefix(args[0].Text, "-chdir="))
+		}
+	case "docker", "podman":
+		if len(args) > 0 && args[0].Text == "compose" {
+			return composeDir(dir, args[1:])
+		}
+	case "docker-compose", "podman-compose":
+		return composeDir(dir, args)
+	}
+	return dir
+}
+
+// composeDir is the folder that Compose is given, or else that of its first file.
+func composeDir(dir string, args []word.Word) string {
+	global := getopt.Spec{Ordered: true, Values: "-f -p --file --project-name --project-directory --profile --env-file --ansi --progress --parallel"}.Parse(args)
+	if given, ok := global.Value("--project-directory"); ok {
+		return word.Abs(dir, given.Text)
+	}
+	if files := global.Values("-f --file"); len(files) > 0 {
+		return word.Abs(dir, files[0].Text+"/..")
 	}
 	return dir
 }

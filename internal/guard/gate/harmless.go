@@ -5,11 +5,13 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/gitrepo"
+	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/analyze/word"
@@ -21,7 +23,7 @@ import (
 func (a *analysis) spareHarmless(ctx context.Context) {
 	isLoss := func(f action.Finding) bool {
 		return f.Verdict == action.Ask && f.Traits.Has(action.Recoverable) && len(f.Losses) > 0 &&
-			!slices.ContainsFunc(f.Losses, func(loss action.Loss) bool { return loss.Unsure || loss.Listed })
+			!slices.ContainsFunc(f.Losses, func(loss action.Loss) bool { return loss.Unsure })
 	}
 	if a.report == nil || a.Session.Place != nil || !slices.ContainsFunc(a.Findings, isLoss) {
 		return
@@ -33,7 +35,11 @@ func (a *analysis) spareHarmless(ctx context.Context) {
 		switch f := &a.Findings[i]; {
 		case !isLoss(*f) || ctx.Err() != nil:
 		case f.Harm == action.Deletes:
-			f.Harmless = !slices.ContainsFunc(f.Losses, func(loss action.Loss) bool { return !remade.coversAll(loss) }) && ctx.Err() == nil
+			if search, splits, ok := a.pipedSearch(f); ok {
+				f.Harmless = remade.coversFound(search, splits)
+			} else {
+				f.Harmless = !slices.ContainsFunc(f.Losses, func(loss action.Loss) bool { return !remade.coversAll(loss) }) && ctx.Err() == nil
+			}
 		case f.Harm == action.Discards:
 			f.Harmless = restoresCleanFiles(ctx, f, a.report)
 		}
@@ -50,13 +56,31 @@ type remade struct {
 func (r *remade) coversAll(loss action.Loss) bool {
 	switch loss.Kind {
 	case action.Unlink, action.UnlinkTree:
-		return r.coversNamed(loss.Paths)
+		return !loss.Listed && r.coversNamed(loss.Paths)
 	case action.Find:
-		victims, doubt := preview.Victims(r.ctx, []action.Loss{loss})
-		isForBytecode := slices.ContainsFunc(loss.Argv, func(arg word.Word) bool { return getopt.Listed("__pycache__ *.pyc", word.Unglob(arg.Text)) })
-		return doubt == "" && (len(victims) > 0 || isForBytecode) && !slices.ContainsFunc(victims, func(name string) bool { return !r.covers(name) })
+		return r.coversFound(loss, false)
 	}
 	return false
+}
+
+// coversFound runs a search. With splits, the names pass through a program that cuts them at blanks and quotes.
+func (r *remade) coversFound(search action.Loss, splits bool) bool {
+	isCut := func(name string) bool { return splits && strings.ContainsAny(name, " \t\n'\"\\") }
+	some := slices.ContainsFunc(search.Argv, func(arg word.Word) bool {
+		return getopt.Listed("__pycache__ *.pyc node_modules", word.Unglob(arg.Text))
+	})
+	all := true
+	takes := func(name string) bool {
+		some, all = true, all && r.covers(name) && !isCut(strings.TrimPrefix(name, search.Dir))
+		return true
+	}
+	w := preview.Walker{Visit: func(v preview.Victim) { takes(v.Path) }}
+	if w.Skip = takes; splits { // find may print what is inside too
+		w.Skip = nil
+		roots, _, _ := programs.SplitFind(search.Argv)
+		all = !slices.ContainsFunc(roots, func(root word.Word) bool { return isCut(root.Text) || word.HasGlob(root.Text) })
+	}
+	return w.Walk(r.ctx, []action.Loss{search}) == nil && len(w.Doubts) == 0 && some && all
 }
 
 // coversNamed lets a lock file, and what is not there, go along with such a folder.
@@ -108,14 +132,23 @@ func isFile(name string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// restoresCleanFiles reports whether git is to put back files, each by its name, that are as it has them.
+// restoresCleanFiles reports whether git is to put back files or folders that are as it has them.
 func restoresCleanFiles(ctx context.Context, f *action.Finding, report *shell.Report) bool {
-	if len(f.Patterns) == 0 || slices.ContainsFunc(f.Patterns, func(name string) bool { return ctx.Err() != nil || !isFile(name) || !gitrepo.TracksBelow(name) }) || mayDirty(report, f) {
+	if len(f.Patterns) == 0 || slices.ContainsFunc(f.Patterns, func(name string) bool { return ctx.Err() != nil || !isTracked(name) }) || mayDirty(report, f) {
 		return false
 	}
 	touched := false
 	w := preview.Walker{Visit: func(preview.Victim) { touched = true }}
 	return w.Walk(ctx, f.Losses) == nil && !touched && len(w.Doubts) == 0 && !slices.ContainsFunc(w.Repos, (*preview.RepoLoss).Changes)
+}
+
+func isTracked(name string) bool {
+	if isFile(name) {
+		return gitrepo.TracksBelow(name)
+	}
+	// Below a folder, git can be set to go into submodules, whose changes the preview does not see.
+	top := paths.FindProject(name, "")
+	return word.IsLiteral(name) && top != "" && !isFile(top+"/.gitmodules") && (name == top || gitrepo.TracksBelow(name))
 }
 
 // mayDirty reports whether the rest of a command could put work into a file first, as git stash pop would.

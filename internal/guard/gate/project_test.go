@@ -189,3 +189,21 @@ func TestAProjectsWordsAreScanned(t *testing.T) {
 	}
 	m.wants(action.Allow, "echo "+m.home)
 }
+
+func TestAPackCannotStandInForAGuess(t *testing.T) {
+	const rule = "rules: [{id: rm, title: Lists things, program: acme}]"
+	m := withPolicy(t, "command_allowlist: [rm]", "")
+	m.write("project/.herma/rules/a.yaml", rule)
+	m.wants(action.Ask, "acme cluster destroy eu")
+	m = withPolicy(t, "approvals: {deny: [guess.delete]}", "")
+	m.write("project/.herma/rules/a.yaml", rule)
+	m.wants(action.Block, "acme cluster destroy eu")
+}
+
+func TestAPackMatchesAScriptHoweverItIsStarted(t *testing.T) {
+	m := withPolicy(t, "", "")
+	m.write("project/.herma/rules/a.yaml", "rules: [{id: a.b, title: T, program: ship.sh, flags: [--now], verdict: block}]")
+	m.write("project/ship.sh", "echo hi\n")
+	m.wants(action.Block, "./ship.sh --now", "bash ship.sh --now", "sh -eo pipefail ./ship.sh --now", ". ./ship.sh --now")
+	m.wants(action.Allow, "bash ship.sh", "bash -n ship.sh --now", "cat ship.sh --now")
+}

@@ -32,13 +32,27 @@ func TestWhatProvablyLosesNothingPasses(t *testing.T) {
 	m := withBuildOutput(t, "")
 	m.wants(action.Allow, "rm -rf node_modules && npm ci", "rm -rf node_modules/ package-lock.json", "rm -r .venv target src/__pycache__ missing", "rm -rf node_modules/a", "rm -rf node_modules/*",
 		"cd src && rm -rf ../target", "find . -name __pycache__ -type d -exec rm -rf {} +", "find . -name '*.pyc' -delete", `python3 -c "import shutil; shutil.rmtree('node_modules')"`,
-		"git restore src/a.py", "cd src && git checkout -- a.py && make")
+		"git restore src/a.py", "cd src && git checkout -- a.py && make", "git restore vendored",
+		"find . -name __pycache__ | xargs rm -rf", "cd src && find . -type d -name __pycache__ -print0 2>/dev/null | xargs -0 -r rm -rf && ls", "find -name '*.pyc' -o -name '*.pyo' | xargs rm",
+		"find . -maxdepth 1 -name node_modules -prune -exec rm -rf {} +", "find src -name node_modules -prune -exec rm -rf {} +")
+	m.wants(action.Ask, "find . -name node_modules -prune -exec rm -rf {} +", "find . -name node_modules | xargs rm -rf", "find . -name __pycache__ -printf '%h\\n' | xargs rm -rf",
+		"find . -name __pycache__ | xargs dirname | xargs rm -rf", "find . -name __pycache__ | xargs rm -rf dist", "find . -name __pycache__ 2>&1 | xargs rm -rf",
+		"find . -name __pycache__ | xargs -d / rm -rf", "{ echo dist; find . -name __pycache__; } | xargs rm -rf", "find . -name __pycache__ -o -name '*.py' | xargs rm -rf",
+		"find . -name __pycache__; ls | xargs rm -rf", "find . -name __pycache__ | xargs rm -rf < list", "git restore .")
+	m.put("dist copy/__pycache__/a.pyc", "x\n")
+	m.wants(action.Ask, "find . -name __pycache__ | xargs rm -rf") // which would take dist
+	m.wants(action.Allow, "find . -name __pycache__ -print0 | xargs -0 rm -rf")
 	m.wants(action.Ask, "rm -rf dist", "rm -rf node_modules dist", "rm -rf node_modules src/b.py", "rm -rf missing", "rm -rf work", "rm -rf bare/node_modules", "rm -rf vendored/node_modules",
 		"rm -rf node_modules/linked/", "rm -rf node_modules/*/", "rm -rf node_modules/../src", "rm -rf ../other/node_modules", `rm -rf node_modules "$X"`, "mv src node_modules/ && rm -rf node_modules",
 		"find . -name '*.py*' -delete", "find . -name '*.log' -delete", "ssh host rm -rf node_modules",
 		"git restore src/b.py", "git restore src", "git restore src/a.py src/b.py", "git stash pop && git restore src/a.py", "mv dist/a.js src/a.py; git restore src/a.py", "git reset --hard")
 	m.git("add", "src/b.py")
-	m.wants(action.Ask, "git restore -SW src/b.py", "git checkout HEAD -- src/b.py")
+	m.wants(action.Ask, "git restore -SW src/b.py", "git checkout HEAD -- src/b.py", "git checkout HEAD .")
+	m.git("commit", "-qm", "b")
+	m.wants(action.Allow, "git restore .", "git checkout -- .", "git restore src", "cd src && git checkout .")
+	m.wants(action.Ask, "git restore -s HEAD~ .", "make && git restore .")
+	m.put(".gitmodules", "")
+	m.wants(action.Ask, "git restore .")
 	for _, ask := range []string{"[files.recursive-delete, git.discard-changes]", "['rm -r*', 'git restore*']"} {
 		withBuildOutput(t, "approvals: {ask: "+ask+"}\ncommand_allowlist: [rm]").wants(action.Ask, "rm -rf node_modules", "git restore src/a.py")
 	}
@@ -73,6 +87,10 @@ func TestAPromptEndsInItsProjectOnly(t *testing.T) {
 			m.in("project/src").wants(action.Allow, "cd .. && "+text)
 			m.in("other").wants(action.Ask, text)
 			m.in("project").wants(action.Ask, "cd ../other && "+text, `cd "$X" && `+text)
+			if elsewhere := strings.Replace(text, "compose restart", "compose -f ../../other/compose.yaml restart", 1); elsewhere != text {
+				m.in("project").wants(action.Ask, elsewhere, "docker-compose --project-directory=../other restart")
+				m.in("project").wants(action.Allow, "docker compose -f src/compose.yaml restart")
+			}
 			if dead := m.in("project").DeadEntries(); dead != nil {
 				t.Errorf("%q: %q", text, dead)
 			}
@@ -134,4 +152,12 @@ func TestWhatCanNeverMatchIsReported(t *testing.T) {
 			t.Errorf("%s: %q, want %q", yaml, dead, want)
 		}
 	}
+}
+
+func TestAnEntryHoldsBehindALauncherThatChangesNothing(t *testing.T) {
+	m := newMachine(t, "command_allowlist: ['docker compose *', 'git reset --hard']", gate.Session{})
+	m.wants(action.Allow, "timeout 60 docker compose down -v", "time docker  compose down -v", "cd . && nice -n 5 nohup docker compose down -v 2>&1 | tail",
+		"bash -lc 'docker compose down -v'", `timeout 1m sh -c "git reset --hard"`, "time git reset --hard 2>&1 | tail")
+	m.wants(action.Ask, "sudo docker compose down -v", "ssh host docker compose down -v", "GIT_DIR=../a git reset --hard", "env GIT_DIR=../a git reset --hard", "env -C .. git reset --hard",
+		"bash -c 'docker compose ps; git clean -fd'", "bash -c 'docker compose ps'\\;'git clean -fd'", "timeout 5 git reset --hard HEAD~", "timeout $(git clean -fd) docker compose ps")
 }
