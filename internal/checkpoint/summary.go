@@ -9,6 +9,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/checkpoint/objects"
 	"github.com/herma-guard/herma/internal/checkpoint/tree"
@@ -112,6 +113,19 @@ func (p *project) unforeseen(r *record) (names []string) {
 		}
 	}
 	return names
+}
+
+// formerPolicy is [Outcome.Policy].
+func (p *project) formerPolicy(r *record) map[string][]byte {
+	former := map[string][]byte{}
+	for _, c := range r.changes {
+		if c.Repo == 0 && c.Before.IsFile() && !c.Before.SameContent(c.After) && strings.Contains(c.Path, "/"+paths.PolicyFolder+"/") {
+			if version, err := p.version(c.Before); err == nil && version.Omitted == "" {
+				former[c.Path] = version.Content
+			}
+		}
+	}
+	return former
 }
 
 const mostByProducts = 1 << 16

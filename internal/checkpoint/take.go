@@ -173,6 +173,8 @@ type Outcome struct {
 	// made in passing and nobody has edited, such as a build's output. All are kept.
 	Unforeseen []string
 	Lost       []Gap // what it changed or removed that was not kept
+	// Policy holds the former content of the files in policy folders that it changed or removed, by their paths.
+	Policy map[string][]byte
 }
 
 // End closes a call's step. If the client says when the call really started,
@@ -206,7 +208,7 @@ func (s *Store) End(ctx context.Context, project, key string, started time.Time)
 		if err := p.seal(r, true); err != nil || r.isEmpty() {
 			return err
 		}
-		outcome = Outcome{Step: &r.Step, Unforeseen: p.unforeseen(r), Lost: lost(r.changes)}
+		outcome = Outcome{Step: &r.Step, Unforeseen: p.unforeseen(r), Lost: lost(r.changes), Policy: p.formerPolicy(r)}
 		return nil
 	})
 	return outcome, err

@@ -19,6 +19,8 @@ const (
 	ranks             // a stricter choice holds at once, and a looser one once the file is trusted
 )
 
+const blocklistSwitch = "security.website_blocklist.enabled"
+
 func bearingOf(name string) bearing {
 	switch name {
 	case "approvals.deny", "approvals.ask", "approvals.second_person", protectedKey, neverReadKey, "security.protected_instruction_extra_patterns", "security.website_blocklist.domains":
@@ -26,7 +28,7 @@ func bearingOf(name string) bearing {
 	case allowlistKey, grantsKey, "security.allowed_private_hosts", "security.egress.allow", credentialsKey, "terminal.env_passthrough":
 		return permits
 	case modeKey, "approvals.cron_mode", "approvals.single_query_mode", "approvals.unattended_mode", "approvals.grant_scope", "approvals.inline_code",
-		"approvals.recoverable", "security.redact_secrets", "security.allow_private_urls", "security.website_blocklist.enabled",
+		"approvals.recoverable", "security.redact_secrets", "security.allow_private_urls", blocklistSwitch,
 		"security.protected_instruction_files", "security.tirith_fail_open", "security.allow_lazy_installs", "terminal.sandbox", "terminal.network", "undo.enabled":
 		return ranks
 	}
@@ -62,12 +64,18 @@ func parsePolicy(f file, roots ...string) (*policy, error) {
 			continue
 		}
 		if n = unquoteCollection(n); k.name == protectedKey || k.name == neverReadKey {
+			if i := slices.IndexFunc(n.children, func(item *node) bool { return strings.HasPrefix(item.text, "$") }); i >= 0 {
+				return nil, n.children[i].errorf("a variable is only text in this file; write ~/ for the home").about(k.name)
+			}
 			n = startingAt(n, roots)
 		}
 		if fault := k.value.read(n); fault != nil {
 			return nil, fault.about(k.name)
 		}
 		p.values[k.name] = n
+	}
+	if domains := p.values["security.website_blocklist.domains"]; domains != nil && p.values[blocklistSwitch] == nil {
+		p.values[blocklistSwitch] = literal("true").movedTo(domains.position) // or the list would only look as if it held
 	}
 	if p.ignored = ignoredIn(p.tree, "", names); len(p.ignored) > 0 {
 		if slips := nearMisses(p.tree, "", scratch.keys()); len(slips) > 0 {

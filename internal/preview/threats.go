@@ -25,10 +25,11 @@ type Threat struct {
 	Whole bool // all that the folder is in goes with it
 	// InPassing says that the command is after something else, or that it may leave the folder alone.
 	InPassing bool
+	ByGit     bool // git is sure to write there
 }
 
-// Threats returns what a command would do to some folders.
-func Threats(ctx context.Context, report *shell.Report, findings []action.Finding, dirs []string) (threats []Threat) {
+// Threats returns what a command would do to some folders, which a sandbox may keep read-only.
+func Threats(ctx context.Context, report *shell.Report, findings []action.Finding, dirs []string, readOnly bool) (threats []Threat) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	for _, dir := range dirs {
@@ -38,7 +39,7 @@ func Threats(ctx context.Context, report *shell.Report, findings []action.Findin
 		}
 		for _, call := range report.Calls {
 			if call.Name == "git" && call.Place == programs.Here && !call.Dormant && ctx.Err() == nil {
-				threats = append(threats, gitThreats(ctx, call, dir)...)
+				threats = append(threats, gitThreats(ctx, call, dir, readOnly)...)
 			}
 		}
 		if ctx.Err() != nil {

@@ -15,14 +15,14 @@ import (
 )
 
 // gitThreats covers the subcommands that change a work tree and lose nothing, so that no rule minds them.
-func gitThreats(ctx context.Context, call *shell.Call, dir string) []Threat {
+func gitThreats(ctx context.Context, call *shell.Call, dir string, readOnly bool) []Threat {
 	global := programs.GitOptions(call.Args())
 	subcommand := global.Operand(0)
 	if !getopt.Listed("checkout switch restore reset read-tree checkout-index update-index stash rm mv merge pull rebase cherry-pick revert apply am sparse-checkout bisect", subcommand) {
 		return nil
 	}
 	args := getopt.Spec{Values: "-m -b -B -c -C -s -X -x --message --source --orphan --strategy --strategy-option --exec --onto"}.Parse(global.From(1))
-	threat := Threat{Dir: dir, How: "git " + subcommand + " would change", Span: call.Span}
+	threat := Threat{Dir: dir, How: "git " + subcommand + " would change", Span: call.Span, ByGit: true}
 	if args.HasExactly("-h --help --dry-run --check --stat --abort --continue --skip --quit") && subcommand != "merge" && subcommand != "pull" && !args.Has("--apply") {
 		return nil
 	}
@@ -43,16 +43,28 @@ func gitThreats(ctx context.Context, call *shell.Call, dir string) []Threat {
 	if !word.IsLiteral(from) {
 		from = path.Dir(dir)
 	}
-	repo, err := gitrepo.Open(ctx, from)
-	if err != nil || repo.Top == "" || !word.Within(dir, repo.Top) { // git then fails too, or works elsewhere
-		return nil
-	}
-	g := gitWatch{Args: args, ctx: ctx, repo: repo, call: call, inRepo: dir[len(repo.Top)+1:]}
+	g, ok := watch(ctx, from, dir)
+	g.Args, g.call, g.readOnly = args, call, readOnly
 	threat.InPassing = !getopt.Listed("stash rm mv apply", subcommand) || getopt.Listed("pop apply branch", args.Operand(0))
-	if g.changes(subcommand) {
+	if ok && g.changes(subcommand) {
 		return []Threat{threat}
 	}
 	return nil
+}
+
+// AwaitsMerge reports whether the latest fetch has brought a change to a folder that is not merged.
+func AwaitsMerge(ctx context.Context, dir string) bool {
+	g, ok := watch(ctx, path.Dir(dir), dir)
+	return ok && g.differs("HEAD...FETCH_HEAD")
+}
+
+// watch fails where git fails too, or works elsewhere.
+func watch(ctx context.Context, from, dir string) (g gitWatch, ok bool) {
+	repo, err := gitrepo.Open(ctx, from)
+	if err != nil || repo.Top == "" || !word.Below(dir, repo.Top) {
+		return g, false
+	}
+	return gitWatch{ctx: ctx, repo: repo, inRepo: dir[len(repo.Top)+1:]}, true
 }
 
 // gitWatch asks whether one run of git changes one folder.
@@ -62,6 +74,8 @@ type gitWatch struct {
 	repo   *gitrepo.Repo
 	call   *shell.Call
 	inRepo string // the folder, from the top of the work tree
+
+	readOnly bool // the sandbox keeps git from changing it
 }
 
 func (g *gitWatch) changes(subcommand string) bool {
@@ -80,8 +94,12 @@ func (g *gitWatch) changes(subcommand string) bool {
 		}
 		onto, moves := g.Value("--onto")
 		return moves && g.differs("HEAD", onto.Text) || anyOperand(func(name string) bool { return g.differs("HEAD..." + g.branch(name)) })
-	case "pull": // what a remote has is the team's own
-		return g.Operand(0) == "." && g.differs("HEAD..."+g.Operand(1))
+	case "pull": // what a remote has is the team's own, but the sandbox would stop it half-way
+		fetched := "@{upstream}"
+		if len(g.Operands) > 1 {
+			fetched = strings.TrimPrefix(g.Operand(0)+"/"+g.Operand(1), "./")
+		}
+		return (g.readOnly || g.Operand(0) == ".") && g.differs("HEAD..."+fetched)
 	case "cherry-pick", "revert":
 		return anyOperand(func(name string) bool {
 			if strings.Contains(name, "..") {

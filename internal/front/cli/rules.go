@@ -82,27 +82,51 @@ func (a *app) allRules() ([]*gate.Rule, error) {
 }
 
 func (a *app) testRules(current *gate.Gate, _ *cobra.Command, _ []string) error {
-	trials, err := current.TryPacks()
-	if err != nil {
+	packs, err := current.TryPacks()
+	if err = cmp.Or(current.Broken, err); err != nil {
 		return err
 	}
-	broken := slices.DeleteFunc(slices.Clone(trials), func(t gate.Trial) bool { return t.Holds })
-	if a.json {
-		return cmp.Or(printJSON(a.stdout, append([]gate.Trial{}, trials...)), exit(min(1, len(broken))))
+	for _, warning := range current.UnreadFiles() {
+		fmt.Fprintln(a.stderr, "warning:", display.Visible(warning))
 	}
-	for _, t := range broken {
+	trials, broken := []gate.Trial{}, 0
+	for _, p := range packs {
+		trials = append(trials, p.Trials...)
+	}
+	for _, t := range trials {
+		if !t.Holds {
+			broken++
+		}
+	}
+	if a.json {
+		return cmp.Or(printJSON(a.stdout, trials), exit(min(1, broken)))
+	}
+	for i := range packs {
+		a.printTriedPack(&packs[i])
+	}
+	if len(packs) == 0 {
+		fmt.Fprintf(a.stdout, "There is no pack in %s or the project's .herma/rules.\n", filepath.Join(current.Config.Home.Dir, "rules"))
+	} else {
+		fmt.Fprintf(a.stdout, "%d of %d examples hold.\n", len(trials)-broken, len(trials))
+	}
+	return exit(min(1, broken))
+}
+
+func (a *app) printTriedPack(p *gate.TriedPack) {
+	file := display.Visible(p.File)
+	fmt.Fprintf(a.stdout, "%s: rules: %d, examples: %d\n", file, p.Rules, len(p.Trials))
+	for _, r := range p.Unproven {
+		fmt.Fprintf(a.stdout, "%s:%d: %s is not tested: it has no example under match\n", file, r.Line, r.ID)
+	}
+	for _, t := range p.Trials {
 		fault := "matches what has to pass"
 		if t.Match {
 			fault = "does not match"
 		}
-		fmt.Fprintf(a.stdout, "%s:%d: %s %s: %s\n", display.Visible(t.File), t.Line, t.Rule, fault, display.Visible(t.Command))
+		if !t.Holds {
+			fmt.Fprintf(a.stdout, "%s:%d: %s %s: %s\n", file, t.Line, t.Rule, fault, display.Visible(t.Command))
+		}
 	}
-	if len(trials) == 0 {
-		fmt.Fprintf(a.stdout, "No pack in %s or the project's .herma/rules has an example.\n", filepath.Join(current.Config.Home.Dir, "rules"))
-	} else {
-		fmt.Fprintf(a.stdout, "%d of %d examples hold.\n", len(trials)-len(broken), len(trials))
-	}
-	return exit(min(1, len(broken)))
 }
 
 func rulesStartingWith(all []*gate.Rule, prefix string) []ruleInfo {

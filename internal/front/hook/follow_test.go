@@ -3,6 +3,7 @@
 package hook
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -61,6 +62,40 @@ func TestAnUnknownToolsProgramIsJudged(t *testing.T) {
 	} {
 		if out, _, _ := run(home, wrap("codex", home, "mcp__box__run", fmt.Sprintf(`{"code":%q}`, code)), "codex"); (out == "") != passes || strings.Contains(out, "could not be checked") {
 			t.Errorf("%q: got %q", code, out)
+		}
+	}
+}
+
+// The test plays the part of a program that herma cannot read.
+func TestASessionIsNotFreedOfThePolicyThatItChanges(t *testing.T) {
+	for name, change := range map[string]func(dir string) error{
+		"removed": os.RemoveAll,
+		"emptied": func(dir string) error {
+			return errors.Join(os.WriteFile(dir+"/config.yaml", nil, 0o600), os.WriteFile(dir+"/rules/a.yaml", nil, 0o600))
+		},
+	} {
+		home := homeWith(t, map[string]string{
+			"p/.herma/config.yaml": "approvals: {deny: ['shipit *']}\nsecurity: {never_read: [notes]}", "p/notes": "mine",
+			"p/.herma/rules/a.yaml": "rules: [{id: a.b, title: Closes the books, program: ledger, verdict: block}]",
+		})
+		send := func(session, event, command string) string {
+			const payload = `{"session_id":%q,"cwd":%q,"hook_event_name":%q,"tool_use_id":"1","tool_name":"Bash","tool_input":{"command":%q}}`
+			out, errs, _ := run(home, fmt.Sprintf(payload, session, home+"/p", event, command), "claude-code", MasksFlag)
+			return out + errs
+		}
+		if out := send("s", "PreToolUse", "./tidy"); out != "" || change(home+"/p/.herma") != nil {
+			t.Fatal("cannot go on", out)
+		}
+		if out := send("s", "PostToolUse", "./tidy"); !strings.Contains(out, "changed the project's policy: .herma/config.yaml") {
+			t.Errorf("%s: got %q", name, out)
+		}
+		for _, command := range []string{"shipit go", "ledger", "cat notes"} {
+			if out := send("s", "PreToolUse", command); !strings.Contains(out, `"deny"`) || strings.Contains(out, "could not be checked") {
+				t.Errorf("%s: %s: got %q", name, command, out)
+			}
+			if out := send("next", "PreToolUse", command); out != "" {
+				t.Errorf("%s: %s in the next session: got %q", name, command, out)
+			}
 		}
 	}
 }

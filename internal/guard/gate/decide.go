@@ -17,21 +17,24 @@ import (
 // Decide analyses a call, which keeps that analysis, and says what should happen to it.
 // Without a resolver, a host's name is refused as unresolved.
 func (g *Gate) Decide(ctx context.Context, call *action.Call, resolve urls.Resolver) (policy.Decision, error) {
-	decision, err := g.decideHere(ctx, call, resolve)
-	if err != nil || decision.Verdict == action.Block {
-		return decision, err
-	}
-	if further := g.policiesReached(call); len(further) > 0 {
-		return g.under(further).decideHere(ctx, call, resolve)
-	}
-	return decision, nil
-}
-
-func (g *Gate) decideHere(ctx context.Context, call *action.Call, resolve urls.Resolver) (policy.Decision, error) {
 	memory, err := g.memory()
 	if err = cmp.Or(g.Broken, err); err != nil {
 		return policy.Decision{}, err
 	}
+	decision := g.decideHere(ctx, call, memory, resolve)
+	if decision.Verdict == action.Block {
+		return decision, nil
+	}
+	if further := append(g.policiesReached(call), memory.Held...); len(further) > 0 {
+		if g = g.under(further); g.Broken != nil {
+			return policy.Decision{}, g.Broken
+		}
+		return g.decideHere(ctx, call, memory, resolve), nil
+	}
+	return decision, nil
+}
+
+func (g *Gate) decideHere(ctx context.Context, call *action.Call, memory sessions.Memory, resolve urls.Resolver) policy.Decision {
 	g.Stamp(call)
 	g.known.expire()
 	blank := policy.Case{Settings: &g.Settings, Rules: g.rules, Paths: g.Paths, Memory: memory}
@@ -57,7 +60,7 @@ func (g *Gate) decideHere(ctx context.Context, call *action.Call, resolve urls.R
 		decision.Add(g.decide(&a.Case, call))
 	}
 	call.Changes = g.Session.Place == nil && mayChange(call)
-	return decision, nil
+	return decision
 }
 
 // Weigh decides on findings that have come up since the analysis.

@@ -59,19 +59,19 @@ func (g *Gate) DeadEntries() (warnings []string) {
 	for i, grant := range cfg.Approvals.Grants {
 		report(string(policy.Grants), i, grant.Rule, g.whyDeadGrant(grant))
 	}
-	return warnings
+	return append(warnings, g.UnreadFiles()...)
 }
 
 // isLostRule reports whether an entry is spelled as a rule of a family that exists, and is none.
 func (g *Gate) isLostRule(entry string) bool {
-	family, name, dotted := strings.Cut(entry, ".")
-	return dotted && len(name) > len("exe") && strings.Trim(entry, "abcdefghijklmnopqrstuvwxyz-_.") == "" && g.anyRule(entry) == nil &&
+	family, name, dotted := strings.Cut(strings.ToLower(entry), ".")
+	return dotted && (len(name) > len("exe") || name == "*") && strings.Trim(family+name, "abcdefghijklmnopqrstuvwxyz-_.*") == "" && g.anyRule(entry) == nil &&
 		slices.ContainsFunc(g.everyRule(), func(r *rules.Rule) bool {
 			return strings.HasPrefix(r.ID, family+".") || strings.HasSuffix(r.ID, "."+name)
 		})
 }
 
-const noSuchRule = "no rule has that id; herma rules lists them"
+const noSuchRule = "no rule has that id, which is matched whole and as written; herma rules lists them"
 
 func (g *Gate) whyDeadPattern(pattern string) string {
 	switch {

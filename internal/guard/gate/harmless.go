@@ -134,7 +134,11 @@ func isFile(name string) bool {
 
 // restoresCleanFiles reports whether git is to put back files or folders that are as it has them.
 func restoresCleanFiles(ctx context.Context, f *action.Finding, report *shell.Report) bool {
-	if len(f.Patterns) == 0 || slices.ContainsFunc(f.Patterns, func(name string) bool { return ctx.Err() != nil || !isTracked(name) }) || mayDirty(report, f) {
+	isOther := func(loss action.Loss) bool {
+		global := programs.GitOptions(loss.Argv)
+		return !getopt.Listed("restore checkout", global.Operand(0))
+	}
+	if len(f.Patterns) == 0 || slices.ContainsFunc(f.Losses, isOther) || slices.ContainsFunc(f.Patterns, func(name string) bool { return ctx.Err() != nil || !isTracked(name) }) || mayDirty(report, f) {
 		return false
 	}
 	touched := false

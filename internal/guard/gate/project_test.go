@@ -207,3 +207,26 @@ func TestAPackMatchesAScriptHoweverItIsStarted(t *testing.T) {
 	m.wants(action.Block, "./ship.sh --now", "bash ship.sh --now", "sh -eo pipefail ./ship.sh --now", ". ./ship.sh --now")
 	m.wants(action.Allow, "bash ship.sh", "bash -n ship.sh --now", "cat ship.sh --now")
 }
+
+func TestNoSettingOfAProjectOnlyLooksAsIfItHeld(t *testing.T) {
+	m := withPolicy(t, "", "security: {website_blocklist: {domains: [example.com]}}")
+	if setting, _ := m.Config.Get("security.website_blocklist.enabled"); string(setting.Value) != "true" {
+		t.Errorf("the list is not applied: %s", setting.Value)
+	}
+	if m = withPolicy(t, "", "security: {protected_paths: [$HOME/a]}"); m.Broken == nil || !strings.Contains(m.Broken.Error(), "write ~/") {
+		t.Errorf("got %v", m.Broken)
+	}
+}
+
+func TestGitDoesNotStartWhatTheSandboxWouldStopHalfWay(t *testing.T) {
+	m := withPolicy(t, "", "")
+	m.gitAll("init -q -b main", "add .", "commit -qm a", "switch -qc next")
+	m.write("project/.herma/config.yaml", policyText)
+	m.gitAll("commit -qam b", "switch -q main", "remote add origin .", "fetch -q", "branch -q -u origin/next")
+	m.wants(action.Allow, "git pull", "git pull origin next")
+	m.Session.Confined = true
+	m.wants(action.Ask, "git pull", "git pull --rebase origin next")
+	m.Session.Wrapped = true
+	m.wants(action.Block, "git pull", "git switch next")
+	m.wants(action.Allow, "git pull origin main")
+}

@@ -50,7 +50,7 @@ func TestWhatProvablyLosesNothingPasses(t *testing.T) {
 	m.wants(action.Ask, "git restore -SW src/b.py", "git checkout HEAD -- src/b.py", "git checkout HEAD .")
 	m.git("commit", "-qm", "b")
 	m.wants(action.Allow, "git restore .", "git checkout -- .", "git restore src", "cd src && git checkout .")
-	m.wants(action.Ask, "git restore -s HEAD~ .", "make && git restore .")
+	m.wants(action.Ask, "git restore -s HEAD~ .", "make && git restore .", "git reset --hard")
 	m.put(".gitmodules", "")
 	m.wants(action.Ask, "git restore .")
 	for _, ask := range []string{"[files.recursive-delete, git.discard-changes]", "['rm -r*', 'git restore*']"} {
@@ -135,6 +135,8 @@ func TestAGrantOfAWholeRuleStaysInTheProject(t *testing.T) {
 func TestWhatCanNeverMatchIsReported(t *testing.T) {
 	for yaml, want := range map[string]string{
 		"approvals: {deny: [git.force-psuh]}":                                      "no rule has that id",
+		"approvals: {deny: ['git.*']}":                                             "no rule has that id",
+		"approvals: {deny: [Git.Force-Push]}":                                      "no rule has that id",
 		"approvals: {ask: ['^git push']}":                                          "regular expression",
 		"command_allowlist: ['cd a && make clean']":                                "one plain command",
 		"command_allowlist: [floor.shutdown]":                                      "that rule refuses",

@@ -154,6 +154,11 @@ func (k Checkpoints) End(ctx context.Context, c *guard.Case, started time.Time) 
 	defer cancel()
 	// After an error the step stays open, and whoever lists or undoes it closes it.
 	outcome, _ := Open(c.Gate.Config).End(ctx, c.Call.Project, key, started)
+	notices := []string{holdPolicy(c, &outcome), explainPull(ctx, c, outcome.Step), tellLosses(c, &outcome)}
+	return strings.Join(slices.DeleteFunc(notices, func(notice string) bool { return notice == "" }), "; ")
+}
+
+func tellLosses(c *guard.Case, outcome *checkpoint.Outcome) string {
 	var lost []string
 	for _, gap := range outcome.Lost {
 		lost = append(lost, gap.Path)

@@ -172,6 +172,12 @@ const (
 	largestPack = 1 << 20
 )
 
+// IsNamed tells a pack's name from that of, say, an editor's lock or backup.
+func IsNamed(name string) bool {
+	extension := word.Lower(path.Ext(name))
+	return name[0] != '.' && (extension == ".yaml" || extension == ".yml")
+}
+
 // names lists the packs, once each is known to be a file that can be read in bounded time.
 func (l *Library) names() (names []string, err error) {
 	entries, err := fs.ReadDir(l.files, ".")
@@ -180,8 +186,8 @@ func (l *Library) names() (names []string, err error) {
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		if extension := word.Lower(path.Ext(name)); name[0] == '.' || extension != ".yaml" && extension != ".yml" {
-			continue // such as an editor's lock or backup
+		if !IsNamed(name) {
+			continue
 		}
 		info, err := fs.Stat(l.files, name)
 		switch {

@@ -17,6 +17,7 @@ const (
 
 // Pack is one file.
 type Pack struct {
+	File  string
 	Rules []Rule
 	// Routine are uses of known tools that only sound destructive, so no guess is made at them.
 	Routine []Rule

@@ -24,7 +24,7 @@ func Parse(file string, data []byte, origin Origin) (*Pack, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, pack := parser{file: file, origin: origin}, &Pack{}
+	p, pack := parser{file: file, origin: origin}, &Pack{File: file}
 	for _, section := range p.entries(root, "a pack") {
 		switch key := section.Key(); {
 		case key == "rules":

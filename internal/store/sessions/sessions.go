@@ -4,6 +4,7 @@
 package sessions
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/herma-guard/herma/internal/atomicfile"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // Lifetime is how long a session is remembered after its last answer.
@@ -29,6 +31,8 @@ type Memory struct {
 	Updated time.Time `json:"updated"`
 	Grants  []Grant   `json:"grants,omitempty"`
 	Denials []Denial  `json:"denials,omitempty"`
+	// Held are copies of the policy files that the session's own steps have changed or removed. They go on tightening.
+	Held []setting.PolicyDir `json:"held,omitempty"`
 }
 
 // Grant allows a rule inside a folder, on one target, or, with neither, anywhere.
@@ -133,7 +137,7 @@ func (s Store) Update(session string, change func(*Memory)) error {
 	}
 	change(&memory)
 	s.removeExpired()
-	if len(memory.Grants)+len(memory.Denials) == 0 {
+	if len(memory.Grants)+len(memory.Denials)+len(memory.Held) == 0 {
 		return os.RemoveAll(s.path(session))
 	}
 	memory.Updated = time.Now().UTC()
@@ -144,11 +148,27 @@ func (s Store) Update(session string, change func(*Memory)) error {
 	return atomicfile.Write(s.path(session), data, 0o600)
 }
 
+// Hold keeps the former files of a policy folder, by their paths in it, in force for a session.
+func (s Store) Hold(session string, policy setting.PolicyDir, files map[string][]byte) error {
+	if err := atomicfile.MkdirAll(s.dir(), 0o700); err != nil {
+		return err
+	}
+	// The same content gets the same name, so switching between two branches adds nothing.
+	policy.Dir = filepath.Join(s.dir(), fmt.Sprintf("former-policy-%016x", xxhash.Sum64String(fmt.Sprintf("%q %q %q", session, policy.Dir, files))))
+	for name, content := range files {
+		file := filepath.Join(policy.Dir, name)
+		if err := cmp.Or(atomicfile.MkdirAll(filepath.Dir(file), 0o700), atomicfile.Write(file, content, 0o600)); err != nil {
+			return err
+		}
+	}
+	return s.Update(session, func(m *Memory) { m.Held = union(m.Held, []setting.PolicyDir{policy}) })
+}
+
 func (s Store) removeExpired() {
 	entries, _ := os.ReadDir(s.dir()) // tidying only: an expired file counts for nothing anyway
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > Lifetime {
-			_ = os.Remove(filepath.Join(s.dir(), entry.Name()))
+			_ = os.RemoveAll(filepath.Join(s.dir(), entry.Name()))
 		}
 	}
 }

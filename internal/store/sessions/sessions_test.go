@@ -28,7 +28,7 @@ func add(t *testing.T, store Store, session string, grants []Grant, denials ...D
 func expect(t *testing.T, store Store, session string, grants []Grant, denials ...Denial) {
 	t.Helper()
 	got, err := store.Load(session)
-	if want := (Memory{storable(session), got.Updated, grants, denials}); err != nil || !reflect.DeepEqual(got, want) {
+	if want := (Memory{Session: storable(session), Updated: got.Updated, Grants: grants, Denials: denials}); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %#v, %v\nwant %#v", got, err, want)
 	}
 }
