@@ -96,6 +96,7 @@ type Finding struct {
 	Ground   Ground   `json:"-"`
 	Harmless bool     `json:"-"` // the disk shows that it loses nothing
 	Masked   bool     `json:"-"` // the secrets that it shows are sure to be masked
+	Remote   bool     `json:"-"` // it happens on another host, as through ssh
 	Narrowed bool     `json:"-"` // a filter picks from below Targets
 	Classes  []string `json:"-"` // Hermes' allowlist keys for it; the first is the one to store
 	Program  string   `json:"-"` // the program that does it

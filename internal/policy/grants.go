@@ -44,9 +44,9 @@ func (s *Settings) mayBeListed(f *action.Finding) bool {
 	return !f.Traits.Has(action.Insistent) && (!s.AsksAboutLosses || f.Consent > action.ByTarget)
 }
 
-// mayGrantRule reports whether a project's grant of the whole rule would cover a finding.
+// mayGrantRule reports whether a project's grant of the whole rule would cover a finding. Another host is no part of a project.
 func (s *Settings) mayGrantRule(f *action.Finding, policy *paths.Policy) bool {
-	return !s.AllowlistIsManaged && s.mayBeListed(f) && staysHome(f, policy)
+	return !s.AllowlistIsManaged && !f.Remote && s.mayBeListed(f) && staysHome(f, policy)
 }
 
 func (g Grant) isForRule() bool { return g.Project != "" && len(g.Targets) == 0 }

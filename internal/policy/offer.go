@@ -61,7 +61,7 @@ func (o *Offer) add(f *action.Finding, policy *paths.Policy, settings *Settings)
 	}
 	asHermes := settings.ClassScope && !f.Traits.Has(action.Insistent)
 	grant, covers := Grant{Rule: f.Rule, Project: f.Ground.Project}, "any "+f.Rule
-	if f.Consent == action.ByTarget && !asHermes {
+	if needsTargets(f) && !asHermes {
 		grant.Targets, covers = grantTargets(f), exactly(f)
 	}
 	forSession, sessionCovers := sessionGrants(f, grant.Targets, covers, policy)
@@ -83,6 +83,11 @@ func (o *Offer) add(f *action.Finding, policy *paths.Policy, settings *Settings)
 		covers = "in this project: " + covers
 	}
 	note(&o.AlwaysCovers, covers)
+}
+
+// needsTargets reports whether a lasting grant has to name what it covers.
+func needsTargets(f *action.Finding) bool {
+	return f.Consent == action.ByTarget || f.Remote && f.Consent > action.ByTarget
 }
 
 func (g Grant) equal(other Grant) bool {
@@ -131,7 +136,7 @@ func remedy(f *action.Finding, policy *paths.Policy, settings *Settings) string 
 	switch {
 	case f.Ground.Project == "", f.Consent == action.InPerson, f.Consent == action.ForSession, f.Traits.Has(action.Unreadable | action.NeverGranted):
 		return ""
-	case f.Consent == action.ByTarget:
+	case needsTargets(f):
 		words = append(words, grantTargets(f)...)
 	case !settings.mayGrantRule(f, policy):
 		return ""

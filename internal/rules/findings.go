@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/analyze/word"
@@ -53,11 +54,16 @@ func (j *judge) add(r *Rule, site *shell.Site, by usage, m *match) {
 		i = len(j.findings)
 		j.places[key] = i
 		j.findings = append(j.findings, newFinding(r, site, program, m, verdict))
+		j.findings[i].Remote = site.Place == programs.Remote && !slices.ContainsFunc(j.report.CallsAt(site.Span), entersLocalContainer)
 	}
 	if f := &j.findings[i]; len(f.Classes) > 0 {
 		f.Classes = by.keysFor(f.Classes) // a key has to cover every match in the finding
 	}
 	j.merge(i, site, m, merging)
+}
+
+func entersLocalContainer(c *shell.Call) bool {
+	return c.Place == programs.Here && getopt.Listed("docker podman nerdctl docker-compose podman-compose", c.Name)
 }
 
 func newFinding(r *Rule, site *shell.Site, program string, m *match, verdict action.Verdict) action.Finding {

@@ -67,7 +67,7 @@ func TestDenyTakesARulesID(t *testing.T) {
 // Both ways of ending a prompt hold in that project, from a folder in it, and in no other.
 func TestAPromptEndsInItsProjectOnly(t *testing.T) {
 	for _, text := range []string{"docker compose down -v", "cd src && docker compose restart api 2>&1 | tail", "docker stop $(docker ps -q)", "docker rm -f $(docker ps -aq)",
-		"docker compose exec db psql -c 'drop table a'", "docker inspect api", "chmod 777 a", "rm -rf dist"} {
+		"docker compose exec db psql -c 'drop table a'", "docker inspect api", "chmod 777 a", "rm -rf dist", "ssh host docker stop a"} {
 		for _, byCommand := range []bool{false, true} {
 			m := withBuildOutput(t, "")
 			offer := policy.MakeOffer(m.check(action.Action{Kind: action.Shell, Text: text}).Findings, m.Paths, &m.Settings)
@@ -124,8 +124,8 @@ func TestAGrantOfAWholeRuleStaysInTheProject(t *testing.T) {
 	}
 	m.git("worktree", "add", "-q", "../tree")
 	m.git("init", "-q", "inner")
-	m.in("tree").wants(action.Allow, "rm -rf src", "docker stop a")
-	m.in("project").wants(action.Ask, "rm -rf ../other", `rm -rf "$X"`, "ssh host rm -rf /data", "cd inner && docker stop a")
+	m.in("tree").wants(action.Allow, "rm -rf src", "docker stop a", "docker compose exec ci docker stop a")
+	m.in("project").wants(action.Ask, "rm -rf ../other", `rm -rf "$X"`, "ssh host rm -rf /data", "cd inner && docker stop a", "ssh host docker stop a")
 	if err := config.SaveTeamPolicy(m.Config.Home, []byte("command_allowlist: []")); err != nil {
 		t.Fatal(err)
 	}
