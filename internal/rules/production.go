@@ -86,7 +86,9 @@ var productionRules = []Rule{
 			"docker compose -f compose.prod.yml up", "kubectl --context prod apply --dry-run=server -f app.yml", "fly deploy -a shop -m 'Fix production'", "eb status prod",
 			"NODE_ENV=production npm run deploy", "git apply prod.patch", "gh run list --workflow deploy --branch production", "ansible-playbook -i prod site.yml --check"},
 		onGuess: func(c *call, line *wording.Line) *match {
-			deploys := line.Deploys() || c.says("rollout restart|undo") || c.says("set image") || c.says("app sync") || c.is("helm") && c.says("install") ||
+			rollsOut := anyWord(c.Args(), func(text string) bool { return getopt.Listed("rollout image sync", word.Lower(text)) }) && // the cheaper test
+				(c.says("rollout restart|undo") || c.says("set image") || c.says("app sync"))
+			deploys := rollsOut || line.Deploys() || c.is("helm") && c.says("install") ||
 				c.is("pulumi railway eas") && c.says("up|update") || c.is("ansible-playbook") && !c.says("-C|--check|--syntax-check|--list-*")
 			if !deploys || c.Modelled && !c.listed || c.is("git") || c.is("pnpm") && c.says("deploy") {
 				return nil

@@ -147,7 +147,7 @@ func (c *call) productionDatabase(instead string) string {
 
 // productionDestination returns where in production the call sends files, or "".
 func (c *call) productionDestination(line *wording.Line) string {
-	switch operands := c.parse("").Operands; {
+	switch {
 	case c.is("scp rsync"):
 		t := programs.ParseTransfer(c.Name, c.Args())
 		if _, _, remote := programs.CutHost(t.Destination.Text); remote && isProduction(t.Destination) && (c.Name == "scp" || !t.IsDryRun()) {
@@ -161,6 +161,7 @@ func (c *call) productionDestination(line *wording.Line) string {
 		return cmp.Or(c.productionWord(false), c.productionSetting())
 	case (!c.Modelled || c.listed) && line.Copies():
 		// Of the addresses, only the last is written to, and none is if a local name follows it.
+		operands := c.parse("").Operands
 		last := len(operands) - 1
 		for last > 0 && !strings.Contains(operands[last].Text, ":") && c.followsOption(operands[last]) {
 			last--

@@ -53,6 +53,9 @@ func split(part string) order {
 	if getopt.Listed(destroying+" "+weak, part) {
 		return order{verb: part}
 	}
+	if len(part) < len("rmvm") {
+		return order{}
+	}
 	for _, verb := range longVerbs {
 		before, after, found := strings.Cut(part, verb)
 		if found && !getopt.Listed(inflections, after) && !getopt.MatchesAny(negations, before) && before+verb != "swipe" {
