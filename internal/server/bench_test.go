@@ -26,6 +26,7 @@ func filled(b *testing.B, store *db.DB, records int) (person *caller, machine in
 		machine = must(store.Enrol(b.Context(), token, "laptop")).ID
 		var head wire.Head
 		var lines [][]byte
+		var endings []audit.Ending
 		for left := records / machines; left > 0; left-- {
 			entry := audit.Entry{Time: now.Add(-30 * 24 * time.Hour / time.Duration(records/machines) * time.Duration(left)), Via: "codex", Tool: "shell",
 				Command: fmt.Sprint("go test ./shop/package", random.IntN(1000)), Dir: "/home/ada/shop", User: "ada", Verdict: "allow", By: "no-findings"}
@@ -34,10 +35,13 @@ func filled(b *testing.B, store *db.DB, records int) (person *caller, machine in
 			} else if n < 12 {
 				entry.Tool, entry.Command = "connect", fmt.Sprintf("connect host%d.example.test:443", random.IntN(50))
 			}
+			entry.ID = fmt.Sprintf("%016x", random.Uint64())
+			endings = append(endings, audit.Ending{ID: entry.ID, Time: entry.Time, Outcome: "ok"})
 			if lines = append(lines, must(json.Marshal(entry))); len(lines) == wire.MaxBatchLines || left == 1 {
 				head, lines = must(store.Append(b.Context(), machine, wire.NewBatch(head, lines, ""))).Head, nil
 			}
 		}
+		check(b, store.AddOutcomes(b.Context(), machine, endings))
 	}
 	must(store.VerifyDue(b.Context())) // or the server would, meanwhile
 	r := start(b, store, Options{})

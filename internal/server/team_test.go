@@ -142,6 +142,22 @@ func TestAStopReleasesWhatWaits(t *testing.T) {
 	}
 }
 
+func TestARevocationReleasesWhatWaits(t *testing.T) {
+	onBoth(t, func(t *testing.T, m *team) {
+		ada := m.signIn("ada")
+		machine := m.enrol(ada, "laptop")
+		released := hold(machine, wire.Ask{Key: "k", Request: *request("rm -r old")})
+		woken, cancel := m.b.db.Subscribe(ada.waiting(1)[0].ID)
+		defer cancel()
+		post[struct{}](machine.on(m.a), wire.PathLeave, nil)
+		eventually(t, "its call is woken", func() bool { return len(woken) > 0 })
+		if got := <-released; !got.Withdrawn {
+			t.Errorf("%+v", got)
+		}
+		machine.expect(401, "POST", wire.PathSync, wire.Status{})
+	})
+}
+
 // A machine must not take the database's absence for its own revocation, nor for an answer.
 func TestWithoutItsDatabaseItSaysTryAgain(t *testing.T) {
 	m := teamOnSQLite(t)

@@ -56,6 +56,9 @@ func newRequest(ctx context.Context, c *guard.Case) *approval.Request {
 		Session: call.Caller.Session, Via: call.Caller.Via, Tool: call.Kind(), Command: call.Text(), Shown: c.Gate.Shown(call), Dir: call.Dir, Project: call.Project, Findings: c.Findings,
 		Offer: policy.MakeOffer(c.Findings, c.Gate.Paths, &c.Gate.Settings), Content: digest(call), Changes: changes(c),
 	}
+	if covers := fmt.Sprint(request.Offer.SessionCovers, request.Offer.AlwaysCovers); request.Shown != request.Command && c.Gate.Secrets().Redact(covers) != covers {
+		request.Offer = policy.Offer{Denials: request.Offer.Denials} // a grant would put the secret in the settings and the log
+	}
 	stake, undo := stakes(ctx, c)
 	if request.Impact, request.Undo = word.Elide(stake), word.Elide(undo); undo == undoable {
 		request.Findings = slices.Clone(request.Findings)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -109,6 +110,9 @@ func (m *Member) Leave(ctx context.Context, status wire.Status) (left bool, err 
 	_, unrevoked := call[struct{}](ctx, m, wire.PathLeave, struct{}{}, patience)
 	if err := os.RemoveAll(m.home.TeamDir()); err != nil {
 		return false, err
+	}
+	if no, is := errors.AsType[*refusal](unrevoked); is && no.status == http.StatusUnauthorized {
+		return true, nil // the team has revoked it already
 	}
 	return true, cmp.Or(unrevoked, unsent, untold)
 }

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/herma-guard/herma/internal/config"
@@ -97,7 +98,7 @@ func post[Reply any](ctx context.Context, m *Member, path string, body []byte, l
 	case status == http.StatusOK && decoder.Decode(&reply) == nil:
 		return reply, nil
 	case status/100 == 4 && status != http.StatusTooManyRequests && decoder.Decode(&problem) == nil && problem.Error != "":
-		return reply, &refusal{status, display.Clip(display.Visible(problem.Error), 300)}
+		return reply, &refusal{status, display.Clip(display.Visible(strings.TrimSuffix(problem.Error, ".")), 300)}
 	}
 	return reply, fmt.Errorf("%s gave no answer of a team's server (status %d)", m.URL, response.StatusCode)
 }

@@ -3,6 +3,11 @@
 package cli
 
 import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -43,4 +48,58 @@ func TestTheFirstReleasesHomeOpensWhole(t *testing.T) {
 	if text, err := os.ReadFile(filepath.Join(d.project, "old", "notes.md")); string(text) != "notes\n" {
 		t.Errorf("got %q, %v", text, err)
 	}
+}
+
+// served starts herma serve on a copy of a stored home, and returns a way to read its API.
+func (d *desk) served(stored string) (get func(path string) string) {
+	must := func(err error) {
+		if d.Helper(); err != nil {
+			d.Fatal(err)
+		}
+	}
+	home := filepath.Join(d.home, ".hermes")
+	must(errors.Join(os.RemoveAll(home), os.CopyFS(home, os.DirFS(stored))))
+	serve := d.command("serve", "--retention-days", "65535")
+	out, err := serve.StdoutPipe()
+	must(errors.Join(err, serve.Start()))
+	d.Cleanup(func() { must(errors.Join(serve.Process.Signal(os.Interrupt), serve.Wait())) })
+	var link string
+	_, err = fmt.Fscanf(out, "Sign in at %s", &link)
+	must(err)
+	var session struct{ Token string }
+	fetch := func(address string) []byte {
+		request, _ := http.NewRequestWithContext(d.Context(), http.MethodGet, address, nil)
+		request.Header = http.Header{"Accept": {"application/json"}, "Authorization": {"Bearer " + session.Token}}
+		response, err := http.DefaultClient.Do(request)
+		must(err)
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		must(err)
+		return body
+	}
+	must(json.Unmarshal(fetch(link), &session))
+	origin, _, _ := strings.Cut(link, "/sign-in")
+	return func(path string) string { return string(fetch(origin + "/api/v1/" + path)) }
+}
+
+func TestTheFirstReleasesHomeIsServed(t *testing.T) {
+	d := newDesk(t)
+	get := d.served("testdata/homes/1")
+	d.holds(get("requests"), `"id":"706832"`, "rm -r build")
+	d.holds(get("records"), "rm -r old", "files.recursive-delete")
+	d.holds(get("steps"), `"id":"c62e38ba"`)
+	d.holds(get("grants"), "/home/ada/shop/cache")
+	d.holds(d.output(0, "pairing", "list", "--json"), `"user_name":"Ada"`)
+}
+
+// The home is an enrolled machine's, and herma serve has written format 2 of its tables there. It never changes.
+func TestAServedAndEnrolledHomeOpensWhole(t *testing.T) {
+	d := newDesk(t)
+	records := d.served("testdata/homes/served")("records")
+	if d.holds(records, "joined the team", `"outcome":"failed","exit_code":3`, "echo hello"); strings.Count(records, `"seq"`) != 3 {
+		t.Errorf("the log has three lines, and the index: %s", records)
+	}
+	d.holds(d.output(4, "check", "--", "shipit now"), "the team")
+	found, _ := d.command("doctor").Output() // it has other complaints
+	d.holds(string(found), "version 1 of the policy of https://herma.example.test holds")
 }

@@ -219,8 +219,11 @@ func TestNoFilesTextAndNoSecretReachesTheTeam(t *testing.T) {
 		hook.Stdin = strings.NewReader(fmt.Sprintf(`{"hook_event_name": "PreToolUse", "session_id": "s", "cwd": %q, "tool_name": %q, "tool_input": %s}`, o.project, tool, input))
 		o.must(hook.Run())
 	}
+	o.setPolicy(1, "")
 	o.output(0, "sync")
-	if o.waiting(5); len(o.commands()) != 5 || o.machine().Gap != "" {
+	o.waiting(5)
+	o.output(0, "approvals", "allow", "--always", requestID.FindStringSubmatch(o.propose("s", o.project, "rm -r old old/Kept_here_77x"))[1])
+	if o.output(0, "sync"); len(o.commands()) != 6 || o.machine().Gap != "" {
 		t.Errorf("the server has %q", o.commands())
 	}
 	o.stop()

@@ -109,12 +109,13 @@ func (d *DB) Revoke(ctx context.Context, id int64) error {
 }
 
 func revoke(ctx context.Context, tx *transaction, column string, id int64) error {
-	tx.topics = []string{InboxTopic}
 	if err := change(ctx, tx, nil, "UPDATE machines SET token = NULL WHERE "+column+" = $1", id); err != nil {
 		return err
 	}
-	return change(ctx, tx, nil,
-		"UPDATE team_requests SET state = 'withdrawn' WHERE state = 'waiting' AND machine IN (SELECT id FROM machines WHERE "+column+" = $1)", id)
+	withdrawn, err := all(ctx, tx, itself[string],
+		"UPDATE team_requests SET state = 'withdrawn' WHERE state = 'waiting' AND machine IN (SELECT id FROM machines WHERE "+column+" = $1) RETURNING id", id)
+	tx.topics = append(withdrawn[:min(len(withdrawn), wire.MaxWaiting)], InboxTopic) // a NOTIFY holds few more; the others' calls run out
+	return err
 }
 
 // Sync stores what a machine says of itself, and returns what it has to know.
