@@ -84,11 +84,11 @@ func (c *Config) SettingsOf(p *Project) (settings []ProjectSetting) {
 	}
 	for _, k := range c.policyKeys() {
 		if n := p.values[k.name]; n != nil {
+			fate := fateOf(k, n, p)
 			if written := p.tree.at(k.name); !written.isNull() {
-				add(k.name, written, fateOf(k, n, p))
-			} else {
-				add(k.name, n, fateOf(k, n, p))
+				n = written
 			}
+			add(k.name, n, fate)
 		}
 	}
 	for _, name := range p.ignored {

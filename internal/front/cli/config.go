@@ -148,11 +148,12 @@ func (a *app) checkConfig(home config.Home, _ *cobra.Command, _ []string) error 
 		cfg, err = gate.Settle(cfg, &gate.Session{Dir: dir})
 	}
 	if err == nil {
-		report.Warnings = append(report.Warnings, slices.Concat(cfg.Warnings, cfg.Unenforced(), cfg.ClosedRoutes(), cfg.ProjectNotes(), gate.New(cfg, gate.Session{Dir: dir}).DeadEntries())...)
+		here := gate.New(cfg, gate.Session{Dir: dir})
+		report.Warnings = append(report.Warnings, slices.Concat(cfg.Warnings, cfg.Unenforced(), cfg.ClosedRoutes(), cfg.ProjectNotes(), here.DeadEntries())...)
 		report.Ignored = append(report.Ignored, cfg.Ignored()...)
 		if _, err = gate.New(cfg, gate.Session{Dir: home.User}).URLs(); err != nil {
 			err = fmt.Errorf("every URL is refused: %w", err)
-		} else if _, err = a.allRules(); err != nil {
+		} else if _, err = here.AllRules(); err != nil {
 			err = fmt.Errorf("every command is refused: %w", err)
 		}
 	}

@@ -33,8 +33,8 @@ func (a *app) rulesCommand() *cobra.Command {
 		Short:   "List the rules, or show one with its examples",
 		Example: "  herma rules\n  herma rules git\n  herma rules git.force-push",
 		Args:    cobra.MaximumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			all, err := a.allRules()
+		RunE: given(a.localGate, func(current *gate.Gate, _ *cobra.Command, args []string) error {
+			all, err := current.AllRules()
 			if err != nil {
 				return err
 			}
@@ -54,7 +54,7 @@ func (a *app) rulesCommand() *cobra.Command {
 				rows = append(rows, []string{r.ID, r.Verdict.String(), r.Title})
 			}
 			return printTable(a.stdout, rows)
-		},
+		}),
 		ValidArgsFunction: func(_ *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
 			var ids []string
 			for _, r := range rulesStartingWith(gate.Rules(), prefix) {
@@ -71,14 +71,6 @@ func (a *app) rulesCommand() *cobra.Command {
 		RunE:  given(a.localGate, a.testRules),
 	}))
 	return command
-}
-
-func (a *app) allRules() ([]*gate.Rule, error) {
-	current, err := a.localGate()
-	if err != nil {
-		return nil, err
-	}
-	return current.AllRules()
 }
 
 func (a *app) testRules(current *gate.Gate, _ *cobra.Command, _ []string) error {

@@ -29,7 +29,7 @@ func (g *Gate) ProjectGrant(rule string, targets []string) (config.Grant, error)
 	if grant.Project == "" {
 		return grant, errors.New("this folder is not a project: run the command in one, or give --project")
 	}
-	if why := g.whyDeadGrant(grant); why != "" {
+	if why := g.checker().whyDeadGrant(grant); why != "" {
 		return grant, errors.New("that grant could never match: " + why)
 	}
 	return grant, g.Broken
@@ -37,7 +37,7 @@ func (g *Gate) ProjectGrant(rule string, targets []string) (config.Grant, error)
 
 // DeadEntries words a warning for each grant or pattern that can never match, and so only looks as if it held.
 func (g *Gate) DeadEntries() (warnings []string) {
-	cfg := g.Config
+	cfg, check := g.Config, g.checker()
 	report := func(key string, i int, entry, why string) {
 		if why != "" {
 			where := cmp.Or(cfg.OriginOfEntry(key, i).Source, cfg.Home.ConfigFile())
@@ -49,33 +49,31 @@ func (g *Gate) DeadEntries() (warnings []string) {
 		entries []string
 		whyDead func(string) string
 	}{
-		{policy.Denies, cfg.Approvals.Deny, g.whyDeadPattern}, {policy.Asks, cfg.Approvals.Ask, g.whyDeadPattern},
-		{policy.Allows, cfg.Allowlist, g.whyDeadAllowance}, {"security.protected_paths", cfg.Security.ProtectedPaths, whyDeadPath},
+		{policy.Denies, cfg.Approvals.Deny, check.whyDeadPattern}, {policy.Asks, cfg.Approvals.Ask, check.whyDeadPattern},
+		{policy.Allows, cfg.Allowlist, check.whyDeadAllowance}, {"security.protected_paths", cfg.Security.ProtectedPaths, whyDeadPath},
 	} {
 		for i, entry := range list.entries {
 			report(string(list.key), i, entry, list.whyDead(entry))
 		}
 	}
 	for i, grant := range cfg.Approvals.Grants {
-		report(string(policy.Grants), i, grant.Rule, g.whyDeadGrant(grant))
+		report(string(policy.Grants), i, grant.Rule, check.whyDeadGrant(grant))
 	}
 	return append(warnings, g.UnreadFiles()...)
 }
 
 // isLostRule reports whether an entry is spelled as a rule of a family that exists, and is none.
-func (g *Gate) isLostRule(entry string) bool {
+func (c *checker) isLostRule(entry string) bool {
 	family, name, dotted := strings.Cut(strings.ToLower(entry), ".")
-	return dotted && (len(name) > len("exe") || name == "*") && strings.Trim(family+name, "abcdefghijklmnopqrstuvwxyz-_.*") == "" && g.anyRule(entry) == nil &&
-		slices.ContainsFunc(g.everyRule(), func(r *rules.Rule) bool {
-			return strings.HasPrefix(r.ID, family+".") || strings.HasSuffix(r.ID, "."+name)
-		})
+	return dotted && (len(name) > len("exe") || name == "*") && strings.Trim(family+name, "abcdefghijklmnopqrstuvwxyz-_.*") == "" && c.byID[entry] == nil &&
+		(c.halvesOfID[family+"."] || c.halvesOfID["."+name])
 }
 
 const noSuchRule = "no rule has that id, which is matched whole and as written; herma rules lists them"
 
-func (g *Gate) whyDeadPattern(pattern string) string {
+func (c *checker) whyDeadPattern(pattern string) string {
 	switch {
-	case g.isLostRule(pattern):
+	case c.isLostRule(pattern):
 		return noSuchRule
 	case strings.HasPrefix(pattern, "^"), strings.HasPrefix(pattern, ".*"), strings.Contains(pattern, `\s`), strings.Contains(pattern, `\b`):
 		return "it is a regular expression, and a pattern is a glob, such as git push*"
@@ -83,10 +81,10 @@ func (g *Gate) whyDeadPattern(pattern string) string {
 	return ""
 }
 
-func (g *Gate) whyDeadAllowance(entry string) string {
+func (c *checker) whyDeadAllowance(entry string) string {
 	joins := slices.ContainsFunc([]string{"&&", " | ", "||", "; ", " >", " 2>", "$("}, func(sign string) bool { return strings.Contains(entry, sign) })
-	switch rule := g.anyRule(entry); {
-	case slices.ContainsFunc(g.everyRule(), func(r *rules.Rule) bool { return slices.Contains(r.Classes, entry) }):
+	switch rule := c.byID[entry]; {
+	case c.hermesKeys[entry]:
 		return ""
 	case rule != nil:
 		return whyNever(rule, true)
@@ -97,7 +95,7 @@ func (g *Gate) whyDeadAllowance(entry string) string {
 	case strings.Contains(entry, `\`): // as in Hermes' older keys
 		return ""
 	}
-	return g.whyDeadPattern(entry)
+	return c.whyDeadPattern(entry)
 }
 
 // whyNever says why nothing that is stored covers a rule, or nothing that does not name its targets.
@@ -113,15 +111,15 @@ func whyNever(rule *rules.Rule, asWhole bool) string {
 	return ""
 }
 
-func (g *Gate) whyDeadGrant(grant config.Grant) string {
-	rule := g.anyRule(grant.Rule)
+func (c *checker) whyDeadGrant(grant config.Grant) string {
+	rule := c.byID[grant.Rule]
 	if _, err := os.Stat(grant.Project); grant.Project != "" && errors.Is(err, fs.ErrNotExist) {
 		return "its project " + grant.Project + " is gone"
 	}
 	switch {
 	case grant.Rule == keyGrant:
 		return ""
-	case rule == nil && grant.Project != "" && !g.Ground(g.Session.Dir).In(grant.Project):
+	case rule == nil && grant.Project != "" && !c.Ground(c.Session.Dir).In(grant.Project):
 		return "" // it may be one of that project's own
 	case rule == nil:
 		return noSuchRule
@@ -152,18 +150,25 @@ func whyDeadPath(name string) string {
 	return ""
 }
 
-// everyRule is [Gate.AllRules] without a broken pack's, which is reported elsewhere.
-func (g *Gate) everyRule() []*rules.Rule {
-	if all, err := g.AllRules(); err == nil {
-		return all
-	}
-	return Rules()
+// checker tells which entries can match. It knows the rules of every pack that can be read; a broken one is reported elsewhere.
+type checker struct {
+	*Gate
+	byID                   map[string]*rules.Rule
+	hermesKeys, halvesOfID map[string]bool // a half is "git." or ".clean"
 }
 
-func (g *Gate) anyRule(id string) *rules.Rule {
-	all := g.everyRule()
-	if i := slices.IndexFunc(all, func(r *rules.Rule) bool { return r.ID == id }); i >= 0 {
-		return all[i]
+func (g *Gate) checker() *checker {
+	all, err := g.AllRules()
+	if err != nil {
+		all = Rules()
 	}
-	return nil
+	c := &checker{g, map[string]*rules.Rule{}, map[string]bool{}, map[string]bool{}}
+	for _, r := range slices.Backward(all) { // of two with one id, the stronger comes first
+		family, name, _ := strings.Cut(r.ID, ".")
+		c.byID[r.ID], c.halvesOfID[family+"."], c.halvesOfID["."+name] = r, true, true
+		for _, key := range r.Classes {
+			c.hermesKeys[key] = true
+		}
+	}
+	return c
 }
