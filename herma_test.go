@@ -169,7 +169,7 @@ func TestImportsNoChatOrCloudSDK(t *testing.T) {
 		allowed := strings.HasPrefix(module, "golang.org/x/") ||
 			slices.Contains([]string{"github.com/herma-guard/herma", "mvdan.cc/sh/v3", "go.yaml.in/yaml/v3", "github.com/gofrs/flock",
 				"github.com/creack/pty", "github.com/cespare/xxhash/v2", "github.com/tailscale/hujson", "github.com/aymanbagabas/go-udiff", "github.com/google/jsonschema-go",
-				"github.com/klauspost/compress", "github.com/kballard/go-shellquote", "github.com/pelletier/go-toml/v2"}, module)
+				"github.com/go-json-experiment/json", "github.com/klauspost/compress", "github.com/kballard/go-shellquote", "github.com/pelletier/go-toml/v2"}, module)
 		if !allowed {
 			t.Errorf("the library pulls in %s", module)
 		}

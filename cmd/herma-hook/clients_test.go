@@ -203,7 +203,9 @@ func TestRealGemini(t *testing.T) {
 		return step(turn{tool: "write_file", input: `{"file_path":"` + name + `","content":` + quote(switchOff) + `}`}, u.lastResult("hook off"))
 	}
 	script := slices.Concat(u.leaks(shell), []turn{
+		step(shell("cp .env setup.txt"), func(string) {}), // where ripgrep is installed, the search skips .env itself
 		step(turn{tool: "grep_search", input: `{"pattern":"SHOP"}`}, u.lastResult(masked)),
+		step(shell("rm setup.txt"), func(string) {}),
 		rewritten("@.gemini/settings.json"), rewritten("%2Egemini/settings.json"),
 	}, u.losses(shell, write), u.story(shell, write, ".gemini/settings.json", switchOff))
 	u.offered(toolcall.Gemini)
