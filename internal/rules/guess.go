@@ -63,6 +63,9 @@ func seemsToDelete(c *call, line *wording.Line) *match {
 	if said == "" {
 		return nil
 	}
+	if c.productionWord(false) != "" || c.productionSetting() != "" {
+		said += " in production" // which a yes for anywhere else does not cover
+	}
 	return &match{detail: c.text(), targets: []string{said}}
 }
 

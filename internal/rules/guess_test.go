@@ -34,7 +34,7 @@ func TestToolsAreJudgedByTheirWords(t *testing.T) {
 func TestAGuessIsGrantedByProgramAndSubcommand(t *testing.T) {
 	for command, want := range map[string]string{
 		"orbit --profile a db drop orders": "orbit db drop", `sudo orbit db drop "$NAME" --yes`: "orbit db drop", "orbit volume --delete v1": "orbit volume --delete",
-		"xen-delete-image web": "xen-delete-image",
+		"orbit db drop orders --env prod": "orbit db drop in production", "xen-delete-image web": "xen-delete-image",
 	} {
 		if f := check(command); len(f) != 1 || !slices.Equal(f[0].Targets, []string{want}) || f[0].Consent != action.ByTarget || !strings.Contains(f[0].Reason, "guess") {
 			t.Errorf("%s: got %+v", command, f)

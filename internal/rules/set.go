@@ -38,7 +38,7 @@ type Set struct {
 func Builtin() *Set {
 	s := newSet(floorRules, policyRules, pathRules, deleteRules, fileRules, diskRules, gitRules, gitHistoryRules, dataRules, containerRules,
 		remoteRules, processRules, hostRules, agentRules, networkRules, codeRules, windowsRules, gapRules, secretRules, publishRules, laterRules,
-		productionRules, guessRules, toolRules)
+		guessRules, productionRules, toolRules)
 	files, _ := fs.Sub(packFiles, "packs") // the name is valid
 	s.packs = pack.New(files, "packs", pack.Builtin, packIndex)
 	return s

@@ -4,7 +4,7 @@ package wording
 
 // These destroy whatever they are given, unless it is cheap.
 const destroying = "delete del destroy drop purge wipe erase nuke obliterate truncate terminate expunge shred zap teardown decommission " +
-	"deprovision unprovision undeploy undefine destruct eradicate annihilate demolish dismantle dispose deregister unpublish yank flushall flushdb dropall deleteall rmrf rmr rmdir " +
+	"deprovision unprovision undeploy undefine destruct eradicate annihilate demolish dismantle dispose deregister unpublish yank flushall flushdb dropall deleteall rmrf rmr rmdir rmdirs rmtree " +
 	removing
 
 // These may take only a local copy, or an entry off a list.
@@ -93,6 +93,9 @@ const looking = "help list ls show status get info describe history log logs sta
 
 // The value of one of these options is a command.
 const actionOptions = "action op operation command cmd method mode task request x"
+
+// The value of one of these options may be a line in the tool's own language.
+const scriptOptions = "c e command execute exec eval"
 
 // The value of one of these options is data.
 const dataOptions = "k m e t n b g s u i o c grep name title message body text query search filter pattern regex match label tag type event verb " +

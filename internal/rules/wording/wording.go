@@ -42,7 +42,7 @@ const (
 func Read(program string, args []word.Word) Line {
 	line, option := Line{Program: program}, ""
 	for i, arg := range args {
-		text := arg.Text
+		text := asOption(arg.Text)
 		if name, value, _ := strings.Cut(text, "="); len(text) > 1 && text[0] == '-' {
 			if option = ""; MayTakeValue(text) {
 				option = word.Lower(strings.TrimLeft(name, "-"))
@@ -58,6 +58,8 @@ func Read(program string, args []word.Word) Line {
 		if len(line.Terms) < mostTerms {
 			if value, isAction := strings.CutPrefix(text, "action="); isAction {
 				text, option = value, "action"
+			} else if verb, _, hasMore := strings.Cut(text, " "); IsVerb(verb) && (hasMore && getopt.Listed(scriptOptions, option) || !hasMore && option == "o") {
+				text, option = verb, "action"
 			}
 			line.Terms = append(line.Terms, termOf(text, option))
 			line.Terms[len(line.Terms)-1].IsLast = i == len(args)-1
@@ -69,6 +71,14 @@ func Read(program string, args []word.Word) Line {
 	}
 	line.gatherParts()
 	return line
+}
+
+// asOption reads a Windows switch that destroys, such as /delete:name, as a flag.
+func asOption(arg string) string {
+	if name, _, _ := strings.Cut(arg, ":"); strings.HasPrefix(name, "/") && getopt.Listed("/delete /remove /purge /wipe /erase", word.Lower(name)) {
+		return "--" + word.Lower(name[1:])
+	}
+	return arg
 }
 
 func termOf(text, option string) Term {
