@@ -12,9 +12,9 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/herma-guard/herma/internal/action"
+	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/approval"
 	"github.com/herma-guard/herma/internal/audit"
@@ -118,78 +118,15 @@ func withoutDocuments(command string, cut bool) string {
 	if first < 0 {
 		return command
 	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+	documents, err := shell.StoredDocuments(command)
 	if end := strings.IndexByte(command[first:], '\n'); err != nil && cut && end >= 0 {
 		return command[:first+end]
-	} else if err != nil {
-		return command
 	}
-	documents := slices.DeleteFunc(storedInputs(file), func(r *syntax.Redirect) bool { return r.Hdoc == nil || runsCommands(r.Hdoc) })
-	slices.SortFunc(documents, func(a, b *syntax.Redirect) int { return int(a.Hdoc.Pos().Offset()) - int(b.Hdoc.Pos().Offset()) })
 	var out strings.Builder
 	done := 0
-	for _, r := range documents {
-		start := int(r.Hdoc.Pos().Offset())
-		if size := strings.LastIndexByte(command[start:r.Hdoc.End().Offset()], '\n'); size > 0 { // its last line is the delimiter
-			out.WriteString(command[done:start] + withheld(size))
-			done = start + size
-		}
+	for _, document := range documents {
+		out.WriteString(command[done:document.Start] + withheld(document.End-document.Start))
+		done = document.End
 	}
 	return out.String() + command[done:]
-}
-
-// storedInputs returns the redirections of the statements that only store what they read. One whose output is used may do more.
-func storedInputs(file *syntax.File) (inputs []*syntax.Redirect) {
-	syntax.Walk(file, func(node syntax.Node) bool {
-		switch node := node.(type) {
-		case *syntax.Stmt:
-			if storesInput(node) {
-				inputs = append(inputs, node.Redirs...)
-			}
-		case *syntax.BinaryCmd:
-			if node.Op == syntax.Pipe && slices.Equal(wordsOf(node.X), []string{"cat"}) && storesInput(node.Y) {
-				inputs = append(inputs, node.X.Redirs...)
-			}
-			return node.Op == syntax.AndStmt || node.Op == syntax.OrStmt
-		case *syntax.Word:
-			return false
-		}
-		return true
-	})
-	return inputs
-}
-
-func wordsOf(statement *syntax.Stmt) (words []string) {
-	if call, is := statement.Cmd.(*syntax.CallExpr); is {
-		for _, arg := range call.Args {
-			words = append(words, path.Base(arg.Lit()))
-		}
-	}
-	if len(words) > 0 && words[0] == "sudo" {
-		return words[1:]
-	}
-	return words
-}
-
-func storesInput(statement *syntax.Stmt) bool {
-	switch words := append(wordsOf(statement), "", ""); words[0] {
-	case "tee", "patch", "apply_patch":
-		return true
-	case "git":
-		return words[1] == "apply"
-	case "cat":
-		return slices.ContainsFunc(statement.Redirs, func(r *syntax.Redirect) bool {
-			return r.N == nil && (r.Op == syntax.RdrOut || r.Op == syntax.AppOut || r.Op == syntax.RdrClob) && !runsCommands(r.Word)
-		})
-	}
-	return false
-}
-
-func runsCommands(text *syntax.Word) (runs bool) {
-	syntax.Walk(text, func(node syntax.Node) bool {
-		_, is := node.(*syntax.Stmt)
-		runs = runs || is
-		return !runs
-	})
-	return runs
 }

@@ -50,6 +50,19 @@ func TestWhatIsRunIsNeverWithheld(t *testing.T) {
 	}
 }
 
+func FuzzWithoutFiles(f *testing.F) {
+	f.Add("cat > a <<-A <<B\n\tx $y\n\tA\nz\\\nz\nB")
+	f.Add("`tee a <<A\nx\nA\n`; tee <<'' \r\nx\n\n")
+	f.Add(`x {"a": [{"text": "b"}, 1e9], "\u0000": null} "c"`)
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, tool := range []string{"shell", "x"} {
+			if got := withoutFiles(tool, text, false); text != "" && got == "" {
+				t.Errorf("nothing is left of %q", text)
+			}
+		}
+	})
+}
+
 func TestALineGrowsWithinBounds(t *testing.T) {
 	line, _ := json.Marshal(audit.Entry{Tool: "x", Command: `x {"lines":[` + strings.Repeat(`"",`, 2000) + `""]}`})
 	if sent := outgoingLine(line); len(sent) <= len(line) || len(sent) > mostGrowth*len(line) {

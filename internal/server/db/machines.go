@@ -114,7 +114,7 @@ func revoke(ctx context.Context, tx *transaction, column string, id int64) error
 	}
 	withdrawn, err := all(ctx, tx, itself[string],
 		"UPDATE team_requests SET state = 'withdrawn' WHERE state = 'waiting' AND machine IN (SELECT id FROM machines WHERE "+column+" = $1) RETURNING id", id)
-	tx.topics = append(withdrawn[:min(len(withdrawn), wire.MaxWaiting)], InboxTopic) // a NOTIFY holds few more; the others' calls run out
+	tx.topics = append([]string{InboxTopic}, withdrawn[:min(len(withdrawn), wire.MaxWaiting)]...) // a NOTIFY holds few more; the others' calls run out
 	return err
 }
 
