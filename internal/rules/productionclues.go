@@ -40,6 +40,7 @@ func (c *call) productionWord(files bool) string {
 			value = name
 		}
 		isFile := !strings.Contains(value, ":") && (strings.Contains(value, "/") || getopt.Listed(".sql .js .ts .py .dump .gz .csv", path.Ext(value)))
+		isFile = isFile && name != "--config" && (i == 0 || args[i-1].Text != "--config")
 		isText := strings.ContainsAny(arg.Text, " \n") && !strings.Contains(arg.Text, "host=")
 		if isProduction(arg) && !isText && (files || !isFile) && !getopt.Listed(aboutSomethingElse+" NODE_ENV", name) &&
 			(i == 0 || !getopt.Listed(aboutSomethingElse, args[i-1].Text)) {

@@ -63,7 +63,9 @@ rules:
       - {program: az, command: ... update --admin-password}
       - {program: gcloud, command: [... set-password|reset-windows-password, ... keys|versions disable]}
       - {program: heroku, command: pg:credentials:rotate|authorizations:rotate|authorizations:revoke}
-      - {program: [vault, bao], command: [operator rekey|rotate, token|lease revoke, write */rotate-root]}
+      - {program: [vault, bao], command: [operator rekey|rotate, token|lease revoke, write */rotate-root|*/rotate]}
+      - {program: docker, command: swarm ca|unlock-key|join-token --rotate}
+      - {program: gcloud, flags: [--start-credential-rotation, --complete-credential-rotation]}
       - {program: turso, command: db|group tokens invalidate}
       - {program: npm, command: token revoke}
       - {program: [certbot, step], command: [revoke, ca revoke]}

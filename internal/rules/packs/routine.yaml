@@ -3,7 +3,7 @@ routine:
   # Their arguments are names, text or the project's own files.
   - program: [
       apropos, whatis, tldr, info, cheat, command-not-found, apt-cache, apt-file, locate, mlocate, plocate, look, dict, trans, wn, aspell, hunspell, codespell,
-      ugrep, pt, sift, ast-grep, sg, semgrep, comby, sd, fzf, ctags, global, cscope, gdb, lldb, nm, objdump, pydoc, perldoc, ri, godoc,
+      ugrep, pt, sift, ast-grep, sg, semgrep, comby, sd, fzf, ctags, global, cscope, gdb, lldb, nm, objdump, pydoc, pydoc3, perldoc, ri, godoc,
       code, subl, open, xdg-open, say, espeak, cowsay, figlet, banner, notify-send, logger, wall, yes, mktemp, claude, codex, gemini, llm,
       gcc, g++, cc, c++, clang, clang++, rustc, javac, tsc, swiftc, ld, strip, objcopy, esbuild, terser, uglifyjs, webpack, vite, rollup, babel,
       eslint, prettier, biome, stylelint, ruff, black, isort, autoflake, flake8, pylint, mypy, pyright, rubocop, gofmt, goimports, golangci-lint, staticcheck,

@@ -58,7 +58,7 @@ func Read(program string, args []word.Word) Line {
 		if len(line.Terms) < mostTerms {
 			if value, isAction := strings.CutPrefix(text, "action="); isAction {
 				text, option = value, "action"
-			} else if verb, _, hasMore := strings.Cut(text, " "); IsVerb(verb) && (hasMore && getopt.Listed(scriptOptions, option) || !hasMore && option == "o") {
+			} else if verb := verbOfStatement(text, option); verb != "" {
 				text, option = verb, "action"
 			}
 			line.Terms = append(line.Terms, termOf(text, option))
@@ -71,6 +71,17 @@ func Read(program string, args []word.Word) Line {
 	}
 	line.gatherParts()
 	return line
+}
+
+// verbOfStatement returns the verb of destruction that starts a line in a tool's own language, or "".
+func verbOfStatement(text, option string) string {
+	first, _, hasMore := strings.Cut(text, " ")
+	verb := word.Lower(first)
+	isShouted := getopt.Listed("DROP TRUNCATE", first) && !getopt.Listed(dataOptions, option) // as query languages are written
+	if IsVerb(verb) && (hasMore && (isShouted || getopt.Listed(scriptOptions, option)) || !hasMore && option == "o") {
+		return verb
+	}
+	return ""
 }
 
 // asOption reads a Windows switch that destroys, such as /delete:name, as a flag.
@@ -127,7 +138,7 @@ func startsWithDigit(text string) bool { return text != "" && '0' <= text[0] && 
 func (l *Line) RunsTests() bool {
 	return slices.ContainsFunc(l.parts[:l.named], func(part string) bool {
 		return strings.HasSuffix(strings.TrimSuffix(part, "s"), "test") || strings.HasPrefix(part, "test") ||
-			getopt.Listed("jest mocha ava rspec phpunit pest behave cucumber tox nox nose bats cypress playwright ginkgo", part)
+			getopt.Listed("jest mocha ava rspec phpunit pest behave cucumber tox nox nose bats cypress playwright ginkgo newman locust artillery jmeter", part)
 	})
 }
 
