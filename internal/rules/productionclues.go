@@ -161,14 +161,9 @@ func (c *call) productionDestination(line *wording.Line) string {
 	case c.is("curl") && c.says("-T|--upload-file|-X=put|--request=put"), (!c.Modelled || c.listed) && line.Uploads():
 		return cmp.Or(c.productionWord(false), c.productionSetting())
 	case (!c.Modelled || c.listed) && line.Copies():
-		// Of the addresses, only the last is written to, and none is if a local name follows it.
-		operands := c.parse("").Operands
-		last := len(operands) - 1
-		for last > 0 && !strings.Contains(operands[last].Text, ":") && c.followsOption(operands[last]) {
-			last--
-		}
-		if _, _, remote := programs.CutHost(operands[last].Text); remote && isProduction(operands[last]) {
-			return clueIn(operands[last])
+		to := c.lastOperand()
+		if _, _, remote := programs.CutHost(to.Text); remote && isProduction(to) {
+			return clueIn(to)
 		} else if remote {
 			return cmp.Or(c.productionAccount(), c.productionSetting())
 		}
@@ -176,9 +171,14 @@ func (c *call) productionDestination(line *wording.Line) string {
 	return ""
 }
 
-func (c *call) followsOption(operand word.Word) bool {
-	i := slices.Index(c.Args(), operand)
-	return i > 0 && wording.MayTakeValue(c.Args()[i-1].Text)
+// lastOperand passes over what may be an option's value, unless that is an address.
+func (c *call) lastOperand() word.Word {
+	for i, arg := range slices.Backward(c.Args()) {
+		if !strings.HasPrefix(arg.Text, "-") && (strings.Contains(arg.Text, ":") || !wording.MayTakeValue(c.Argv[i].Text)) {
+			return arg
+		}
+	}
+	return word.Word{}
 }
 
 func (c *call) productionAccount() string {
