@@ -85,6 +85,7 @@ func BenchmarkSize(b *testing.B) {
 		{"commands", "", "x=1; echo $x | grep -c a > out\n", ""},
 		{"operands", "rm -r", " some/folder", ""},
 		{"statements", "psql -c '", "drop table a;", "'"},
+		{"downloads", "", "curl -o a example.com; sh a;", ""},
 		{"actions", "find . ", "-exec rm {} + ", ""},
 		{"folders", "git ", "-C a ", "reset --hard"},
 		{"words", "gcloud ", "--flag remove ", "delete"},

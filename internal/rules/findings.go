@@ -42,7 +42,7 @@ func (j *judge) add(r *Rule, site *shell.Site, by usage, m *match) {
 		j.harmful, j.answers = map[*shell.Call]bool{}, map[question]bool{}
 	}
 	program := by.program
-	if by.report = j.report; by.call != nil {
+	if by.call != nil {
 		program = by.call.Name
 		if r.Source == "" { // a rule that someone has added silences no guess, or it could stand in for one that is denied
 			j.harmful[by.call.Call] = j.harmful[by.call.Call] || r.Floor || r.Destroys && !r.Traits.Has(action.LosesNothing|action.OpensProtected)

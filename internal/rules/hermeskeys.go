@@ -111,8 +111,7 @@ var meanings = []meaning{
 type usage struct {
 	call    *call   // nil for a redirection
 	effect  *effect // empty unless the rule has matched an effect
-	report  *shell.Report
-	program string // its name, if there is no call to go by
+	program string  // its name, if there is no call to go by
 }
 
 // keysFor returns those of a rule's keys that covered this very use in Hermes.
@@ -187,31 +186,50 @@ func (u *usage) isSQL(verb string) bool {
 	if u.call == nil {
 		return true
 	}
-	text := word.Lower(u.call.text() + " " + u.call.Stdin.Text)
-	return u.effect.Target.Text != "" && strings.Contains(text, verb+" ") && !u.call.is("redis-cli mysqladmin mariadb-admin")
+	return u.effect.Target.Text != "" && !u.call.is("redis-cli mysqladmin mariadb-admin") && u.once("SQL "+verb, func() bool {
+		return strings.Contains(word.Lower(u.call.text()+" "+u.call.Stdin.Text), verb+" ")
+	})
 }
 
 // runsFile reports whether the code comes from a file that the command names.
 func (u *usage) runsFile() bool {
-	return u.call != nil && !u.call.says("-c") && slices.ContainsFunc(u.report.Effects, func(e shell.Effect) bool {
-		return e.Kind == programs.Overwrite && !strings.HasPrefix(e.Path, "/dev/") &&
-			anyWord(u.call.Argv, func(text string) bool { return word.Abs(u.call.Dir, text) == e.Path })
+	return u.call != nil && u.once("a file", func() bool {
+		return !u.call.says("-c") && anyWord(u.call.Argv, func(text string) bool { return u.call.survey().written[word.Abs(u.call.Dir, text)] })
 	})
 }
 
-// decodesBy reports whether the command has these decoders, and no other.
-func (u *usage) decodesBy(decoders string) bool {
-	runs := func(test func(name string) bool) bool {
-		return slices.ContainsFunc(u.report.Calls, func(c *shell.Call) bool { return test(c.Name) })
+// survey is what the whole command runs and overwrites.
+type survey struct{ programs, written map[string]bool }
+
+func (j *judge) survey() *survey {
+	if j.surveyed == nil {
+		j.surveyed = &survey{map[string]bool{}, map[string]bool{}}
+		for _, c := range j.report.Calls {
+			j.surveyed.programs[c.Name] = true
+		}
+		for i := range j.report.Effects {
+			if e := &j.report.Effects[i]; e.Kind == programs.Overwrite && !strings.HasPrefix(e.Path, "/dev/") {
+				j.surveyed.written[e.Path] = true
+			}
+		}
 	}
-	return runs(func(name string) bool { return getopt.Listed(decoders, name) }) &&
-		!runs(func(name string) bool {
-			return getopt.Listed("base64 base32 base16 xxd tr openssl", name) && !getopt.Listed(decoders, name)
-		})
+	return j.surveyed
+}
+
+// decodesBy reports whether the command has these decoders, and no other.
+func (u *usage) decodesBy(decoders string) (found bool) {
+	for name := range strings.FieldsSeq("base64 base32 base16 xxd tr openssl") {
+		if u.call.survey().programs[name] {
+			if found = getopt.Listed(decoders, name); !found {
+				break
+			}
+		}
+	}
+	return found
 }
 
 func (u *usage) asksPgrep() bool {
-	return slices.ContainsFunc(u.report.Calls, func(c *shell.Call) bool { return c.Name == "pgrep" || c.Name == "pidof" })
+	return u.call.survey().programs["pgrep"] || u.call.survey().programs["pidof"]
 }
 
 func (u *usage) touchesOnly(part string) bool {

@@ -74,6 +74,7 @@ type judge struct {
 	minded    map[*shell.Effect]bool // those that a finding's losses stand for
 	tools     []call                 // those whose words may say what they do
 	harmful   map[*shell.Call]bool   // those in which a rule has found a loss
+	surveyed  *survey
 	answers   map[question]bool
 	aimed     []string          // the variables that the command points at production; nil until needed
 	databases map[string]string // what [call.productionDatabase] has found
