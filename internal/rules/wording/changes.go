@@ -35,7 +35,9 @@ func (l *Line) orders(verbs string) bool {
 }
 
 // Tests reports whether the line runs tests.
-func (l *Line) Tests() bool { return l.RunsTests() || l.Program == "k6" || l.orders("test tests spec e2e") }
+func (l *Line) Tests() bool {
+	return l.RunsTests() || l.Program == "k6" || l.orders("test tests spec e2e")
+}
 
 // Deploys reports whether the line puts a new version into service.
 func (l *Line) Deploys() bool { return l.orders("deploy redeploy rollback apply upgrade publish") }
