@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 )
@@ -57,6 +58,7 @@ type user struct {
 	home, project string
 	env           []string
 	model         *httptest.Server
+	serving       sync.Mutex             // is held while it answers
 	authorization string                 // the keys in the last request to it
 	watchers      []func(request string) // of all that the model is sent
 }

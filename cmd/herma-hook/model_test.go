@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync"
 )
 
 // turn is one tool call of a scripted model.
@@ -22,11 +21,10 @@ type dialect func(id string, t turn) string
 
 // serveModel stands in for a hosted model, and returns its address. It starts with the conversation.
 func (u *user) serveModel(path string, speak dialect, script []turn) string {
-	var mu sync.Mutex
 	next := 0
 	u.model = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		mu.Lock()
-		defer mu.Unlock()
+		u.serving.Lock()
+		defer u.serving.Unlock()
 		body, _ := io.ReadAll(r.Body)
 		for _, watch := range u.watchers {
 			watch(string(body))

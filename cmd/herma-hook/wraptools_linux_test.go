@@ -69,14 +69,19 @@ func (u *user) serveRenewal(host, access string) {
 func (u *user) renewsAndResumes(login, access string, first, again []string) {
 	u.converse("unshare", wrapArgs(first...)...)
 	u.wants(u.read(login), "new-refresh")
-	var remembers atomic.Bool
+	remembers := false
+	u.serving.Lock()
 	u.watchers = append(u.watchers, func(request string) {
 		if strings.Contains(request, "touch marker") && strings.Contains(request, "go on") {
-			remembers.Store(true)
+			remembers = true
 		}
 	})
-	if out, status := u.wrap(again...); status != 0 || !remembers.Load() || u.authorization != "Bearer "+access {
-		u.Errorf("status %d, remembered %t, with %q\n%s", status, remembers.Load(), u.authorization, out)
+	u.serving.Unlock()
+	out, status := u.wrap(again...)
+	u.serving.Lock()
+	defer u.serving.Unlock()
+	if status != 0 || !remembers || u.authorization != "Bearer "+access {
+		u.Errorf("status %d, remembered %t, with %q\n%s", status, remembers, u.authorization, out)
 	}
 }
 

@@ -13,6 +13,8 @@ routine:
       howdoi, sdcv, hoogle, dasht, ddgr, googler, wikit, csearch, gid, mairix, recoll, whois, finger, getent, sysctl, fc-match, htmlq, pup, gron, sgpt, aichat,
       toilet, lolcat, qrencode, exiv2, gifsicle, stty, input, ydotool, wtype, eix, equery, pkgfile, quilt, yadm, mpc, bluetoothctl, zellij, buildah, todo.sh,
       eg, bro, cht.sh, navi, wtf, cppman, zeal, so, surfraw, ytfzf, yt-dlp, spotdl, pactree, debtree, hashid, morse, boxes, cowthink]
+  # What is typed into an interpreter is read as a command too.
+  - program: [from, import, def, class, return, await, assert, raise, print, let, const, var, function, require, use]
   # Package and version managers: what they remove can be installed again.
   - program: [
       pip, pipx, pipenv, poetry, pdm, hatch, rye, uv, pixi, conda, mamba, micromamba, pyenv, virtualenv, nvm, fnm, n, volta, corepack, nodenv, bower, jspm, deno,
