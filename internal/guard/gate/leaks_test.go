@@ -100,6 +100,7 @@ func TestMaskingClearsOnlyWhatTheRedactorRecognises(t *testing.T) {
 
 func TestStagingAsksWhenGitWouldTakeInASecret(t *testing.T) {
 	m := withSecrets(t, gate.Session{})
+	m.git("--version") // skips the test without git
 	m.want(action.Shell, "ask secret.commit", "git init && git add .")
 	m.put(".gitignore", "/.env\n")
 	m.want(action.Shell, "allow", "git init && git add .")
