@@ -11,20 +11,16 @@ import (
 	"github.com/herma-guard/herma/internal/rules/wording"
 )
 
-// toolArguments are those by which a tool for several operations is told which one, and whether to do it.
-type toolArguments struct {
-	Action, Operation, Method, Op json.RawMessage
-
-	DryRun      json.RawMessage `json:"dry_run"`
-	CamelDryRun json.RawMessage `json:"dryRun"`
-}
+// toolArguments are those by which a tool for several operations is told which one.
+// An argument such as dry_run excuses nothing, since most servers ignore one that they do not know.
+type toolArguments struct{ Action, Operation, Method, Op json.RawMessage }
 
 // JudgeTool guesses at a tool that herma does not know: by its name, by an argument that names the operation,
-// and by what its server says of it. What it does to code or to this machine's files is left to their rules.
+// and by what its server says of it. What it does to this machine's files is left to their rules, and the hint also to those for code.
 func (s *Set) JudgeTool(call *action.Call, abs func(dir, path string) string) []action.Finding {
 	changesFile := func(a action.Action) bool { return a.Kind == action.Write || a.Kind == action.Delete }
 	if !call.Opaque || slices.ContainsFunc(call.Actions, func(a action.Action) bool {
-		return a.Kind == action.Shell || a.Kind == action.Code || changesFile(a) && exists(abs(cmp.Or(a.Dir, call.Dir), a.Text))
+		return changesFile(a) && exists(abs(cmp.Or(a.Dir, call.Dir), a.Text))
 	}) {
 		return nil
 	}
@@ -32,11 +28,11 @@ func (s *Set) JudgeTool(call *action.Call, abs func(dir, path string) string) []
 	_ = json.Unmarshal(call.Arguments, &given)               // what is no object names no operation
 	name := call.Tool[strings.LastIndex(call.Tool, "__")+1:] // without the server's
 	operation := given.destroying(name)
-	hinted := call.Destructive && !slices.ContainsFunc(call.Actions, changesFile)
+	hinted := call.Destructive && !slices.ContainsFunc(call.Actions, func(a action.Action) bool {
+		return changesFile(a) || a.Kind == action.Shell || a.Kind == action.Code
+	})
 	id := guessDelete
 	switch line := wording.Read(name, nil); {
-	case string(given.DryRun) == "true" || string(given.CamelDryRun) == "true":
-		return nil
 	case operation != "" || hinted || wording.NameDestroys(name):
 	case wording.NameMovesMoney(name):
 		id = "payments.move-money"
