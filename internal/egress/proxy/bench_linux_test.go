@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -15,7 +14,6 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/herma-guard/herma/internal/analyze/urls"
 )
@@ -51,15 +49,15 @@ func apart(b *testing.B, r *rig, bound string) (pid int, roots *x509.CertPool) {
 	return cmd.Process.Pid, roots
 }
 
-// BenchmarkDownload reports the proxy's throughput as a share of a direct connection's.
+// BenchmarkDownload reports curl's speed through the proxy as a share of its speed on a direct connection.
 func BenchmarkDownload(b *testing.B) {
 	const size, chunk = 256 << 20, 256 << 10
-	for name, head := range map[string]string{"tunnel": "", "https": "", "plain-http": "GET http://SERVER/ HTTP/1.1\r\nHost: SERVER\r\nConnection: close\r\n\r\n"} {
-		b.Run(name, func(b *testing.B) {
+	for _, kind := range []struct{ name, scheme, flag string }{{"https", "https", "--proxytunnel"}, {"tunnel", "http", "--proxytunnel"}, {"plain-http", "http", "--no-proxytunnel"}} {
+		b.Run(kind.name, func(b *testing.B) {
 			r := newRig(b)
-			_, roots := apart(b, r, "shop.test")
+			apart(b, r, "shop.test")
 			server := r.serveTCP("files.test:80", func(conn net.Conn) {
-				if name == "https" {
+				if kind.scheme == "https" {
 					conn = tls.Server(conn, &tls.Config{Certificates: []tls.Certificate{*must(r.site.leaf("127.0.0.1"))}})
 				}
 				data := make([]byte, chunk)
@@ -69,29 +67,19 @@ func BenchmarkDownload(b *testing.B) {
 					_, _ = conn.Write(data)
 				}
 			}).Addr().String()
-			download := func(conn net.Conn) time.Duration {
-				defer conn.Close()
-				if name == "https" {
-					conn = tls.Client(conn, &tls.Config{ServerName: "127.0.0.1", RootCAs: roots})
-				}
-				start := time.Now()
-				fmt.Fprint(conn, cmp.Or(strings.ReplaceAll(head, "SERVER", server), "send"))
-				if n, _ := io.CopyBuffer(struct{ io.Writer }{io.Discard}, struct{ io.Reader }{conn}, make([]byte, 100<<10)); n < size { // curl's buffer
-					b.Fatalf("got %d bytes", n)
-				}
-				return time.Since(start)
+			download := func(flags ...string) (seconds float64) {
+				curl := exec.Command("curl", append(flags, "-fsS", "-o", os.DevNull, "-w", "%{time_total}", kind.scheme+"://"+server)...)
+				curl.Env = []string{"CURL_CA_BUNDLE=" + r.env["NODE_EXTRA_CA_CERTS"]}
+				must(fmt.Sscan(string(must(curl.Output())), &seconds))
+				return seconds
 			}
-			var direct, proxied time.Duration
+			var direct, proxied float64
 			for b.Loop() {
-				direct += download(must(net.Dial("tcp", server)))
-				if head == "" {
-					proxied += download(r.tunnelTo(server))
-				} else {
-					proxied += download(must(net.Dial("tcp", r.address)))
-				}
+				direct += download()
+				proxied += download("--proxy", r.address, kind.flag)
 			}
-			b.ReportMetric(100*direct.Seconds()/proxied.Seconds(), "%direct")
-			b.ReportMetric(float64(b.N*size)/1e6/proxied.Seconds(), "proxied-MB/s")
+			b.ReportMetric(100*direct/proxied, "%direct")
+			b.ReportMetric(float64(b.N*size)/1e6/proxied, "proxied-MB/s")
 		})
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 // unpace tunes the hop to the client, which is on this machine: it needs neither BBR's pacing nor a deep queue. It is only slower without.
 func unpace(conn net.Conn) {
-	const unsent = 64 << 10
+	const unsent = 16 << 10
 	if tcp, ok := conn.(*net.TCPConn); ok {
 		if raw, err := tcp.SyscallConn(); err == nil {
 			_ = raw.Control(func(fd uintptr) {
