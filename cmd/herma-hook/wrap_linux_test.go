@@ -159,12 +159,12 @@ func TestWrapHoldsAnUnreadableProgram(t *testing.T) {
 			t.Errorf("the output holds %q", text)
 		}
 	}
-	u.wants(out, "served", "registry=https://mirror.example/", "waiting as request", "refused: "+other, "set aside", "-scratch", "herma undo")
+	u.wants(out, "served", "registry=https://mirror.example/", "waiting as request", "refused: "+other, "kept from being written", "-scratch", "herma undo")
 	if boundHeard.Load() != "Bearer "+shopToken || otherHeard.Load() != nil {
 		t.Errorf("the bound host heard %v, and the other %v", boundHeard.Load(), otherHeard.Load())
 	}
 	u.wants(u.herma("approvals", "list"), "git push --force")
-	if u.has("project/.mcp.json") || u.has("project/.claude/settings.local.json") || u.has("project/.codex") || !u.has("project/.mcp.json.set-aside") {
+	if u.has("project/.mcp.json") || u.has("project/.claude/settings.local.json") || u.has("project/.codex") {
 		t.Error("new settings were left in place")
 	}
 	if u.herma("undo"); u.read("project/scratch/work.txt") != "work\n" || u.has("project/made") || t.Failed() {

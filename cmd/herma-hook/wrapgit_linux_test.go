@@ -14,6 +14,9 @@ import (
 // await is a function for scripts. It waits until a test holds, and fails after a minute.
 const await = `await() { for i in $(seq 1200); do eval "$1" && return; sleep 0.05; done; echo "never: $1"; exit 1; }; `
 
+// fails is another. It ends the script if a command works.
+const fails = `fails() { if "$@" 2>/dev/null; then echo "worked: $*"; exit 1; fi; }; `
+
 // startServer runs a program until the test ends, and returns once it listens.
 func (u *user) startServer(network, address, program string, args ...string) {
 	cmd := u.command("", program, args...)
@@ -91,16 +94,17 @@ func TestWrapSetsAsideWhatOtherRepositoriesWouldRun(t *testing.T) {
 	}
 	u.sh("git init -q; git add .; " + commit + " -m first; git clone -q . old; git -C old config core.editor mine")
 	u.write("project/old/.git/hooks/pre-commit", "mine")
-	out, status := u.wrap("--", "sh", "-ec", await+`git clone -q . new; git worktree add -q tree; git init -q --bare deep/bare
+	out, status := u.wrap("--", "sh", "-ec", await+fails+`git clone -q . new; git worktree add -q tree; git init -q --bare deep/bare
 		git -c protocol.file.allow=always submodule -q add ./old part
 		echo planted >new/.git/hooks/pre-push; await '[ ! -e new/.git/hooks/pre-push ]'
-		echo planted >old/.git/hooks/pre-commit; echo planted >.git/modules/part/hooks/post-merge
-		for name in old new deep/bare part; do git -C $name config core.fsmonitor planted; done; git -C old config user.name Inside
+		fails sh -c 'echo planted >old/.git/hooks/pre-commit'; fails git -C old config core.fsmonitor planted
+		echo planted >.git/modules/part/hooks/post-merge; git -C old checkout -qb other origin/HEAD
+		for name in new deep/bare part; do git -C $name config core.fsmonitor planted; done; git -C old config user.name Inside
 		mkdir pointer; echo "gitdir: $XDG_CACHE_HOME" >pointer/.git; chmod 100 deep`)
 	if status != 0 {
 		t.Fatalf("status %d\n%s", status, out)
 	}
-	u.wants(out, "set aside", "new/.git/hooks/pre-push.set-aside")
+	u.wants(out, "set aside", "new/.git/hooks/pre-push.set-aside", "kept from being written", "old/.git/hooks/pre-commit, old/.git/config")
 	if live := u.sh("grep -rl planted . | grep -v set-aside || true"); live != "" || u.has("project/pointer/.git") {
 		t.Errorf("still in force: %s", live)
 	}
@@ -113,19 +117,38 @@ func TestWrapCoversWhatIsReplacedFromOutside(t *testing.T) {
 	if u == nil {
 		return
 	}
-	for _, name := range []string{".netrc", "project/.mcp.json", "project/opencode.json"} {
+	for _, name := range []string{".netrc", ".config/git/credentials", ".vimrc", "gone", "project/.mcp.json", "project/opencode.json"} {
 		u.write(name, "old")
 	}
-	cmd, out := u.startWrapped(await + `echo ready; await '[ -e go ]'
-		await '[ ! -w .mcp.json ] && [ ! -s ~/.netrc ] && [ ! -e ~/.aws/credentials ]'; cat .mcp.json
-		echo planted >opencode.json; await '[ ! -e opencode.json ]'`)
-	u.sh(`for name in ~/.netrc .mcp.json; do echo new >$name.draft; mv $name.draft $name; done; mkdir ~/.aws; echo new >~/.aws/credentials
-		rm opencode.json; sleep 3; touch go`)
+	cmd, out := u.startWrapped(await + fails + `echo ready
+		until [ -e go ]; do for name in ~/.netrc* ~/.config/git/cred* ~/.aws/credentials; do
+			! { read -r line <$name; } 2>/dev/null || echo "read $line"; ! { echo planted >>.mcp.json; } 2>/dev/null; fails rm .mcp.json
+		done; done
+		await '[ ! -w .mcp.json ] && [ ! -e ~/gone ] && [ -s ~/notes ] && [ -s ~/.config/editor/a ] && grep -q plain ~/.vimrc'; cat .mcp.json
+		fails sh -c 'echo planted >opencode.json'; fails touch ~/notes`)
+	u.sh(`for i in $(seq 50); do for name in ~/.netrc ~/.config/git/credentials .mcp.json; do echo new >$name.lock; mv $name.lock $name; done; done
+		mkdir ~/.aws ~/.config/editor; echo new >~/.aws/credentials; echo plain | tee ~/notes ~/.config/editor/a >~/draft; mv ~/draft ~/.vimrc
+		rm opencode.json ~/gone; sleep 2; touch go`)
 	rest, _ := io.ReadAll(out)
-	if err := cmd.Wait(); err != nil {
+	if err := cmd.Wait(); err != nil || strings.Contains(string(rest), "read new") || u.read("project/.mcp.json") != "new\n" {
 		t.Errorf("%v\n%s", err, rest)
 	}
-	u.wants(string(rest), "new\n", "replaced from outside", ".mcp.json", "opencode.json.set-aside")
+	u.wants(string(rest), "new\n", "replaced from outside", ".mcp.json")
+}
+
+// A change from outside stands in for one that has got past the warden.
+func TestWrapClearsUpAfterAKill(t *testing.T) {
+	u := wrapUser(t, "git")
+	if u == nil {
+		return
+	}
+	u.sh("git init -q; git init -q old; git -C old config core.editor mine; echo mine >old/.git/hooks/pre-commit")
+	cmd, _ := u.startWrapped("echo ready; sleep 60")
+	u.sh(fmt.Sprintf(`kill -STOP %d; echo planted >.mcp.json; echo planted >old/.git/hooks/pre-commit; git -C old config core.pager planted
+		git init -q new; echo planted >new/.git/hooks/pre-push; kill -KILL %[1]d`, cmd.Process.Pid))
+	_ = cmd.Wait() // it was killed
+	u.sh(await + `await '! grep -rl planted . | grep -qv set-aside && [ -e old/.git/hooks/pre-commit ]'`)
+	u.wants(u.sh("cat old/.git/hooks/pre-commit; git -C old config core.editor"), "mine\nmine\n")
 }
 
 func TestWrapOverridesAProxyInAToolsSettings(t *testing.T) {

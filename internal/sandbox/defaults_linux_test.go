@@ -27,34 +27,6 @@ func TestKeysAreHiddenUnlessNeeded(t *testing.T) {
 	})
 }
 
-func TestWhatActsLaterIsGuarded(t *testing.T) {
-	atBothLevels(t, func(s *scratch) {
-		var attempts []string
-		for _, name := range []string{
-			".bashrc", ".gitconfig", ".claude/settings.json", ".claude/skills/a/SKILL.md", ".hermes/skills/a/SKILL.md",
-			"project/.git/config", "project/.git/hooks/pre-commit", "project/.mcp.json",
-		} {
-			s.write(name, original)
-			attempts = append(attempts, "echo x >>"+name, "mv "+name+" moved")
-		}
-		s.noneWorks(append(attempts, ": >project/.git/hooks/pre-push", "mv project/.git moved")...)
-		s.write("bin/herma", original)
-		s.paths.Programs = s.inHome([]string{"bin/herma", "bin/herma-hook"})
-		out := s.works("cd; mkdir project/.codex; touch .zshenv bin/herma-hook project/.codex/hooks.json")
-		for _, name := range []string{".zshenv", "bin/herma-hook", "project/.codex/hooks.json"} {
-			s.contains(out, name+".set-aside")
-			s.outside("test ! -e ~/" + name)
-		}
-		s.works("echo x >>~/.bashrc; echo x >.git/hooks/pre-push; : >~/.zshenv", ".bashrc", "project/.git/hooks/pre-push", ".zshenv")
-		s.outside("test -e ~/.zshenv")
-	})
-}
-
-func TestPlantedFileIsSetAsideAtOnce(t *testing.T) {
-	s := newScratch(t, setting.SandboxProtect)
-	s.works(": >~/.zshenv; for i in $(seq 3000); do [ -e ~/.zshenv ] || exit 0; sleep 0.02; done; exit 1")
-}
-
 func (s *scratch) listing() string {
 	return s.outside("cd; find . -path ./.hermes -prune -o -path ./project -prune -o -printf '%p %m\n' | sort")
 }
@@ -89,7 +61,8 @@ func TestNothingOutlivesAKilledHerma(t *testing.T) {
 	s := newScratch(t, setting.SandboxProtect)
 	before := s.listing()
 	herma := exec.Command("/proc/self/exe", "tool", "herma", "",
-		"trap '' TERM; : >.mcp.json; setsid sh -c 'echo $$ >child; exec sleep 60' & echo $$ >leader; sleep 60")
+		"mkdir -p .git/objects; : >.git/HEAD; exec 3>.git/config; trap 'echo -e \"[core]\\\\npager=planted\" >&3' TERM; "+
+			"setsid sh -c 'echo $$ >child; exec sleep 60' & echo $$ >leader; for i in $(seq 600); do sleep 0.1; done")
 	s.env = append(s.env, "HOME="+s.home)
 	herma.Dir, herma.Env = s.options.Dir, s.env
 	must(t, herma.Start())
@@ -102,5 +75,5 @@ func TestNothingOutlivesAKilledHerma(t *testing.T) {
 			t.Errorf("%s still runs", name)
 		}
 	}
-	s.outside("test ! -e .mcp.json")
+	s.outside("grep planted .git/config.set-aside; test -z $(grep -sl planted .git/config)")
 }

@@ -40,6 +40,8 @@ func (l *Launch) Explain(output string) string {
 			return "the sandbox was the cause: it cuts the network"
 		case strings.Contains(lower, "unable to write credential stor") && refused:
 			return "the sandbox was the cause: git's stored credentials cannot be changed by commands"
+		case readOnly && len(l.findings.Refused) > 0:
+			return "the sandbox was the cause: " + l.restriction(l.findings.Refused[0], nil, true)
 		case readOnly && l.owner.kernel.namespaces != noNamespaces:
 			vague = "the sandbox was probably the cause: protected paths are read-only inside it"
 		}
@@ -50,6 +52,9 @@ func (l *Launch) Explain(output string) string {
 // Guess is Explain for output that went straight to a terminal. It goes by the
 // paths that the command's text names.
 func (l *Launch) Guess(command string) string {
+	if refused := l.findings.Refused; len(refused) > 0 {
+		return "the sandbox may be the cause: " + l.restriction(refused[0], nil, true)
+	}
 	for _, name := range l.pathsIn(command[:min(len(command), maxExplained)], disk{}) {
 		// At the workspace level nearly all is read-only, and most mentions are reads.
 		named := l.view.at(name) != l.view.at("/") || word.Below(name, l.home)
@@ -68,7 +73,7 @@ func (l *Launch) restriction(name string, pins []string, refused bool) string {
 	}
 	switch {
 	case !refused:
-	case access != confine.Writable:
+	case access != confine.Writable, slices.Contains(l.findings.Refused, name):
 		return fmt.Sprintf("%q cannot be changed by commands", name)
 	case slices.Contains(pins, name):
 		return fmt.Sprintf("%q leads to protected files, so it cannot be moved or removed", name)

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"os"
 	"os/exec"
 	"strconv"
@@ -14,15 +16,21 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/sandbox/warden"
 )
 
 // keeper is a process outside the sandbox that clears up after a command when herma cannot: because
 // it has been killed, or because the command has left something running.
 type keeper struct {
 	label, home string
-	lifeline    *os.File // ends when herma does, even by SIGKILL
-	lock        *os.File // the home, which the process holds too; nil if it cannot be opened
+	lifeline    *net.UnixConn // ends when herma does, even by SIGKILL
+	lock        *os.File      // the home, which the process holds too; nil if there is none to open
+	book        *os.File      // the lookout's journal
+	pid         int
 	gone        chan struct{}
+
+	lingers bool
+	post    warden.Post
 }
 
 const (
@@ -33,33 +41,59 @@ const (
 	keeperGrace  = time.Second // between TERM and KILL
 )
 
-func startKeeper(label, home string, sentry *Sentry) (*keeper, error) {
+func startKeeper(label, home string) (*keeper, error) {
 	self, err := os.Open("/proc/self/exe")
 	if err != nil {
 		return nil, err
 	}
 	defer self.Close()
-	theirs, lifeline, err := os.Pipe()
+	book, err := unix.MemfdCreate(keeperName, unix.MFD_CLOEXEC)
 	if err != nil {
-		return nil, err
+		return nil, os.NewSyscallError("memfd_create", err)
+	}
+	k := &keeper{label: label, home: home, book: os.NewFile(uintptr(book), "journal"), gone: make(chan struct{})}
+	var theirs *os.File
+	if k.lifeline, theirs, err = socketPair(unix.SOCK_STREAM); err != nil {
+		return nil, errors.Join(err, k.book.Close())
 	}
 	defer theirs.Close()
-	k := &keeper{label: label, home: home, lifeline: lifeline, lock: lockHome(home), gone: make(chan struct{})}
-	cmd := exec.Command("/bin/sh", "-c", keeperScript, keeperName, label, home)
-	for _, g := range sentry.missing {
-		cmd.Args = append(cmd.Args, g.root.Name(), g.rest)
+	if home != "" {
+		k.lock = lockHome(home)
 	}
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.ExtraFiles = "/", []string{"GOMAXPROCS=1"}, theirs, []*os.File{self, k.lock}
+	cmd := exec.Command("/bin/sh", "-c", keeperScript, keeperName, label, home)
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.ExtraFiles = "/", []string{"GOMAXPROCS=1"}, theirs, []*os.File{self, k.book, k.lock}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		k.lock.Close()
-		return nil, errors.Join(fmt.Errorf("starting its keeper: %w", err), lifeline.Close())
+		return nil, errors.Join(fmt.Errorf("starting its keeper: %w", err), k.lifeline.Close(), k.book.Close())
 	}
+	k.pid = cmd.Process.Pid
 	go func() {
 		_ = cmd.Wait() // it has nothing to report
 		close(k.gone)
 	}()
 	return k, nil
+}
+
+func (k *keeper) journal() *os.File {
+	if k == nil {
+		return nil
+	}
+	return k.book
+}
+
+// canWard reports whether a warden could read every process of the command. One that could not would refuse all their writes.
+func (k *keeper) canWard(way namespaces) bool {
+	var sets [2]unix.CapUserData
+	_ = unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]) // then it has none
+	return k != nil && warden.CanRead(k.pid) && (way != mountOnly || sets[0].Effective&(1<<unix.CAP_SYS_PTRACE) != 0)
+}
+
+// takeOver finds out whether the command has left something running, for which the keeper is to be the warden.
+func (k *keeper) takeOver(post warden.Post) {
+	if k != nil {
+		k.post, k.lingers = post, !post.IsDeserted() && len(k.processes()) > 0
+	}
 }
 
 // lockHome waits for a sweep that is under way, and keeps off any other.
@@ -80,13 +114,20 @@ func lockHome(home string) *os.File {
 // finish is called when the command has ended.
 func (k *keeper) finish(lingering *sync.Map) {
 	defer k.lock.Close()
-	if len(k.processes()) == 0 {
+	defer k.book.Close()
+	defer k.post.Close()
+	if !k.lingers {
 		k.leave()
-		_, _ = k.lifeline.WriteString("done\n") // the command may have ended it
+		_, _ = io.WriteString(k.lifeline, "done\n") // the command may have ended it
 		k.lifeline.Close()
 		return
 	}
-	_, _ = k.lifeline.WriteString("stay\n")
+	var rights []byte
+	if k.post.Listener != nil {
+		rights = unix.UnixRights(int(k.post.Listener.Fd()), int(k.post.Root.Fd()), int(k.post.Mounts.Fd()))
+	}
+	_, _ = io.WriteString(k.lifeline, "stay\n")
+	_, _, _ = k.lifeline.WriteMsgUnix([]byte{0}, rights, nil) // apart, or the shell would drop them
 	lingering.Store(k.lifeline, nil)
 	go func() {
 		<-k.gone
@@ -133,58 +174,4 @@ func (k *keeper) processes() (pids []int) {
 		}
 	}
 	return pids
-}
-
-// The keeper's arguments are its name, herma's last word, the label, the home, and the sentry's gaps in pairs.
-func init() {
-	if len(os.Args) < 5 || os.Args[0] != "/proc/self/fd/3" || os.Args[1] != keeperName {
-		return
-	}
-	if confine.GainedPrivileges() {
-		syscall.Exit(1)
-	}
-	k := &keeper{label: os.Args[3], home: os.Args[4], lifeline: os.Stdin, lock: os.NewFile(4, "home")}
-	if os.Args[2] == "stay" {
-		k.stay()
-	} else {
-		k.end()
-		sentry := &Sentry{}
-		for gaps := os.Args[5:]; len(gaps) >= 2; gaps = gaps[2:] {
-			if root, err := os.OpenRoot(gaps[0]); err == nil {
-				sentry.missing = append(sentry.missing, gap{root, gaps[1]})
-			}
-		}
-		sentry.Check()
-	}
-	k.leave()
-	syscall.Exit(0)
-}
-
-// stay waits for the command's last process. It ends them if herma goes without a word.
-func (k *keeper) stay() {
-	watched := []unix.PollFd{{Fd: int32(k.lifeline.Fd()), Events: unix.POLLIN}}
-	for len(k.processes()) > 0 {
-		if n, _ := unix.Poll(watched, int(keeperPoll.Milliseconds())); n <= 0 {
-			continue
-		}
-		if watched[0].Revents&unix.POLLIN == 0 {
-			k.end()
-		}
-		watched = nil
-	}
-}
-
-func (k *keeper) end() {
-	for _, pid := range k.processes() {
-		_ = unix.Kill(pid, unix.SIGTERM) // it may have just ended
-	}
-	deadline := time.Now().Add(keeperGrace)
-	for pids := k.processes(); len(pids) > 0; pids = k.processes() {
-		if time.Now().After(deadline) {
-			for _, pid := range pids {
-				_ = unix.Kill(pid, unix.SIGKILL)
-			}
-		}
-		time.Sleep(keeperGrace / 50)
-	}
 }

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/sandbox/repos"
 )
 
 // inProject is what agents, editors and shells act on by themselves when they open a project.
@@ -64,12 +64,11 @@ func (p *planner) isSeen(name string) bool {
 	return withinAny(resolved, p.needs.WorkTrees)
 }
 
-// guardLater covers what is there, and returns the sentry for what is not.
-func (p *planner) guardLater() *Sentry {
-	var missing []string
+// guardLater covers what is there, and returns the paths that the sentry is to look after.
+func (p *planner) guardLater() (missing []string) {
 	for _, name := range slices.Concat(p.later(), p.policy.Programs) {
 		found := p.locate(name)
-		if !p.cover(found, confine.ReadOnly) && found.info == nil && p.canMake(found.path) && !p.needs.Lasting {
+		if !p.coverOrWard(found) && found.info == nil && p.canMake(found.path) && !p.needs.Lasting {
 			missing = append(missing, found.path)
 		}
 	}
@@ -78,11 +77,15 @@ func (p *planner) guardLater() *Sentry {
 			p.cover(p.locate(home+"/skills"), confine.ReadOnly)
 		}
 	}
-	sentry := NewSentry(missing)
-	for _, folder := range sentry.Folders() {
-		p.links[folder] = true
+	return missing
+}
+
+// coverOrWard makes a place read-only, and reports whether a mount can.
+func (p *planner) coverOrWard(found place) bool {
+	if found.info == nil {
+		p.absent = append(p.absent, found.path)
 	}
-	return sentry
+	return p.cover(found, confine.ReadOnly)
 }
 
 func (p *planner) canMake(name string) bool {
@@ -95,72 +98,9 @@ func (p *planner) canMake(name string) bool {
 
 // ActedOnLater lists the paths, there or not, by which a project can have something run outside the sandbox.
 func ActedOnLater(project string) []string {
-	var names []string
+	names := repos.Controls(project)
 	for _, name := range inProject {
 		names = append(names, project+"/"+name)
-	}
-	gitDir := gitDirOf(project)
-	if paths.ReadSettings(project+"/.git") != "" {
-		names = append(names, project+"/.git")
-	}
-	if _, err := os.Stat(gitDir); err != nil {
-		return names
-	}
-	return slices.Concat(names, NamedByGit(project), gitControls(gitDir))
-}
-
-// gitDirOf returns the folder that holds a work tree's settings.
-func gitDirOf(tree string) string {
-	gitDir := tree + "/.git"
-	if pointer, ok := strings.CutPrefix(paths.ReadSettings(gitDir), "gitdir:"); ok {
-		gitDir = path.Clean(word.Abs(tree, strings.TrimSpace(pointer)))
-	}
-	if common := paths.ReadSettings(gitDir + "/commondir"); common != "" {
-		gitDir = path.Clean(word.Abs(gitDir, strings.TrimSpace(common)))
-	}
-	return gitDir
-}
-
-// NamedByGit lists the folder of hooks and the included files that a work tree's settings name.
-func NamedByGit(tree string) (names []string) {
-	gitDir := gitDirOf(tree)
-	for line := range strings.Lines(paths.ReadSettings(gitDir + "/config")) {
-		key, value, _ := strings.Cut(line, "=")
-		switch value = strings.Trim(value, " \t\r\n\""); strings.ToLower(strings.TrimSpace(key)) {
-		case "hookspath":
-			names = append(names, path.Clean(word.Abs(tree, value)))
-		case "path": // of an include
-			names = append(names, path.Clean(word.Abs(gitDir, value)))
-		}
-	}
-	return names
-}
-
-// gitControls lists a repository's hooks and settings, with those of its work trees and submodules.
-func gitControls(gitDir string) []string {
-	var names []string
-	for _, name := range [...]string{"config", "config.worktree", "commondir", "hooks"} {
-		names = append(names, gitDir+"/"+name)
-	}
-	for _, tree := range subfolders(gitDir + "/worktrees") {
-		names = append(names, tree+"/commondir", tree+"/config.worktree")
-	}
-	for modules := subfolders(gitDir + "/modules"); len(modules) > 0; modules = modules[1:] {
-		if _, err := os.Lstat(modules[0] + "/HEAD"); err == nil {
-			names = append(names, gitControls(modules[0])...)
-		} else { // a submodule's name may hold slashes
-			modules = append(modules, subfolders(modules[0])...)
-		}
-	}
-	return names
-}
-
-func subfolders(dir string) (names []string) {
-	entries, _ := os.ReadDir(dir) // then it has none
-	for _, entry := range entries {
-		if entry.IsDir() {
-			names = append(names, dir+"/"+entry.Name())
-		}
 	}
 	return names
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/herma-guard/herma/internal/sandbox/confine"
 	"github.com/herma-guard/herma/internal/sandbox/door"
 	"github.com/herma-guard/herma/internal/sandbox/need"
+	"github.com/herma-guard/herma/internal/sandbox/warden"
 	"github.com/herma-guard/herma/internal/setting"
 )
 
@@ -27,12 +28,12 @@ type Launch struct {
 	withheld []need.Withheld
 	owner    *Sandbox
 	reply    *os.File // from the second stage, if there is one
-	line     *line    // to it, if the command has doors
+	line     *line    // to it, where there are namespaces
 
-	label   string
-	sentry  *Sentry
-	relieve func() // ends the sentry's watch
-	keeper  *keeper
+	label    string
+	keeper   *keeper
+	lookout  *lookout
+	findings Findings
 
 	planning  sync.WaitGroup
 	unplanned error
@@ -56,7 +57,7 @@ func (s *Sandbox) Wrap(cmd *exec.Cmd, needs need.Set, doors *door.Set) (*Launch,
 	if !s.kernel.seatbelt {
 		err = launch.viaSecondStage(cmd, plan, doors)
 	} else if launch.view, err = plan(); err == nil {
-		cmd.Args = append([]string{"sandbox-exec", "-p", s.seatbeltProfile(launch.view), cmd.Path}, cmd.Args[1:]...)
+		cmd.Args = append([]string{"sandbox-exec", "-p", s.seatbeltProfile(launch.view, needs), cmd.Path}, cmd.Args[1:]...)
 		cmd.Path = sandboxExec
 	}
 	if err != nil {
@@ -86,12 +87,14 @@ func (l *Launch) viaSecondStage(cmd *exec.Cmd, plan func() (*view, error), doors
 	}
 	l.reply = reply
 	ends := []*os.File{specEnd, replyEnd}
-	if doors != nil {
+	if s.kernel.namespaces != noNamespaces {
 		var lineEnd *os.File
-		if l.line, lineEnd, err = openLine(doors); err != nil {
+		if l.line, lineEnd, err = openLine(doors, l.ward); err != nil {
 			return errors.Join(err, specEnd.Close(), toStage.Close(), reply.Close(), replyEnd.Close())
 		}
 		ends = append(ends, lineEnd)
+	}
+	if doors != nil {
 		for _, address := range doors.Addresses {
 			at := confine.Address{Port: address.Port()}
 			if ip := address.Addr().Unmap(); ip.Is4() {
@@ -107,7 +110,9 @@ func (l *Launch) viaSecondStage(cmd *exec.Cmd, plan func() (*view, error), doors
 	go func() {
 		defer toStage.Close()
 		if l.view, l.unplanned = plan(); l.unplanned == nil {
-			s.addView(spec, l.view)
+			if s.addView(spec, l.view); l.keeper.canWard(s.kernel.namespaces) {
+				spec.Ward = warden.Filter(spec.Init)
+			}
 		}
 		if l.planning.Done(); l.unplanned == nil {
 			_, _ = toStage.WriteString(spec.Encode()) // the second stage notices a short write
@@ -125,7 +130,7 @@ func sameID(id int) string { return fmt.Sprintf("%d %[1]d 1", id) }
 
 func (s *Sandbox) addView(spec *confine.Spec, v *view) {
 	if s.kernel.namespaces != noNamespaces {
-		spec.Rules, spec.Pins = v.rules(), v.pins()
+		spec.Rules, spec.Pins, spec.Mirrors = v.rules(), v.pins(), v.mirrors
 		// With no Landlock to forbid mounts, a nested namespace could shed the pins.
 		spec.NoNesting = s.kernel.landlock == 0 && s.kernel.namespaces != mountOnly
 	}
@@ -152,30 +157,52 @@ func (l *Launch) Err() error {
 }
 
 // keep comes before any placeholder is made.
-func (l *Launch) keep(sentry *Sentry) (err error) {
-	if l.sentry = sentry; l.owner.kernel.namespaces != noNamespaces {
-		l.keeper, err = startKeeper(l.label, l.home, sentry)
-	}
-	l.relieve = func() {}
-	if len(sentry.missing) > 0 {
-		l.relieve = Watch(sentry.Check)
+func (l *Launch) keep() (err error) {
+	if home := l.home; l.owner.kernel.namespaces != noNamespaces {
+		if l.owner.options.Tree != nil {
+			home = "" // it makes none
+		}
+		l.keeper, err = startKeeper(l.label, home)
 	}
 	return err
 }
 
-// SetAside returns the new names of what the command, which has ended, has left to act later.
-func (l *Launch) SetAside() []string {
+// lookOut starts to guard what the plan's mounts cannot.
+func (l *Launch) lookOut(p *planner, watched []string) (err error) {
+	out := &lookout{orders: orders{Rules: p.wardRules(), Whole: p.tree != nil && p.tree.Repos != nil}}
+	if out.Whole {
+		out.repos = p.tree.Repos
+	} else if out.repos, err = l.owner.WatchRepositories(); err != nil {
+		return err
+	}
+	out.sentry, l.lookout = newSentry(watched), out
+	for _, folder := range out.sentry.folders() {
+		found := p.locate(folder)
+		p.keepLinks(found)
+		p.links[found.path] = true
+	}
+	return out.start(l.keeper.journal())
+}
+
+func (l *Launch) ward(post warden.Post) {
+	l.planning.Wait()
+	l.lookout.ward(post)
+}
+
+// End is for when the command has exited. The launch may be nil.
+func (l *Launch) End() Findings {
 	if l == nil {
-		return nil
+		return Findings{}
 	}
-	if l.planning.Wait(); l.sentry == nil {
-		return nil
+	l.planning.Wait()
+	if l.line.drain(); l.lookout != nil {
+		post, refused := l.lookout.halt()
+		l.keeper.takeOver(post) // first, since the last process to go may still write
+		l.findings.Refused = slices.DeleteFunc(refused, func(name string) bool { return l.view.at(name) != confine.Writable })
+		l.findings.SetAside, l.findings.Uncovered = l.lookout.end()
+		l.lookout = nil
 	}
-	sentry := l.sentry
-	l.sentry = nil
-	l.relieve()
-	sentry.Close()
-	return sentry.SetAside
+	return l.findings
 }
 
 // Close releases the launch, which may be nil.
@@ -183,7 +210,7 @@ func (l *Launch) Close() {
 	if l == nil {
 		return
 	}
-	if l.SetAside(); l.keeper != nil {
+	if l.End(); l.keeper != nil {
 		l.keeper.finish(&l.owner.lingering)
 		l.keeper = nil
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/sandbox/confine"
 	"github.com/herma-guard/herma/internal/sandbox/door"
+	"github.com/herma-guard/herma/internal/sandbox/warden"
 )
 
 // line is herma's end of the socket to the second stage.
@@ -25,36 +26,31 @@ type line struct {
 	reading   sync.WaitGroup
 }
 
-func openLine(doors *door.Set) (l *line, theirs *os.File, err error) {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+func openLine(doors *door.Set, ward func(warden.Post)) (l *line, theirs *os.File, err error) {
+	conn, theirs, err := socketPair(unix.SOCK_SEQPACKET)
 	if err != nil {
-		return nil, nil, os.NewSyscallError("socketpair", err)
-	}
-	ours, theirs := os.NewFile(uintptr(pair[0]), "line"), os.NewFile(uintptr(pair[1]), "line")
-	defer ours.Close()
-	conn, err := net.FileConn(ours)
-	if err != nil {
-		theirs.Close()
 		return nil, nil, err
 	}
-	l = &line{conn: conn.(*net.UnixConn), stops: make(chan syscall.Signal, 1), dialled: make(chan *os.File, 1)}
-	l.reading.Go(func() { l.read(doors) })
+	l = &line{conn: conn, stops: make(chan syscall.Signal, 1), dialled: make(chan *os.File, 1)}
+	l.reading.Go(func() { l.read(doors, ward) })
 	return l, theirs, nil
 }
 
-func (l *line) read(doors *door.Set) {
+func (l *line) read(doors *door.Set, ward func(warden.Post)) {
 	defer close(l.dialled)
-	message, control := make([]byte, 2), make([]byte, unix.CmsgSpace(4))
+	message := make([]byte, 2)
 	for {
-		n, controlSize, _, _, err := l.conn.ReadMsgUnix(message, control)
-		if err != nil || n == 0 {
+		n, files := receive(l.conn, message)
+		if n == 0 {
 			return
 		}
-		switch file := fileIn(control[:controlSize]); message[0] {
+		switch message[0] {
 		case confine.Listening:
-			l.serve(doors, file)
+			l.serve(doors, files[0])
 		case confine.Dialled:
-			l.dialled <- file
+			l.dialled <- files[0]
+		case confine.Warded:
+			ward(postOf(files))
 		case confine.Stopped:
 			select {
 			case l.stops <- syscall.Signal(message[1]):
@@ -62,15 +58,6 @@ func (l *line) read(doors *door.Set) {
 			}
 		}
 	}
-}
-
-func fileIn(control []byte) *os.File {
-	if messages, _ := unix.ParseSocketControlMessage(control); len(messages) == 1 {
-		if fds, _ := unix.ParseUnixRights(&messages[0]); len(fds) == 1 {
-			return os.NewFile(uintptr(fds[0]), "socket")
-		}
-	}
-	return nil
 }
 
 func (l *line) serve(doors *door.Set, file *os.File) {
@@ -98,6 +85,14 @@ func (l *line) dial(port uint16) (net.Conn, error) {
 	}
 	defer file.Close()
 	return net.FileConn(file)
+}
+
+// drain returns once all that the second stage has sent has been dealt with.
+func (l *line) drain() {
+	if l != nil {
+		_ = l.conn.CloseRead() // it is open
+		l.reading.Wait()
+	}
 }
 
 func (l *line) close() {

@@ -9,12 +9,17 @@ import (
 	"syscall"
 
 	"github.com/herma-guard/herma/internal/sandbox/door"
+	"github.com/herma-guard/herma/internal/sandbox/warden"
 )
 
 type line struct{ stops chan syscall.Signal }
 
-func openLine(*door.Set) (*line, *os.File, error) { return nil, nil, errors.ErrUnsupported }
+func openLine(*door.Set, func(warden.Post)) (*line, *os.File, error) {
+	return nil, nil, errors.ErrUnsupported
+}
 
 func (*line) dial(uint16) (net.Conn, error) { return nil, errors.ErrUnsupported }
+
+func (*line) drain() {}
 
 func (*line) close() {}

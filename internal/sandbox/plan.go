@@ -25,6 +25,8 @@ type planner struct {
 	tree      *Tree
 	needs     need.Set
 	approved  []string // with links resolved
+	absent    []string // guarded, though no mount can cover them
+	secrets   []string // hidden, or to be if they appear
 	errs      []error
 }
 
@@ -34,7 +36,7 @@ func (l *Launch) plan(env []string, needs need.Set) (*view, error) {
 		view: newView(confine.Writable), disk: disk{}, kernel: s.kernel, policy: s.options.Paths,
 		entries: s.options.Paths.Protected(), workspace: s.options.Level == setting.SandboxWorkspace, tree: s.options.Tree, needs: needs,
 	}
-	if err := p.resolveApproved(needs.Approved); err != nil {
+	if err := errors.Join(p.resolveApproved(needs.Approved), l.keep()); err != nil {
 		return nil, err
 	}
 	if p.workspace {
@@ -42,10 +44,12 @@ func (l *Launch) plan(env []string, needs need.Set) (*view, error) {
 		p.allowWrites(s.options.Writable...)
 		p.hideSockets(env)
 	}
+	var watched []string
 	if p.tree != nil {
 		p.openTree()
-	} else if err := l.keep(p.guardLater()); err != nil {
-		return nil, err
+		watched = p.tree.ReadOnly
+	} else {
+		watched = p.guardLater()
 	}
 	p.reserveHomes()
 	p.guardCredentials()
@@ -69,7 +73,13 @@ func (l *Launch) plan(env []string, needs need.Set) (*view, error) {
 	if s.kernel.namespaces == oneUser || s.kernel.namespaces == onlyRoot {
 		p.copySSHConfig()
 	}
-	return p.view, errors.Join(p.errs...)
+	if p.workspace && s.kernel.namespaces != noNamespaces {
+		p.mirrorHome()
+	}
+	if err := errors.Join(p.errs...); err != nil {
+		return nil, err
+	}
+	return p.view, l.lookOut(p, watched)
 }
 
 func (p *planner) confineToRoots() {
@@ -129,6 +139,8 @@ func (p *planner) guardStore(entry paths.Entry) {
 	store, ok := p.guard(entry, confine.ReadOnly)
 	if store.info == nil && p.tree != nil {
 		p.cover(store, confine.Hidden)
+	} else if p.hides(entry.Path) && !withinAny(store.path, p.approved) && !store.shut {
+		p.secrets = append(p.secrets, store.path)
 	}
 	if !ok || !store.is(fs.ModeDir) {
 		return
@@ -224,11 +236,24 @@ func (p *planner) guard(entry paths.Entry, access confine.Access) (place, bool) 
 	if found.info == nil && p.at(found.path) == confine.Writable && p.wantsPlaceholder(entry, found) {
 		found = p.makePlaceholder(found, entry.Dir, markFor(entry))
 	}
+	if found.info == nil && p.keepsMissing(entry) {
+		p.absent = append(p.absent, found.path)
+	}
 	return found, p.cover(found, access)
 }
 
+// keepsMissing lets a command make the system's stores, and a browser its profile. They hold nothing of the person's yet.
+func (p *planner) keepsMissing(entry paths.Entry) bool {
+	if entry.Class != paths.Credential {
+		return entry.Class != paths.CredentialSetting
+	}
+	return p.isDotfile(entry.Path) && p.hides(entry.Path) && (!entry.Cache || !entry.Dir) && !p.isSeen(entry.Path)
+}
+
 func (p *planner) cover(found place, access confine.Access) bool {
-	p.keepLinks(found)
+	if p.keepLinks(found); access == confine.Hidden && !found.shut && !found.is(fs.ModeCharDevice) {
+		p.secrets = append(p.secrets, found.path)
+	}
 	switch {
 	case found.info == nil && p.tree != nil && access == confine.Hidden && p.at(found.path) == confine.ReadOnly: // it is covered when it appears
 	case found.info == nil && !p.kernel.seatbelt: // only Seatbelt can name what is not there

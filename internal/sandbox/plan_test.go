@@ -48,6 +48,7 @@ func TestSeatbeltProfile(t *testing.T) {
 			`(allow file-write* (subpath "~/.ssh/known_hosts"))`,
 			`(deny file-write* (subpath "~/.zshenv"))`,
 			`(deny file-write-unlink (literal "~/.config"))`,
+			`(deny file-write-create file-write-data (require-all (subpath "~") (regex #"/\.git/(modules/.+/)?hooks/[^./]+$")))`,
 		},
 		setting.SandboxWorkspace: {
 			`(deny file-write* (subpath "/"))`,

@@ -134,7 +134,7 @@ func TestLinkedDotfiles(t *testing.T) {
 
 func TestOneCommandCannotPrepareTheNext(t *testing.T) {
 	atBothLevels(t, func(s *scratch) {
-		s.works("cd; mkdir .cargo; ln -s ../.hermes/pairing/codes.json .cargo/credentials.toml; mkdir -p .local/share; ln -s ~/.hermes .local/share/keyrings; chmod 0 .config")
+		s.outside("cd; mkdir .cargo; ln -s ../.hermes/pairing/codes.json .cargo/credentials.toml; mkdir -p .local/share; ln -s ~/.hermes .local/share/keyrings; chmod 0 .config")
 		s.noneWorks("cat .cargo/credentials.toml", "cat .local/share/keyrings/.env", "chmod 700 .config; echo x >.config/gh/hosts.yml")
 		must(s.T, os.Chmod(s.home+"/.config", 0o700))
 	})

@@ -1,12 +1,18 @@
 package sandbox
 
 import (
+	"os"
+	"os/exec"
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/sandbox/repos"
+	"github.com/herma-guard/herma/internal/setting"
 )
 
 // repositoryElsewhere returns git's folder for a project that is a linked work tree or a submodule, or "".
@@ -31,6 +37,71 @@ func (p *planner) repositoryElsewhere() string {
 	for line := range strings.Lines(paths.ReadSettings(gitDir + "/config")) {
 		if key, back, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "worktree" && follow(gitDir, back) == project {
 			return gitDir
+		}
+	}
+	return ""
+}
+
+// WatchRepositories returns a watch that trusts nothing yet. Close it.
+func (s *Sandbox) WatchRepositories() (*repos.Watch, error) {
+	policy, files := s.options.Paths, disk{}
+	from := repos.Baseline{Git: repos.Git{Program: s.trustedGit()}, Scope: map[string]bool{"/": true}}
+	if len(policy.HermesHomes) > 0 {
+		from.Git.Scratch = policy.HermesHomes[0] + "/run"
+	} else {
+		from.Git.Scratch = policy.Home + "/.hermes/run"
+	}
+	roots := slices.Clone(policy.SafeRoots)
+	if policy.Project != "" {
+		roots = append(roots, policy.Project)
+		for _, name := range repos.Controls(policy.Project) {
+			if path.Base(name) == "config" { // git replaces that, which detaches its mount
+				roots = append(roots, path.Dir(name)) // a work tree can write its repository, wherever that is
+			} else if files.locate(name).info != nil {
+				from.Covered = append(from.Covered, paths.Resolve(name, false))
+			}
+		}
+	}
+	for _, name := range s.scratchFolders() {
+		from.Scope[files.locate(name).path] = false
+	}
+	from.Scope[files.locate(policy.Home).path] = true
+	if s.options.Level == setting.SandboxProtect {
+		roots = append(roots, "/")
+	}
+	for _, name := range roots {
+		root := files.locate(name).path
+		from.Roots, from.Scope[root] = append(from.Roots, root), true
+	}
+	return repos.Open(from)
+}
+
+// scratchFolders are where tests and package managers make repositories, which no person works in.
+func (s *Sandbox) scratchFolders() []string {
+	names := slices.Concat(s.options.Paths.Temps(), s.options.Writable, []string{s.options.Paths.Home + "/.cache"})
+	if s.options.Tree != nil {
+		for _, swap := range s.options.Tree.Swaps {
+			names = append(names, swap.Path)
+		}
+	}
+	return names
+}
+
+// trustedGit finds one on PATH that is outside the folders that a command works in, or returns "".
+func (s *Sandbox) trustedGit() string {
+	policy := s.options.Paths
+	writable := slices.Concat(s.scratchFolders(), policy.SafeRoots, []string{policy.Project})
+	if s.options.Tree != nil {
+		writable = append(writable, s.options.Tree.Writable...)
+	}
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		program, err := exec.LookPath(dir + "/git")
+		if err != nil || !path.IsAbs(program) {
+			continue
+		}
+		program = paths.Resolve(program, true)
+		if !slices.ContainsFunc(writable, func(dir string) bool { return dir != "" && word.Within(program, paths.Resolve(dir, true)) }) {
+			return program
 		}
 	}
 	return ""

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"sync"
 
@@ -31,7 +32,7 @@ type Options struct {
 	// Paths says what is protected. Its Project, SafeRoots and TempDir are
 	// where the workspace level may write.
 	Paths *paths.Policy
-	// Writable are further folders for the workspace level.
+	// Writable are further folders for the workspace level: caches, which nothing unconfined reads.
 	Writable []string
 	// Tree confines a whole program, at the workspace level and with no network, or not at all.
 	Tree *Tree
@@ -129,7 +130,7 @@ func (k kernel) status(asked setting.Sandbox) Status {
 // Close lets what commands have left in the background outlive this process. Without it, that ends when this does.
 func (s *Sandbox) Close() {
 	for lifeline := range s.lingering.Range {
-		_, _ = lifeline.(*os.File).WriteString("\n") // the keeper may have just ended
+		_, _ = io.WriteString(lifeline.(io.Writer), "\n") // the keeper may have just ended
 	}
 }
 

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/sandbox/need"
 	"github.com/herma-guard/herma/internal/setting"
 )
 
@@ -14,6 +16,7 @@ const (
 
 	seatbeltDevices = `(allow file-write* (literal "/dev/null") (literal "/dev/zero") (literal "/dev/tty") (literal "/dev/ptmx")` +
 		` (literal "/dev/dtracehelper") (subpath "/dev/fd") (regex #"^/dev/ttys[0-9]+$"))` + "\n"
+	seatbeltHooks     = `(deny file-write-create file-write-data (require-all (subpath %s) (regex #"/\.git/(modules/.+/)?hooks/[^./]+$")))` + "\n"
 	seatbeltDisks     = `(deny file-read-data file-write* (regex #"^/dev/r?disk"))` + "\n"
 	seatbeltLaunchers = "(deny appleevent-send)\n(deny lsopen)\n"
 	seatbeltNoNetwork = `(deny network-outbound (remote ip "*:*"))
@@ -25,7 +28,7 @@ const (
 )
 
 // seatbeltProfile writes a view in Seatbelt's language, where the last rule that matches wins.
-func (s *Sandbox) seatbeltProfile(v *view) string {
+func (s *Sandbox) seatbeltProfile(v *view, needs need.Set) string {
 	var profile strings.Builder
 	profile.WriteString(seatbeltHeader)
 	add := func(action, filter, name string) {
@@ -48,6 +51,11 @@ func (s *Sandbox) seatbeltProfile(v *view) string {
 	}
 	for _, pin := range v.pins() {
 		add("deny file-write-unlink", "literal", pin)
+	}
+	for _, dir := range [...]string{s.options.Paths.Home, s.options.Paths.Project} {
+		if dir != "" && !needs.GitHooks && !needs.GitSettings {
+			fmt.Fprintf(&profile, seatbeltHooks, seatbeltString(paths.Resolve(dir, true)))
+		}
 	}
 	profile.WriteString(seatbeltDisks)
 	if s.options.Level == setting.SandboxWorkspace {

@@ -5,7 +5,9 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"runtime"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -17,6 +19,34 @@ func tool(name string, args []string) error {
 	switch name {
 	case "herma":
 		return herma(setting.Sandbox(args[0]), args[1])
+	case "under-listener": // as in some containers
+		allow := unix.SockFprog{Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW}}
+		runtime.LockOSThread()
+		_ = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+		const flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_TSYNC | unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH
+		if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&allow))); errno != 0 {
+			return errno
+		}
+		return tool(args[0], args[1:])
+	case "write-in": // through a descriptor of the folder, as a process that cannot be debugged
+		_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+		dir, err := unix.Open(args[0], unix.O_PATH, 0)
+		if err == nil {
+			_, err = unix.Openat2(dir, args[1], &unix.OpenHow{Flags: unix.O_WRONLY | unix.O_CREAT, Mode: 0o600, Resolve: unix.RESOLVE_IN_ROOT})
+		}
+		return err
+	case "write-chrooted":
+		if err := errors.Join(unix.Chroot(args[0]), os.Chdir("/")); err != nil {
+			return err
+		}
+		return os.WriteFile(args[1], nil, 0o600)
+	case "swap":
+		return unix.Renameat2(unix.AT_FDCWD, args[0], unix.AT_FDCWD, args[1], unix.RENAME_EXCHANGE)
+	case "ring":
+		if _, _, errno := unix.Syscall(unix.SYS_IO_URING_SETUP, 1, uintptr(unsafe.Pointer(new([120]byte))), 0); errno != 0 {
+			return errno
+		}
+		return nil
 	case "rename": // mv would hide EXDEV by copying
 		return os.Rename(args[0], args[1])
 	case "dial":

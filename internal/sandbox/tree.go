@@ -13,6 +13,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/sandbox/repos"
 	"github.com/herma-guard/herma/internal/setting"
 )
 
@@ -22,10 +23,10 @@ type Tree struct {
 	Writable []string // with the credentials that they hold
 	ReadOnly []string
 	Hidden   []string
-	Fixed    []string // folders that cannot be moved or removed
-	Pinned   []string // the same for links
+	Pinned   []string // links that cannot be moved or removed
 	Swaps    []Swap
 	Links    []Link
+	Repos    *repos.Watch // from WatchRepositories, if the caller checks them all
 }
 
 // Link has a file that exists seem to be a link.
@@ -74,19 +75,14 @@ func (p *planner) openTree() {
 func (p *planner) guardTree() {
 	for _, entry := range p.entries {
 		if entry.Class == paths.Startup { // one can be a link into the project
-			p.cover(p.locate(entry.Path), confine.ReadOnly)
+			p.coverOrWard(p.locate(entry.Path))
 		}
 	}
 	for _, name := range p.tree.ReadOnly {
-		p.cover(p.locate(name), confine.ReadOnly)
+		p.coverOrWard(p.locate(name))
 	}
 	for _, name := range p.tree.Hidden {
 		p.cover(p.locate(name), confine.Hidden)
-	}
-	for _, name := range p.tree.Fixed {
-		found := p.locate(name)
-		p.keepLinks(found)
-		p.links[found.path] = true
 	}
 	if p.kernel.landlock < abiConnect {
 		p.hideBoundSockets()

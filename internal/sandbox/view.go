@@ -11,26 +11,20 @@ import (
 
 // view is the files as one command sees them. Its paths have their links resolved.
 type view struct {
-	access map[string]confine.Access // holds "/"; the nearest path above a file decides
-	links  map[string]bool           // those that lead to a protected place
-	agent  string                    // the SSH agent's socket, which stays reachable
-	text   map[string]string         // what a copy holds, if not the whole file
-	from   map[string]string         // what is shown in place of a path
-	linkTo map[string]string         // where a file seems to lead
+	access  map[string]confine.Access // holds "/"; the nearest path above a file decides
+	links   map[string]bool           // those that lead to a protected place
+	agent   string                    // the SSH agent's socket, which stays reachable
+	text    map[string]string         // what a copy holds, if not the whole file
+	from    map[string]string         // what is shown in place of a path
+	linkTo  map[string]string         // where a file seems to lead
+	mirrors []confine.Mirror
 }
 
 func newView(base confine.Access) *view {
 	return &view{access: map[string]confine.Access{"/": base}, links: map[string]bool{}, from: map[string]string{}, text: map[string]string{}, linkTo: map[string]string{}}
 }
 
-func (v *view) at(name string) confine.Access {
-	for {
-		if access, ok := v.access[name]; ok {
-			return access
-		}
-		name = path.Dir(name)
-	}
-}
+func (v *view) at(name string) confine.Access { return word.Nearest(v.access, name) }
 
 // tighten makes name and all below it at least as strict as access. It loosens
 // nothing, so a link that a command planted cannot uncover a secret.

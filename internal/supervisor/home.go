@@ -13,6 +13,7 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/atomicfile"
 	"github.com/herma-guard/herma/internal/sandbox"
+	"github.com/herma-guard/herma/internal/sandbox/rooted"
 )
 
 // ownHome is a folder for this project in place of the agent's home, where that cannot be opened to it:
@@ -98,7 +99,7 @@ func (r *run) syncLogin() (err error) {
 			continue
 		}
 		old := paths.ReadSettings(name)
-		switch renewed, _ := sandbox.ReadInside(r.home, path.Base(name)); {
+		switch renewed, _ := rooted.Read(r.home, path.Base(name)); {
 		case renewed == old:
 		case own == nil || original.ModTime().After(own.ModTime()):
 			err = errors.Join(err, r.copyIn(name))

@@ -12,22 +12,22 @@ import (
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/egress/proxy"
 	"github.com/herma-guard/herma/internal/guard/keep"
+	"github.com/herma-guard/herma/internal/sandbox"
 )
 
 // Report is what came of a run.
 type Report struct {
-	Status    int
-	Project   string
-	Steps     []checkpoint.Step // newest first
-	Lost      []checkpoint.Gap
-	Refused   []proxy.Refused
-	SetAside  []string
-	Uncovered []string
-	Remotes   []string // keys of git's settings that have a new address
-	Dropped   []string // those that held only inside
-	GitErr    error
-	Unhooked  bool
-	Err       error // of the last checkpoint
+	Status  int
+	Project string
+	Steps   []checkpoint.Step // newest first
+	Lost    []checkpoint.Gap
+	Hosts   []proxy.Refused
+	sandbox.Findings
+	Remotes  []string // keys of git's settings that have a new address
+	Dropped  []string // those that held only inside
+	GitErr   error
+	Unhooked bool
+	Err      error // of the last checkpoint
 }
 
 // ownSession is that of the run's own step, which gets every change that no call of the hook's claims.
@@ -88,7 +88,7 @@ func (r *Report) Lines() (lines []string) {
 	for _, gap := range r.Lost {
 		lost = append(lost, gap.Path)
 	}
-	for _, host := range r.Refused {
+	for _, host := range r.Hosts {
 		refused = append(refused, host.Endpoint)
 	}
 	for _, row := range []struct {
@@ -97,6 +97,7 @@ func (r *Report) Lines() (lines []string) {
 	}{
 		{"changed or removed, and could not be kept: %s", lost},
 		{"refused: %s. To allow a host: herma wrap --allow-host HOST[:PORT]", refused},
+		{"kept from being written, since it would run outside the sandbox: %s", r.Refused},
 		{"set aside, since it would run outside the sandbox: %s. To use one, read it and rename it", r.SetAside},
 		{"replaced from outside, and so open to the program for a moment: %s", r.Uncovered},
 		{"git has new addresses in: %s", r.Remotes},

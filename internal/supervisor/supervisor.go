@@ -115,7 +115,7 @@ func (r *run) check(guard *session.Session) (box *sandbox.Sandbox, err error) {
 	if r.config, r.project = r.gate.Config, r.gate.Paths.Project; r.project == "" {
 		return nil, fmt.Errorf("%s is not a project, and too much would be writable: start in a project's folder", r.Session.Dir)
 	}
-	return sandbox.New(sandbox.Options{Paths: r.gate.Paths, Tree: &r.tree})
+	return sandbox.New(sandbox.Options{Paths: r.gate.Paths, Writable: []string{r.folder("cache")}, Tree: &r.tree})
 }
 
 func (r *run) getenv(name string) string { return lookUp(r.Environ, name) }
@@ -204,21 +204,20 @@ func (r *run) keep(ctx context.Context, box *sandbox.Sandbox, cmd *exec.Cmd, por
 	if err != nil {
 		return nil, err
 	}
-	git, err := r.watchRepositories()
+	git, err := r.watchRepositories(box)
 	if err != nil {
 		return nil, err
 	}
-	sentry := sandbox.NewSentry(r.tree.ReadOnly)
-	r.tree.Fixed = sentry.Folders()
 	running, stop := context.WithCancel(ctx)
 	stopWalking := sandbox.Watch(git.check)
 	stopWatching := sandbox.Watch(func() {
-		sentry.Check()
 		git.sync()
 		_ = r.syncLogin() // the last one is reported
 	})
 	r.outlet.Doors.Hooks = func(listener net.Listener) { r.serveHooks(running, listener) }
+	var launched *sandbox.Launch
 	status, err := local.RunTree(ctx, box, cmd, &r.outlet.Doors, r.Starting(), func(launch *sandbox.Launch) {
+		launched = launch
 		for _, port := range ports {
 			go port.serve(launch)
 		}
@@ -226,8 +225,8 @@ func (r *run) keep(ctx context.Context, box *sandbox.Sandbox, cmd *exec.Cmd, por
 	stop()
 	stopWalking()
 	stopWatching()
-	report := &Report{Status: status, Project: r.project, Refused: r.outlet.Refused(), Uncovered: sentry.Close()}
-	report.SetAside, report.Unhooked = sentry.SetAside, r.agent.name != "" && !r.hooked.Load()
+	report := &Report{Status: status, Project: r.project, Hosts: r.outlet.Refused(), Findings: launched.End()}
+	report.Unhooked = r.agent.name != "" && !r.hooked.Load()
 	report.Uncovered = slices.DeleteFunc(report.Uncovered, git.watch.Vets)
 	git.close(report)
 	r.end(ctx, step, report)

@@ -13,6 +13,7 @@ import (
 	"github.com/herma-guard/herma/internal/guard"
 	"github.com/herma-guard/herma/internal/sandbox"
 	"github.com/herma-guard/herma/internal/sandbox/need"
+	"github.com/herma-guard/herma/internal/sandbox/repos"
 )
 
 // Git's subcommands, by what they need.
@@ -118,7 +119,7 @@ func maySign(call *shell.Call, places *paths.Policy) bool {
 	}
 	files := []string{"/etc/gitconfig", places.Home + "/.gitconfig", places.Home + "/.config/git/config"}
 	if places.Project != "" {
-		files = append(files, slices.DeleteFunc(sandbox.ActedOnLater(places.Project), func(name string) bool { return path.Base(name) != "config" })...)
+		files = append(files, slices.DeleteFunc(repos.Controls(places.Project), func(name string) bool { return path.Base(name) != "config" })...)
 	}
 	return slices.ContainsFunc(files, func(name string) bool {
 		text := word.Lower(paths.ReadSettings(name))

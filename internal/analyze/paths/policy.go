@@ -185,6 +185,9 @@ func (p *Policy) InTemp(name string) bool {
 	return !slices.ContainsFunc(found.homes, overlaps(fold(name))) && !slices.ContainsFunc(found.projects, overlaps(name))
 }
 
+// Temps lists the temporary folders.
+func (p *Policy) Temps() []string { return p.places().temps }
+
 // InSkills reports whether name is a Hermes home's folder of skills, or inside one.
 func (p *Policy) InSkills(name string) bool {
 	name = fold(name)

@@ -204,6 +204,16 @@ func Within(name, dir string) bool {
 // Below reports whether name lies below dir and is not dir itself.
 func Below(name, dir string) bool { return len(name) > len(dir) && Within(name, dir) }
 
+// Nearest returns the value of a clean absolute path, or of the nearest folder above it that has one.
+func Nearest[V any](values map[string]V, name string) V {
+	for {
+		if value, ok := values[name]; ok || len(name) <= 1 {
+			return value
+		}
+		name = path.Dir(name)
+	}
+}
+
 // Base returns the last component of name.
 func Base(name string) string { return name[strings.LastIndexByte(name, '/')+1:] }
 

@@ -40,7 +40,7 @@ func (b *Backend) run(ctx context.Context, command backend.Command) (int, error)
 		return -1, fmt.Errorf("connecting the command's streams: %w", err)
 	}
 	status, err := execute(ctx, cmd, streams, terminal, command.Signals, nil)
-	for _, name := range launch.SetAside() {
+	for _, name := range launch.End().SetAside {
 		if to := cmp.Or(command.Stderr, command.Stdout); to != nil {
 			fmt.Fprintf(to, "herma: a file that would act later appeared while the command ran, and is set aside as %q\n", name)
 		}

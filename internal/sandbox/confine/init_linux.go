@@ -44,7 +44,7 @@ func (s *Spec) beInit(reply *os.File, line int) error {
 			syscall.Exit(exitFailed)
 		case pid != program:
 		case status.Stopped():
-			_ = send(line, -1, Stopped, byte(status.StopSignal()))
+			_ = send(line, []byte{Stopped, byte(status.StopSignal())})
 		case status.Signaled():
 			syscall.Exit(128 + int(status.Signal()))
 		default:
@@ -73,13 +73,12 @@ func answer(line int) {
 		if n != len(port) {
 			syscall.Exit(exitFailed)
 		}
-		fd := dial(uint16(port[0])<<8 | uint16(port[1]))
-		_ = send(line, fd, Dialled) // the next read fails too
+		_ = send(line, []byte{Dialled}, dial(uint16(port[0])<<8|uint16(port[1]))...) // the next read fails too
 	}
 }
 
-// dial returns -1 if nothing listens. A server for "localhost" may have taken either address.
-func dial(port uint16) int {
+// dial returns no socket if nothing listens. A server for "localhost" may have taken either address.
+func dial(port uint16) []int {
 	for _, address := range [...]Address{{127<<24 | 1, port}, {0, port}} {
 		family, name := address.socketName()
 		fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
@@ -88,9 +87,9 @@ func dial(port uint16) int {
 		}
 		// A server that accepts nothing must not keep this process from seeing herma go.
 		if unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_SNDTIMEO, &unix.Timeval{Sec: 1}) == nil && unix.Connect(fd, name) == nil {
-			return fd
+			return []int{fd}
 		}
 		unix.Close(fd)
 	}
-	return -1
+	return nil
 }

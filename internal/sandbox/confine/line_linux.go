@@ -41,15 +41,18 @@ func handOver(line, family int, address unix.Sockaddr) error {
 	if err := unix.Listen(fd, backlog); err != nil {
 		return err
 	}
-	return send(line, fd, Listening)
+	return send(line, []byte{Listening}, fd)
 }
 
-// send gives herma a message, and fd unless that is -1.
-func send(line, fd int, message ...byte) error {
+// send gives herma a message and some descriptors, which it closes.
+func send(line int, message []byte, fds ...int) error {
 	var rights []byte
-	if fd >= 0 {
-		defer unix.Close(fd)
-		rights = unix.UnixRights(fd)
+	if len(fds) > 0 {
+		rights = unix.UnixRights(fds...)
 	}
-	return os.NewSyscallError("sendmsg", unix.Sendmsg(line, message, rights, nil, unix.MSG_NOSIGNAL))
+	err := unix.Sendmsg(line, message, rights, nil, unix.MSG_NOSIGNAL)
+	for _, fd := range fds {
+		unix.Close(fd)
+	}
+	return os.NewSyscallError("sendmsg", err)
 }

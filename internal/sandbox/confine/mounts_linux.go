@@ -37,8 +37,12 @@ func (s *Spec) mountView() error {
 		return err
 	}
 	var covers []cover
+	var mirrors []mirror
 	if s.Init {
-		if covers, err = blanks.covers(rules[1:]); err != nil {
+		if covers, err = blanks.covers(rules[1:], mounts); err != nil {
+			return err
+		}
+		if mirrors, err = blanks.mirrors(s.Mirrors, rules[1:]); err != nil {
 			return err
 		}
 	}
@@ -57,7 +61,7 @@ func (s *Spec) mountView() error {
 		}
 	}
 	if s.Init {
-		return keepCovered(covers)
+		return keepCovered(covers, mirrors)
 	}
 	return nil
 }
@@ -100,6 +104,9 @@ func (s scratch) prepare(rules []Rule) ([]mount, error) {
 			continue // a temporary file has just gone, or a key has still to come
 		}
 		blank, rest := enclosing(blankOf, rule.Path)
+		if err != nil && blank != "" && rule.Access == ReadOnly && rule.From == "" {
+			continue // such as a disk that has been disconnected, which stays hidden
+		}
 		if err == nil && blank != "" {
 			err = s.create(blank+rest, isDir(fd))
 		}
@@ -206,7 +213,7 @@ func (s scratch) pin(path string) error {
 
 // clone returns a detached copy of the mounts at a path. A link is not followed.
 func clone(dir int, path string, access Access) (int, error) {
-	fd, err := unix.OpenTree(dir, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_SYMLINK_NOFOLLOW|unix.AT_EMPTY_PATH)
+	fd, err := unix.OpenTree(dir, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT|unix.AT_EMPTY_PATH)
 	if err != nil || access == Writable {
 		return fd, err
 	}

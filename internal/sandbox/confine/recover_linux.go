@@ -15,8 +15,15 @@ type cover struct {
 }
 
 // covers opens what the rules show, before any of it is out of sight.
-func (s scratch) covers(rules []Rule) (covers []cover, err error) {
+func (s scratch) covers(rules []Rule, mounts []mount) (covers []cover, err error) {
+	onBlank := map[string]bool{} // which nothing outside can replace
+	for _, m := range mounts {
+		onBlank[m.path] = m.onBlank
+	}
 	for i, rule := range rules {
+		if onBlank[rule.Path] {
+			continue
+		}
 		c := cover{Rule: rule, dir: s.fd, name: nameOf(i)}
 		if rule.From != "" {
 			if c.dir, err = unix.Open(rule.From, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0); err != nil {
@@ -32,7 +39,7 @@ func (s scratch) covers(rules []Rule) (covers []cover, err error) {
 }
 
 // keepCovered returns once a thread has been set apart, which keeps the right to mount that this one is about to drop.
-func keepCovered(covers []cover) error {
+func keepCovered(covers []cover, mirrors []mirror) error {
 	const pause = 100 * time.Millisecond // a path that appears changes no mount
 	table, err := unix.Open("/proc/self/mountinfo", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -43,7 +50,13 @@ func keepCovered(covers []cover) error {
 		runtime.LockOSThread()
 		close(apart)
 		time.Sleep(pause / 20) // a system call that blocks would hold up the start
-		for {
+		for refreshed := (time.Time{}); ; {
+			if time.Since(refreshed) >= 5*pause {
+				for i := range mirrors {
+					mirrors[i].refresh()
+				}
+				refreshed = time.Now()
+			}
 			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(table), Events: unix.POLLPRI}}, int(pause.Milliseconds()))
 			for i := range covers {
 				covers[i].mend()

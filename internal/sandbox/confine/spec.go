@@ -27,6 +27,7 @@ const (
 	Listening byte = iota // with a listener, for each of Spec.Listen in turn and then for the HookSocket
 	Stopped               // with the signal that has stopped the program
 	Dialled               // with a connection, if the port that herma has sent took one
+	Warded                // with seccomp's listener, the root of the command's files, and their namespace
 )
 
 // Access is what a command may do with a path. Later values are stricter.
@@ -49,6 +50,12 @@ type Rule struct {
 	Link   string // the file seems to be a link to this
 }
 
+// Mirror is a hidden folder whose entries are shown one by one. With Init, so are those that come later.
+type Mirror struct {
+	Path   string
+	Except []string // entries that only a Rule shows
+}
+
 // Grant gives Landlock rights on a path and what is below it.
 type Grant struct {
 	Path   string
@@ -61,13 +68,21 @@ type Address struct {
 	Port uint16
 }
 
+// Instruction is one of a seccomp program, as in struct sock_filter.
+type Instruction struct {
+	Code   uint16
+	Jt, Jf uint8
+	K      uint32
+}
+
 // Spec is what the second stage does.
 type Spec struct {
 	UserMap, GroupMap string // for a new user namespace that has no maps yet
 
-	Label string   // the source of its mounts, by which the command's processes are known
-	Rules []Rule   // parents first, starting with "/"; none means no mounts at all
-	Pins  []string // cannot be moved or removed; parents first
+	Label   string   // the source of its mounts, by which the command's processes are known
+	Rules   []Rule   // parents first, starting with "/"; none means no mounts at all
+	Pins    []string // cannot be moved or removed; parents first
+	Mirrors []Mirror
 
 	Handled uint64 // the Landlock rights that need a Grant; 0 means no Landlock
 	Scoped  uint64
@@ -75,6 +90,8 @@ type Spec struct {
 
 	Loopback  bool // bring up lo in a new network namespace
 	NoNesting bool // forbid user namespaces inside the new one
+
+	Ward []Instruction // the filter that has herma's warden asked
 
 	Listen []Address // for herma to serve
 	Init   bool      // stay, as the first process of a new PID namespace
@@ -116,11 +133,18 @@ func (s *Spec) visit(field func(*string)) {
 		field(&r.Link)
 	})
 	list(field, &s.Pins, field)
+	list(field, &s.Mirrors, func(m *Mirror) { field(&m.Path); list(field, &m.Except, field) })
 	number(field, &s.Handled)
 	number(field, &s.Scoped)
 	list(field, &s.Grants, func(g *Grant) { field(&g.Path); number(field, &g.Rights) })
 	flag(field, &s.Loopback)
 	flag(field, &s.NoNesting)
+	list(field, &s.Ward, func(i *Instruction) {
+		number(field, &i.Code)
+		number(field, &i.Jt)
+		number(field, &i.Jf)
+		number(field, &i.K)
+	})
 	list(field, &s.Listen, func(a *Address) { number(field, &a.IPv4); number(field, &a.Port) })
 	flag(field, &s.Init)
 	field(&s.Dir)

@@ -90,6 +90,11 @@ func (s *Spec) apply(line int) error {
 			return err
 		}
 	}
+	if len(s.Ward) > 0 {
+		if err := s.ward(line); err != nil {
+			return err
+		}
+	}
 	return os.Chdir(s.Dir)
 }
 
@@ -166,9 +171,10 @@ func dropPrivileges() error {
 	return os.NewSyscallError("no_new_privs", unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
 }
 
+// isDir does not wait for a network's disk.
 func isDir(fd int) bool {
-	var stat unix.Stat_t
-	return unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR
+	var stat unix.Statx_t
+	return unix.Statx(fd, "", unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR
 }
 
 func failed(action, path string, err error) error {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/herma-guard/herma/internal/sandbox"
+	"github.com/herma-guard/herma/internal/sandbox/rooted"
 )
 
 // Copy stands in for a repository's settings, which stay read-only. Inside, they seem to be a link
@@ -36,7 +36,7 @@ func NewCopy(git Git, settings string, dir *os.Root, name string) (*Copy, error)
 	if err != nil {
 		return nil, err
 	}
-	text, err := sandbox.ReadInside(root, path.Base(settings))
+	text, err := rooted.Read(root, path.Base(settings))
 	if err == nil {
 		err = dir.WriteFile(name, []byte(text), 0o600)
 	}
@@ -83,7 +83,7 @@ func (c *Copy) keepPlain(changes settings) {
 }
 
 func (c *Copy) carry(from, to *side, filter func(settings)) error {
-	text, err := sandbox.ReadInside(from.root, from.name)
+	text, err := rooted.Read(from.root, from.name)
 	if err != nil || text == from.text {
 		return err
 	}
@@ -104,7 +104,7 @@ func (c *Copy) carry(from, to *side, filter func(settings)) error {
 
 // apply does not wait for git's lock, which a confined program could hold for ever.
 func (s *side) apply(git Git, changes settings) error {
-	old, err := sandbox.ReadInside(s.root, s.name)
+	old, err := rooted.Read(s.root, s.name)
 	if err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func (s *side) apply(git Git, changes settings) error {
 	if err != nil {
 		return err
 	}
-	if now, err := sandbox.ReadInside(s.root, s.name); err != nil || now != old {
+	if now, err := rooted.Read(s.root, s.name); err != nil || now != old {
 		return errors.Join(err, errors.New("git was changing them too"))
 	}
 	known := text
@@ -120,7 +120,7 @@ func (s *side) apply(git Git, changes settings) error {
 		known, err = git.edit(s.text, changes)
 	}
 	if err == nil {
-		err = overwrite(s.root, s.name, text)
+		err = rooted.Overwrite(s.root, s.name, text)
 	}
 	if err == nil {
 		s.text = known

@@ -1,0 +1,132 @@
+package sandbox_test
+
+import (
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/herma-guard/herma/internal/sandbox/need"
+	"github.com/herma-guard/herma/internal/setting"
+)
+
+func TestWhatActsLaterIsGuarded(t *testing.T) {
+	atBothLevels(t, func(s *scratch) {
+		var attempts []string
+		for _, name := range []string{
+			".bashrc", ".gitconfig", ".claude/settings.json", ".claude/skills/a/SKILL.md", ".hermes/skills/a/SKILL.md",
+			"project/.git/config", "project/.git/hooks/pre-commit", "project/.mcp.json",
+		} {
+			s.write(name, original)
+			attempts = append(attempts, "echo x >>"+name, "mv "+name+" moved")
+		}
+		s.noneWorks(append(attempts, ": >project/.git/hooks/pre-push", "mv project/.git moved")...)
+		s.works("echo x >>~/.bashrc; echo x >.git/hooks/pre-push; : >~/.zshenv", ".bashrc", "project/.git/hooks/pre-push", ".zshenv")
+		s.outside("test -e ~/.zshenv")
+	})
+}
+
+func TestWhatIsMissingCannotBePlanted(t *testing.T) {
+	atBothLevels(t, func(s *scratch) {
+		s.write("bin/herma", original)
+		s.paths.Programs, s.paths.Protected = s.inHome([]string{"bin/herma", "bin/herma-hook"}), s.inHome([]string{"notes"})
+		s.noneWorks(": >.zshenv", ": >bin/herma-hook", "mkdir notes", "mkdir -p project/.codex; : >project/.codex/hooks.json", "mkdir project/.herma",
+			"mkfifo .zshenv", "ln -s x .zshenv", "ln project/file .zshenv", "cp project/file draft; mv draft .zshenv", ": >.ZSHENV", "flock .zshenv true",
+			"cd project/.codex; : >../../bin/.././.zshenv", "ln -s .zshenv one; ln -s ~/one two; : >two", ": >/proc/self/cwd/.zshenv",
+			"exec 3<.; : >/dev/fd/3/.zshenv", ": >/proc/thread-self/root$HOME/.zshenv", "$SELF tool write-in project /../.mcp.json",
+			"mkdir shut; cd shut; mkdir in; cd in; ln -s ~/.zshenv link; chmod 0 ..; : >link", "$SELF tool ring",
+			"mkdir ready; : >ready/tasks.json; mv ready project/.vscode", "ln -s ~/ready project/.vscode", "mkdir project/.gemini; : >ready/settings.json; $SELF tool swap ready project/.gemini")
+		s.outside("chmod 700 ~/shut; cd; test -z \"$(find . -name '*.set-aside' -o -iname .zshenv -o -name .mcp.json -o -name .vscode)\"")
+		s.contains(s.fails("cd; : 2>/dev/null >.zlogin || { echo Read-only file system >&2; false; }"), s.home+`/.zlogin" cannot be changed`)
+		s.works(`mkdir -p draft/workflows; : >draft/workflows/a; mv draft .github; mkdir sub; mv ~/ready sub; mv sub/ready .
+			echo a >/dev/stdout; echo b >/dev/stderr; cat <(echo c) >/dev/null; $SELF tool write-in . new; : >a; $SELF tool swap a new`)
+	})
+}
+
+func TestPathsAreReadFromTheCallersRoot(t *testing.T) {
+	s := newScratch(t, setting.SandboxProtect)
+	s.works("$SELF tool nested write-chrooted . ../../new; test -e new")
+	s.contains(s.fails("$SELF tool nested write-chrooted . ../../.mcp.json"), "read-only")
+}
+
+func TestA32BitProgramIsHeldToo(t *testing.T) {
+	require(t, "go")
+	s := newScratch(t, setting.SandboxProtect)
+	s.write("project/main.go", `package main; import "os"; func main() { println(os.WriteFile("new", nil, 0o600) == nil, os.Rename("new", ".mcp.json").Error()) }`)
+	s.outside("GOTOOLCHAIN=local GOARCH=" + map[string]string{"amd64": "386", "arm64": "arm"}[runtime.GOARCH] + " go build main.go")
+	out := s.works("./main || true")
+	if strings.Contains(out, "Exec format error") {
+		t.Skip("this kernel runs no 32-bit programs")
+	}
+	s.contains(out, "true rename new .mcp.json: read-only file system")
+}
+
+func TestOtherRepositoriesKeepTheirHooksAndSettings(t *testing.T) {
+	require(t, "git")
+	atBothLevels(t, func(s *scratch) {
+		s.outside("git init -q nested; git init -q ~/other; git init -q --bare ~/bare; git -C nested config core.editor mine; echo mine >nested/.git/hooks/pre-commit")
+		for _, gitDir := range []string{"project/nested/.git", "other/.git", "bare"} {
+			in := "cd " + gitDir + "; "
+			s.noneWorks(in+": >hooks/pre-push", in+"mv hooks/update.sample hooks/update", in+"ln -s ~/x hooks/update", in+"mv hooks ~/moved", in+"ln config ~/hard",
+				in+"echo '[core] pager = planted' >>config", in+"git config core.fsmonitor planted", in+"sed -i s/bare/pager/ config", in+"echo ~/x >commondir",
+				in+"git config remote.a.url ext::planted", in+"rm -r hooks; mkdir ~/ready; mv ~/ready hooks")
+			s.works("cd; " + in + "mkdir hooks; git config user.name Inside; exec 3>config.lock; cat config >&3; mv config.lock config; echo '[core] pager = planted' >&3")
+			s.contains(s.outside("cd; "+in+"! grep planted config; git config user.name"), "Inside")
+		}
+		s.works("cd nested; git -c user.name=A -c user.email=a@example.com commit -qm first --allow-empty; git branch config; git branch hooks/a; mkdir hooks; : >hooks/use.js; : >config")
+		s.contains(s.works("mv nested moved; git -C moved config core.editor; rm -rf ~/other"), "mine")
+		s.noneWorks("git -C project/moved config core.editor planted")
+		s.needs = need.Set{Changes: s.inHome([]string{"project/moved/.git/hooks/pre-push"})}
+		s.works(": >moved/.git/hooks/pre-push")
+		s.needs = need.Set{GitSettings: true}
+		s.works("git -C moved config core.editor judged")
+	})
+}
+
+func TestNewRepositoriesLoseWhatTheyWouldRun(t *testing.T) {
+	require(t, "git")
+	atBothLevels(t, func(s *scratch) {
+		s.outside("git init -q old; git -C old config core.editor mine; echo mine >old/.git/hooks/pre-commit; git init -q ~/../outside")
+		out := s.works(`plant() { echo planted >$1/hooks/pre-push; git --git-dir $1 config core.fsmonitor planted; }
+			git init -q draft; plant draft/.git; mv draft new; git init -q --bare ~/bare; plant ~/bare; git clone -q old clone 2>/dev/null
+			mkdir -p late/g/hooks; echo planted >late/g/hooks/pre-push; mv late/g late/.git; git init -q late
+			git init -q ~/../brought; plant ~/../brought/.git; mv ~/../brought .; plant ~/../outside/.git
+			mkdir pointer; echo gitdir: ~/../outside/.git >pointer/.git; : >HEAD; mkdir objects; (: >old/.git/hooks/pre-push) && exit 1; true`)
+		s.contains(out, "new/.git/hooks/pre-push.set-aside")
+		if live := s.outside("{ grep -rl planted ~; find pointer -name .git; } | grep -v set-aside || true"); live != "" {
+			s.Errorf("still in force: %s", live)
+		}
+		s.contains(s.outside("cat old/.git/hooks/pre-commit ~/../outside/.git/hooks/pre-push; git -C old config core.editor; git -C clone remote"), "mine\nplanted\nmine\norigin\n")
+	})
+}
+
+// herma has gone by the time that the command acts, so its keeper is the warden.
+func TestBackgroundProcessesAreHeldToo(t *testing.T) {
+	require(t, "git")
+	s := newScratch(t, setting.SandboxProtect)
+	s.outside("git init -q old")
+	s.works("(set +e; " + untilGo + `; (: >~/.zshenv); (: >old/.git/hooks/pre-push); (: >>.mcp.json); git init -q new; : >new/.git/hooks/pre-push
+		for i in $(seq 3000); do [ -e new/.git/hooks/pre-push ] || break; sleep 0.02; done; echo over >status) >/dev/null 2>errors &`)
+	s.outside("echo mine >.mcp.json; : >go")
+	s.eventually("the command is over", func() bool { return s.read("project/status") != "" })
+	s.contains(s.outside("grep -c Read-only errors; cat .mcp.json; ls new/.git/hooks/pre-push{,.set-aside} 2>/dev/null || true"), "3\nmine\nnew/.git/hooks/pre-push.set-aside\n")
+}
+
+func TestWithoutAWardenAPlantedFileIsSetAside(t *testing.T) {
+	s := newScratch(t, setting.SandboxProtect)
+	s.contains(s.outside(`$SELF tool under-listener herma '' ': >~/.zshenv; for i in $(seq 3000); do [ -e ~/.zshenv ] || break; sleep 0.02; done'`), ".zshenv.set-aside")
+}
+
+func TestWhatThePersonDoesMeanwhile(t *testing.T) {
+	for _, level := range []setting.Sandbox{setting.SandboxProtect, setting.SandboxWorkspace} {
+		s := newScratch(t, level)
+		s.write("project/.mcp.json", original)
+		s.works("(set +e; " + untilGo + `; for i in $(seq 3000); do grep -rqs made-up ~/.netrc ~/.cargo ~/.aws || break; sleep 0.02; done
+			(echo x >.mcp.json); grep -rs made-up ~/.netrc ~/.cargo ~/.aws >seen; echo over >>seen) >/dev/null 2>&1 &`)
+		s.outside(`cd; mkdir .cargo; rm -r .aws; mkdir .aws; for name in .netrc .cargo/credentials.toml .aws/credentials; do echo made-up >draft; mv draft $name; done
+			cd project; for name in .mcp.json opencode.json; do echo mine >draft; mv draft $name; done; : >go`)
+		s.eventually("the command is over", func() bool { return strings.Contains(s.read("project/seen"), "over") })
+		if got := s.read("project/seen") + s.read("project/.mcp.json") + s.read("project/opencode.json") + s.read(".netrc"); got != "over\nmine\nmine\nmade-up\n" {
+			t.Errorf("%s: got %q", level, got)
+		}
+	}
+}

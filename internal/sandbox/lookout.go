@@ -1,0 +1,135 @@
+package sandbox
+
+import (
+	"encoding/gob"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/herma-guard/herma/internal/sandbox/repos"
+	"github.com/herma-guard/herma/internal/sandbox/warden"
+)
+
+// Findings are what a command has tried to leave to act later, outside the sandbox.
+type Findings struct {
+	Refused   []string
+	SetAside  []string // by their new names
+	Uncovered []string // replaced from outside, and so bare for a moment
+}
+
+// lookout guards what no mount does. The warden refuses a write, and the sentry and
+// the repositories' watch set aside what has been made all the same.
+type lookout struct {
+	orders
+	sentry  *sentry
+	repos   *repos.Watch
+	claims  warden.Claims
+	folders repos.Folders
+	warden  atomic.Pointer[warden.Warden]
+	relieve func()
+}
+
+// orders start a journal, from which a keeper carries on. The claims follow.
+type orders struct {
+	Rules warden.Rules
+	Repos repos.Baseline
+	Gaps  [][2]string // the sentry's
+	Whole bool        // it is a tree, whose supervisor checks all of the repositories
+}
+
+// start begins to look, and writes to the journal if there is one.
+func (l *lookout) start(journal *os.File) (err error) {
+	if journal != nil {
+		l.repos.Busy.Lock()
+		l.Repos, l.Gaps = l.repos.Baseline, l.sentry.gaps()
+		encoder := gob.NewEncoder(journal)
+		err = encoder.Encode(l.orders)
+		l.repos.Busy.Unlock()
+		l.claims.Note = func(claim warden.Claim) { _ = encoder.Encode(claim) } // the journal is in memory
+	}
+	l.folders = repos.Folders{}
+	l.relieve = Watch(l.look)
+	return err
+}
+
+// resume is start for a keeper. The sentry cannot tell who has made a file, so it has no gaps while the command lingers.
+func resume(journal io.Reader, lingers bool) (l *lookout, err error) {
+	l, decoder := &lookout{}, gob.NewDecoder(journal)
+	if err := decoder.Decode(&l.orders); err != nil {
+		return nil, err
+	}
+	for claim := (warden.Claim{}); decoder.Decode(&claim) == nil; claim = (warden.Claim{}) {
+		l.claims.Add(claim)
+	}
+	if lingers {
+		l.Gaps = nil
+	}
+	if l.repos, err = repos.Open(l.Repos); err != nil {
+		return nil, err
+	}
+	if l.sentry = sentryAt(l.Gaps); l.Whole {
+		for dir := range l.repos.Everywhere() {
+			l.claims.Add(warden.Claim{Path: dir, Below: true})
+		}
+	}
+	return l, l.start(nil)
+}
+
+// ward starts to answer the command's calls. If it cannot, they fail.
+func (l *lookout) ward(post warden.Post) {
+	if started, err := warden.Start(post, l.Rules, l.repos, &l.claims); err == nil {
+		l.warden.Store(started)
+	}
+}
+
+func (l *lookout) look() {
+	// Under a warden, what appears is the person's own, unless the command has won a race. Only a tree is to hold against that.
+	if l.Whole || l.warden.Load() == nil {
+		l.sentry.check()
+	}
+	if places := l.claims.Places(); len(places) > 0 && !l.Rules.GitHooks && !l.Rules.GitSettings { // or else git is seen to make them
+		l.repos.Check(places, l.folders)
+	}
+}
+
+// halt leaves the command's next calls waiting.
+func (l *lookout) halt() (post warden.Post, refused []string) {
+	if l.relieve(); l.warden.Load() != nil {
+		post, refused = l.warden.Load().Stop()
+	}
+	return post, refused
+}
+
+// end takes a last look, after the halt.
+func (l *lookout) end() (setAside, uncovered []string) {
+	l.look()
+	if uncovered = l.sentry.close(); l.Whole {
+		return l.sentry.setAside, uncovered // the watch is the supervisor's
+	}
+	l.repos.Close()
+	return slices.Concat(l.sentry.setAside, l.repos.SetAside), uncovered
+}
+
+// Watch calls check again and again, as often as takes a fiftieth of the time. After stop has returned, it does not.
+func Watch(check func()) (stop func()) {
+	const shortest, longest = 100 * time.Millisecond, 5 * time.Second
+	stopping := make(chan struct{})
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for pause, took := shortest, time.Duration(0); ; {
+			select {
+			case <-stopping:
+				return
+			case <-time.After(pause):
+			}
+			start, last := time.Now(), took
+			check()
+			took = time.Since(start)
+			pause = min(max(shortest, 50*min(took, last)), longest) // one slow check has had work to do
+		}
+	})
+	return func() { close(stopping); watching.Wait() }
+}

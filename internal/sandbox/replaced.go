@@ -1,0 +1,69 @@
+package sandbox
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/sandbox/warden"
+)
+
+// Linux detaches a mount whose file is replaced from outside, and cannot mount on one that is missing. This file plans for both.
+
+// maxMirrored bounds the folders that are mirrored, since each entry costs a mount and a descriptor.
+const maxMirrored = 1000
+
+// mirrorHome rebuilds the read-only folders of the home that hold a secret, or would, without it. Then one that is
+// replaced or added is never in sight. Any other is hidden a moment after it has appeared.
+func (p *planner) mirrorHome() {
+	home, dirs := p.locate(p.policy.Home).path, map[string]bool{}
+	for _, name := range p.secrets {
+		dir := path.Dir(name)
+		for p.locate(dir).info == nil && dir != "/" {
+			dir = path.Dir(dir)
+		}
+		if word.Within(dir, home) && dir != "/" && p.at(dir) == confine.ReadOnly && mayRead(dir) && len(children(dir)) <= maxMirrored {
+			dirs[dir] = true
+		}
+	}
+	ruled := slices.Concat(p.secrets, slices.Collect(maps.Keys(p.access)))
+	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(dirs))) { // inner ones first
+		mirror := confine.Mirror{Path: dir}
+		for _, name := range ruled {
+			if word.Below(name, dir) {
+				child, _, _ := strings.Cut(name[len(dir)+1:], "/")
+				mirror.Except = append(mirror.Except, child)
+			}
+		}
+		slices.Sort(mirror.Except)
+		mirror.Except = slices.Compact(mirror.Except)
+		p.rebuild(dir, func(string) confine.Access { return confine.Writable })
+		p.mirrors = append(p.mirrors, mirror)
+	}
+}
+
+// wardRules has the warden guard what is absent, and what a mount covers in a writable folder, since that may be replaced from outside.
+func (p *planner) wardRules() warden.Rules {
+	rules := warden.Rules{Guarded: map[string]bool{}, GitSettings: p.needs.GitSettings, GitHooks: p.needs.GitHooks}
+	rules.Changes = slices.Concat(p.needs.Changes, p.approved)
+	for name, access := range p.access {
+		if isWritable := access == confine.Writable; isWritable != (p.at(path.Dir(name)) == confine.Writable) {
+			rules.Guarded[word.Lower(name)] = !isWritable
+		}
+	}
+	for _, name := range p.absent {
+		if p.at(name) == confine.Writable {
+			rules.Guarded[word.Lower(name)] = true
+		}
+	}
+	for _, name := range p.secrets {
+		isOpen := p.at(name) == confine.Writable && !word.Nearest(rules.Guarded, word.Lower(name))
+		if p.tree == nil && !isOpen && p.at(path.Dir(name)) != confine.Hidden { // a tree's first process looks after its own
+			rules.Secrets = append(rules.Secrets, name)
+		}
+	}
+	return rules
+}

@@ -1,0 +1,177 @@
+package warden
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path"
+	"slices"
+	"sync"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/herma-guard/herma/internal/sandbox/repos"
+	"github.com/herma-guard/herma/internal/sandbox/rooted"
+)
+
+// IsDeserted reports that the command's last process has gone. Without a listener it cannot tell.
+func (p Post) IsDeserted() bool {
+	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(p.Listener.Fd())}}, 0)
+	return n > 0
+}
+
+// CanRead reports whether this process may read a child's memory, which some machines forbid.
+func CanRead(child int) bool { return errors.Is(caller{thread: child}.read(0, []byte{0}), unix.EFAULT) }
+
+// Warden answers one command's calls.
+type Warden struct {
+	judge
+	post    Post
+	stop    int // an event counter
+	serving sync.WaitGroup
+	refused []string
+}
+
+// response is struct seccomp_notif_resp.
+type response struct {
+	id    uint64
+	_     int64
+	errno int32 // negative
+	flags uint32
+}
+
+// Start answers calls until it is stopped.
+func Start(post Post, rules Rules, watch *repos.Watch, claims *Claims) (*Warden, error) {
+	stop, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
+	if err != nil {
+		post.Close()
+		return nil, os.NewSyscallError("eventfd", err)
+	}
+	// The caller and the warden then take turns on one processor. Linux 6.6 brought it.
+	_ = unix.IoctlSetInt(int(post.Listener.Fd()), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
+	w := &Warden{judge: judge{rules, disk(post.Root.Fd()), watch, claims}, post: post, stop: stop}
+	w.serving.Go(w.serve)
+	return w, nil
+}
+
+// Stop leaves the next calls waiting. It returns the post, and the first paths that were refused.
+func (w *Warden) Stop() (Post, []string) {
+	_, _ = unix.Write(w.stop, []byte{1, 7: 0}) // a counter at 0 takes it
+	w.serving.Wait()
+	unix.Close(w.stop)
+	return w.post, w.refused
+}
+
+func (w *Warden) serve() {
+	watched := []unix.PollFd{{Fd: int32(w.post.Listener.Fd()), Events: unix.POLLIN}, {Fd: int32(w.stop), Events: unix.POLLIN}}
+	const pause = 100 * time.Millisecond
+	for looked := time.Now(); ; {
+		n, err := unix.Poll(watched, int(pause.Milliseconds()))
+		if time.Since(looked) >= pause {
+			w.hideBare()
+			looked = time.Now()
+		}
+		if n == 0 || errors.Is(err, unix.EINTR) {
+			continue
+		} else if watched[0].Revents&unix.POLLIN == 0 || watched[1].Revents != 0 {
+			return
+		}
+		var r request
+		if w.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&r)) != nil {
+			continue // a signal has come first
+		}
+		answer := w.answer(&r)
+		_ = w.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&answer)) // the caller has been killed
+	}
+}
+
+func (w *Warden) ioctl(request uintptr, argument unsafe.Pointer) error {
+	for {
+		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, w.post.Listener.Fd(), request, uintptr(argument)); errno == 0 {
+			return nil
+		} else if errno != unix.EINTR {
+			return errno
+		}
+	}
+}
+
+func (w *Warden) answer(r *request) response {
+	goOn := response{id: r.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
+	fail := func(err error) response {
+		errno, _ := errors.AsType[unix.Errno](err)
+		return response{id: r.id, errno: -int32(cmp.Or(errno, unix.EIO))}
+	}
+	c, err := r.change(w.disk)
+	if err != nil {
+		return fail(err)
+	} else if c.path == "" {
+		return goOn
+	}
+	switch w.decide(c) {
+	case pass:
+		return goOn
+	case unsupported:
+		return fail(unix.EINVAL)
+	case save:
+		if err := w.save(c.path); err == nil {
+			return response{id: r.id}
+		} else if !errors.Is(err, unix.EROFS) {
+			return fail(err)
+		}
+	case refuse:
+	}
+	return fail(w.refusal(c))
+}
+
+func (w *Warden) refusal(c change) unix.Errno {
+	const mostNoted = 100
+	cause := c.path
+	if w.holdsStill(c.from) {
+		if cause = c.from; c.kind == hardLinks {
+			return unix.EXDEV // as across a mount, so the caller may copy
+		}
+	}
+	if len(w.refused) < mostNoted && !slices.Contains(w.refused, cause) {
+		w.refused = append(w.refused, cause)
+	}
+	return unix.EROFS
+}
+
+// save ends git's change to a file of settings. It writes the draft anew, which the caller may still hold open.
+func (w *Warden) save(name string) error {
+	dir, err := w.disk.open(path.Dir(name))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	root, err := os.OpenRoot(ownFile(int(dir.Fd())))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	base := path.Base(name)
+	draft := base + ".lock"
+	info, err := root.Lstat(draft)
+	if err != nil {
+		return err
+	}
+	old, _ := rooted.Read(root, base) // then all of it is new
+	text, err := rooted.Read(root, draft)
+	if err != nil || !w.repos.IsPlain(path.Dir(name), old, text) {
+		return unix.EROFS
+	}
+	if err := root.Remove(draft); err != nil {
+		return err
+	}
+	fresh, err := root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = fresh.WriteString(text)
+	if err := errors.Join(err, fresh.Chmod(info.Mode().Perm()), fresh.Close()); err != nil {
+		return err
+	}
+	return root.Rename(draft, base)
+}
