@@ -3,10 +3,8 @@ package sandbox
 import (
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
-	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
 	"github.com/herma-guard/herma/internal/sandbox/repos"
 )
@@ -50,31 +48,20 @@ func (p *planner) later() []string {
 	return slices.DeleteFunc(names, p.isSeen)
 }
 
-func (p *planner) isSeen(name string) bool {
-	resolved := p.locate(name).path
-	overlaps := func(seen string) bool {
-		return word.Within(name, seen) || word.Within(resolved, seen) || word.Within(seen, resolved)
-	}
-	if slices.ContainsFunc(p.needs.Changes, overlaps) || slices.ContainsFunc(p.approved, overlaps) {
-		return true
-	}
-	if strings.Contains(resolved, ".git/") || path.Base(resolved) == ".git" {
-		return p.needs.GitHooks || p.needs.GitSettings && path.Base(resolved) != "hooks"
-	}
-	return withinAny(resolved, p.needs.WorkTrees)
-}
-
 // guardLater covers what is there, and returns the paths that the sentry is to look after.
 func (p *planner) guardLater() (missing []string) {
 	for _, name := range slices.Concat(p.later(), p.policy.Programs) {
 		found := p.locate(name)
+		if !slices.Contains(p.policy.Programs, name) && p.lend(name, found) {
+			continue
+		}
 		if !p.coverOrWard(found) && found.info == nil && p.canMake(found.path) && !p.needs.Lasting {
 			missing = append(missing, found.path)
 		}
 	}
 	for _, home := range p.policy.AllHermesHomes() {
-		if !p.isSeen(home + "/skills") {
-			p.cover(p.locate(home+"/skills"), confine.ReadOnly)
+		if found := p.locate(home + "/skills"); !p.isSeen(home+"/skills") && !p.lend(home+"/skills", found) {
+			p.cover(found, confine.ReadOnly)
 		}
 	}
 	return missing

@@ -67,9 +67,9 @@ func TestOtherRepositoriesKeepTheirHooksAndSettings(t *testing.T) {
 		for _, gitDir := range []string{"project/nested/.git", "other/.git", "bare"} {
 			in := "cd " + gitDir + "; "
 			s.noneWorks(in+": >hooks/pre-push", in+"mv hooks/update.sample hooks/update", in+"ln -s ~/x hooks/update", in+"mv hooks ~/moved", in+"ln config ~/hard",
-				in+"echo '[core] pager = planted' >>config", in+"git config core.fsmonitor planted", in+"sed -i s/bare/pager/ config", in+"echo ~/x >commondir",
-				in+"git config remote.a.url ext::planted", in+"rm -r hooks; mkdir ~/ready; mv ~/ready hooks")
-			s.works("cd; " + in + "mkdir hooks; git config user.name Inside; exec 3>config.lock; cat config >&3; mv config.lock config; echo '[core] pager = planted' >&3")
+				in+"echo '[core] pager = planted' >>config", in+"git config core.fsmonitor planted", in+"sed -i s/bare.*/pager=planted/ config", in+"echo ~/x >commondir",
+				in+"git config filter.a.clean planted", in+"rm -r hooks; mkdir ~/ready; mv ~/ready hooks")
+			s.works("cd; " + in + "mkdir hooks; git config user.name Draft; sed -i s/Draft/Inside/ config; exec 3>config.lock; cat config >&3; mv config.lock config; echo '[core] pager = planted' >&3")
 			s.contains(s.outside("cd; "+in+"! grep planted config; git config user.name"), "Inside")
 		}
 		s.works("cd nested; git -c user.name=A -c user.email=a@example.com commit -qm first --allow-empty; git branch config; git branch hooks/a; mkdir hooks; : >hooks/use.js; : >config")

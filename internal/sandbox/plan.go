@@ -24,16 +24,17 @@ type planner struct {
 	workspace bool
 	tree      *Tree
 	needs     need.Set
-	approved  []string // with links resolved
-	absent    []string // guarded, though no mount can cover them
-	secrets   []string // hidden, or to be if they appear
+	approved  []string            // with links resolved
+	absent    []string            // guarded, though no mount can cover them
+	lent      map[string][]string // as in warden.Rules
+	secrets   []string            // hidden, or to be if they appear
 	errs      []error
 }
 
 func (l *Launch) plan(env []string, needs need.Set) (*view, error) {
 	s := l.owner
 	p := &planner{
-		view: newView(confine.Writable), disk: disk{}, kernel: s.kernel, policy: s.options.Paths,
+		view: newView(confine.Writable), disk: disk{}, lent: map[string][]string{}, kernel: s.kernel, policy: s.options.Paths,
 		entries: s.options.Paths.Protected(), workspace: s.options.Level == setting.SandboxWorkspace, tree: s.options.Tree, needs: needs,
 	}
 	if err := errors.Join(p.resolveApproved(needs.Approved), l.keep()); err != nil {

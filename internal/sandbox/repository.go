@@ -45,7 +45,7 @@ func (p *planner) repositoryElsewhere() string {
 // WatchRepositories returns a watch that trusts nothing yet. Close it.
 func (s *Sandbox) WatchRepositories() (*repos.Watch, error) {
 	policy, files := s.options.Paths, disk{}
-	from := repos.Baseline{Git: repos.Git{Program: s.trustedGit()}, Scope: map[string]bool{"/": true}}
+	from := repos.Baseline{Git: repos.Git{Program: s.trustedGit()}, Strict: s.options.Tree != nil, Scope: map[string]bool{"/": true}}
 	if len(policy.HermesHomes) > 0 {
 		from.Git.Scratch = policy.HermesHomes[0] + "/run"
 	} else {

@@ -24,16 +24,13 @@ const (
 	loaders = "PATH LD_PRELOAD LD_LIBRARY_PATH LD_AUDIT BASH_ENV PYTHONPATH NODE_OPTIONS GIT_EXEC_PATH"
 )
 
-// withholdKeys takes back the stores that a program would open to an unread one beside it, since a command has one view.
-func withholdKeys(needs *need.Set, reports []*shell.Report, places *paths.Policy) {
-	withhold := func(stranger string, own []string) {
-		needs.Keys = slices.DeleteFunc(needs.Keys, func(store string) bool {
-			if !slices.Contains(own, store) {
-				needs.Withheld = append(needs.Withheld, need.Withheld{Store: store, Stranger: stranger})
-			}
-			return !slices.Contains(own, store)
-		})
-	}
+// stranger is code in a command that herma cannot read.
+type stranger struct {
+	program string   // or "" if it has no name
+	own     []string // the stores that it keeps
+}
+
+func strangersIn(reports []*shell.Report, places *paths.Policy) (all []stranger) {
 	for _, report := range reports {
 		followed := map[*shell.Call]bool{}
 		for _, call := range report.Calls {
@@ -41,17 +38,30 @@ func withholdKeys(needs *need.Set, reports []*shell.Report, places *paths.Policy
 		}
 		for _, call := range report.Calls {
 			if runsHere(call) && !isPlain(call, places) && (!followed[call] || !onlyStartsOthers(call, places)) {
-				withhold(call.Argv[0].Text, ownStores(call, places))
+				all = append(all, stranger{call.Argv[0].Text, ownStores(call, places)})
 			}
 		}
 		for i := range report.Effects {
 			if e := &report.Effects[i]; e.Host == "" && !e.Dormant && (e.Kind == programs.UnknownCode || e.Kind == programs.InlineCode && (e.Call == nil || !isPlain(e.Call, places))) {
-				withhold("", ownStores(e.Call, places))
+				all = append(all, stranger{own: ownStores(e.Call, places)})
 			}
 		}
 		if len(report.Gaps) > 0 {
-			withhold("", nil)
+			all = append(all, stranger{})
 		}
+	}
+	return all
+}
+
+// withholdKeys takes back the stores that a program would open to a stranger beside it, since a command has one view.
+func withholdKeys(needs *need.Set, strangers []stranger) {
+	for _, s := range strangers {
+		needs.Keys = slices.DeleteFunc(needs.Keys, func(store string) bool {
+			if !slices.Contains(s.own, store) {
+				needs.Withheld = append(needs.Withheld, need.Withheld{Store: store, Stranger: s.program})
+			}
+			return !slices.Contains(s.own, store)
+		})
 	}
 }
 

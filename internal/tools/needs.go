@@ -7,7 +7,9 @@ import (
 
 	"github.com/herma-guard/herma/internal/action"
 	"github.com/herma-guard/herma/internal/analyze/getopt"
+	"github.com/herma-guard/herma/internal/analyze/gitrepo"
 	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/analyze/shell"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/guard"
@@ -26,25 +28,20 @@ const (
 // needsOf tells the sandbox what the analysis has seen a command do.
 func needsOf(c *guard.Case) need.Set {
 	needs, places := need.Set{Lasting: c.Call.Lingers}, c.Gate.Paths
+	strangers := strangersIn(c.Call.Reports, places)
 	for _, report := range c.Call.Reports {
 		for _, call := range report.Calls {
 			if runsHere(call) && isInstalled(call, places) {
-				addProgram(&needs, call, places)
+				addProgram(&needs, call, places, len(strangers) > 0)
 			}
 		}
 		for i := range report.Effects {
-			e := &report.Effects[i]
-			if e.Host != "" || e.Dormant || !e.Kind.Changes() {
-				continue
-			}
-			for _, name := range [...]string{word.FixedPart(e.Path), word.FixedPart(e.Real)} {
-				if path.IsAbs(name) && !places.HoldsHome(name) {
-					needs.Changes = append(needs.Changes, name)
-				}
+			if e := &report.Effects[i]; e.Host == "" && !e.Dormant && e.Kind.Changes() {
+				addChange(&needs, e, places, len(strangers) > 0)
 			}
 		}
 	}
-	withholdKeys(&needs, c.Call.Reports, places)
+	withholdKeys(&needs, strangers)
 	needs.Keys = append(needs.Keys, c.Gate.SharedKeys()...)
 	for _, f := range c.Consented() {
 		if f.Traits.Has(action.OpensProtected) && f.Harm == action.Reads {
@@ -58,13 +55,26 @@ func needsOf(c *guard.Case) need.Set {
 	return needs
 }
 
+func addChange(needs *need.Set, e *shell.Effect, places *paths.Policy, hasStrangers bool) {
+	for _, name := range [...]string{e.Path, e.Real} {
+		isOneFile := word.IsLiteral(name) && !e.Tree && (e.Kind == programs.Overwrite || e.Kind == programs.Append || e.Kind == programs.Edit)
+		switch fixed := word.FixedPart(name); {
+		case !path.IsAbs(fixed) || places.HoldsHome(fixed):
+		case !hasStrangers || isOneFile:
+			needs.Changes = append(needs.Changes, fixed)
+		case e.Call != nil:
+			needs.Loans = append(needs.Loans, need.Loan{Pattern: name, Program: e.Call.Name})
+		}
+	}
+}
+
 // isInstalled keeps ./aws from passing for aws.
 func isInstalled(call *shell.Call, places *paths.Policy) bool {
 	name := call.Argv[0].Text
 	return !strings.Contains(name, "/") || path.IsAbs(name) && !places.InProject(path.Clean(name)) && !places.InTemp(path.Clean(name))
 }
 
-func addProgram(needs *need.Set, call *shell.Call, places *paths.Policy) {
+func addProgram(needs *need.Set, call *shell.Call, places *paths.Policy, hasStrangers bool) {
 	verb, dir := subcommand(call)
 	needs.Keys = append(needs.Keys, sandbox.KeysOf(places.Home, call.Name, verb)...)
 	has := func(words string) bool {
@@ -76,21 +86,43 @@ func addProgram(needs *need.Set, call *shell.Call, places *paths.Policy) {
 	case call.Name == "gh":
 		verb = "remote"
 	case getopt.Listed("pre-commit lefthook husky", call.Name) && has("install uninstall init"):
-		verb = "init"
+		needs.GitSettings, needs.GitHooks = true, true
+		return
 	case call.Name != "git" || verb == "":
 		return
 	}
-	needs.GitSettings = needs.GitSettings || getopt.Listed(gitConfigures, verb)
-	needs.GitHooks = needs.GitHooks || verb == "init" || verb == "lfs" && has("install uninstall update")
+	if getopt.Listed(gitConfigures, verb) {
+		needs.PlainGitSettings, needs.GitSettings = true, needs.GitSettings || !hasStrangers || namesProgram(call)
+	}
+	if verb == "init" && !hasStrangers || verb == "lfs" && has("install uninstall update") {
+		needs.GitSettings, needs.GitHooks = true, true
+	}
 	if tree := paths.FindProject(places.Resolve(dir, true), places.Home); tree != "" && getopt.Listed(gitReplaces, verb) {
-		needs.WorkTrees = append(needs.WorkTrees, tree)
+		needs.Loans = append(needs.Loans, need.Loan{Pattern: tree, Program: "git"})
 	}
 	if verb == "config" && has("--global") || getopt.Listed("lfs maintenance", verb) && has("install uninstall start register unregister") {
-		needs.Changes = append(needs.Changes, places.Home+"/.gitconfig", places.Home+"/.config/git/config")
+		for _, name := range [...]string{"/.gitconfig", "/.config/git/config"} {
+			needs.Loans = append(needs.Loans, need.Loan{Pattern: word.Literal(places.Home + name).Text, Program: "git"})
+		}
 	}
 	if getopt.Listed(gitSigns, verb) && maySign(call, places) {
 		needs.Keys = append(needs.Keys, places.Home+"/.ssh", places.Home+"/.gnupg")
 	}
+}
+
+// namesProgram reports whether git is given a setting that runs one, for which it has been judged.
+func namesProgram(call *shell.Call) bool {
+	args := call.Args()
+	for i, arg := range args {
+		key, value, hasValue := strings.Cut(arg.Text, "=")
+		if !hasValue && i+1 < len(args) {
+			value = args[i+1].Text
+		}
+		if !word.HasHole(key) && gitrepo.RunsProgram(key, value) {
+			return true
+		}
+	}
+	return false
 }
 
 // subcommand returns a call's first operand, and the folder that it works in.

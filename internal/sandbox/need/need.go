@@ -9,13 +9,19 @@ type Set struct {
 
 	// What would act later is read-only, unless the command is seen to change it, and so has been judged for that.
 	Changes     []string
-	WorkTrees   []string // in which git replaces files
 	GitSettings bool
 	GitHooks    bool
+
+	// Beside code that herma cannot read, a wide change is open only to the program that is seen to make it.
+	Loans            []Loan
+	PlainGitSettings bool // git may save those that name no program
 
 	// Lasting marks a server or a background command. What appears while it runs is likelier the person's than its own, and is not set aside.
 	Lasting bool
 }
+
+// Loan opens to one program what acts later, wherever a pattern of paths reaches. git gets nothing of a repository's own by one.
+type Loan struct{ Pattern, Program string }
 
 // Withheld is a store that one program needs, and does not get since another in the same command could read it.
 type Withheld struct {

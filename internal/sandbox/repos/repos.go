@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/herma-guard/herma/internal/analyze/gitrepo"
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/rooted"
@@ -19,6 +20,7 @@ import (
 // Baseline is what a Watch starts from. Another process can start from it too.
 type Baseline struct {
 	Git     Git
+	Strict  bool               // a setting has to be known to be plain, and not only to name no program
 	Roots   []string           // the folders in which something may be set aside
 	Scope   map[string]bool    // whether the repositories in a folder are guarded; the nearest above decides
 	Covered []string           // by a mount, so that only the person can have changed them
@@ -219,9 +221,7 @@ func (w *Watch) unplain(gitDir, old, text string) (settings, error) {
 	after, err := w.Git.list(text)
 	undo := settings{}
 	for key, values := range after {
-		if slices.ContainsFunc(values, func(value string) bool {
-			return !slices.Contains(before[key], value) && !isPlain(key, value) && !w.isLocal(gitDir, key, value)
-		}) {
+		if slices.ContainsFunc(values, func(value string) bool { return !slices.Contains(before[key], value) && !w.allows(gitDir, key, value) }) {
 			undo[key] = before[key]
 		}
 	}
@@ -235,6 +235,13 @@ func (w *Watch) replace(root *os.Root, name, old, text string) error {
 	}
 	w.SetAside = append(w.SetAside, path.Join(root.Name(), aside))
 	return rooted.Overwrite(root, name, text)
+}
+
+func (w *Watch) allows(gitDir, key, value string) bool {
+	if !w.Strict {
+		return !gitrepo.RunsProgram(key, value)
+	}
+	return isPlain(key, value) || w.isLocal(gitDir, key, value)
 }
 
 // isLocal allows the paths that git notes when it clones from this machine, or sets up a submodule.

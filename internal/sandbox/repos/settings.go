@@ -88,7 +88,7 @@ func (s settings) since(before settings) settings {
 	return changes
 }
 
-// plainKeys name no program, file or host, whatever their values. They are listed by section, with a dot if it has subsections.
+// plainKeys name no program, file or host, bar a submodule's update that starts with a "!". They are listed by section, with a dot if it has subsections.
 var plainKeys = map[string]string{
 	"core": "repositoryformatversion filemode bare logallrefupdates ignorecase precomposeunicode symlinks autocrlf eol safecrlf quotepath " +
 		"whitespace longpaths sparsecheckout sparsecheckoutcone untrackedcache commitgraph compression abbrev commentchar preloadindex",
@@ -101,7 +101,7 @@ var plainKeys = map[string]string{
 	"merge": "ff conflictstyle autostash log", "rebase": "autostash autosquash updaterefs", "rerere": "enabled autoupdate",
 	"diff": "algorithm renames colormoved mnemonicprefix", "commit": "verbose cleanup gpgsign", "status": "short branch", "log": "date decorate follow",
 	"init": "defaultbranch", "index": "sparse version", "gc": "auto autodetach", "maintenance": "auto", "tag": "sort gpgsign",
-	"submodule": "active", "submodule.": "active branch", "lfs": "repositoryformatversion", "lfs.": "access locksverify",
+	"submodule": "active", "submodule.": "active branch update shallow ignore", "lfs": "repositoryformatversion", "lfs.": "access locksverify",
 	"advice": "*", "color": "*", "color.": "*", "column": "*", "gui": "wmstate geometry",
 }
 
@@ -127,7 +127,7 @@ func isAddressKey(key string) bool {
 // isPlain reports whether a setting cannot have git run anything.
 func isPlain(key, value string) bool {
 	if !isAddressKey(key) {
-		return isPlainKey(key)
+		return isPlainKey(key) && (!strings.HasSuffix(key, ".update") || !strings.HasPrefix(value, "!"))
 	}
 	// A push to a folder runs that folder's hooks, and any other scheme starts a helper.
 	if scheme, _, ok := strings.Cut(value, "://"); ok {

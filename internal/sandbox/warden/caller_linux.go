@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -99,6 +100,13 @@ func (c caller) id(name string, depth int) string {
 		return ids[depth]
 	}
 	return "0"
+}
+
+// isOneOf goes by the name that the caller was started under, which the kernel cuts short. Another program could take it.
+func (c caller) isOneOf(programs []string) bool {
+	const longest = 15
+	name, _ := os.ReadFile(c.proc("comm")) // it has been killed
+	return slices.ContainsFunc(programs, func(program string) bool { return program[:min(len(program), longest)]+"\n" == string(name) })
 }
 
 // link is readlink, as the caller would be answered.

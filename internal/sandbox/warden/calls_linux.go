@@ -107,8 +107,8 @@ func (r *request) call() call {
 }
 
 // change reads what a call is about to do.
-func (r *request) change(files disk) (c change, err error) {
-	call, who := r.call(), caller{int(r.thread), files}
+func (r *request) change(who caller) (c change, err error) {
+	call := r.call()
 	argument := func(letter byte, otherwise int64) uint64 {
 		if i := strings.IndexByte(call.arguments, letter); i >= 0 {
 			return r.arguments[i]

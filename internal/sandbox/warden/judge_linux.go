@@ -43,7 +43,9 @@ const (
 // judge holds the rules against the files as the command sees them.
 type judge struct {
 	Rules
+	caller caller // whose call is being judged
 	disk   disk
+	names  []string // all that are guarded or lent
 	repos  *repos.Watch
 	claims *Claims
 }
@@ -67,13 +69,17 @@ func (j *judge) decide(c change) verdict {
 		return pass
 	case c.kind == makesFolder:
 		return pass
-	case control == repos.Settings && c.kind == moves && c.from == c.path+".lock":
+	case control == repos.Settings && c.kind == moves && path.Dir(c.from) == path.Dir(c.path):
 		return save
 	}
 	return refuse
 }
 
-func (j *judge) guards(name string) bool { return word.Nearest(j.Guarded, word.Lower(name)) }
+func (j *judge) guards(name string) bool {
+	name = word.Lower(name)
+	borrowers := word.Nearest(j.Lent, name)
+	return word.Nearest(j.Guarded, name) || borrowers != nil && !j.caller.isOneOf(borrowers)
+}
 
 // holdsStill reports whether a source may get no other name, under which it could be changed.
 func (j *judge) holdsStill(from string) bool {
@@ -86,18 +92,17 @@ func (j *judge) wouldHoldGuarded(c change) bool {
 		return false
 	}
 	dir := word.Lower(c.path) + "/"
-	for name, isGuarded := range j.Guarded {
-		if rest, ok := strings.CutPrefix(name, dir); ok && isGuarded && (c.kind == makesLink || j.disk.leadsTo(c.from, rest)) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(j.names, func(name string) bool {
+		rest, ok := strings.CutPrefix(name, dir)
+		return ok && j.guards(name) && (c.kind == makesLink || j.disk.leadsTo(c.from, rest))
+	})
 }
 
 // controlOf counts only the repositories that are guarded, and not the command's own.
 func (j *judge) controlOf(name string) repos.Control {
 	control, gitDir := repos.ControlOf(name, j.disk.has)
-	if control == repos.None || j.GitHooks || j.GitSettings && control != repos.Hook || !j.vets(name) || j.claims.hold(gitDir) {
+	if control == repos.None || j.GitHooks || j.GitSettings && control != repos.Hook || !j.vets(name) || j.claims.hold(gitDir) ||
+		word.Nearest(j.Lent, word.Lower(name)) != nil {
 		return repos.None
 	}
 	return control

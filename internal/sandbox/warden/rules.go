@@ -9,8 +9,9 @@ import "os"
 
 // Rules say what one command cannot change. Their paths have their links resolved.
 type Rules struct {
-	Guarded map[string]bool // by path in lower case, since some disks ignore it; the nearest above decides
-	Secrets []string        // hidden again if they are replaced from outside, or appear
+	Guarded map[string]bool     // by path in lower case, since some disks ignore it; the nearest above decides
+	Lent    map[string][]string // the same, with the only programs that may change each
+	Secrets []string            // hidden again if they are replaced from outside, or appear
 
 	// What the command is seen to do to repositories, and so has been judged for.
 	Changes               []string

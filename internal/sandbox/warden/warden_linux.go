@@ -3,6 +3,7 @@ package warden
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -51,7 +52,8 @@ func Start(post Post, rules Rules, watch *repos.Watch, claims *Claims) (*Warden,
 	}
 	// The caller and the warden then take turns on one processor. Linux 6.6 brought it.
 	_ = unix.IoctlSetInt(int(post.Listener.Fd()), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
-	w := &Warden{judge: judge{rules, disk(post.Root.Fd()), watch, claims}, post: post, stop: stop}
+	w := &Warden{judge: judge{Rules: rules, disk: disk(post.Root.Fd()), repos: watch, claims: claims}, post: post, stop: stop}
+	w.names = slices.AppendSeq(slices.Collect(maps.Keys(rules.Guarded)), maps.Keys(rules.Lent))
 	w.serving.Go(w.serve)
 	return w, nil
 }
@@ -103,7 +105,8 @@ func (w *Warden) answer(r *request) response {
 		errno, _ := errors.AsType[unix.Errno](err)
 		return response{id: r.id, errno: -int32(cmp.Or(errno, unix.EIO))}
 	}
-	c, err := r.change(w.disk)
+	w.caller = caller{int(r.thread), w.disk}
+	c, err := r.change(w.caller)
 	if err != nil {
 		return fail(err)
 	} else if c.path == "" {
@@ -115,7 +118,7 @@ func (w *Warden) answer(r *request) response {
 	case unsupported:
 		return fail(unix.EINVAL)
 	case save:
-		if err := w.save(c.path); err == nil {
+		if err := w.save(c.path, path.Base(c.from)); err == nil {
 			return response{id: r.id}
 		} else if !errors.Is(err, unix.EROFS) {
 			return fail(err)
@@ -139,8 +142,8 @@ func (w *Warden) refusal(c change) unix.Errno {
 	return unix.EROFS
 }
 
-// save ends git's change to a file of settings. It writes the draft anew, which the caller may still hold open.
-func (w *Warden) save(name string) error {
+// save ends a change to a file of settings. It writes the draft anew, which the caller may still hold open.
+func (w *Warden) save(name, draft string) error {
 	dir, err := w.disk.open(path.Dir(name))
 	if err != nil {
 		return err
@@ -152,7 +155,6 @@ func (w *Warden) save(name string) error {
 	}
 	defer root.Close()
 	base := path.Base(name)
-	draft := base + ".lock"
 	info, err := root.Lstat(draft)
 	if err != nil {
 		return err
