@@ -62,7 +62,11 @@ func (u *user) sh(script string) string {
 
 // startWrapped returns once the script has printed a line. The reader ends when all that it started has.
 func (u *user) startWrapped(script string, flags ...string) (*exec.Cmd, io.Reader) {
-	cmd := u.command("", "unshare", wrapArgs(append(flags, "--", "sh", "-c", script)...)...)
+	return u.startWrapping(append(flags, "--", "sh", "-c", script)...)
+}
+
+func (u *user) startWrapping(args ...string) (*exec.Cmd, io.Reader) {
+	cmd := u.command("", "unshare", wrapArgs(args...)...)
 	out, theirs, err := os.Pipe()
 	if err != nil {
 		u.Fatal(err)
@@ -195,11 +199,13 @@ func TestWrapAllowsADaysWork(t *testing.T) {
 
 func TestWrapEndsWithItsSupervisor(t *testing.T) {
 	if u := wrapUser(t); u != nil {
-		cmd, out := u.startWrapped("setsid sleep 300 & echo ready; sleep 300")
+		u.write("bin/claude", "#!/bin/sh\nsetsid sleep 300 & echo ready; sleep 300")
+		cmd, out := u.startWrapping("--", u.home+"/bin/claude")
 		_ = cmd.Process.Kill()
 		if _, err := io.ReadAll(out); err != nil {
 			t.Errorf("something still runs: %v", err)
 		}
+		u.sh(await + `await '[ ! -e ~/.claude.json ] && [ -z "$(ls -A ~/.claude)" ]'`)
 	}
 }
 

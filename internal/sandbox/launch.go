@@ -171,7 +171,7 @@ func (l *Launch) keep() (err error) {
 func (l *Launch) lookOut(p *planner, watched []string) (err error) {
 	out := &lookout{orders: orders{Rules: p.wardRules(), Whole: p.tree != nil && p.tree.Repos != nil}}
 	if out.Whole {
-		out.repos = p.tree.Repos
+		out.repos, out.Points = p.tree.Repos, p.tree.Points.Names()
 	} else if out.repos, err = l.owner.WatchRepositories(); err != nil {
 		return err
 	}

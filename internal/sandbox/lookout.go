@@ -34,10 +34,11 @@ type lookout struct {
 
 // orders start a journal, from which a keeper carries on. The claims follow.
 type orders struct {
-	Rules warden.Rules
-	Repos repos.Baseline
-	Gaps  [][2]string // the sentry's
-	Whole bool        // it is a tree, whose supervisor checks all of the repositories
+	Rules  warden.Rules
+	Repos  repos.Baseline
+	Gaps   [][2]string // the sentry's
+	Points []string    // a tree's
+	Whole  bool        // it is a tree, whose supervisor checks all of the repositories
 }
 
 // start begins to look, and writes to the journal if there is one.

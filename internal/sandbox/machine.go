@@ -25,7 +25,7 @@ func (p *planner) guardMachine(devices string) {
 		}
 	}
 	for _, entry := range p.entries {
-		if os.Geteuid() == 0 && isKernelSetting(entry.Path) {
+		if isKernelSetting(entry.Path) && os.Geteuid() == 0 {
 			p.guard(entry, confine.ReadOnly)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/sandbox/points"
 	"github.com/herma-guard/herma/internal/sandbox/repos"
 	"github.com/herma-guard/herma/internal/setting"
 )
@@ -26,6 +27,7 @@ type Tree struct {
 	Pinned   []string // links that cannot be moved or removed
 	Swaps    []Swap
 	Links    []Link
+	Points   points.Set   // the caller releases them, or the keeper if the caller is killed
 	Repos    *repos.Watch // from WatchRepositories, if the caller checks them all
 }
 

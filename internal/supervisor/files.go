@@ -15,6 +15,7 @@ import (
 	"github.com/herma-guard/herma/internal/atomicfile"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/sandbox"
+	"github.com/herma-guard/herma/internal/sandbox/points"
 )
 
 // folder returns the project's own folder in a part of herma's home.
@@ -56,7 +57,7 @@ func (r *run) layOut(others []agent) (err error) {
 	}
 	for _, name := range r.agent.Protect {
 		if strings.HasSuffix(name, "/") {
-			if err := r.points.need(name); err != nil {
+			if err := r.tree.Points.Need(name); err != nil {
 				return err
 			}
 		}
@@ -80,9 +81,9 @@ func (r *run) keepPrivate(name string) error {
 	own := r.privateDir() + "/" + path.Base(name)
 	r.tree.Swaps = append(r.tree.Swaps, sandbox.Swap{Path: name, From: own, Writable: true})
 	if strings.HasSuffix(name, "/") {
-		return errors.Join(r.points.need(name), atomicfile.MkdirAll(own, 0o700))
+		return errors.Join(r.tree.Points.Need(name), atomicfile.MkdirAll(own, 0o700))
 	}
-	if err := errors.Join(r.points.need(name), atomicfile.MkdirAll(r.privateDir(), 0o700)); err != nil {
+	if err := errors.Join(r.tree.Points.Need(name), atomicfile.MkdirAll(r.privateDir(), 0o700)); err != nil {
 		return err
 	}
 	original, err := os.Stat(name)
@@ -90,7 +91,7 @@ func (r *run) keepPrivate(name string) error {
 		return err
 	}
 	text := paths.ReadSettings(name)
-	if copied, err := os.Stat(own); err == nil && (text == blank || copied.ModTime().After(original.ModTime())) {
+	if copied, err := os.Stat(own); err == nil && (text == points.Blank || copied.ModTime().After(original.ModTime())) {
 		return nil
 	}
 	return atomicfile.Write(own, []byte(text), 0o600)
@@ -100,7 +101,7 @@ func (r *run) keepPrivate(name string) error {
 func (r *run) show(name, text, dir string) error {
 	own := dir + "/shown-" + path.Base(name)
 	r.tree.Swaps = append(r.tree.Swaps, sandbox.Swap{Path: name, From: own})
-	if err := errors.Join(r.points.need(name), atomicfile.MkdirAll(dir, 0o700)); err != nil || paths.ReadSettings(own) == text {
+	if err := errors.Join(r.tree.Points.Need(name), atomicfile.MkdirAll(dir, 0o700)); err != nil || paths.ReadSettings(own) == text {
 		return err
 	}
 	return atomicfile.Write(own, []byte(text), 0o600)

@@ -59,7 +59,6 @@ type run struct {
 	agent   agent
 
 	tree     sandbox.Tree
-	points   mountPoints
 	home     *os.Root // the agent's own, if it gets one
 	cache    *os.Root
 	controls []string // by which the project can have something run outside
@@ -82,7 +81,7 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer r.points.release()
+	defer r.tree.Points.Release()
 	cmd, err := r.prepare(guard)
 	for _, root := range [...]*os.Root{r.home, r.cache} {
 		if root != nil {

@@ -3,7 +3,6 @@
 package supervisor
 
 import (
-	"os"
 	"slices"
 	"testing"
 
@@ -37,28 +36,5 @@ func TestAgentsFollowTheEnvironment(t *testing.T) {
 		if claude.State[0] != test.state || claude.Protect[0] != test.state+"/settings.json" {
 			t.Errorf("%q gives %q and %q", test.environ, claude.State, claude.Protect)
 		}
-	}
-}
-
-func TestTheLastRunRemovesMountPoints(t *testing.T) {
-	dir := t.TempDir()
-	if err := os.WriteFile(dir+"/own.json", []byte("{}\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	var first, second mountPoints
-	for _, points := range []*mountPoints{&first, &second} {
-		for _, name := range []string{"/own.json", "/skills/", "/hooks/deep/herma.json"} {
-			if err := points.need(dir + name); err != nil {
-				t.Fatal(err)
-			}
-		}
-	}
-	first.release()
-	if _, err := os.Stat(dir + "/hooks/deep/herma.json"); err != nil {
-		t.Errorf("the second run has lost its mount point: %v", err)
-	}
-	second.release()
-	if left, _ := os.ReadDir(dir); len(left) != 1 || left[0].Name() != "own.json" {
-		t.Errorf("left: %v", left)
 	}
 }

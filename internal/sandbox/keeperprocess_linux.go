@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/sandbox/points"
 )
 
 // The keeper's own process starts here. Its arguments are its name, herma's last word, the label and the home.
@@ -36,6 +37,7 @@ func init() {
 		}
 		out.halt()
 		out.end()
+		points.Clear(out.Points)
 	}
 	k.leave()
 	syscall.Exit(0)

@@ -1,4 +1,5 @@
-package supervisor
+// Package points makes paths to mount on in an agent's own folders, for as long as a run lasts.
+package points
 
 import (
 	"errors"
@@ -7,25 +8,26 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
 )
 
-// blank marks a file that is only there to be mounted on. It is empty as JSON and as JavaScript.
-const blank = "{\t}\n"
+// Blank marks a file that is only there to be mounted on. It is empty as JSON and as JavaScript.
+const Blank = "{\t}\n"
 
 // blankFolder marks such a folder: no tool makes a private one sticky.
 const blankFolder = fs.ModeSticky | 0o700
 
-// mountPoints are paths in an agent's own folders that have to exist while a run lasts. Removing
+// Set is the points that one run holds. Removing
 // one would uncover it for other runs, so each holds a shared lock, and the last one out removes it.
-type mountPoints []*os.File
+type Set []*os.File
 
-// need makes a path if it is missing. A folder's ends in a slash.
-func (m *mountPoints) need(name string) error {
+// Need makes a path if it is missing. A folder's ends in a slash.
+func (m *Set) Need(name string) error {
 	isDir, name := strings.HasSuffix(name, "/"), path.Clean(name)
 	if info, err := os.Stat(path.Dir(name)); err != nil || isBlank(path.Dir(name), info) {
-		if err := m.need(path.Dir(name) + "/"); err != nil {
+		if err := m.Need(path.Dir(name) + "/"); err != nil {
 			return err
 		}
 	}
@@ -57,12 +59,12 @@ func makeBlank(name string, isDir bool) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteString(blank)
+	_, err = file.WriteString(Blank)
 	return errors.Join(err, file.Close())
 }
 
 func isBlank(name string, info fs.FileInfo) bool {
-	return info.Mode() == fs.ModeDir|blankFolder || info.Mode().IsRegular() && info.Size() == int64(len(blank)) && paths.ReadSettings(name) == blank
+	return info.Mode() == fs.ModeDir|blankFolder || info.Mode().IsRegular() && info.Size() == int64(len(Blank)) && paths.ReadSettings(name) == Blank
 }
 
 // isAt reports whether an open file still has its name.
@@ -72,7 +74,27 @@ func isAt(file *os.File) bool {
 	return errHeld == nil && errNamed == nil && os.SameFile(held, named)
 }
 
-func (m *mountPoints) release() {
+// Names lists them, for Clear.
+func (m *Set) Names() (names []string) {
+	for _, file := range *m {
+		names = append(names, file.Name())
+	}
+	return names
+}
+
+// Clear releases the points of a run that has been killed.
+func Clear(names []string) {
+	var left Set
+	for _, name := range names {
+		if file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {
+			left = append(left, file)
+		}
+	}
+	left.Release()
+}
+
+// Release removes those that no other run holds.
+func (m *Set) Release() {
 	for _, file := range slices.Backward(*m) {
 		if info, err := file.Stat(); err == nil && isLast(file) && isAt(file) && isBlank(file.Name(), info) {
 			_ = os.Remove(file.Name()) // a folder that has been filled stays
