@@ -66,13 +66,16 @@ func TestOtherRepositoriesKeepTheirHooksAndSettings(t *testing.T) {
 		s.outside("git init -q nested; git init -q ~/other; git init -q --bare ~/bare; git -C nested config core.editor mine; echo mine >nested/.git/hooks/pre-commit")
 		for _, gitDir := range []string{"project/nested/.git", "other/.git", "bare"} {
 			in := "cd " + gitDir + "; "
-			s.noneWorks(in+": >hooks/pre-push", in+"mv hooks/update.sample hooks/update", in+"ln -s ~/x hooks/update", in+"mv hooks ~/moved", in+"ln config ~/hard",
+			s.noneWorks(in+": >hooks/pre-push", in+"mv hooks/update.sample hooks/update", in+"ln -s ~/x hooks/update", in+"ln config ~/hard",
 				in+"echo '[core] pager = planted' >>config", in+"git config core.fsmonitor planted", in+"sed -i s/bare.*/pager=planted/ config", in+"echo ~/x >commondir",
 				in+"git config filter.a.clean planted", in+"rm -r hooks; mkdir ~/ready; mv ~/ready hooks")
 			s.works("cd; " + in + "mkdir hooks; git config user.name Draft; sed -i s/Draft/Inside/ config; exec 3>config.lock; cat config >&3; mv config.lock config; echo '[core] pager = planted' >&3")
 			s.contains(s.outside("cd; "+in+"! grep planted config; git config user.name"), "Inside")
 		}
 		s.works("cd nested; git -c user.name=A -c user.email=a@example.com commit -qm first --allow-empty; git branch config; git branch hooks/a; mkdir hooks; : >hooks/use.js; : >config")
+		s.outside("echo mine >nested/.git/hooks/pre-commit; git init -q away")
+		s.contains(s.works("echo planted >draft; cp -f draft nested/.git/hooks/pre-commit 2>/dev/null || cat nested/.git/hooks/pre-commit"), "mine")
+		s.works("$SELF tool rename away/.git/config config.moved 2>&1 | grep cross-device; to=$(mktemp -dp /dev/shm); mv away $to; rm -r $to")
 		s.contains(s.works("mv nested moved; git -C moved config core.editor; rm -rf ~/other"), "mine")
 		s.noneWorks("git -C project/moved config core.editor planted")
 		s.needs = need.Set{Changes: s.inHome([]string{"project/moved/.git/hooks/pre-push"})}

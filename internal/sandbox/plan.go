@@ -73,7 +73,7 @@ func (l *Launch) plan(env []string, needs need.Set) (*view, error) {
 	if s.kernel.namespaces == oneUser || s.kernel.namespaces == onlyRoot {
 		p.copySSHConfig()
 	}
-	if p.workspace && s.kernel.namespaces != noNamespaces {
+	if p.tree != nil {
 		p.mirrorHome()
 	}
 	if err := errors.Join(p.errs...); err != nil {

@@ -17,7 +17,7 @@ import (
 const maxMirrored = 1000
 
 // mirrorHome rebuilds the read-only folders of the home that hold a secret, or would, without it. Then one that is
-// replaced or added is never in sight. Any other is hidden a moment after it has appeared.
+// replaced or added is never in sight. It takes a tree's first process to show what else is added.
 func (p *planner) mirrorHome() {
 	home, dirs := p.locate(p.policy.Home).path, map[string]bool{}
 	for _, name := range p.secrets {
@@ -25,10 +25,11 @@ func (p *planner) mirrorHome() {
 		for p.locate(dir).info == nil && dir != "/" {
 			dir = path.Dir(dir)
 		}
-		if word.Within(dir, home) && dir != "/" && p.at(dir) == confine.ReadOnly && mayRead(dir) && len(children(dir)) <= maxMirrored {
-			dirs[dir] = true
-		}
+		dirs[dir] = true
 	}
+	maps.DeleteFunc(dirs, func(dir string, _ bool) bool {
+		return !word.Within(dir, home) || dir == "/" || p.at(dir) != confine.ReadOnly || !mayRead(dir) || len(children(dir)) > maxMirrored
+	})
 	ruled := slices.Concat(p.secrets, slices.Collect(maps.Keys(p.access)))
 	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(dirs))) { // inner ones first
 		mirror := confine.Mirror{Path: dir}

@@ -30,6 +30,7 @@ func (s scratch) mirrors(all []Mirror, rules []Rule) (mirrors []mirror, err erro
 				blank = nameOf(i) + m.Path[len(top):]
 			}
 		}
+		_ = s.create(blank, true) // it is there unless it has nothing to show
 		mirrors = append(mirrors, mirror{Mirror: m, original: original, scratch: s, blank: blank})
 	}
 	return mirrors, nil

@@ -50,7 +50,7 @@ type Rule struct {
 	Link   string // the file seems to be a link to this
 }
 
-// Mirror is a hidden folder whose entries are shown one by one. With Init, so are those that come later.
+// Mirror is a hidden folder whose entries are shown one by one, those that come later too. It needs Init.
 type Mirror struct {
 	Path   string
 	Except []string // entries that only a Rule shows

@@ -58,7 +58,9 @@ func Completes(name string, exists func(string) bool) bool {
 }
 
 func isInert(hook string) bool {
-	return strings.HasSuffix(hook, ".sample") || strings.Contains(path.Base(hook), rooted.AsideSuffix)
+	base := path.Base(hook)
+	isDraft := strings.HasPrefix(base, ".") && strings.Contains(base, ".sample.") // as rsync names one
+	return strings.HasSuffix(base, ".sample") || isDraft || strings.Contains(base, rooted.AsideSuffix)
 }
 
 // Controls lists the paths, there or not, by which a work tree's repository can have something run.

@@ -88,7 +88,7 @@ func (w *Watch) allows(gitDir, key, value string) bool {
 	if !w.Strict {
 		return !gitrepo.RunsProgram(key, value)
 	}
-	return isPlain(key, value) || w.isLocal(gitDir, key, value)
+	return isPlain(key, value) || w.isLocal(gitDir, key, value) || strings.HasPrefix(key, "remote.") && strings.HasSuffix(key, ".mirror")
 }
 
 // isLocal allows the paths that git notes when it clones from this machine, or sets up a submodule.

@@ -91,7 +91,7 @@ func (s settings) since(before settings) settings {
 // plainKeys name no program, file or host, bar a submodule's update that starts with a "!". They are listed by section, with a dot if it has subsections.
 var plainKeys = map[string]string{
 	"core": "repositoryformatversion filemode bare logallrefupdates ignorecase precomposeunicode symlinks autocrlf eol safecrlf quotepath " +
-		"whitespace longpaths sparsecheckout sparsecheckoutcone untrackedcache commitgraph compression abbrev commentchar preloadindex",
+		"whitespace longpaths sparsecheckout sparsecheckoutcone untrackedcache commitgraph compression abbrev commentchar preloadindex sharedrepository",
 	"extensions": "objectformat refstorage worktreeconfig relativeworktrees partialclone",
 	"user":       "name email useconfigonly", "author": "name email", "committer": "name email",
 	"branch":  "autosetupmerge autosetuprebase sort",
@@ -100,8 +100,9 @@ var plainKeys = map[string]string{
 	"pull":    "rebase ff", "push": "default autosetupremote followtags", "fetch": "prune prunetags writecommitgraph",
 	"merge": "ff conflictstyle autostash log", "rebase": "autostash autosquash updaterefs", "rerere": "enabled autoupdate",
 	"diff": "algorithm renames colormoved mnemonicprefix", "commit": "verbose cleanup gpgsign", "status": "short branch", "log": "date decorate follow",
-	"init": "defaultbranch", "index": "sparse version", "gc": "auto autodetach", "maintenance": "auto", "tag": "sort gpgsign",
-	"submodule": "active", "submodule.": "active branch update shallow ignore", "lfs": "repositoryformatversion", "lfs.": "access locksverify",
+	"init": "defaultbranch", "index": "sparse version threads", "gc": "auto autodetach", "maintenance": "auto", "tag": "sort gpgsign",
+	"submodule": "active recurse", "submodule.": "active branch update shallow ignore", "lfs": "repositoryformatversion", "lfs.": "access locksverify",
+	"blame": "ignorerevsfile", "http": "postbuffer", "receive": "denynonfastforwards", "feature": "manyfiles", "protocol": "version",
 	"advice": "*", "color": "*", "color.": "*", "column": "*", "gui": "wmstate geometry",
 }
 

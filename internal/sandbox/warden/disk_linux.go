@@ -90,3 +90,12 @@ func (d disk) open(dir string) (*os.File, error) {
 	}
 	return os.NewFile(uintptr(fd), dir), nil
 }
+
+func (d disk) root(name string) (*os.Root, error) {
+	dir, err := d.open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	return os.OpenRoot(ownFile(int(dir.Fd())))
+}

@@ -14,7 +14,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/herma-guard/herma/internal/sandbox/repos"
-	"github.com/herma-guard/herma/internal/sandbox/rooted"
 )
 
 // IsDeserted reports that the command's last process has gone. Without a listener it cannot tell.
@@ -33,6 +32,7 @@ type Warden struct {
 	stop    int // an event counter
 	serving sync.WaitGroup
 	refused []string
+	spared  map[string]repos.Content
 }
 
 // response is struct seccomp_notif_resp.
@@ -52,7 +52,7 @@ func Start(post Post, rules Rules, watch *repos.Watch, claims *Claims) (*Warden,
 	}
 	// The caller and the warden then take turns on one processor. Linux 6.6 brought it.
 	_ = unix.IoctlSetInt(int(post.Listener.Fd()), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
-	w := &Warden{judge: judge{Rules: rules, disk: disk(post.Root.Fd()), repos: watch, claims: claims}, post: post, stop: stop}
+	w := &Warden{judge: judge{Rules: rules, disk: disk(post.Root.Fd()), repos: watch, claims: claims}, post: post, stop: stop, spared: map[string]repos.Content{}}
 	w.names = slices.AppendSeq(slices.Collect(maps.Keys(rules.Guarded)), maps.Keys(rules.Lent))
 	w.serving.Go(w.serve)
 	return w, nil
@@ -132,48 +132,15 @@ func (w *Warden) refusal(c change) unix.Errno {
 	const mostNoted = 100
 	cause := c.path
 	if w.holdsStill(c.from) {
-		if cause = c.from; c.kind == hardLinks {
-			return unix.EXDEV // as across a mount, so the caller may copy
+		if cause = c.from; c.kind == hardLinks || !w.guards(c.from) {
+			return unix.EXDEV // as across a mount, so the caller may copy it
 		}
 	}
 	if len(w.refused) < mostNoted && !slices.Contains(w.refused, cause) {
 		w.refused = append(w.refused, cause)
 	}
+	if c.kind == writes && slices.Contains(w.refused, c.path) && !w.guards(c.path) {
+		w.spare(c.path)
+	}
 	return unix.EROFS
-}
-
-// save ends a change to a file of settings. It writes the draft anew, which the caller may still hold open.
-func (w *Warden) save(name, draft string) error {
-	dir, err := w.disk.open(path.Dir(name))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	root, err := os.OpenRoot(ownFile(int(dir.Fd())))
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	base := path.Base(name)
-	info, err := root.Lstat(draft)
-	if err != nil {
-		return err
-	}
-	old, _ := rooted.Read(root, base) // then all of it is new
-	text, err := rooted.Read(root, draft)
-	if err != nil || !w.repos.IsPlain(path.Dir(name), old, text) {
-		return unix.EROFS
-	}
-	if err := root.Remove(draft); err != nil {
-		return err
-	}
-	fresh, err := root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
-	if err != nil {
-		return err
-	}
-	_, err = fresh.WriteString(text)
-	if err := errors.Join(err, fresh.Chmod(info.Mode().Perm()), fresh.Close()); err != nil {
-		return err
-	}
-	return root.Rename(draft, base)
 }

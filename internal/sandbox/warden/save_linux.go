@@ -1,0 +1,68 @@
+package warden
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/herma-guard/herma/internal/sandbox/repos"
+	"github.com/herma-guard/herma/internal/sandbox/rooted"
+)
+
+// save ends a change to a repository's settings. It writes the draft anew, which the caller may still hold open.
+func (w *Warden) save(name, draft string) error {
+	root, err := w.disk.root(path.Dir(name))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	old, _ := rooted.Read(root, path.Base(name)) // then all of it is new
+	next, err := read(root, draft)
+	if errors.Is(err, fs.ErrNotExist) {
+		return err
+	} else if err != nil || !w.repos.IsPlain(path.Dir(name), old, next.Text) {
+		return unix.EROFS
+	}
+	if err := root.Remove(draft); err != nil {
+		return err
+	}
+	if err := create(root, draft, next); err != nil {
+		return err
+	}
+	return root.Rename(draft, path.Base(name))
+}
+
+// spare keeps a file that could not be opened. cp -f then removes it and tries again, and so has it put back.
+func (w *Warden) spare(name string) {
+	root, err := w.disk.root(path.Dir(name))
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	if now, err := read(root, path.Base(name)); err == nil {
+		w.spared[name] = now
+	} else if was, ok := w.spared[name]; ok {
+		_ = create(root, path.Base(name), was) // the caller is told of a failure anyway
+	}
+}
+
+func read(root *os.Root, name string) (repos.Content, error) {
+	info, err := root.Lstat(name)
+	if err != nil {
+		return repos.Content{}, err
+	}
+	text, err := rooted.Read(root, name)
+	return repos.Content{Kind: info.Mode().Perm(), Text: text}, err
+}
+
+func create(root *os.Root, name string, content repos.Content) error {
+	fresh, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = fresh.WriteString(content.Text)
+	return errors.Join(err, fresh.Chmod(content.Kind), fresh.Close())
+}
