@@ -26,8 +26,7 @@ type keeper struct {
 	lifeline    *net.UnixConn // ends when herma does, even by SIGKILL
 	lock        *os.File      // the home, which the process holds too; nil if there is none to open
 	book        *os.File      // the lookout's journal
-	pid         int
-	gone        chan struct{}
+	process     *os.Process
 
 	lingers bool
 	post    warden.Post
@@ -51,7 +50,7 @@ func startKeeper(label, home string) (*keeper, error) {
 	if err != nil {
 		return nil, os.NewSyscallError("memfd_create", err)
 	}
-	k := &keeper{label: label, home: home, book: os.NewFile(uintptr(book), "journal"), gone: make(chan struct{})}
+	k := &keeper{label: label, home: home, book: os.NewFile(uintptr(book), "journal")}
 	var theirs *os.File
 	if k.lifeline, theirs, err = socketPair(unix.SOCK_STREAM); err != nil {
 		return nil, errors.Join(err, k.book.Close())
@@ -67,11 +66,7 @@ func startKeeper(label, home string) (*keeper, error) {
 		k.lock.Close()
 		return nil, errors.Join(fmt.Errorf("starting its keeper: %w", err), k.lifeline.Close(), k.book.Close())
 	}
-	k.pid = cmd.Process.Pid
-	go func() {
-		_ = cmd.Wait() // it has nothing to report
-		close(k.gone)
-	}()
+	k.process = cmd.Process
 	return k, nil
 }
 
@@ -86,7 +81,7 @@ func (k *keeper) journal() *os.File {
 func (k *keeper) canWard(way namespaces) bool {
 	var sets [2]unix.CapUserData
 	_ = unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]) // then it has none
-	return k != nil && warden.CanRead(k.pid) && (way != mountOnly || sets[0].Effective&(1<<unix.CAP_SYS_PTRACE) != 0)
+	return k != nil && warden.CanRead(k.process.Pid) && (way != mountOnly || sets[0].Effective&(1<<unix.CAP_SYS_PTRACE) != 0)
 }
 
 // takeOver finds out whether the command has left something running, for which the keeper is to be the warden.
@@ -119,7 +114,7 @@ func (k *keeper) finish(lingering *sync.Map) {
 	if !k.lingers {
 		k.leave()
 		_, _ = io.WriteString(k.lifeline, "done\n") // the command may have ended it
-		k.lifeline.Close()
+		go k.reap(lingering)
 		return
 	}
 	var rights []byte
@@ -129,11 +124,14 @@ func (k *keeper) finish(lingering *sync.Map) {
 	_, _ = io.WriteString(k.lifeline, "stay\n")
 	_, _, _ = k.lifeline.WriteMsgUnix([]byte{0}, rights, nil) // apart, or the shell would drop them
 	lingering.Store(k.lifeline, nil)
-	go func() {
-		<-k.gone
-		lingering.Delete(k.lifeline)
-		k.lifeline.Close()
-	}()
+	go k.reap(lingering)
+}
+
+// reap comes late, since a thread that waits keeps one of Go's processors from the command's start.
+func (k *keeper) reap(lingering *sync.Map) {
+	_, _ = k.process.Wait() // it has nothing to report
+	lingering.Delete(k.lifeline)
+	k.lifeline.Close()
 }
 
 // leave sweeps if no other command runs. Linux drops a shared lock before it tries for the

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/binary"
 	"errors"
@@ -51,7 +52,7 @@ func (s *Sandbox) Wrap(cmd *exec.Cmd, needs need.Set, doors *door.Set) (*Launch,
 	if s.status.Level == setting.SandboxOff {
 		return nil, nil
 	}
-	launch, env := &Launch{dir: cmd.Dir, home: s.options.Paths.Home, withheld: needs.Withheld, owner: s, label: "-" + rand.Text()}, cmd.Env
+	launch, env := &Launch{dir: cmd.Dir, home: s.options.Paths.Home, withheld: needs.Withheld, owner: s, label: cmp.Or(s.treesLabel, newLabel())}, cmd.Env
 	plan := func() (*view, error) { return launch.plan(env, needs) }
 	var err error
 	if !s.kernel.seatbelt {
@@ -126,6 +127,8 @@ func (l *Launch) viaSecondStage(cmd *exec.Cmd, plan func() (*view, error), doors
 	return nil
 }
 
+func newLabel() string { return "-" + rand.Text() }
+
 func sameID(id int) string { return fmt.Sprintf("%d %[1]d 1", id) }
 
 func (s *Sandbox) addView(spec *confine.Spec, v *view) {
@@ -158,11 +161,11 @@ func (l *Launch) Err() error {
 
 // keep comes before any placeholder is made.
 func (l *Launch) keep() (err error) {
-	if home := l.home; l.owner.kernel.namespaces != noNamespaces {
-		if l.owner.options.Tree != nil {
-			home = "" // it makes none
-		}
-		l.keeper, err = startKeeper(l.label, home)
+	switch s := l.owner; {
+	case s.treesKeeper != nil:
+		l.keeper, err = s.treesKeeper()
+	case s.kernel.namespaces != noNamespaces:
+		l.keeper, err = startKeeper(l.label, l.home)
 	}
 	return err
 }

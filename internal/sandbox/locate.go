@@ -18,18 +18,27 @@ type place struct {
 	shut  bool        // path is a folder on the way, which this user may not search
 }
 
-// disk looks paths up, and remembers what it found: most share their folders.
+// disk looks paths up, and remembers what it found, or nil for nothing: most share their folders.
 type disk map[string]fs.FileInfo
 
 func (d disk) lstat(name string) (fs.FileInfo, error) {
-	if info, ok := d[name]; ok {
+	if info, ok := d[name]; ok && info == nil {
+		return nil, fs.ErrNotExist
+	} else if ok {
 		return info, nil
 	}
 	info, err := os.Lstat(name)
-	if err == nil {
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		d[name] = info
 	}
 	return info, err
+}
+
+// forget is for a path that has been made, perhaps with its folders.
+func (d disk) forget(name string) {
+	for ; name != "/" && d[name] == nil; name = path.Dir(name) {
+		delete(d, name)
+	}
 }
 
 // locate follows an absolute path as the kernel would.

@@ -139,6 +139,7 @@ func (p *planner) makePlaceholder(missing place, dir bool, mark fs.FileMode) pla
 		!errors.Is(err, syscall.ENOTDIR) && !errors.Is(err, syscall.ELOOP) {
 		p.errs = append(p.errs, fmt.Errorf("reserving %q: %w", missing.path, err))
 	}
+	p.forget(missing.path)
 	made := p.locate(missing.path)
 	made.links = missing.links
 	return made

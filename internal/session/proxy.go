@@ -43,6 +43,7 @@ func (s *Session) Proxy(allowed []string, bindings map[string][]string, writable
 		return nil, err
 	}
 	options := proxy.Options{Options: s.WebOptions(), Allowed: n.allowed, Admit: n.admit, RootFiles: n.registries.RootFiles, GitProxyKeys: n.registries.GitProxyKeys}
+	options.Getenv = current.Config.Env.Get // the proxy reads it only now
 	if options.Bindings, err = bind(current, bindings); err != nil {
 		return nil, err
 	}

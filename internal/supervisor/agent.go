@@ -58,27 +58,30 @@ type key struct {
 	BaseURL string `yaml:"base_url"`
 }
 
-// loadAgents returns them with their paths absolute.
-func loadAgents(home string, getenv func(string) string) ([]agent, error) {
+// parseAgents returns them as they are written.
+func parseAgents() ([]agent, error) {
 	files, err := agentFiles.ReadDir("agents")
 	agents := make([]agent, len(files))
 	for i, file := range files {
-		a := &agents[i]
 		text, _ := agentFiles.ReadFile("agents/" + file.Name()) // it has just been listed
 		decoder := yaml.NewDecoder(bytes.NewReader(text))
 		if decoder.KnownFields(true); err == nil {
-			err = decoder.Decode(a)
+			err = decoder.Decode(&agents[i])
 		}
-		a.name = toolcall.Agent(strings.TrimSuffix(file.Name(), ".yaml"))
-		base := expand(cmp.Or(a.Home.For, a.State[0]), "", home, getenv)
-		for _, list := range [...][]string{a.State, a.Protect, a.Private, a.Home.Shared, a.Home.Copied, a.Home.Login} {
-			for j, name := range list {
-				list[j] = expand(name, base, home, getenv)
-			}
-		}
-		a.Providers = base + "/" + a.Providers
+		agents[i].name = toolcall.Agent(strings.TrimSuffix(file.Name(), ".yaml"))
 	}
 	return agents, err
+}
+
+// place makes its paths absolute.
+func (a *agent) place(home string, getenv func(string) string) {
+	base := expand(cmp.Or(a.Home.For, a.State[0]), "", home, getenv)
+	for _, list := range [...][]string{a.State, a.Protect, a.Private, a.Home.Shared, a.Home.Copied, a.Home.Login} {
+		for i, name := range list {
+			list[i] = expand(name, base, home, getenv)
+		}
+	}
+	a.Providers = base + "/" + a.Providers
 }
 
 func expand(name, base, home string, getenv func(string) string) string {

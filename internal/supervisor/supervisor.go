@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -56,6 +57,7 @@ type run struct {
 	config  *config.Config
 	gate    *gate.Gate
 	project string
+	agents  func() ([]agent, error)
 	agent   agent
 
 	tree     sandbox.Tree
@@ -73,7 +75,8 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 		ID: "wrap-" + strings.ToLower(rand.Text()[:12]), Via: "wrap", Dir: options.Session.Dir,
 		Wrapped: true, Confined: true, NoSudo: true, Shared: true, // the last hides the inbox and the log
 	}
-	r, guard := &run{Options: options}, session.New(options.Options)
+	r, guard := &run{Options: options, agents: sync.OnceValues(parseAgents)}, session.New(options.Options)
+	go func() { _, _ = r.agents() }() // while the settings load
 	if err := guard.AwaitTeam(ctx); err != nil {
 		return nil, err
 	}
@@ -134,14 +137,17 @@ func (r *run) prepare(guard *session.Session) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	others, err := loadAgents(r.config.Home.User, func(name string) string {
-		if name == "HERMES_HOME" {
-			return r.config.Home.Dir // that of the active profile
-		}
-		return r.getenv(name)
-	})
+	others, err := r.agents()
 	if err != nil {
 		return nil, err
+	}
+	for i := range others {
+		others[i].place(r.config.Home.User, func(name string) string {
+			if name == "HERMES_HOME" {
+				return r.config.Home.Dir // that of the active profile
+			}
+			return r.getenv(name)
+		})
 	}
 	if i := slices.IndexFunc(others, func(a agent) bool { return a.runs(program) }); i >= 0 {
 		r.agent = others[i]

@@ -19,7 +19,7 @@ func TestAgentsFollowTheEnvironment(t *testing.T) {
 		{[]string{"ANTHROPIC_API_KEY=k", "ANTHROPIC_BASE_URL=https://gateway.example:8443/v1", "CLAUDE_CONFIG_DIR=/srv/c/"}, "/srv/c", "gateway.example:8443"},
 	} {
 		getenv := func(name string) string { return lookUp(test.environ, name) }
-		agents, err := loadAgents("/home/a", getenv)
+		agents, err := parseAgents()
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -29,6 +29,7 @@ func TestAgentsFollowTheEnvironment(t *testing.T) {
 			}
 		}
 		claude := agents[slices.IndexFunc(agents, func(a agent) bool { return a.runs("/usr/bin/claude") })]
+		claude.place("/home/a", getenv)
 		reach := session.Reach{Keys: map[string][]string{}}
 		if err := claude.addReach(&reach, getenv); err != nil || len(reach.Keys) != 1 || !slices.Equal(reach.Keys["ANTHROPIC_API_KEY"], []string{test.host}) {
 			t.Errorf("%q binds %v: %v", test.environ, reach.Keys, err)
