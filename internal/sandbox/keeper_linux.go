@@ -77,13 +77,6 @@ func (k *keeper) journal() *os.File {
 	return k.book
 }
 
-// canWard reports whether a warden could read every process of the command. One that could not would refuse all their writes.
-func (k *keeper) canWard(way namespaces) bool {
-	var sets [2]unix.CapUserData
-	_ = unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]) // then it has none
-	return k != nil && warden.CanRead(k.process.Pid) && (way != mountOnly || sets[0].Effective&(1<<unix.CAP_SYS_PTRACE) != 0)
-}
-
 // takeOver finds out whether the command has left something running, for which the keeper is to be the warden.
 func (k *keeper) takeOver(post warden.Post) {
 	if k != nil {
@@ -106,24 +99,24 @@ func lockHome(home string) *os.File {
 	return lock
 }
 
-// finish is called when the command has ended.
+// finish is called when the command has ended. The keeper always gets the post: the last to close that waits for its mounts to be undone.
 func (k *keeper) finish(lingering *sync.Map) {
 	defer k.lock.Close()
 	defer k.book.Close()
-	defer k.post.Close()
-	if !k.lingers {
+	word := "stay\n"
+	if k.lingers {
+		lingering.Store(k.lifeline, nil)
+	} else {
+		word = "done\n"
 		k.leave()
-		_, _ = io.WriteString(k.lifeline, "done\n") // the command may have ended it
-		go k.reap(lingering)
-		return
 	}
 	var rights []byte
 	if k.post.Listener != nil {
 		rights = unix.UnixRights(int(k.post.Listener.Fd()), int(k.post.Root.Fd()), int(k.post.Mounts.Fd()))
 	}
-	_, _ = io.WriteString(k.lifeline, "stay\n")
+	_, _ = io.WriteString(k.lifeline, word)                   // the command may have ended it
 	_, _, _ = k.lifeline.WriteMsgUnix([]byte{0}, rights, nil) // apart, or the shell would drop them
-	lingering.Store(k.lifeline, nil)
+	k.post.Close()
 	go k.reap(lingering)
 }
 

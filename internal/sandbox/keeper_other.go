@@ -11,13 +11,11 @@ import (
 )
 
 // Only a command in Linux's namespaces has a keeper.
-type keeper struct{}
+type keeper struct{ process *os.Process }
 
 func startKeeper(string, string) (*keeper, error) { return nil, errors.ErrUnsupported }
 
 func (*keeper) journal() *os.File { return nil }
-
-func (*keeper) canWard(namespaces) bool { return false }
 
 func (*keeper) takeOver(warden.Post) {}
 

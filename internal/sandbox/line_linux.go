@@ -26,14 +26,19 @@ type line struct {
 	reading   sync.WaitGroup
 }
 
-func openLine(doors *door.Set, ward func(warden.Post)) (l *line, theirs *os.File, err error) {
+func openLine() (l *line, theirs *os.File, err error) {
 	conn, theirs, err := socketPair(unix.SOCK_SEQPACKET)
 	if err != nil {
 		return nil, nil, err
 	}
 	l = &line{conn: conn, stops: make(chan syscall.Signal, 1), dialled: make(chan *os.File, 1)}
-	l.reading.Go(func() { l.read(doors, ward) })
 	return l, theirs, nil
+}
+
+func (l *line) listen(doors *door.Set, ward func(warden.Post)) {
+	if l != nil {
+		l.reading.Go(func() { l.read(doors, ward) })
+	}
 }
 
 func (l *line) read(doors *door.Set, ward func(warden.Post)) {

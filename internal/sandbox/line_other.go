@@ -14,11 +14,13 @@ import (
 
 type line struct{ stops chan syscall.Signal }
 
-func openLine(*door.Set, func(warden.Post)) (*line, *os.File, error) {
+func openLine() (*line, *os.File, error) {
 	return nil, nil, errors.ErrUnsupported
 }
 
 func (*line) dial(uint16) (net.Conn, error) { return nil, errors.ErrUnsupported }
+
+func (*line) listen(*door.Set, func(warden.Post)) {}
 
 func (*line) drain() {}
 

@@ -41,19 +41,22 @@ type orders struct {
 	Whole  bool        // it is a tree, whose supervisor checks all of the repositories
 }
 
-// start begins to look, and writes to the journal if there is one.
-func (l *lookout) start(journal *os.File) (err error) {
-	if journal != nil {
-		l.repos.Busy.Lock()
-		l.Repos, l.Gaps = l.repos.Baseline, l.sentry.gaps()
-		encoder := gob.NewEncoder(journal)
-		err = encoder.Encode(l.orders)
-		l.repos.Busy.Unlock()
-		l.claims.Note = func(claim warden.Claim) { _ = encoder.Encode(claim) } // the journal is in memory
-	}
-	l.folders = repos.Folders{}
+func (l *lookout) start() {
+	l.folders, l.Gaps = repos.Folders{}, l.sentry.gaps()
 	l.relieve = Watch(l.look)
-	return err
+}
+
+// record comes before the warden starts. The journal is in memory, so a write fails only with the whole machine.
+func (l *lookout) record(journal *os.File) {
+	if journal == nil {
+		return
+	}
+	l.repos.Busy.Lock()
+	defer l.repos.Busy.Unlock()
+	l.Repos = l.repos.Baseline
+	encoder := gob.NewEncoder(journal)
+	_ = encoder.Encode(l.orders)
+	l.claims.Note = func(claim warden.Claim) { _ = encoder.Encode(claim) }
 }
 
 // resume is start for a keeper. The sentry cannot tell who has made a file, so it has no gaps while the command lingers.
@@ -76,7 +79,8 @@ func resume(journal io.Reader, lingers bool) (l *lookout, err error) {
 			l.claims.Add(warden.Claim{Path: dir, Below: true})
 		}
 	}
-	return l, l.start(nil)
+	l.start()
+	return l, nil
 }
 
 // ward starts to answer the command's calls. If it cannot, they fail.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
@@ -30,24 +31,27 @@ type planner struct {
 	errs      []error
 }
 
-func (l *Launch) plan(env []string, needs need.Set) (*view, error) {
+func (l *Launch) plan(program *exec.Cmd, needs need.Set) (*view, error) {
 	s := l.owner
+	l.dir, l.withheld = program.Dir, needs.Withheld
 	p := &planner{
 		view: newView(confine.Writable), disk: disk{}, lent: map[string][]string{}, kernel: s.kernel, policy: s.options.Paths,
 		entries: s.options.Paths.Protected(), workspace: s.options.Level == setting.SandboxWorkspace, tree: s.options.Tree, needs: needs,
 	}
-	if err := errors.Join(p.resolveApproved(needs.Approved), l.keep()); err != nil {
+	if err := p.resolveApproved(needs.Approved); err != nil {
 		return nil, err
 	}
 	if p.workspace {
 		p.confineToRoots()
 		p.allowWrites(s.options.Writable...)
-		p.hideSockets(env)
+		p.hideSockets(program.Env)
 	}
 	var watched []string
 	if p.tree != nil {
 		p.openTree()
 		watched = p.tree.ReadOnly
+	} else if err := l.keep(l.home); err != nil { // before any placeholder is made
+		return nil, err
 	} else {
 		watched = p.guardLater()
 	}

@@ -23,15 +23,17 @@ func TestLandlockAloneGuardsWhatItCan(t *testing.T) {
 	v := newView(confine.ReadOnly)
 	v.access[home+"/store"], v.access[home+"/store/key.pub"] = confine.Hidden, confine.ReadOnly
 	v.access[home+"/project"], v.access[home+"/project/inner"] = confine.Writable, confine.Hidden
-	s := &Sandbox{options: Options{Level: setting.SandboxWorkspace}, kernel: kernel{landlock: confine.LandlockABI()}}
+	s := &Sandbox{options: Options{Level: setting.SandboxWorkspace, Paths: paths.New(paths.Options{})}, kernel: kernel{landlock: confine.LandlockABI()}}
 	cmd := &exec.Cmd{Path: "/bin/sh", Dir: home, SysProcAttr: &syscall.SysProcAttr{}, Args: []string{
 		"sh", "-c", "cat plain store/key store/key.pub; echo x >plain; echo x >store/new; echo new >project/new; cat project/new plain store/new",
 	}}
-	launch := &Launch{owner: s}
-	err := launch.viaSecondStage(cmd, func() (*view, error) { return v, nil }, nil)
+	spec := &confine.Spec{Program: cmd.Path, Args: cmd.Args, Dir: cmd.Dir}
+	launch, err := s.Stage(cmd)
 	if err != nil {
 		t.Fatal(err)
 	}
+	s.addView(spec, v)
+	launch.send(spec)
 	defer launch.Close()
 	if out, _ := cmd.Output(); string(out) != "plain\nstore/key.pub\nnew\nplain\n" {
 		t.Errorf("got %q", out)

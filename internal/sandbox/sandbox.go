@@ -52,10 +52,6 @@ type Sandbox struct {
 	kernel  kernel
 	status  Status
 
-	// A tree is launched once, so its keeper can start while the caller prepares.
-	treesLabel  string
-	treesKeeper func() (*keeper, error)
-
 	lingering sync.Map // the lifelines of keepers whose commands have left something running
 }
 

@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
@@ -53,9 +52,6 @@ func newForTree(options Options) (*Sandbox, error) {
 	case s.kernel.landlock == 0:
 		return nil, fmt.Errorf("%w: the kernel lacks Landlock.\nUse Linux 5.19 or later, with landlock in its lsm= list", ErrUnavailable)
 	}
-	s.treesLabel = newLabel()
-	s.treesKeeper = sync.OnceValues(func() (*keeper, error) { return startKeeper(s.treesLabel, "") })
-	go func() { _, _ = s.treesKeeper() }() // the launch gets the error
 	return s, nil
 }
 

@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"bytes"
+	"errors"
 	"net"
 	"os"
 	"os/exec"
@@ -34,14 +36,19 @@ func TestTreeReachesNoSocketOutside(t *testing.T) {
 			backendtest.Skip(t, err.Error())
 		}
 		cmd := exec.Command("/bin/sh", "-c", "curl -m 5 --unix-socket project/s http://a/; echo curl $?; touch state/tmp/bin/new; mv state/tmp state/moved; echo mv $?")
-		cmd.Dir, cmd.SysProcAttr = home, &syscall.SysProcAttr{}
-		launch, err := box.Wrap(cmd, need.Set{}, &door.Set{Hooks: func(net.Listener) {}})
+		cmd.Dir = home
+		var output bytes.Buffer
+		stage := &exec.Cmd{Stdout: &output, Stderr: &output, SysProcAttr: &syscall.SysProcAttr{}}
+		launch, err := box.Stage(stage)
 		if err != nil {
 			t.Fatal(err)
 		}
-		out, _ := cmd.CombinedOutput()
+		if err := errors.Join(stage.Start(), launch.Instruct(cmd, need.Set{}, &door.Set{Hooks: func(net.Listener) {}}), stage.Wait()); err != nil {
+			t.Error(err)
+		}
 		launch.Close()
-		if _, err := os.Stat(home + "/own/new"); err != nil || !strings.Contains(string(out), "curl 7") || !strings.Contains(string(out), "mv 1") {
+		out := output.String()
+		if _, err := os.Stat(home + "/own/new"); err != nil || !strings.Contains(out, "curl 7") || !strings.Contains(out, "mv 1") {
 			t.Errorf("%v\n%s", err, out)
 		}
 	}

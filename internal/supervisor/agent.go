@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"embed"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -58,16 +59,19 @@ type key struct {
 	BaseURL string `yaml:"base_url"`
 }
 
-// parseAgents returns them as they are written.
+// parseAgents returns them as they are written. One decoder reads them all, since each has large buffers.
 func parseAgents() ([]agent, error) {
 	files, err := agentFiles.ReadDir("agents")
-	agents := make([]agent, len(files))
-	for i, file := range files {
+	var all bytes.Buffer
+	for _, file := range files {
 		text, _ := agentFiles.ReadFile("agents/" + file.Name()) // it has just been listed
-		decoder := yaml.NewDecoder(bytes.NewReader(text))
-		if decoder.KnownFields(true); err == nil {
-			err = decoder.Decode(&agents[i])
-		}
+		all.WriteString("---\n")
+		all.Write(text)
+	}
+	agents, decoder := make([]agent, len(files)), yaml.NewDecoder(&all)
+	decoder.KnownFields(true)
+	for i, file := range files {
+		err = errors.Join(err, decoder.Decode(&agents[i]))
 		agents[i].name = toolcall.Agent(strings.TrimSuffix(file.Name(), ".yaml"))
 	}
 	return agents, err

@@ -61,6 +61,7 @@ type run struct {
 	agent   agent
 
 	tree     sandbox.Tree
+	job      *local.Tree
 	home     *os.Root // the agent's own, if it gets one
 	cache    *os.Root
 	controls []string // by which the project can have something run outside
@@ -85,6 +86,10 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 		return nil, err
 	}
 	defer r.tree.Points.Release()
+	if r.job, err = local.StartTree(box); err != nil {
+		return nil, err
+	}
+	defer r.job.Close()
 	cmd, err := r.prepare(guard)
 	for _, root := range [...]*os.Root{r.home, r.cache} {
 		if root != nil {
@@ -220,17 +225,14 @@ func (r *run) keep(ctx context.Context, box *sandbox.Sandbox, cmd *exec.Cmd, por
 		_ = r.syncLogin() // the last one is reported
 	})
 	r.outlet.Doors.Hooks = func(listener net.Listener) { r.serveHooks(running, listener) }
-	var launched *sandbox.Launch
-	status, err := local.RunTree(ctx, box, cmd, &r.outlet.Doors, r.Starting(), func(launch *sandbox.Launch) {
-		launched = launch
-		for _, port := range ports {
-			go port.serve(launch)
-		}
-	})
+	for _, port := range ports {
+		go port.serve(r.job.Launch)
+	}
+	status, err := r.job.Run(ctx, cmd, &r.outlet.Doors, r.Starting)
 	stop()
 	stopWalking()
 	stopWatching()
-	report := &Report{Status: status, Project: r.project, Hosts: r.outlet.Refused(), Findings: launched.End()}
+	report := &Report{Status: status, Project: r.project, Hosts: r.outlet.Refused(), Findings: r.job.End()}
 	report.Unhooked = r.agent.name != "" && !r.hooked.Load()
 	report.Uncovered = slices.DeleteFunc(report.Uncovered, git.watch.Vets)
 	git.close(report)

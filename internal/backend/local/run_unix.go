@@ -39,7 +39,7 @@ func (b *Backend) run(ctx context.Context, command backend.Command) (int, error)
 	if err := streams.connect(cmd, command); err != nil {
 		return -1, fmt.Errorf("connecting the command's streams: %w", err)
 	}
-	status, err := execute(ctx, cmd, streams, terminal, command.Signals, nil)
+	status, err := execute(ctx, cmd, streams, terminal, command.Signals)
 	for _, name := range launch.End().SetAside {
 		if to := cmp.Or(command.Stderr, command.Stdout); to != nil {
 			fmt.Fprintf(to, "herma: a file that would act later appeared while the command ran, and is set aside as %q\n", name)
@@ -61,7 +61,7 @@ func (b *Backend) run(ctx context.Context, command backend.Command) (int, error)
 	return status.ExitStatus(), nil
 }
 
-func execute(ctx context.Context, cmd *exec.Cmd, streams *streams, terminal *terminal, signals <-chan os.Signal, stops <-chan syscall.Signal) (syscall.WaitStatus, error) {
+func execute(ctx context.Context, cmd *exec.Cmd, streams *streams, terminal *terminal, signals <-chan os.Signal) (syscall.WaitStatus, error) {
 	if err := cmd.Start(); err != nil {
 		terminal.finish(false)
 		return 0, fmt.Errorf("starting %s: %w", cmd.Args[0], err)
@@ -70,7 +70,7 @@ func execute(ctx context.Context, cmd *exec.Cmd, streams *streams, terminal *ter
 	streams.start()
 	terminal.started(cmd.Process.Pid)
 
-	status, err := supervise(ctx, cmd.Process.Pid, signals, stops, terminal)
+	status, err := supervise(ctx, cmd.Process.Pid, signals, nil, terminal)
 	terminal.finish(err != nil || status.Signaled())
 	if streamErr := streams.finish(ctx); err == nil {
 		err = streamErr

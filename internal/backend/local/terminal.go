@@ -110,12 +110,17 @@ func (t *terminal) stopped(signal syscall.Signal) {
 	default:
 		// The relay stopped it along with this process, which runs again.
 	}
-	if t.wanted && t.ours() {
-		t.modes, _ = term.GetState(t.fd())
-		t.lent = unix.IoctlSetPointerInt(t.fd(), unix.TIOCSPGRP, t.group) == nil
-	}
-	t.relaySuspend()
+	t.lend(t.group)
 	signalGroup(t.group, syscall.SIGCONT)
+}
+
+// lend is for a group that runs already.
+func (t *terminal) lend(group int) {
+	if t != nil && t.wanted && t.ours() {
+		t.modes, _ = term.GetState(t.fd())
+		t.lent = unix.IoctlSetPointerInt(t.fd(), unix.TIOCSPGRP, group) == nil
+	}
+	t.started(group)
 }
 
 // suspend stops this process's own job, and returns once it is continued. The

@@ -9,7 +9,13 @@ import (
 	"github.com/herma-guard/herma/internal/sandbox/door"
 )
 
-// RunTree fails: Windows has no sandbox.
-func RunTree(context.Context, *sandbox.Sandbox, *exec.Cmd, *door.Set, <-chan os.Signal, func(*sandbox.Launch)) (int, error) {
+// Tree is never started: Windows has no sandbox.
+type Tree struct{ *sandbox.Launch }
+
+// StartTree fails.
+func StartTree(*sandbox.Sandbox) (*Tree, error) { return nil, sandbox.ErrUnavailable }
+
+// Run fails.
+func (*Tree) Run(context.Context, *exec.Cmd, *door.Set, func() <-chan os.Signal) (int, error) {
 	return -1, sandbox.ErrUnavailable
 }

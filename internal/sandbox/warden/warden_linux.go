@@ -23,7 +23,12 @@ func (p Post) IsDeserted() bool {
 }
 
 // CanRead reports whether this process may read a child's memory, which some machines forbid.
-func CanRead(child int) bool { return errors.Is(caller{thread: child}.read(0, []byte{0}), unix.EFAULT) }
+// Outside a user namespace, a command of root's can also become a user whom only a capability may read.
+func CanRead(child int, asAnyUser bool) bool {
+	var sets [2]unix.CapUserData
+	_ = unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]) // then it has none
+	return errors.Is(caller{thread: child}.read(0, []byte{0}), unix.EFAULT) && (!asAnyUser || sets[0].Effective&(1<<unix.CAP_SYS_PTRACE) != 0)
+}
 
 // Warden answers one command's calls.
 type Warden struct {

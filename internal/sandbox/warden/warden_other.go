@@ -20,3 +20,6 @@ func (*Warden) Stop() (Post, []string) { return Post{}, nil }
 
 // Filter returns nil.
 func Filter(bool) []confine.Instruction { return nil }
+
+// CanRead reports false.
+func CanRead(int, bool) bool { return false }
