@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path"
@@ -40,7 +41,7 @@ func newSentry(names []string) *sentry {
 
 func (s *sentry) expect(name string) {
 	for dir := path.Dir(name); dir != "/"; dir = path.Dir(dir) {
-		if s.roots[dir] == nil {
+		if _, isTried := s.roots[dir]; !isTried {
 			s.roots[dir], _ = os.OpenRoot(dir) // then the one above is tried
 		}
 		if s.roots[dir] != nil {
@@ -90,10 +91,15 @@ func (s *sentry) check() {
 	for _, g := range s.missing {
 		name := ""
 		for part := range strings.SplitSeq(g.rest, "/") {
-			g.open(name)
+			dir := name
 			name = path.Join(name, part)
 			info, err := g.root.Lstat(name)
+			if errors.Is(err, fs.ErrPermission) {
+				g.open(dir)
+				info, err = g.root.Lstat(name)
+			}
 			if err == nil && (name == g.rest || info.Mode()&fs.ModeSymlink != 0) {
+				g.open(dir)
 				s.setAside = append(s.setAside, rooted.MoveAside(g.root, name))
 			}
 			if err != nil || !info.IsDir() {
