@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/herma-guard/herma/internal/front/cli"
+	_ "github.com/herma-guard/herma/internal/prefault"
 )
 
 func main() { os.Exit(cli.Main()) }
