@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/herma-guard/herma/internal/analyze/urls"
 )
@@ -49,10 +50,13 @@ func apart(b *testing.B, r *rig, bound string) (pid int, roots *x509.CertPool) {
 	return cmd.Process.Pid, roots
 }
 
-// BenchmarkDownload reports curl's speed through the proxy as a share of its speed on a direct connection.
+// BenchmarkDownload reports a client's speed through the proxy as a share of its speed on a direct connection.
+// The client is curl, bar in the worst case: one that does nothing but read.
 func BenchmarkDownload(b *testing.B) {
 	const size, chunk = 256 << 20, 256 << 10
-	for _, kind := range []struct{ name, scheme, flag string }{{"https", "https", "--proxytunnel"}, {"tunnel", "http", "--proxytunnel"}, {"plain-http", "http", "--no-proxytunnel"}} {
+	for _, kind := range []struct{ name, scheme, flag string }{
+		{"https", "https", "--proxytunnel"}, {"tunnel", "http", "--proxytunnel"}, {"plain-http", "http", "--no-proxytunnel"}, {"bare-reader", "http", ""},
+	} {
 		b.Run(kind.name, func(b *testing.B) {
 			r := newRig(b)
 			apart(b, r, "shop.test")
@@ -67,16 +71,28 @@ func BenchmarkDownload(b *testing.B) {
 					_, _ = conn.Write(data)
 				}
 			}).Addr().String()
-			download := func(flags ...string) (seconds float64) {
-				curl := exec.Command("curl", append(flags, "-fsS", "-o", os.DevNull, "-w", "%{time_total}", kind.scheme+"://"+server)...)
-				curl.Env = []string{"CURL_CA_BUNDLE=" + r.env["NODE_EXTRA_CA_CERTS"]}
-				must(fmt.Sscan(string(must(curl.Output())), &seconds))
+			curl := func(flags ...string) (seconds float64) {
+				cmd := exec.Command("curl", append(flags, "-fsS", "-o", os.DevNull, "-w", "%{time_total}", kind.scheme+"://"+server)...)
+				cmd.Env = []string{"CURL_CA_BUNDLE=" + r.env["NODE_EXTRA_CA_CERTS"]}
+				must(fmt.Sscan(string(must(cmd.Output())), &seconds))
 				return seconds
+			}
+			read := func(conn net.Conn) (seconds float64) {
+				defer conn.Close()
+				start := time.Now()
+				fmt.Fprint(conn, "send")
+				if n, _ := io.CopyBuffer(struct{ io.Writer }{io.Discard}, struct{ io.Reader }{conn}, make([]byte, 100<<10)); n < size {
+					b.Fatalf("got %d bytes", n)
+				}
+				return time.Since(start).Seconds()
 			}
 			var direct, proxied float64
 			for b.Loop() {
-				direct += download()
-				proxied += download("--proxy", r.address, kind.flag)
+				if kind.flag == "" {
+					direct, proxied = direct+read(must(net.Dial("tcp", server))), proxied+read(r.tunnelTo(server))
+				} else {
+					direct, proxied = direct+curl(), proxied+curl("--proxy", r.address, kind.flag)
+				}
 			}
 			b.ReportMetric(100*direct/proxied, "%direct")
 			b.ReportMetric(float64(b.N*size)/1e6/proxied, "proxied-MB/s")

@@ -5,3 +5,5 @@ package proxy
 import "net"
 
 func unpace(net.Conn) {}
+
+func deepen(net.Conn) {}

@@ -125,17 +125,20 @@ func isHTTP(start []byte) bool {
 }
 
 // relay copies both ways until both have ended, or either fails.
-func relay(a, b *stream) {
+func relay(client, server *stream) {
 	oneWay := func(to, from *stream) {
 		if pour(to.Conn, from) != nil {
-			a.Close()
-			b.Close()
+			client.Close()
+			server.Close()
 		}
 		_ = to.CloseWrite() // it may be gone
 	}
 	var other sync.WaitGroup
-	other.Go(func() { oneWay(a, b) })
-	oneWay(b, a)
+	other.Go(func() { oneWay(client, server) })
+	if client.peek() == nil && client.pending[0] == tlsHandshake { // the next read meets any error again
+		deepen(client.Conn)
+	}
+	oneWay(server, client)
 	other.Wait()
 }
 
