@@ -38,7 +38,7 @@ var laterRules = []Rule{
 		Traits: action.NeedsPerson | action.OpensProtected, InSkill: Threat{Medium, "persistence"},
 		Reason: "Git runs it later, in commands that look harmless.", Safer: "git -c NAME=VALUE sets it for one command.",
 		Hit: []string{"git config core.hooksPath /tmp/h", "git config --global core.fsmonitor ./a.sh", "git config set alias.st '!sh a'", "git config filter.a.clean ./a",
-			"git config --add include.path ../a", `printf '[core]\n\tsshCommand = a\n' >> .git/config`, "cp a ~/.gitconfig", "git clone -c core.hooksPath=h https://example.com/a"},
+			"git config --add include.path ../a", "git config lfs.customtransfer.a.path ./a", `printf '[core]\n\tsshCommand = a\n' >> .git/config`, "cp a ~/.gitconfig", "git clone -c core.hooksPath=h https://example.com/a"},
 		Miss: []string{"git config user.name A", "git config core.hooksPath", "git config --get core.editor", "git config --unset core.hooksPath", "git config alias.st status",
 			"git config core.fsmonitor true", "git config core.pager cat", "git config credential.helper cache", `printf '[user]\n\tname = A\n' >> .git/config`},
 		programs: "git", onCall: onGit("config clone", "-f -c -t -b --file --blob --type --default --comment --value --config", setsProgram),

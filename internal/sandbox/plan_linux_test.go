@@ -33,7 +33,7 @@ func TestLandlockAloneGuardsWhatItCan(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.addView(spec, v)
-	launch.send(spec)
+	launch.send(spec.Encode())
 	defer launch.Close()
 	if out, _ := cmd.Output(); string(out) != "plain\nstore/key.pub\nnew\nplain\n" {
 		t.Errorf("got %q", out)

@@ -73,7 +73,7 @@ func (l *Launch) Instruct(program *exec.Cmd, needs need.Set, doors *door.Set) er
 		if s.addView(spec, l.view); l.canWard() {
 			spec.Ward = warden.Filter(spec.Init)
 		}
-		go l.send(spec)
+		go l.send(spec.Encode())
 		if spec.Init { // its keeper starts while it mounts
 			if l.unplanned = l.keep(""); l.unplanned != nil {
 				_ = l.stage.Process.Kill() // it may have failed already
@@ -96,8 +96,8 @@ func (l *Launch) canWard() bool {
 }
 
 // send may block, if the second stage is never started.
-func (l *Launch) send(spec *confine.Spec) {
-	_, _ = l.toStage.WriteString(spec.Encode()) // the second stage notices a short write
+func (l *Launch) send(spec string) {
+	_, _ = l.toStage.WriteString(spec) // the second stage notices a short write
 	l.toStage.Close()
 }
 
