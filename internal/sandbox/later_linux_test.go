@@ -1,6 +1,7 @@
 package sandbox_test
 
 import (
+	"os"
 	"runtime"
 	"strings"
 	"testing"
@@ -109,9 +110,17 @@ func TestBackgroundProcessesAreHeldToo(t *testing.T) {
 	s.outside("git init -q old")
 	s.works("(set +e; " + untilGo + `; (: >~/.zshenv); (: >old/.git/hooks/pre-push); (: >>.mcp.json); git init -q new; : >new/.git/hooks/pre-push
 		for i in $(seq 3000); do [ -e new/.git/hooks/pre-push ] || break; sleep 0.02; done; echo over >status) >/dev/null 2>errors &`)
-	s.outside("echo mine >.mcp.json; : >go")
+	s.outside("echo mine >.mcp.json; sleep 1; : >go")
 	s.eventually("the command is over", func() bool { return s.read("project/status") != "" })
 	s.contains(s.outside("grep -c Read-only errors; cat .mcp.json; ls new/.git/hooks/pre-push{,.set-aside} 2>/dev/null || true"), "3\nmine\nnew/.git/hooks/pre-push.set-aside\n")
+}
+
+func TestWhatWinsARaceIsSetAside(t *testing.T) {
+	s := newScratch(t, setting.SandboxProtect)
+	s.contains(s.works("timeout 60 $SELF tool race .herma"), ".herma.set-aside")
+	s.works("(" + untilGo + "; mkdir .mcp.json || timeout 60 $SELF tool race .mcp.json) >/dev/null 2>&1 &")
+	s.write("project/go", "")
+	s.eventually("the keeper has set it aside", func() bool { _, err := os.Stat(s.home + "/project/.mcp.json.set-aside"); return err == nil })
 }
 
 func TestWithoutAWardenAPlantedFileIsSetAside(t *testing.T) {
@@ -126,7 +135,7 @@ func TestWhatThePersonDoesMeanwhile(t *testing.T) {
 		s.works("(set +e; " + untilGo + `; for i in $(seq 3000); do grep -rqs made-up ~/.netrc ~/.cargo ~/.aws || break; sleep 0.02; done
 			(echo x >.mcp.json); grep -rs made-up ~/.netrc ~/.cargo ~/.aws >seen; echo over >>seen) >/dev/null 2>&1 &`)
 		s.outside(`cd; mkdir .cargo; rm -r .aws; mkdir .aws; for name in .netrc .cargo/credentials.toml .aws/credentials; do echo made-up >draft; mv draft $name; done
-			cd project; for name in .mcp.json opencode.json; do echo mine >draft; mv draft $name; done; : >go`)
+			cd project; sleep 1; for name in .mcp.json opencode.json; do echo mine >draft; mv draft $name; done; sleep 1; : >go`)
 		s.eventually("the command is over", func() bool { return strings.Contains(s.read("project/seen"), "over") })
 		if got := s.read("project/seen") + s.read("project/.mcp.json") + s.read("project/opencode.json") + s.read(".netrc"); got != "over\nmine\nmine\nmade-up\n" {
 			t.Errorf("%s: got %q", level, got)

@@ -80,7 +80,7 @@ func (l *Launch) keep(home string) (err error) {
 
 // lookOut starts to guard what the plan's mounts cannot.
 func (l *Launch) lookOut(p *planner, watched []string) (err error) {
-	out := &lookout{orders: orders{Rules: p.wardRules(), Whole: p.tree != nil && p.tree.Repos != nil}}
+	out := &lookout{orders: orders{Rules: p.wardRules(), Blames: !p.needs.Lasting, Whole: p.tree != nil && p.tree.Repos != nil}}
 	if out.Whole {
 		out.repos, out.Points = p.tree.Repos, p.tree.Points.Names()
 	} else if out.repos, err = l.owner.WatchRepositories(); err != nil {

@@ -30,15 +30,24 @@ type lookout struct {
 	folders repos.Folders
 	warden  atomic.Pointer[warden.Warden]
 	relieve func()
+	noting  atomic.Pointer[gob.Encoder] // for the journal, once it is begun
 }
 
-// orders start a journal, from which a keeper carries on. The claims follow.
+// orders start a journal, from which a keeper carries on. Entries follow.
 type orders struct {
 	Rules  warden.Rules
 	Repos  repos.Baseline
 	Gaps   [][2]string // the sentry's
 	Points []string    // a tree's
 	Whole  bool        // it is a tree, whose supervisor checks all of the repositories
+	Blames bool        // what appears is likelier the command's than the person's
+}
+
+// entry is one thing that has happened since the orders.
+type entry struct {
+	Claim    warden.Claim
+	Persons  [2]string // a gap that the person has filled
+	IsWarded bool
 }
 
 func (l *lookout) start() {
@@ -56,21 +65,30 @@ func (l *lookout) record(journal *os.File) {
 	l.Repos = l.repos.Baseline
 	encoder := gob.NewEncoder(journal)
 	_ = encoder.Encode(l.orders)
-	l.claims.Note = func(claim warden.Claim) { _ = encoder.Encode(claim) }
+	l.noting.Store(encoder)
+	l.claims.Note = func(claim warden.Claim) { l.note(entry{Claim: claim}) }
 }
 
-// resume is start for a keeper. The sentry cannot tell who has made a file, so it has no gaps while the command lingers.
+func (l *lookout) note(next entry) {
+	if encoder := l.noting.Load(); encoder != nil {
+		_ = encoder.Encode(next)
+	}
+}
+
+// resume is start for a keeper.
 func resume(journal io.Reader, lingers bool) (l *lookout, err error) {
 	l, decoder := &lookout{}, gob.NewDecoder(journal)
 	if err := decoder.Decode(&l.orders); err != nil {
 		return nil, err
 	}
-	for claim := (warden.Claim{}); decoder.Decode(&claim) == nil; claim = (warden.Claim{}) {
-		l.claims.Add(claim)
+	for next := (entry{}); decoder.Decode(&next) == nil; next = (entry{}) {
+		if next.Claim.Path != "" {
+			l.claims.Add(next.Claim)
+		}
+		l.Gaps = slices.DeleteFunc(l.Gaps, func(gap [2]string) bool { return gap == next.Persons })
+		l.Blames = l.Blames || next.IsWarded // then what has not been left to the person has only just appeared
 	}
-	if lingers {
-		l.Gaps = nil
-	}
+	l.Blames = l.Blames && !lingers
 	if l.repos, err = repos.Open(l.Repos); err != nil {
 		return nil, err
 	}
@@ -87,13 +105,19 @@ func resume(journal io.Reader, lingers bool) (l *lookout, err error) {
 func (l *lookout) ward(post warden.Post) {
 	if started, err := warden.Start(post, l.Rules, l.repos, &l.claims); err == nil {
 		l.warden.Store(started)
+		l.note(entry{IsWarded: true})
 	}
 }
 
 func (l *lookout) look() {
-	// Under a warden, what appears is the person's own, unless the command has won a race. Only a tree is to hold against that.
-	if l.Whole || l.warden.Load() == nil {
-		l.sentry.check()
+	blames := func() bool { return l.Blames }
+	if w := l.warden.Load(); w != nil && !l.Whole { // the command can have won a race only while it was writing
+		wasBusy := w.Settle()
+		// A server that rebuilds writes whenever the person does, so it is suspect only once it has been refused.
+		blames = func() bool { return (wasBusy || w.IsBusy()) && (l.Blames || w.HasRefused()) }
+	}
+	for _, gap := range l.sentry.check(blames) {
+		l.note(entry{Persons: gap})
 	}
 	if places := l.claims.Places(); len(places) > 0 && !l.Rules.GitHooks && !l.Rules.GitSettings { // or else git is seen to make them
 		l.repos.Check(places, l.folders)

@@ -78,8 +78,9 @@ func (s *sentry) folders() (names []string) {
 	return slices.Compact(names)
 }
 
-// check renames what has appeared. The person may have made it, so nothing is removed.
-func (s *sentry) check() {
+// check renames what has appeared if the command is to blame. That may be wrong, so nothing is removed.
+// It returns the gaps that it has left to the person, as in gaps.
+func (s *sentry) check(blames func() bool) (left [][2]string) {
 	for name, was := range s.covered {
 		if _, err := os.Lstat(name); err != nil && was != nil {
 			s.covered[name] = nil // an editor may be about to write it again
@@ -88,31 +89,43 @@ func (s *sentry) check() {
 			s.expect(name)
 		}
 	}
-	for _, g := range s.missing {
-		name := ""
-		for part := range strings.SplitSeq(g.rest, "/") {
-			dir := name
-			name = path.Join(name, part)
-			info, err := g.root.Lstat(name)
-			if errors.Is(err, fs.ErrPermission) {
-				g.open(dir)
-				info, err = g.root.Lstat(name)
-			}
-			if err == nil && (name == g.rest || info.Mode()&fs.ModeSymlink != 0) {
-				g.open(dir)
-				s.setAside = append(s.setAside, rooted.MoveAside(g.root, name))
-			}
-			if err != nil || !info.IsDir() {
-				break
-			}
+	s.missing = slices.DeleteFunc(s.missing, func(g gap) bool {
+		name := g.filled()
+		if name != "" && !blames() {
+			left = append(left, [2]string{g.root.Name(), g.rest})
+			return true
+		} else if name != "" {
+			g.open(path.Dir(name))
+			s.setAside = append(s.setAside, rooted.MoveAside(g.root, name))
+		}
+		return false
+	})
+	return left
+}
+
+// filled returns what has appeared in a gap, or a link on the way to it, or "".
+func (g gap) filled() string {
+	name := "."
+	for part := range strings.SplitSeq(g.rest, "/") {
+		name = path.Join(name, part)
+		info, err := g.root.Lstat(name)
+		if errors.Is(err, fs.ErrPermission) {
+			g.open(path.Dir(name))
+			info, err = g.root.Lstat(name)
+		}
+		if err == nil && (name == g.rest || info.Mode()&fs.ModeSymlink != 0) {
+			return name
+		} else if err != nil || !info.IsDir() {
+			break
 		}
 	}
+	return ""
 }
 
 // open undoes a chmod that would keep the sentry out of a folder, or from renaming in it.
 func (g gap) open(dir string) {
 	const needed = 0o300
-	if dir == "" {
+	if dir == "." {
 		if info, err := os.Stat(g.root.Name()); err == nil && info.Mode()&needed != needed {
 			_ = os.Chmod(g.root.Name(), info.Mode()|needed) // the rename reports it
 		}
@@ -123,8 +136,10 @@ func (g gap) open(dir string) {
 
 // close returns the paths that have been replaced from outside, and so were bare for a moment.
 func (s *sentry) close() (uncovered []string) {
-	for _, g := range s.missing {
-		g.root.Close()
+	for _, root := range s.roots {
+		if root != nil {
+			root.Close()
+		}
 	}
 	for name, was := range s.covered {
 		if now, err := os.Lstat(name); err == nil && (was == nil || !os.SameFile(was, now)) {

@@ -40,6 +40,19 @@ func tool(name string, args []string) error {
 			return err
 		}
 		return os.WriteFile(args[1], nil, 0o600)
+	case "race": // it changes the path after the warden has read it
+		name, here := append([]byte("./"+args[0]), 0), unix.AT_FDCWD
+		go func() {
+			for flip := byte(0); ; flip ^= 1 {
+				setFirst(name, flip)
+			}
+		}()
+		for {
+			_, _, _ = unix.Syscall(unix.SYS_MKDIRAT, uintptr(here), uintptr(unsafe.Pointer(&name[0])), 0o700)
+			if _, err := os.Stat(args[0]); err == nil {
+				return nil
+			}
+		}
 	case "swap":
 		return unix.Renameat2(unix.AT_FDCWD, args[0], unix.AT_FDCWD, args[1], unix.RENAME_EXCHANGE)
 	case "ring":
@@ -79,3 +92,9 @@ func tool(name string, args []string) error {
 	}
 	return errors.New("no such tool")
 }
+
+// setFirst makes a name empty, or whole again.
+//
+//go:norace
+//go:noinline
+func setFirst(name []byte, isWhole byte) { name[0] = '.' * isWhole }

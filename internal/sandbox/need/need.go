@@ -16,7 +16,7 @@ type Set struct {
 	Loans            []Loan
 	PlainGitSettings bool // git may save those that name no program
 
-	// Lasting marks a server or a background command. Without a warden, what appears while it runs is likelier the person's than its own, and is not set aside.
+	// Lasting marks a server or a background command. What appears while it runs is likelier the person's than its own.
 	Lasting bool
 }
 

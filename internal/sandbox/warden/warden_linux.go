@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -33,11 +34,13 @@ func CanRead(child int, asAnyUser bool) bool {
 // Warden answers one command's calls.
 type Warden struct {
 	judge
-	post    Post
-	stop    int // an event counter
-	serving sync.WaitGroup
-	refused []string
-	spared  map[string]repos.Content
+	post       Post
+	stop       int // an event counter
+	serving    sync.WaitGroup
+	active     activity
+	hasRefused atomic.Bool
+	refused    []string
+	spared     map[string]repos.Content
 }
 
 // response is struct seccomp_notif_resp.
@@ -58,6 +61,7 @@ func Start(post Post, rules Rules, watch *repos.Watch, claims *Claims) (*Warden,
 	// The caller and the warden then take turns on one processor. Linux 6.6 brought it.
 	_ = unix.IoctlSetInt(int(post.Listener.Fd()), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	w := &Warden{judge: judge{Rules: rules, disk: disk(post.Root.Fd()), repos: watch, claims: claims}, post: post, stop: stop, spared: map[string]repos.Content{}}
+	w.active.threads = map[int]int{}
 	w.names = slices.AppendSeq(slices.Collect(maps.Keys(rules.Guarded)), maps.Keys(rules.Lent))
 	w.serving.Go(w.serve)
 	return w, nil
@@ -89,8 +93,10 @@ func (w *Warden) serve() {
 		if w.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&r)) != nil {
 			continue // a signal has come first
 		}
+		w.active.note(int(r.thread))
 		answer := w.answer(&r)
 		_ = w.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&answer)) // the caller has been killed
+		w.active.note(int(r.thread))                                        // again, since it slept until now
 	}
 }
 
@@ -136,6 +142,7 @@ func (w *Warden) answer(r *request) response {
 func (w *Warden) refusal(c change) unix.Errno {
 	const mostNoted = 100
 	cause := c.path
+	w.hasRefused.Store(true)
 	if w.holdsStill(c.from) {
 		if cause = c.from; c.kind == hardLinks || !w.guards(c.from) {
 			return unix.EXDEV // as across a mount, so the caller may copy it
