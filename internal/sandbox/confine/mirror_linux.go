@@ -13,8 +13,8 @@ type mirror struct {
 	Mirror
 	original *os.File
 	scratch  scratch
-	blank    string            // the scratch's folder that is shown at its path
-	last     map[string]uint64 // the inodes of its entries, at the last look
+	blank    string              // the scratch's folder that is shown at its path
+	last     map[string]identity // its entries, at the last look
 }
 
 // mirrors opens the folders before they are out of sight.
@@ -43,9 +43,9 @@ func (m *mirror) refresh() {
 	if err != nil {
 		return
 	}
-	now := make(map[string]uint64, len(names))
+	now := make(map[string]identity, len(names))
 	for _, name := range slices.DeleteFunc(names, m.withholds) {
-		if now[name] = inode(int(m.original.Fd()), name); now[name] == m.last[name] && now[name] != inode(unix.AT_FDCWD, m.Path+"/"+name) {
+		if now[name] = identify(int(m.original.Fd()), name); now[name] == m.last[name] && now[name] != identify(unix.AT_FDCWD, m.Path+"/"+name) {
 			m.remove(name)
 			m.show(name)
 		}
@@ -60,7 +60,9 @@ func (m *mirror) refresh() {
 
 // withholds counts a secret's lock files and backups too.
 func (m *mirror) withholds(name string) bool {
-	return slices.ContainsFunc(m.Except, func(other string) bool { return name == other || other[0] == '.' && strings.Contains(name, other) })
+	return slices.ContainsFunc(m.Except, func(other string) bool {
+		return name == other || strings.HasPrefix(name, other+".") || other[0] == '.' && strings.Contains(name, other)
+	})
 }
 
 // show leaves an entry out if it cannot be mounted.
@@ -79,8 +81,14 @@ func (m *mirror) remove(name string) {
 	}
 }
 
-func inode(dir int, name string) uint64 {
+// identity tells a file from an earlier one of its name. Disks reuse an inode's number at once.
+type identity struct {
+	inode uint64
+	born  unix.StatxTimestamp
+}
+
+func identify(dir int, name string) identity {
 	var stat unix.Statx_t
-	_ = unix.Statx(dir, name, unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT|unix.AT_STATX_DONT_SYNC, unix.STATX_INO, &stat) // then it has none
-	return stat.Ino
+	_ = unix.Statx(dir, name, unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT|unix.AT_STATX_DONT_SYNC, unix.STATX_INO|unix.STATX_BTIME, &stat) // then it has none
+	return identity{stat.Ino, stat.Btime}
 }
