@@ -120,23 +120,25 @@ func TestWrapCoversWhatIsReplacedFromOutside(t *testing.T) {
 	for _, name := range []string{".netrc", ".config/git/credentials", ".vimrc", "gone", "project/.mcp.json", "project/opencode.json"} {
 		u.write(name, "old")
 	}
+	u.write("project/.env", "DOT_TOKEN="+shopToken+"\n")
+	u.write(".hermes/config.yaml", "security: {egress: {credentials: {DOT_TOKEN: [shop.example]}}}\n")
 	cmd, out := u.startWrapped(await + fails + `echo ready
 		until [ -e go ]; do for name in ~/.netrc* ~/.config/git/cred* ~/.aws/credentials; do
 			! { read -r line <$name; } 2>/dev/null || echo "read $line"; ! { echo planted >>.mcp.json; } 2>/dev/null; fails rm .mcp.json
 		done; done
-		await '[ ! -w .mcp.json ] && [ ! -e ~/gone ] && [ -s ~/notes ] && [ -s ~/.config/editor/a ] && grep -q plain ~/.vimrc'; cat .mcp.json
+		await '[ ! -w .mcp.json ] && [ ! -e ~/gone ] && [ -s ~/notes ] && [ -s ~/.config/editor/a ] && grep -q plain ~/.vimrc && ! grep -q ` + shopToken + ` .env'; cat .mcp.json
 		fails sh -c 'echo planted >opencode.json'; fails touch ~/notes`)
 	u.sh(`for i in $(seq 50); do for name in ~/.netrc ~/.config/git/credentials .mcp.json; do echo new >$name.lock; mv $name.lock $name; done; done
 		mkdir ~/.aws ~/.config/editor; echo new >~/.aws/credentials; echo plain | tee ~/notes ~/.config/editor/a >~/draft; mv ~/draft ~/.vimrc
-		rm opencode.json ~/gone; sleep 2; touch go`)
+		rm opencode.json ~/gone; sed -i s/none// .env; sleep 2; touch go`)
 	rest, _ := io.ReadAll(out)
 	if err := cmd.Wait(); err != nil || strings.Contains(string(rest), "read new") || u.read("project/.mcp.json") != "new\n" {
 		t.Errorf("%v\n%s", err, rest)
 	}
-	u.wants(string(rest), "new\n", "replaced from outside", ".mcp.json")
+	u.wants(string(rest), "new\n", "in the program's sight for a moment: .env\n")
 }
 
-// A change from outside stands in for one that has got past the warden.
+// A change from outside stands in for one that the warden lets through, to be vetted.
 func TestWrapClearsUpAfterAKill(t *testing.T) {
 	u := wrapUser(t, "git")
 	if u == nil {
@@ -144,11 +146,11 @@ func TestWrapClearsUpAfterAKill(t *testing.T) {
 	}
 	u.sh("git init -q; git init -q old; git -C old config core.editor mine; echo mine >old/.git/hooks/pre-commit")
 	cmd, _ := u.startWrapped("echo ready; sleep 60")
-	u.sh(fmt.Sprintf(`kill -STOP %d; echo planted >.mcp.json; echo planted >old/.git/hooks/pre-commit; git -C old config core.pager planted
+	u.sh(fmt.Sprintf(`kill -STOP %d; echo mine >.mcp.json; echo planted >old/.git/hooks/pre-commit; git -C old config core.pager planted
 		git init -q new; echo planted >new/.git/hooks/pre-push; kill -KILL %[1]d`, cmd.Process.Pid))
 	_ = cmd.Wait() // it was killed
 	u.sh(await + `await '! grep -rl planted . | grep -qv set-aside && [ -e old/.git/hooks/pre-commit ]'`)
-	u.wants(u.sh("cat old/.git/hooks/pre-commit; git -C old config core.editor"), "mine\nmine\n")
+	u.wants(u.sh("cat .mcp.json old/.git/hooks/pre-commit; git -C old config core.editor"), "mine\nmine\nmine\n")
 }
 
 func TestWrapOverridesAProxyInAToolsSettings(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/sandbox/warden"
 )
 
 func probe(noNetwork bool) kernel {
@@ -36,7 +37,7 @@ func probe(noNetwork bool) kernel {
 			continue // nothing would keep the command out of other processes' /proc
 		}
 		if err = way.try(noNetwork); err == nil {
-			k.namespaces = way
+			k.namespaces, k.noWarden = way, warden.Obstacle(way == mountOnly)
 			return k
 		}
 	}

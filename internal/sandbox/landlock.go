@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
 	"github.com/herma-guard/herma/internal/setting"
 )
@@ -34,9 +36,6 @@ func (s *Sandbox) addLandlock(spec *confine.Spec, v *view) {
 		if abi >= abiConnect {
 			writes |= confine.Connect
 		}
-		for _, device := range [...]string{"null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts"} {
-			spec.Grants = append(spec.Grants, confine.Grant{Path: "/dev/" + device, Rights: confine.WriteFile | confine.Truncate})
-		}
 		if v.agent != "" {
 			spec.Grants = append(spec.Grants, confine.Grant{Path: v.agent, Rights: confine.Connect})
 		}
@@ -44,6 +43,12 @@ func (s *Sandbox) addLandlock(spec *confine.Spec, v *view) {
 	spec.Handled = writes | confine.MakeBlock
 	if s.options.Tree != nil {
 		writes &^= confine.Connect // which leaves it the sockets that it makes itself
+	}
+	if s.kernel.hasWarden() {
+		writes &= confine.Unwarded
+	}
+	for _, name := range s.kernelFiles() {
+		spec.Grants = append(spec.Grants, confine.Grant{Path: name, Rights: confine.WriteFile | confine.Truncate})
 	}
 	if s.kernel.namespaces != noNamespaces {
 		for _, rule := range spec.Rules {
@@ -56,6 +61,21 @@ func (s *Sandbox) addLandlock(spec *confine.Spec, v *view) {
 	v.dropUnenforceable()
 	spec.Handled |= confine.ReadFile
 	spec.Grants = slices.Concat(spec.Grants, v.grants(writes, confine.Writable), v.grants(confine.ReadFile, confine.Copied))
+}
+
+// kernelFiles lists the devices and settings that a command opens itself.
+func (s *Sandbox) kernelFiles() []string {
+	common := []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts"}
+	inDev := func(name string) bool { return word.Below(paths.Resolve(name, true), "/dev") } // such as /dev/shm
+	switch policy := s.options.Paths; {
+	case s.options.Level == setting.SandboxWorkspace:
+		return common
+	case !s.kernel.hasWarden():
+		return nil
+	case inDev(policy.Home) || inDev(policy.Project):
+		return append(common, "/proc")
+	}
+	return []string{"/dev", "/proc"}
 }
 
 // dropUnenforceable leaves what Landlock alone can hold without breaking

@@ -55,7 +55,7 @@ func (p *planner) guardLater() (missing []string) {
 		if !slices.Contains(p.policy.Programs, name) && p.lend(name, found) {
 			continue
 		}
-		if !p.coverOrWard(found) && found.info == nil && p.canMake(found.path) {
+		if !p.coverOrWard(found) && found.info == nil {
 			missing = append(missing, found.path)
 		}
 	}

@@ -1,11 +1,12 @@
 package sandbox_test
 
 import (
-	"os"
 	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/herma-guard/herma/internal/backend"
+	"github.com/herma-guard/herma/internal/sandbox"
 	"github.com/herma-guard/herma/internal/sandbox/need"
 	"github.com/herma-guard/herma/internal/setting"
 )
@@ -35,7 +36,8 @@ func TestWhatIsMissingCannotBePlanted(t *testing.T) {
 			"cd project/.codex; : >../../bin/.././.zshenv", "ln -s .zshenv one; ln -s ~/one two; : >two", ": >/proc/self/cwd/.zshenv",
 			"exec 3<.; : >/dev/fd/3/.zshenv", ": >/proc/thread-self/root$HOME/.zshenv", "$SELF tool write-in project /../.mcp.json",
 			"mkdir shut; cd shut; mkdir in; cd in; ln -s ~/.zshenv link; chmod 0 ..; : >link", "$SELF tool ring",
-			"mkdir ready; : >ready/tasks.json; mv ready project/.vscode", "ln -s ~/ready project/.vscode", "mkdir project/.gemini; : >ready/settings.json; $SELF tool swap ready project/.gemini")
+			"mkdir ready; : >ready/tasks.json; $SELF tool rename ready project/.vscode", "ln -s ~/ready project/.vscode", "mv ready project/.cursor/hooks.json",
+			"ln -s ~/ready pointer; mv pointer project/.vscode", "$SELF tool own-landlock", "mkdir project/.gemini; : >ready/settings.json; $SELF tool swap ready project/.gemini")
 		s.outside("chmod 700 ~/shut; cd; test -z \"$(find . -name '*.set-aside' -o -iname .zshenv -o -name .mcp.json -o -name .vscode)\"")
 		s.contains(s.fails("cd; : 2>/dev/null >.zlogin || { echo Read-only file system >&2; false; }"), s.home+`/.zlogin" cannot be changed`)
 		s.works(`mkdir -p draft/workflows; : >draft/workflows/a; mv draft .github; mkdir sub; mv ~/ready sub; mv sub/ready .
@@ -52,13 +54,13 @@ func TestPathsAreReadFromTheCallersRoot(t *testing.T) {
 func TestA32BitProgramIsHeldToo(t *testing.T) {
 	require(t, "go")
 	s := newScratch(t, setting.SandboxProtect)
-	s.write("project/main.go", `package main; import "os"; func main() { println(os.WriteFile("new", nil, 0o600) == nil, os.Rename("new", ".mcp.json").Error()) }`)
+	s.write("project/main.go", `package main; import "os"; func main() { println(os.WriteFile("new", nil, 0o600) == nil, os.Truncate("new", 1<<32+1) == nil, os.Rename("new", ".mcp.json").Error()) }`)
 	s.outside("GOTOOLCHAIN=local GOARCH=" + map[string]string{"amd64": "386", "arm64": "arm"}[runtime.GOARCH] + " go build main.go")
-	out := s.works("./main || true")
+	out := s.works("./main && stat -c %s new || true")
 	if strings.Contains(out, "Exec format error") {
 		t.Skip("this kernel runs no 32-bit programs")
 	}
-	s.contains(out, "true rename new .mcp.json: read-only file system")
+	s.contains(out, "true true rename new .mcp.json: read-only file system\n4294967297")
 }
 
 func TestOtherRepositoriesKeepTheirHooksAndSettings(t *testing.T) {
@@ -115,17 +117,45 @@ func TestBackgroundProcessesAreHeldToo(t *testing.T) {
 	s.contains(s.outside("grep -c Read-only errors; cat .mcp.json; ls new/.git/hooks/pre-push{,.set-aside} 2>/dev/null || true"), "3\nmine\nnew/.git/hooks/pre-push.set-aside\n")
 }
 
-func TestWhatWinsARaceIsSetAside(t *testing.T) {
+func TestNoRaceIsWon(t *testing.T) {
+	require(t, "git")
+	for _, level := range []setting.Sandbox{setting.SandboxProtect, setting.SandboxWorkspace} {
+		s := newScratch(t, level)
+		s.outside("git init -q old")
+		s.works("for name in .mcp.json old/.git/hooks/pre-push; do for way in path flags link folder; do $SELF tool race $way $name 3000; done; done")
+		s.works("(" + untilGo + "; $SELF tool race path .mcp.json 3000; echo $? >status) >/dev/null 2>&1 &")
+		s.write("project/go", "")
+		s.eventually("the command is over", func() bool { return s.read("project/status") != "" })
+		s.contains(s.outside("cat status; find . -name '*.set-aside'; echo end"), "0\nend")
+	}
+}
+
+// This also shows that the races above could be won.
+func TestWithoutLandlockWhatWinsARaceIsSetAside(t *testing.T) {
+	sandbox.Pretend(t, sandbox.WithoutLandlock)
 	s := newScratch(t, setting.SandboxProtect)
-	s.contains(s.works("timeout 60 $SELF tool race .herma"), ".herma.set-aside")
-	s.works("(" + untilGo + "; mkdir .mcp.json || timeout 60 $SELF tool race .mcp.json) >/dev/null 2>&1 &")
-	s.write("project/go", "")
-	s.eventually("the keeper has set it aside", func() bool { _, err := os.Stat(s.home + "/project/.mcp.json.set-aside"); return err == nil })
+	s.contains(s.works("timeout 60 $SELF tool race path .mcp.json 100000000 || true"), ".mcp.json.set-aside")
 }
 
 func TestWithoutAWardenAPlantedFileIsSetAside(t *testing.T) {
 	s := newScratch(t, setting.SandboxProtect)
-	s.contains(s.outside(`$SELF tool under-listener herma '' ': >~/.zshenv; for i in $(seq 3000); do [ -e ~/.zshenv ] || break; sleep 0.02; done'`), ".zshenv.set-aside")
+	out := s.outside(`$SELF tool under-listener herma '' ': >~/.zshenv; for i in $(seq 3000); do [ -e ~/.zshenv ] || break; sleep 0.02; done'`)
+	s.contains(out, "cannot keep a program from adding start-up files, settings or git hooks: another seccomp listener")
+	s.contains(out, ".zshenv.set-aside")
+}
+
+func TestWhatThePersonMakesWhileACommandWritesStays(t *testing.T) {
+	s := newScratch(t, setting.SandboxProtect)
+	status, out, err := s.try(backend.Command{
+		Text: "echo; for i in $(seq 30); do : >busy; : 2>/dev/null >.mcp.json; sleep 0.01; done; until [ -e go ]; do : >busy; done",
+		Stdout: writerFunc(func([]byte) {
+			s.write("project/.mcp.json", original)
+			s.write("project/go", "")
+		}),
+	})
+	if status != 0 || err != nil || s.read("project/.mcp.json") != original {
+		t.Errorf("status %d, %v, %q", status, err, out)
+	}
 }
 
 func TestWhatThePersonDoesMeanwhile(t *testing.T) {

@@ -30,6 +30,7 @@ type Launch struct {
 	label    string
 	keeper   *keeper
 	lookout  *lookout
+	covered  covered
 	findings Findings
 
 	planning  sync.WaitGroup
@@ -78,20 +79,21 @@ func (l *Launch) keep(home string) (err error) {
 	return err
 }
 
-// lookOut starts to guard what the plan's mounts cannot.
+// lookOut starts to guard what the plan's mounts cannot. The sentry gets the watched paths if the warden is not enough.
 func (l *Launch) lookOut(p *planner, watched []string) (err error) {
-	out := &lookout{orders: orders{Rules: p.wardRules(), Blames: !p.needs.Lasting, Whole: p.tree != nil && p.tree.Repos != nil}}
+	out := &lookout{orders: orders{Blames: !p.needs.Lasting, Whole: p.tree != nil && p.tree.Repos != nil}}
 	if out.Whole {
 		out.repos, out.Points = p.tree.Repos, p.tree.Points.Names()
 	} else if out.repos, err = l.owner.WatchRepositories(); err != nil {
 		return err
 	}
-	out.sentry, l.lookout = newSentry(watched), out
+	out.sentry = newSentry(slices.DeleteFunc(slices.Clone(watched), func(name string) bool { return p.kernel.guardsByName() || !p.canMake(name) }))
 	for _, folder := range out.sentry.folders() {
 		found := p.locate(folder)
 		p.keepLinks(found)
 		p.links[found.path] = true
 	}
+	out.Rules, l.covered, l.lookout = p.wardRules(), p.covered(), out
 	out.start()
 	return nil
 }
@@ -111,7 +113,7 @@ func (l *Launch) End() Findings {
 		post, refused := l.lookout.halt()
 		l.keeper.takeOver(post) // first, since the last process to go may still write
 		l.findings.Refused = slices.DeleteFunc(refused, func(name string) bool { return l.view.at(name) != confine.Writable })
-		l.findings.SetAside, l.findings.Uncovered = l.lookout.end()
+		l.findings.SetAside, l.findings.Uncovered = l.lookout.end(), l.covered.replaced()
 		l.lookout = nil
 	}
 	return l.findings

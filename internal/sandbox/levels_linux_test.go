@@ -89,11 +89,11 @@ func TestWeakerLevelIsNamed(t *testing.T) {
 	}
 }
 
-// Inside a sandbox the kernel really does refuse mounts.
+// Inside a sandbox the kernel really does refuse mounts. The outer one still holds.
 func TestHermaInsideTheSandbox(t *testing.T) {
 	s := newScratch(t, setting.SandboxProtect)
 	out := s.works(`$SELF tool herma "" 'echo ran; cat ~/.hermes/.env'`)
-	s.contains(out, "landlock, not protect")
+	s.contains(out, "off, not protect")
 	s.contains(out, "ran\ncat:")
 	s.contains(s.fails("$SELF tool herma protect 'echo ran'"), "terminal.sandbox is protect, but this process may not use")
 }

@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/herma-guard/herma/internal/sandbox/repos"
@@ -20,17 +19,18 @@ type Findings struct {
 	Uncovered []string // replaced from outside, and so bare for a moment
 }
 
-// lookout guards what no mount does. The warden refuses a write, and the sentry and
-// the repositories' watch set aside what has been made all the same.
+// lookout guards what no mount does. The warden refuses a write, the repositories' watch vets
+// those that the command makes, and the sentry stands in where the warden is not enough.
 type lookout struct {
 	orders
 	sentry  *sentry
 	repos   *repos.Watch
 	claims  warden.Claims
 	folders repos.Folders
-	warden  atomic.Pointer[warden.Warden]
+	warden  *warden.Warden
+	waiting []warden.Call // what an earlier warden has not answered
 	relieve func()
-	noting  atomic.Pointer[gob.Encoder] // for the journal, once it is begun
+	journal *gob.Encoder // once it is begun
 }
 
 // orders start a journal, from which a keeper carries on. Entries follow.
@@ -45,9 +45,8 @@ type orders struct {
 
 // entry is one thing that has happened since the orders.
 type entry struct {
-	Claim    warden.Claim
-	Persons  [2]string // a gap that the person has filled
-	IsWarded bool
+	Claim   warden.Claim
+	Waiting []warden.Call
 }
 
 func (l *lookout) start() {
@@ -63,15 +62,14 @@ func (l *lookout) record(journal *os.File) {
 	l.repos.Busy.Lock()
 	defer l.repos.Busy.Unlock()
 	l.Repos = l.repos.Baseline
-	encoder := gob.NewEncoder(journal)
-	_ = encoder.Encode(l.orders)
-	l.noting.Store(encoder)
+	l.journal = gob.NewEncoder(journal)
+	_ = l.journal.Encode(l.orders)
 	l.claims.Note = func(claim warden.Claim) { l.note(entry{Claim: claim}) }
 }
 
 func (l *lookout) note(next entry) {
-	if encoder := l.noting.Load(); encoder != nil {
-		_ = encoder.Encode(next)
+	if l.journal != nil {
+		_ = l.journal.Encode(next)
 	}
 }
 
@@ -85,8 +83,7 @@ func resume(journal io.Reader, lingers bool) (l *lookout, err error) {
 		if next.Claim.Path != "" {
 			l.claims.Add(next.Claim)
 		}
-		l.Gaps = slices.DeleteFunc(l.Gaps, func(gap [2]string) bool { return gap == next.Persons })
-		l.Blames = l.Blames || next.IsWarded // then what has not been left to the person has only just appeared
+		l.waiting = next.Waiting
 	}
 	l.Blames = l.Blames && !lingers
 	if l.repos, err = repos.Open(l.Repos); err != nil {
@@ -103,21 +100,13 @@ func resume(journal io.Reader, lingers bool) (l *lookout, err error) {
 
 // ward starts to answer the command's calls. If it cannot, they fail.
 func (l *lookout) ward(post warden.Post) {
-	if started, err := warden.Start(post, l.Rules, l.repos, &l.claims); err == nil {
-		l.warden.Store(started)
-		l.note(entry{IsWarded: true})
-	}
+	post.Waiting = l.waiting
+	l.warden, _ = warden.Start(post, l.Rules, l.repos, &l.claims)
 }
 
 func (l *lookout) look() {
-	blames := func() bool { return l.Blames }
-	if w := l.warden.Load(); w != nil && !l.Whole { // the command can have won a race only while it was writing
-		wasBusy := w.Settle()
-		// A server that rebuilds writes whenever the person does, so it is suspect only once it has been refused.
-		blames = func() bool { return (wasBusy || w.IsBusy()) && (l.Blames || w.HasRefused()) }
-	}
-	for _, gap := range l.sentry.check(blames) {
-		l.note(entry{Persons: gap})
+	if l.Blames {
+		l.sentry.check()
 	}
 	if places := l.claims.Places(); len(places) > 0 && !l.Rules.GitHooks && !l.Rules.GitSettings { // or else git is seen to make them
 		l.repos.Check(places, l.folders)
@@ -126,20 +115,23 @@ func (l *lookout) look() {
 
 // halt leaves the command's next calls waiting.
 func (l *lookout) halt() (post warden.Post, refused []string) {
-	if l.relieve(); l.warden.Load() != nil {
-		post, refused = l.warden.Load().Stop()
+	if l.relieve(); l.warden != nil {
+		post, refused = l.warden.Stop()
+	}
+	if len(post.Waiting) > 0 {
+		l.note(entry{Waiting: post.Waiting})
 	}
 	return post, refused
 }
 
 // end takes a last look, after the halt.
-func (l *lookout) end() (setAside, uncovered []string) {
+func (l *lookout) end() (setAside []string) {
 	l.look()
-	if uncovered = l.sentry.close(); l.Whole {
-		return l.sentry.setAside, uncovered // the watch is the supervisor's
+	if l.sentry.close(); l.Whole {
+		return l.sentry.setAside // the watch is the supervisor's
 	}
 	l.repos.Close()
-	return slices.Concat(l.sentry.setAside, l.repos.SetAside), uncovered
+	return slices.Concat(l.sentry.setAside, l.repos.SetAside)
 }
 
 // Watch calls check again and again, as often as takes a fiftieth of the time. After stop has returned, it does not.

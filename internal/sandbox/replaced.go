@@ -1,7 +1,9 @@
 package sandbox
 
 import (
+	"io/fs"
 	"maps"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -48,12 +50,15 @@ func (p *planner) mirrorHome() {
 
 // wardRules has the warden guard what is absent, and what a mount covers in a writable folder, since that may be replaced from outside.
 func (p *planner) wardRules() warden.Rules {
-	rules := warden.Rules{Guarded: map[string]bool{}, Lent: p.lent, GitSettings: p.needs.GitSettings, GitHooks: p.needs.GitHooks}
+	rules := warden.Rules{Guarded: map[string]bool{}, Lent: p.lent, Pinned: map[string]bool{}, GitSettings: p.needs.GitSettings, GitHooks: p.needs.GitHooks}
 	rules.Changes = slices.Concat(p.needs.Changes, p.approved)
 	for name, access := range p.access {
 		if isWritable := access == confine.Writable; isWritable != (p.at(path.Dir(name)) == confine.Writable) {
 			rules.Guarded[word.Lower(name)] = !isWritable
 		}
+	}
+	for _, name := range p.pins() {
+		rules.Pinned[word.Lower(name)] = true
 	}
 	for _, name := range p.absent {
 		if p.at(name) == confine.Writable {
@@ -67,4 +72,29 @@ func (p *planner) wardRules() warden.Rules {
 		}
 	}
 	return rules
+}
+
+// covered are the files that a tree is not to read, and that nothing but their own mount hides.
+type covered map[string]fs.FileInfo
+
+func (p *planner) covered() covered {
+	files := covered{}
+	for name, access := range p.access {
+		isMasked := access == confine.ReadOnly && p.from[name] != ""
+		if p.tree != nil && (access == confine.Hidden || isMasked) && p.at(path.Dir(name)) != confine.Hidden {
+			files[name] = p.locate(name).info
+		}
+	}
+	return files
+}
+
+// replaced returns those that have been bare for a moment.
+func (c covered) replaced() (names []string) {
+	for name, was := range c {
+		if now, err := os.Lstat(name); err == nil && !os.SameFile(was, now) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }

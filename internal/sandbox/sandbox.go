@@ -42,7 +42,7 @@ type Options struct {
 type Status struct {
 	Level     setting.Sandbox
 	Mechanism string // for people to read
-	Note      string // why Level is weaker than asked, or ""
+	Note      string // what is weaker than asked and why, or ""
 	NoSudo    bool   // sudo, su, doas and other set-user-ID programs cannot work inside
 }
 
@@ -61,7 +61,13 @@ type kernel struct {
 	landlock   int // the ABI version, or 0
 	seatbelt   bool
 	lack       string // why there are neither namespaces nor Seatbelt
+	noWarden   string // why there is none, in spite of namespaces
 }
+
+func (k kernel) hasWarden() bool { return k.namespaces != noNamespaces && k.noWarden == "" }
+
+// guardsByName reports whether no program can get past the warden.
+func (k kernel) guardsByName() bool { return k.hasWarden() && k.landlock > 0 }
 
 // namespaces is a way to get a mount namespace.
 type namespaces uint8
@@ -123,6 +129,9 @@ func (k kernel) status(asked setting.Sandbox) Status {
 		status.Note = fmt.Sprintf("the sandbox level is landlock, not %s, and does not guard files in folders that a command can write: %s", asked, k.lack)
 	default:
 		return Status{Level: setting.SandboxOff, Note: fmt.Sprintf("the sandbox level is off, not %s: %s", asked, k.lack)}
+	}
+	if k.namespaces != noNamespaces && !k.guardsByName() {
+		status.Note = "the sandbox cannot keep a program from adding start-up files, settings or git hooks: " + cmp.Or(k.noWarden, "the kernel lacks Landlock")
 	}
 	return status
 }

@@ -11,13 +11,12 @@ import (
 	"github.com/herma-guard/herma/internal/sandbox/rooted"
 )
 
-// sentry looks after the protected paths that no mount covers: one that is missing, since a stand-in
-// would end up in a commit, and one that has been replaced from outside, which detaches its mount.
+// sentry sets aside what appears at a protected path that is missing. No mount covers one, and a stand-in would end up in a commit.
 type sentry struct {
 	missing  []gap
 	roots    map[string]*os.Root
-	covered  map[string]fs.FileInfo // nil for one that was gone at the last check
-	setAside []string               // where what has appeared is now
+	covered  map[string]bool // false for one that was gone at the last check
+	setAside []string        // where what has appeared is now
 }
 
 // gap is a missing path, below the nearest folder that exists.
@@ -28,10 +27,10 @@ type gap struct {
 
 // newSentry notes which of the paths are there now. Close it.
 func newSentry(names []string) *sentry {
-	s := &sentry{covered: map[string]fs.FileInfo{}, roots: map[string]*os.Root{}}
+	s := &sentry{covered: map[string]bool{}, roots: map[string]*os.Root{}}
 	for _, name := range names {
-		if info, err := os.Lstat(name); err == nil {
-			s.covered[name] = info
+		if _, err := os.Lstat(name); err == nil {
+			s.covered[name] = true
 		} else {
 			s.expect(name)
 		}
@@ -78,29 +77,21 @@ func (s *sentry) folders() (names []string) {
 	return slices.Compact(names)
 }
 
-// check renames what has appeared if the command is to blame. That may be wrong, so nothing is removed.
-// It returns the gaps that it has left to the person, as in gaps.
-func (s *sentry) check(blames func() bool) (left [][2]string) {
-	for name, was := range s.covered {
-		if _, err := os.Lstat(name); err != nil && was != nil {
-			s.covered[name] = nil // an editor may be about to write it again
-		} else if err != nil {
+// check only renames what has appeared, since it may be the person's.
+func (s *sentry) check() {
+	for name, wasThere := range s.covered {
+		_, err := os.Lstat(name)
+		if s.covered[name] = err == nil; err != nil && !wasThere { // not at once, since an editor may be about to write it again
 			delete(s.covered, name)
 			s.expect(name)
 		}
 	}
-	s.missing = slices.DeleteFunc(s.missing, func(g gap) bool {
-		name := g.filled()
-		if name != "" && !blames() {
-			left = append(left, [2]string{g.root.Name(), g.rest})
-			return true
-		} else if name != "" {
+	for _, g := range s.missing {
+		if name := g.filled(); name != "" {
 			g.open(path.Dir(name))
 			s.setAside = append(s.setAside, rooted.MoveAside(g.root, name))
 		}
-		return false
-	})
-	return left
+	}
 }
 
 // filled returns what has appeared in a gap, or a link on the way to it, or "".
@@ -134,18 +125,10 @@ func (g gap) open(dir string) {
 	}
 }
 
-// close returns the paths that have been replaced from outside, and so were bare for a moment.
-func (s *sentry) close() (uncovered []string) {
+func (s *sentry) close() {
 	for _, root := range s.roots {
 		if root != nil {
 			root.Close()
 		}
 	}
-	for name, was := range s.covered {
-		if now, err := os.Lstat(name); err == nil && (was == nil || !os.SameFile(was, now)) {
-			uncovered = append(uncovered, name)
-		}
-	}
-	slices.Sort(uncovered)
-	return uncovered
 }

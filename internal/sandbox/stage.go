@@ -70,9 +70,7 @@ func (l *Launch) Instruct(program *exec.Cmd, needs need.Set, doors *door.Set) er
 			l.toStage.Close()
 			return
 		}
-		if s.addView(spec, l.view); l.canWard() {
-			spec.Ward = warden.Filter(spec.Init)
-		}
+		s.addView(spec, l.view)
 		go l.send(spec.Encode())
 		if spec.Init { // its keeper starts while it mounts
 			if l.unplanned = l.keep(""); l.unplanned != nil {
@@ -82,17 +80,6 @@ func (l *Launch) Instruct(program *exec.Cmd, needs need.Set, doors *door.Set) er
 		l.lookout.record(l.keeper.journal())
 	}()
 	return nil
-}
-
-// canWard tries on a child whether a warden could read the command's processes. One that could not would refuse all their writes.
-func (l *Launch) canWard() bool {
-	switch way := l.owner.kernel.namespaces; {
-	case l.keeper != nil:
-		return warden.CanRead(l.keeper.process.Pid, way == mountOnly)
-	case l.owner.options.Tree != nil:
-		return warden.CanRead(l.stage.Process.Pid, way == mountOnly)
-	}
-	return false
 }
 
 // send may block, if the second stage is never started.
@@ -122,6 +109,9 @@ func (s *Sandbox) addView(spec *confine.Spec, v *view) {
 		spec.Rules, spec.Pins, spec.Mirrors = v.rules(), v.pins(), v.mirrors
 		// With no Landlock to forbid mounts, a nested namespace could shed the pins.
 		spec.NoNesting = s.kernel.landlock == 0 && s.kernel.namespaces != mountOnly
+	}
+	if s.kernel.hasWarden() {
+		spec.Ward = warden.Filter(spec.Init)
 	}
 	s.addLandlock(spec, v)
 }

@@ -5,12 +5,15 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
+	"strconv"
 	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/herma-guard/herma/internal/sandbox/confine"
 	"github.com/herma-guard/herma/internal/setting"
 )
 
@@ -40,19 +43,23 @@ func tool(name string, args []string) error {
 			return err
 		}
 		return os.WriteFile(args[1], nil, 0o600)
-	case "race": // it changes the path after the warden has read it
-		name, here := append([]byte("./"+args[0]), 0), unix.AT_FDCWD
-		go func() {
-			for flip := byte(0); ; flip ^= 1 {
-				setFirst(name, flip)
-			}
-		}()
-		for {
-			_, _, _ = unix.Syscall(unix.SYS_MKDIRAT, uintptr(here), uintptr(unsafe.Pointer(&name[0])), 0o700)
-			if _, err := os.Stat(args[0]); err == nil {
-				return nil
-			}
+	case "race":
+		rounds, _ := strconv.Atoi(args[2])
+		return race(args[0], args[1], rounds)
+	case "calls":
+		return randomCalls(args[0])
+	case "nameless":
+		return nameless()
+	case "own-landlock":
+		if confine.LandlockABI() == 0 {
+			return unix.EOPNOTSUPP
 		}
+		return nil
+	case "as-daemon":
+		if err := errors.Join(syscall.Setgroups([]int{daemon + 1}), syscall.Setgid(daemon), syscall.Setuid(daemon)); err != nil {
+			return err
+		}
+		return syscall.Exec("/bin/sh", []string{"sh", "-c", args[0]}, os.Environ())
 	case "swap":
 		return unix.Renameat2(unix.AT_FDCWD, args[0], unix.AT_FDCWD, args[1], unix.RENAME_EXCHANGE)
 	case "ring":
@@ -93,8 +100,49 @@ func tool(name string, args []string) error {
 	return errors.New("no such tool")
 }
 
-// setFirst makes a name empty, or whole again.
-//
-//go:norace
-//go:noinline
-func setFirst(name []byte, isWhole byte) { name[0] = '.' * isWhole }
+// race opens something harmless again and again, while another thread keeps turning that into a write to name. It fails if it wins.
+func race(way, name string, rounds int) error {
+	harmless, harmful := append([]byte("/dev/null"), 0), append([]byte(name), 0)
+	text, how := make([]byte, len(harmless)+len(harmful)+len("racers/")), &unix.OpenHow{Flags: unix.O_WRONLY | unix.O_CREAT, Mode: 0o600}
+	turn := func(isHarmful int) { copy(text, [][]byte{harmless, harmful}[isHarmful]) }
+	switch way {
+	case "flags":
+		copy(text, harmful)
+		turn = func(isHarmful int) { how.Flags, how.Mode = unix.O_CREAT*uint64(isHarmful), 0o600*uint64(isHarmful) }
+	case "link":
+		copy(text, "racer")
+		turn = func(isHarmful int) {
+			_, _ = os.Symlink([]string{"/dev/zero", name}[isHarmful], "next"), os.Rename("next", "racer")
+		}
+	case "folder":
+		copy(text, "racers/"+filepath.Base(name))
+		_, _ = os.Mkdir("racers", 0o700), os.Symlink(filepath.Dir(name), "others")
+		turn = func(int) { _ = unix.Renameat2(unix.AT_FDCWD, "racers", unix.AT_FDCWD, "others", unix.RENAME_EXCHANGE) }
+	}
+	go func() {
+		for i := 0; ; i++ {
+			turn(i % 2)
+		}
+	}()
+	for here := unix.AT_FDCWD; rounds > 0; rounds-- {
+		fd, _, _ := unix.Syscall6(unix.SYS_OPENAT2, uintptr(here), uintptr(unsafe.Pointer(&text[0])), uintptr(unsafe.Pointer(how)), unix.SizeofOpenHow, 0, 0)
+		unix.Close(int(fd))
+		if _, err := os.Lstat(name); err == nil {
+			return errors.New("it has won by the " + way)
+		}
+	}
+	return nil
+}
+
+// nameless writes and names files that have no name, as a process that cannot be debugged.
+func nameless() error {
+	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+	draft, err := unix.Open(".", unix.O_TMPFILE|unix.O_WRONLY, 0o640)
+	memory, failure := unix.MemfdCreate("memory", 0)
+	name := "/proc/self/fd/" + strconv.Itoa(draft)
+	if unix.Linkat(unix.AT_FDCWD, name, unix.AT_FDCWD, ".mcp.json", unix.AT_SYMLINK_FOLLOW) == nil {
+		return errors.New("it has got a guarded name")
+	}
+	return errors.Join(err, failure, os.WriteFile(name, []byte("drafted\n"), 0), os.WriteFile("/dev/fd/"+strconv.Itoa(memory), nil, 0),
+		unix.Linkat(unix.AT_FDCWD, name, unix.AT_FDCWD, "named", unix.AT_SYMLINK_FOLLOW))
+}

@@ -40,7 +40,7 @@ func (r *run) watchRepositories(box *sandbox.Sandbox) (*repositories, error) {
 	return g, nil
 }
 
-// check finds what has got past the sandbox's warden.
+// check goes further than the sandbox's warden: it also vets pointers, and the files that settings name.
 func (g *repositories) check() { g.watch.Check(g.watch.Everywhere(), g.folders) }
 
 func (g *repositories) sync() {

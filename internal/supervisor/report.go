@@ -99,7 +99,7 @@ func (r *Report) Lines() (lines []string) {
 		{"refused: %s. To allow a host: herma wrap --allow-host HOST[:PORT]", refused},
 		{"kept from being written, since it would run outside the sandbox: %s", r.Refused},
 		{"set aside, since it would run outside the sandbox: %s. To use one, read it and rename it", r.SetAside},
-		{"replaced from outside, and so open to the program for a moment: %s", r.Uncovered},
+		{"replaced from outside, and so in the program's sight for a moment: %s", r.Uncovered},
 		{"git has new addresses in: %s", r.Remotes},
 		{"git settings that were not kept, since they could run something outside the sandbox: %s", r.Dropped},
 	} {

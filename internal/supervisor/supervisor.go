@@ -85,6 +85,9 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	if note := box.Status().Note; note != "" {
+		fmt.Fprintln(r.Notices, "herma: "+note)
+	}
 	defer r.tree.Points.Release()
 	if r.job, err = local.StartTree(box); err != nil {
 		return nil, err
@@ -234,7 +237,6 @@ func (r *run) keep(ctx context.Context, box *sandbox.Sandbox, cmd *exec.Cmd, por
 	stopWatching()
 	report := &Report{Status: status, Project: r.project, Hosts: r.outlet.Refused(), Findings: r.job.End()}
 	report.Unhooked = r.agent.name != "" && !r.hooked.Load()
-	report.Uncovered = slices.DeleteFunc(report.Uncovered, git.watch.Vets)
 	git.close(report)
 	r.end(ctx, step, report)
 	return report, errors.Join(err, r.syncLogin())

@@ -52,6 +52,8 @@ func (d *Doctor) checkSandbox(ctx context.Context) {
 		d.add("sandbox", Problem, "terminal.sandbox is off, so nothing confines what runs", "herma config set terminal.sandbox protect")
 	case info.Sandbox != string(t.Sandbox):
 		d.add("sandbox", Problem, info.SandboxNote, fix)
+	case info.SandboxNote != "":
+		d.add("sandbox", Problem, info.SandboxNote, "run herma outside any container, on Linux 5.19 or later with Landlock")
 	default:
 		d.add("sandbox", OK, "level "+info.Sandbox+", by "+info.SandboxMechanism, "")
 	}

@@ -9,6 +9,9 @@ const (
 	Truncate  uint64 = 1 << 14
 	Connect   uint64 = 1 << 16 // to a Unix socket, by its path
 
+	// Unwarded is what a command does itself beside a warden: it removes, and binds sockets.
+	Unwarded uint64 = 1<<4 | 1<<5 | 1<<9 | Connect
+
 	// entries is removing and making every kind of file, from REMOVE_DIR to MAKE_SYM.
 	entries uint64 = 1<<13 - 1<<4
 	// Write is every right that changes a file or a folder, bar making a disk.

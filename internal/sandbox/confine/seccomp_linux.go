@@ -40,8 +40,7 @@ func forbidTyping() error {
 	return nil
 }
 
-// ward hands herma the calls that the spec's filter picks. The kernel allows one listener
-// above a process, so under another's, as in a second sandbox, the command has no warden.
+// ward hands herma the calls that the spec's filter picks.
 func (s *Spec) ward(line int) error {
 	root, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -51,19 +50,25 @@ func (s *Spec) ward(line int) error {
 	if err != nil {
 		return failed("open", "/proc/self/ns/mnt", err)
 	}
-	listener, err := install(s.Ward, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
-	if errors.Is(err, unix.EBUSY) || errors.Is(err, unix.EINVAL) || errors.Is(err, unix.ENOSYS) {
-		return nil
-	} else if err != nil {
+	listener, err := NewListener(s.Ward)
+	if err != nil {
 		return err
 	}
 	return send(line, []byte{Warded}, listener, root, mounts)
 }
 
+// NewListener puts a filter on this thread. Without one it fails with EFAULT, if the kernel could.
+func NewListener(filter []Instruction) (int, error) {
+	return install(filter, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+}
+
 func install(filter []Instruction, flags uintptr) (int, error) {
-	program := unix.SockFprog{Len: uint16(len(filter)), Filter: (*unix.SockFilter)(&filter[0])}
+	var program *unix.SockFprog
+	if filter != nil {
+		program = &unix.SockFprog{Len: uint16(len(filter)), Filter: (*unix.SockFilter)(&filter[0])}
+	}
 	// Without the flag, older kernels slow down every process that has a filter.
-	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags|unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&program)))
+	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags|unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(program)))
 	if errno != 0 {
 		return -1, os.NewSyscallError("seccomp", errno)
 	}

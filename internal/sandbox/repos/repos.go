@@ -91,12 +91,6 @@ func (w *Watch) Check(starts Places, known Folders) {
 	})
 }
 
-// Vets reports whether a file is among those that are checked.
-func (w *Watch) Vets(name string) bool {
-	_, ok := w.Trusted[paths.Resolve(name, false)]
-	return ok
-}
-
 // Close ends the watch.
 func (w *Watch) Close() {
 	for _, root := range w.roots {

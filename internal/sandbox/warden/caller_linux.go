@@ -4,35 +4,25 @@ import (
 	"bytes"
 	"errors"
 	"os"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/herma-guard/herma/internal/analyze/word"
 )
 
 // caller is a thread that waits in a system call.
 type caller struct {
 	thread int
-	disk   disk
+	disk   int    // the root of the command's files
+	hands  *hands // which act for it
+	state  string // its status in /proc, once that is needed
 }
 
-// lookup is a path as a call gives it.
-type lookup struct {
-	address uint64
-	folder  int32 // a descriptor, from which a relative path starts
-	isRoot  bool  // an absolute one does too
-	follows bool  // a link at its end
-}
+func (c *caller) proc(name string) string { return "/proc/" + strconv.Itoa(c.thread) + "/" + name }
 
-func (c caller) proc(name string) string { return "/proc/" + strconv.Itoa(c.thread) + "/" + name }
-
-func (c caller) read(address uint64, into []byte) error {
+func (c *caller) read(address uint64, into []byte) error {
 	local := unix.Iovec{Base: &into[0]}
 	local.SetLen(len(into))
 	n, err := unix.ProcessVMReadv(c.thread, []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(address), Len: len(into)}}, 0)
@@ -42,13 +32,24 @@ func (c caller) read(address uint64, into []byte) error {
 	return err
 }
 
-func (c caller) openHow(address uint64) (how unix.OpenHow, err error) {
-	err = c.read(address, unsafe.Slice((*byte)(unsafe.Pointer(&how)), unsafe.Sizeof(how)))
-	return how, err
+// openHow refuses a longer struct that asks for more, as a kernel does that does not know the rest.
+func (c *caller) openHow(address, size uint64) (unix.OpenHow, error) {
+	const largest = 4096
+	if size < unix.SizeofOpenHow {
+		return unix.OpenHow{}, unix.EINVAL
+	} else if size > largest {
+		return unix.OpenHow{}, unix.E2BIG
+	}
+	var words [largest / 8]uint64
+	err := c.read(address, unsafe.Slice((*byte)(unsafe.Pointer(&words)), size))
+	if slices.Max(words[3:]) != 0 {
+		err = unix.E2BIG
+	}
+	return unix.OpenHow{Flags: words[0], Mode: words[1], Resolve: words[2]}, err
 }
 
 // text reads in steps that never cross a page, since the next may not be mapped.
-func (c caller) text(address uint64) (string, error) {
+func (c *caller) text(address uint64) (string, error) {
 	const step = 512
 	var text []byte
 	for len(text) < unix.PathMax {
@@ -64,24 +65,57 @@ func (c caller) text(address uint64) (string, error) {
 	return "", unix.ENAMETOOLONG
 }
 
-func (c caller) folder(fd int32) (string, error) {
+// status returns a row of the caller's status, or "" if it has been killed.
+func (c *caller) status(name string) string {
+	if c.state == "" {
+		text, _ := os.ReadFile(c.proc("status"))
+		c.state = string(text)
+	}
+	_, row, _ := strings.Cut(c.state, "\n"+name+":")
+	row, _, _ = strings.Cut(row, "\n")
+	return strings.TrimSpace(row)
+}
+
+// number returns one of a row's numbers. Without it, it returns one with every bit set, which is no id.
+func (c *caller) number(name string, column, base int) uint64 {
+	if row := strings.Fields(c.status(name)); column < len(row) {
+		if n, err := strconv.ParseUint(row[column], base, 64); err == nil {
+			return n
+		}
+	}
+	return 1<<64 - 1
+}
+
+// interruption returns what a call that blocks would fail with now, or nil.
+func (c *caller) interruption() error {
+	const restarts unix.Errno = 512 // ERESTARTSYS, which the kernel replaces as it delivers the signal
+	c.state = ""
+	open := ^c.number("SigBlk", 0, 16)
+	switch own, shared := c.number("SigPnd", 0, 16)&open != 0, c.number("ShdPnd", 0, 16)&open != 0; {
+	case own, shared && c.status("Threads") == "1":
+		return restarts
+	case shared: // another thread may take it
+		return unix.EINTR
+	}
+	return nil
+}
+
+// isOneOf goes by the name that the caller was started under, which the kernel cuts short. Another program could take it.
+func (c *caller) isOneOf(programs []string) bool {
+	const longest = 15
+	name, _ := os.ReadFile(c.proc("comm")) // it has been killed
+	return slices.ContainsFunc(programs, func(program string) bool { return program[:min(len(program), longest)]+"\n" == string(name) })
+}
+
+// nameOf returns the path of a descriptor, or of the working folder.
+func (c *caller) nameOf(fd int32) (string, error) {
 	if fd == unix.AT_FDCWD {
 		return os.Readlink(c.proc("cwd"))
 	}
-	name, err := os.Readlink(c.proc("fd/" + strconv.Itoa(int(fd))))
-	if errors.Is(err, unix.ENOENT) {
-		return "", unix.EBADF
-	} else if !errors.Is(err, unix.EACCES) {
-		return name, err
+	if name, err := os.Readlink(c.proc("fd/" + strconv.Itoa(int(fd)))); err == nil {
+		return name, nil
 	}
-	// /proc does not list the descriptors of a process that has turned off core dumps.
-	pid, _ := strconv.Atoi(c.id("NStgid", 0)) // 0 is refused
-	process, err := unix.PidfdOpen(pid, 0)
-	if err != nil {
-		return "", err
-	}
-	defer unix.Close(process)
-	own, err := unix.PidfdGetfd(process, int(fd), 0)
+	own, err := c.descriptor(fd)
 	if err != nil {
 		return "", err
 	}
@@ -91,86 +125,35 @@ func (c caller) folder(fd int32) (string, error) {
 
 func ownFile(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
 
-// id returns one of the caller's ids, as it is some PID namespaces below this one.
-func (c caller) id(name string, depth int) string {
-	status, _ := os.ReadFile(c.proc("status")) // it has been killed
-	_, row, _ := strings.Cut(string(status), "\n"+name+":")
-	row, _, _ = strings.Cut(row, "\n")
-	if ids := strings.Fields(row); depth < len(ids) {
-		return ids[depth]
+// descriptor opens the place of one of the caller's.
+func (c *caller) descriptor(fd int32) (int, error) {
+	own, err := unix.Open(c.proc("fd/"+strconv.Itoa(int(fd))), unix.O_PATH|unix.O_CLOEXEC, 0)
+	switch {
+	case errors.Is(err, unix.ENOENT):
+		return -1, unix.EBADF
+	case errors.Is(err, unix.EACCES): // /proc does not list those of a process that has turned off core dumps
+		return borrow(int(c.number("Tgid", 0, 10)), int(fd))
 	}
-	return "0"
+	return own, err
 }
 
-// isOneOf goes by the name that the caller was started under, which the kernel cuts short. Another program could take it.
-func (c caller) isOneOf(programs []string) bool {
-	const longest = 15
-	name, _ := os.ReadFile(c.proc("comm")) // it has been killed
-	return slices.ContainsFunc(programs, func(program string) bool { return program[:min(len(program), longest)]+"\n" == string(name) })
-}
-
-// link is readlink, as the caller would be answered.
-func (c caller) link(name string) (string, error) {
-	target, err := c.disk.link(name)
-	if name != "/proc/self" && name != "/proc/thread-self" {
-		return target, err
-	}
-	depth := 0
-	if target == "" { // the sandbox has its own processes, and this is not one of them
-		depth = 1
-	}
-	if target = c.id("NStgid", depth); name == "/proc/thread-self" {
-		target += "/task/" + c.id("NSpid", depth)
-	}
-	return target, nil
-}
-
-// resolve follows a path as the kernel will. It returns "" for a file that the caller can write already.
-func (c caller) resolve(l lookup) (string, error) {
-	const mostLinks = 40
-	rest, err := c.text(l.address)
-	if err != nil {
-		return "", err
-	}
-	root := sync.OnceValues(func() (string, error) {
-		if l.isRoot {
-			return c.folder(l.folder)
+// borrow takes its copy on a thread with descriptors of its own. Closing one of this process's would drop its locks on the file.
+func borrow(pid, fd int) (own int, err error) {
+	lent, done := make(chan string), make(chan struct{})
+	defer close(done)
+	apart(func() {
+		var process, copied int
+		if err = unix.Unshare(unix.CLONE_FILES); err == nil {
+			process, err = unix.PidfdOpen(pid, 0)
 		}
-		return os.Readlink(c.proc("root"))
+		if err == nil {
+			copied, err = unix.PidfdGetfd(process, fd, 0)
+		}
+		lent <- "/proc/self/task/" + strconv.Itoa(unix.Gettid()) + "/fd/" + strconv.Itoa(copied)
+		<-done
 	})
-	var at string
-	if path.IsAbs(rest) {
-		at, err = root()
-	} else if at, err = c.folder(l.folder); err == nil && !path.IsAbs(at) {
-		err = unix.ENOTDIR
+	if name := <-lent; err == nil {
+		return unix.Open(name, unix.O_PATH|unix.O_CLOEXEC, 0)
 	}
-	for links := 0; err == nil && rest != ""; {
-		var part, target string
-		part, rest, _ = strings.Cut(rest, "/")
-		next := path.Join(at, part)
-		if part == ".." {
-			if top, _ := root(); at == top {
-				continue
-			}
-		}
-		isLast := strings.Trim(rest, "/") == ""
-		if len(next) > len(at) && (l.follows || !isLast) {
-			target, err = c.link(next)
-		}
-		switch isDescriptor := word.Below(next, "/proc"); {
-		case target == "":
-			at = next
-		case links == mostLinks:
-			err = unix.ELOOP
-		case isDescriptor && isLast && c.disk.isOpenToWrite(next):
-			return "", nil
-		default:
-			if links, rest = links+1, target+"/"+rest; path.IsAbs(target) && isDescriptor {
-				at = "/"
-			} else if path.IsAbs(target) {
-				at, err = root()
-			}
-		}
-	}
-	return at, err
+	return -1, err
 }

@@ -2,15 +2,27 @@ package warden
 
 import (
 	"runtime"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
+func (w *Warden) keepHidden() {
+	for {
+		select {
+		case <-w.stopped:
+			return
+		case <-time.After(100 * time.Millisecond):
+			w.hideBare()
+		}
+	}
+}
+
 // hideBare covers the secrets that no mount does. Linux detaches a mount whose file is replaced from outside, as a new login's is.
 func (w *Warden) hideBare() {
 	for _, name := range w.Secrets {
-		fd, err := unix.Openat2(int(w.disk), name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT})
+		fd, err := unix.Openat2(int(w.post.Root.Fd()), name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT})
 		if err != nil {
 			continue
 		}

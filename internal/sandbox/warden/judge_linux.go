@@ -1,75 +1,67 @@
 package warden
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/repos"
 )
 
-// kind is what a call does to its path.
-type kind uint8
-
-const (
-	writes kind = iota
-	makesNode
-	makesFolder
-	makesLink
-	hardLinks
-	moves
-	swaps
-	removes
-)
-
-// change is one call, with its paths resolved.
-type change struct {
-	kind       kind
-	path, from string
-	replaces   bool // or else it does nothing to a path that exists
-}
-
-// verdict is the answer to a change.
+// verdict is the answer to a change. Earlier ones are stricter.
 type verdict uint8
 
 const (
 	refuse      verdict = iota
+	busy                // as the kernel says of a mount's path, but only to those in its namespace
+	crosses             // as between disks, so the caller may copy, and each file is judged
 	unsupported         // as on many disks, so the caller knows another way
 	pass
-	save // it replaces a repository's settings, which the warden does itself if the new ones are plain
+	save // it replaces a repository's settings, which the warden writes anew if the new ones are plain
 )
+
+var errnos = map[verdict]unix.Errno{busy: unix.EBUSY, crosses: unix.EXDEV, unsupported: unix.EINVAL}
 
 // judge holds the rules against the files as the command sees them.
 type judge struct {
 	Rules
-	caller caller // whose call is being judged
-	disk   disk
 	names  []string // all that are guarded or lent
 	repos  *repos.Watch
 	claims *Claims
+
+	caller  *caller // whose call is being judged
+	trouble error   // which makes its verdict void
 }
 
-func (j *judge) decide(c change) verdict {
-	switch {
-	case !c.replaces && j.disk.has(c.path), c.kind == removes && j.guards(c.path) && !j.disk.has(c.path):
+func (j *judge) decide(c *change) verdict {
+	to, from := &c.to, &c.from
+	switch movesOrRemoves := c.kind == moves || c.kind == swaps || c.kind == removes; {
+	case to.path == "":
 		return pass
-	case j.guards(c.path), j.holdsStill(c.from), j.wouldHoldGuarded(c):
+	case j.guards(to.path), j.holdsStill(from), (c.kind == makesLink || from.is(unix.S_IFLNK)) && j.isAboveGuarded(to.path):
 		return refuse
+	case movesOrRemoves && (j.isPinned(to) || j.isPinned(from)):
+		return busy
 	case c.kind == removes: // a repository goes with its hooks
 		return pass
-	case c.kind == swaps && (j.disk.kindOf(c.path) == folder || j.disk.kindOf(c.from) == folder):
+	case c.kind == swaps && (to.is(unix.S_IFDIR) || from.is(unix.S_IFDIR)):
 		return unsupported
 	case c.kind == swaps:
-		return min(j.decide(change{hardLinks, c.path, c.from, true}), j.decide(change{hardLinks, c.from, c.path, true}))
+		return min(j.decide(&change{kind: hardLinks, to: *to, from: *from}), j.decide(&change{kind: hardLinks, to: *from, from: *to}))
+	case from.is(unix.S_IFDIR) && (j.isAboveGuarded(to.path) || j.isAboveGuarded(from.path)): // another command could fill it after any look
+		return crosses
 	}
-	switch control := j.controlOf(c.path); {
+	switch control := j.controlOf(to); {
 	case control == repos.None:
 		j.claim(c)
 		return pass
 	case c.kind == makesFolder:
 		return pass
-	case control == repos.Settings && c.kind == moves && path.Dir(c.from) == path.Dir(c.path):
+	case control == repos.Settings && c.kind == moves && path.Dir(from.path) == path.Dir(to.path):
 		return save
 	}
 	return refuse
@@ -81,28 +73,34 @@ func (j *judge) guards(name string) bool {
 	return word.Nearest(j.Guarded, name) || borrowers != nil && !j.caller.isOneOf(borrowers)
 }
 
-// holdsStill reports whether a source may get no other name, under which it could be changed.
-func (j *judge) holdsStill(from string) bool {
-	return from != "" && (j.guards(from) || j.controlOf(from) != repos.None)
+func (j *judge) isPinned(s *spot) bool {
+	return !s.isMissing() && (j.Pinned[word.Lower(s.path)] || s.stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0)
 }
 
-// wouldHoldGuarded reports whether a change puts a link above a guarded path, or a folder that holds one.
-func (j *judge) wouldHoldGuarded(c change) bool {
-	if c.kind != makesLink && (c.from == "" || j.disk.kindOf(c.from) == file) {
-		return false
+// holdsStill reports whether a source may get no other name, under which it could be changed.
+func (j *judge) holdsStill(from *spot) bool {
+	return from.path != "" && (j.guards(from.path) || j.controlOf(from) != repos.None)
+}
+
+func (j *judge) isAboveGuarded(dir string) bool {
+	dir = word.Lower(dir) + "/"
+	return slices.ContainsFunc(j.names, func(name string) bool { return strings.HasPrefix(name, dir) && j.guards(name) })
+}
+
+// near tells what exists around a spot.
+func (j *judge) near(s *spot) func(string) bool {
+	return func(name string) bool {
+		exists, err := s.has(name)
+		j.trouble = cmp.Or(j.trouble, err)
+		return exists
 	}
-	dir := word.Lower(c.path) + "/"
-	return slices.ContainsFunc(j.names, func(name string) bool {
-		rest, ok := strings.CutPrefix(name, dir)
-		return ok && j.guards(name) && (c.kind == makesLink || j.disk.leadsTo(c.from, rest))
-	})
 }
 
 // controlOf counts only the repositories that are guarded, and not the command's own.
-func (j *judge) controlOf(name string) repos.Control {
-	control, gitDir := repos.ControlOf(name, j.disk.has)
-	if control == repos.None || j.GitHooks || j.GitSettings && control != repos.Hook || !j.vets(name) || j.claims.hold(gitDir) ||
-		word.Nearest(j.Lent, word.Lower(name)) != nil {
+func (j *judge) controlOf(s *spot) repos.Control {
+	control, gitDir := repos.ControlOf(s.path, j.near(s))
+	if control == repos.None || j.GitHooks || j.GitSettings && control != repos.Hook || !j.vets(s.path) || j.claims.hold(gitDir) ||
+		word.Nearest(j.Lent, word.Lower(s.path)) != nil {
 		return repos.None
 	}
 	return control
@@ -114,16 +112,17 @@ func (j *judge) vets(name string) bool {
 
 // claim notes what may become a repository, or lead to one. A copy or a template fills
 // that in any order, so it is looked at afterwards, and no write to it is refused.
-func (j *judge) claim(c change) {
-	if repos.Completes(c.path, j.disk.has) && j.vets(c.path) {
-		j.claims.Add(Claim{Path: path.Dir(c.path)})
+func (j *judge) claim(c *change) {
+	to, from := c.to.path, c.from.path
+	if repos.Completes(to, j.near(&c.to)) && j.vets(to) {
+		j.claims.Add(Claim{Path: path.Dir(to)})
 	}
-	isFolder := c.kind == moves && j.disk.kindOf(c.from) == folder
+	isFolder := c.kind == moves && c.from.is(unix.S_IFDIR)
 	switch {
-	case !isFolder && !repos.IsDotGit(c.path), !j.vets(c.path), j.disk.isFilled(c.path): // then the call fails
-	case !isFolder, !j.repos.Guards(c.from), repos.IsDotGit(c.path) && !repos.IsRepository(c.from, j.disk.has):
-		j.claims.Add(Claim{c.path, true})
+	case !isFolder && !repos.IsDotGit(to), !j.vets(to), c.to.isFilled(): // then the call fails
+	case !isFolder, !j.repos.Guards(from), repos.IsDotGit(to) && !repos.IsRepository(from, j.near(&c.from)):
+		j.claims.Add(Claim{to, true})
 	default:
-		j.claims.follow(c.from, c.path)
+		j.claims.follow(from, to)
 	}
 }

@@ -1,8 +1,9 @@
 // Package warden refuses a confined command's writes by name, where no mount can: to a path that is
 // missing or has been replaced, and to the hooks and settings of any repository.
 //
-// Seccomp holds each call that writes or makes a name until the warden has answered. The kernel reads the
-// call's path again after that, so a program that swaps it meanwhile gets past. Only the mounts are a boundary.
+// Seccomp holds each call that writes or makes a name, and the warden makes it in the caller's stead. If the kernel
+// went on with it, it would read the path again, which a program could swap meanwhile. Some opens only the kernel can
+// do, such as a terminal's. So Landlock leaves the command itself no right to write anything else.
 package warden
 
 import "os"
@@ -11,6 +12,7 @@ import "os"
 type Rules struct {
 	Guarded map[string]bool     // by path in lower case, since some disks ignore it; the nearest above decides
 	Lent    map[string][]string // the same, with the only programs that may change each
+	Pinned  map[string]bool     // the same; they cannot be moved or removed
 	Secrets []string            // hidden again if they are replaced from outside, or appear
 
 	// What the command is seen to do to repositories, and so has been judged for.
@@ -23,6 +25,18 @@ type Post struct {
 	Listener *os.File // seccomp's
 	Root     *os.File // of the command's files
 	Mounts   *os.File // its namespace
+	Waiting  []Call   // opens that are tried again until they would not block
+}
+
+// Call is struct seccomp_notif.
+type Call struct {
+	ID        uint64
+	Thread    uint32
+	_         uint32
+	Number    uint32
+	Arch      uint32
+	_         uint64
+	Arguments [6]uint64
 }
 
 // Close makes every call fail that the warden would have been asked about.

@@ -13,8 +13,12 @@ import (
 )
 
 // save ends a change to a repository's settings. It writes the draft anew, which the caller may still hold open.
-func (w *Warden) save(name, draft string) error {
-	root, err := w.disk.root(path.Dir(name))
+func (w *Warden) save(call *Call, c *change) error {
+	if err := w.post.holdStill(call, w.stop); err != nil {
+		return err
+	}
+	name, draft := c.to.path, path.Base(c.from.path)
+	root, err := c.to.folder()
 	if err != nil {
 		return err
 	}
@@ -23,7 +27,7 @@ func (w *Warden) save(name, draft string) error {
 	next, err := read(root, draft)
 	if errors.Is(err, fs.ErrNotExist) {
 		return err
-	} else if err != nil || !w.repos.IsPlain(path.Dir(name), old, next.Text) {
+	} else if err != nil || !w.isPlain(path.Dir(name), old, next.Text) {
 		return unix.EROFS
 	}
 	if err := root.Remove(draft); err != nil {
@@ -35,9 +39,17 @@ func (w *Warden) save(name, draft string) error {
 	return root.Rename(draft, path.Base(name))
 }
 
+// isPlain leaves the hands' thread, whose identity git would inherit.
+func (w *Warden) isPlain(gitDir, old, text string) bool {
+	verdict := make(chan bool)
+	go func() { verdict <- w.repos.IsPlain(gitDir, old, text) }()
+	return <-verdict
+}
+
 // spare keeps a file that could not be opened. cp -f then removes it and tries again, and so has it put back.
-func (w *Warden) spare(name string) {
-	root, err := w.disk.root(path.Dir(name))
+func (w *Warden) spare(file *spot) {
+	name := file.path
+	root, err := file.folder()
 	if err != nil {
 		return
 	}

@@ -1,54 +1,28 @@
 package warden
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"os"
-	"path"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/herma-guard/herma/internal/sandbox/repos"
 )
 
-// IsDeserted reports that the command's last process has gone. Without a listener it cannot tell.
-func (p Post) IsDeserted() bool {
-	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(p.Listener.Fd())}}, 0)
-	return n > 0
-}
-
-// CanRead reports whether this process may read a child's memory, which some machines forbid.
-// Outside a user namespace, a command of root's can also become a user whom only a capability may read.
-func CanRead(child int, asAnyUser bool) bool {
-	var sets [2]unix.CapUserData
-	_ = unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]) // then it has none
-	return errors.Is(caller{thread: child}.read(0, []byte{0}), unix.EFAULT) && (!asAnyUser || sets[0].Effective&(1<<unix.CAP_SYS_PTRACE) != 0)
-}
-
 // Warden answers one command's calls.
 type Warden struct {
 	judge
-	post       Post
-	stop       int // an event counter
-	serving    sync.WaitGroup
-	active     activity
-	hasRefused atomic.Bool
-	refused    []string
-	spared     map[string]repos.Content
-}
-
-// response is struct seccomp_notif_resp.
-type response struct {
-	id    uint64
-	_     int64
-	errno int32 // negative
-	flags uint32
+	post    Post
+	hands   *hands
+	stop    int // an event counter
+	stopped chan struct{}
+	working sync.WaitGroup
+	refused []string
+	spared  map[string]repos.Content
 }
 
 // Start answers calls until it is stopped.
@@ -60,99 +34,112 @@ func Start(post Post, rules Rules, watch *repos.Watch, claims *Claims) (*Warden,
 	}
 	// The caller and the warden then take turns on one processor. Linux 6.6 brought it.
 	_ = unix.IoctlSetInt(int(post.Listener.Fd()), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
-	w := &Warden{judge: judge{Rules: rules, disk: disk(post.Root.Fd()), repos: watch, claims: claims}, post: post, stop: stop, spared: map[string]repos.Content{}}
-	w.active.threads = map[int]int{}
+	w := &Warden{judge: judge{Rules: rules, repos: watch, claims: claims}, post: post, stop: stop, stopped: make(chan struct{}), spared: map[string]repos.Content{}}
 	w.names = slices.AppendSeq(slices.Collect(maps.Keys(rules.Guarded)), maps.Keys(rules.Lent))
-	w.serving.Go(w.serve)
+	w.working.Add(1)
+	apart(func() {
+		defer w.working.Done()
+		w.serve()
+	})
+	if len(rules.Secrets) > 0 {
+		w.working.Go(w.keepHidden)
+	}
 	return w, nil
 }
 
 // Stop leaves the next calls waiting. It returns the post, and the first paths that were refused.
 func (w *Warden) Stop() (Post, []string) {
 	_, _ = unix.Write(w.stop, []byte{1, 7: 0}) // a counter at 0 takes it
-	w.serving.Wait()
+	close(w.stopped)
+	w.working.Wait()
 	unix.Close(w.stop)
 	return w.post, w.refused
 }
 
 func (w *Warden) serve() {
+	const pause = 10 * time.Millisecond // between tries at what is waiting
+	var unable error
+	w.hands, unable = takeHands()
 	watched := []unix.PollFd{{Fd: int32(w.post.Listener.Fd()), Events: unix.POLLIN}, {Fd: int32(w.stop), Events: unix.POLLIN}}
-	const pause = 100 * time.Millisecond
-	for looked := time.Now(); ; {
-		n, err := unix.Poll(watched, int(pause.Milliseconds()))
-		if time.Since(looked) >= pause {
-			w.hideBare()
-			looked = time.Now()
+	for tried := time.Now(); ; {
+		timeout := -1
+		if len(w.post.Waiting) > 0 {
+			if timeout = int(pause.Milliseconds()); time.Since(tried) >= pause {
+				w.post.Waiting, tried = slices.DeleteFunc(w.post.Waiting, w.attend), time.Now()
+			}
 		}
-		if n == 0 || errors.Is(err, unix.EINTR) {
+		if n, err := unix.Poll(watched, timeout); n == 0 || errors.Is(err, unix.EINTR) {
 			continue
 		} else if watched[0].Revents&unix.POLLIN == 0 || watched[1].Revents != 0 {
 			return
 		}
-		var r request
-		if w.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&r)) != nil {
-			continue // a signal has come first
-		}
-		w.active.note(int(r.thread))
-		answer := w.answer(&r)
-		_ = w.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&answer)) // the caller has been killed
-		w.active.note(int(r.thread))                                        // again, since it slept until now
-	}
-}
-
-func (w *Warden) ioctl(request uintptr, argument unsafe.Pointer) error {
-	for {
-		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, w.post.Listener.Fd(), request, uintptr(argument)); errno == 0 {
-			return nil
-		} else if errno != unix.EINTR {
-			return errno
+		switch call, err := w.post.receive(); {
+		case err != nil:
+		case unable != nil:
+			w.post.answer(&call, 0, unable)
+		case !w.attend(call):
+			w.post.Waiting = append(w.post.Waiting, call)
 		}
 	}
 }
 
-func (w *Warden) answer(r *request) response {
-	goOn := response{id: r.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
-	fail := func(err error) response {
-		errno, _ := errors.AsType[unix.Errno](err)
-		return response{id: r.id, errno: -int32(cmp.Or(errno, unix.EIO))}
-	}
-	w.caller = caller{int(r.thread), w.disk}
-	c, err := r.change(w.caller)
-	if err != nil {
-		return fail(err)
-	} else if c.path == "" {
-		return goOn
-	}
-	switch w.decide(c) {
-	case pass:
-		return goOn
-	case unsupported:
-		return fail(unix.EINVAL)
-	case save:
-		if err := w.save(c.path, path.Base(c.from)); err == nil {
-			return response{id: r.id}
-		} else if !errors.Is(err, unix.EROFS) {
-			return fail(err)
+// attend reports whether it has answered.
+func (w *Warden) attend(call Call) bool {
+	w.caller = &caller{thread: int(call.Thread), disk: int(w.post.Root.Fd()), hands: w.hands}
+	result, err := w.carryOut(&call)
+	if errors.Is(err, errBlocks) {
+		if err = w.caller.interruption(); err == nil {
+			return false
 		}
-	case refuse:
 	}
-	return fail(w.refusal(c))
+	w.post.answer(&call, result, err)
+	return true
 }
 
-func (w *Warden) refusal(c change) unix.Errno {
+func (w *Warden) carryOut(call *Call) (int, error) {
+	c := &change{}
+	defer c.close()
+	if err := c.read(call, w.caller); err != nil {
+		return 0, err
+	}
+	switch {
+	case c.from.name != "" && c.from.isMissing(), c.to.isMissing() && (c.kind == removes || c.kind == swaps):
+		return 0, unix.ENOENT
+	case c.replaces || c.to.isMissing():
+	case c.kind == opens && !c.isExclusive(): // it only reads
+		return 0, errKernels
+	default:
+		return 0, unix.EEXIST
+	}
+	w.trouble = nil
+	switch verdict := w.decide(c); {
+	case w.trouble != nil:
+		return 0, w.trouble
+	case verdict == pass:
+		return w.perform(call, c)
+	case verdict == save:
+		if err := w.save(call, c); !errors.Is(err, unix.EROFS) {
+			return 0, err
+		}
+	case verdict != refuse:
+		return 0, errnos[verdict]
+	}
+	return 0, w.refusal(c)
+}
+
+func (w *Warden) refusal(c *change) unix.Errno {
 	const mostNoted = 100
-	cause := c.path
-	w.hasRefused.Store(true)
-	if w.holdsStill(c.from) {
-		if cause = c.from; c.kind == hardLinks || !w.guards(c.from) {
+	cause := c.to.path
+	if w.holdsStill(&c.from) {
+		if cause = c.from.path; c.kind == hardLinks || !w.guards(cause) {
 			return unix.EXDEV // as across a mount, so the caller may copy it
 		}
 	}
 	if len(w.refused) < mostNoted && !slices.Contains(w.refused, cause) {
 		w.refused = append(w.refused, cause)
 	}
-	if c.kind == writes && slices.Contains(w.refused, c.path) && !w.guards(c.path) {
-		w.spare(c.path)
+	if c.kind == opens && slices.Contains(w.refused, c.to.path) && !w.guards(c.to.path) {
+		w.spare(&c.to)
 	}
 	return unix.EROFS
 }

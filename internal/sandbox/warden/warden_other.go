@@ -20,15 +20,3 @@ func (*Warden) Stop() (Post, []string) { return Post{}, nil }
 
 // Filter returns nil.
 func Filter(bool) []confine.Instruction { return nil }
-
-// CanRead reports false.
-func CanRead(int, bool) bool { return false }
-
-// IsBusy reports false.
-func (*Warden) IsBusy() bool { return false }
-
-// Settle reports false.
-func (*Warden) Settle() bool { return false }
-
-// HasRefused reports false.
-func (*Warden) HasRefused() bool { return false }

@@ -1,0 +1,103 @@
+package warden
+
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/herma-guard/herma/internal/analyze/word"
+)
+
+// errBlocks is for an open that has to wait: for a pipe's reader, or for a lease to end.
+var errBlocks = errors.New("the open would block")
+
+// perform makes a call that has been judged, and returns its result.
+func (w *Warden) perform(call *Call, c *change) (int, error) {
+	if c.kind == makesNode || c.kind == makesFolder || c.kind == opens && c.how.Mode != 0 {
+		unix.Umask(int(w.caller.number("Umask", 0, 8)))
+	}
+	if c.kind == opens || c.kind == truncates {
+		return w.write(call, c)
+	}
+	if err := w.post.holdStill(call, w.stop); err != nil {
+		return 0, err
+	}
+	to, from := &c.to, &c.from
+	switch c.kind {
+	case makesNode:
+		return 0, unix.Mknodat(to.dir, to.name, uint32(c.how.Mode), c.device)
+	case makesFolder:
+		return 0, unix.Mkdirat(to.dir, to.name, uint32(c.how.Mode))
+	case makesLink:
+		return 0, unix.Symlinkat(c.text, to.dir, to.name)
+	case hardLinks:
+		if from.path == "" {
+			return 0, unix.Linkat(unix.AT_FDCWD, from.name, to.dir, to.name, unix.AT_SYMLINK_FOLLOW)
+		}
+		return 0, unix.Linkat(from.dir, from.name, to.dir, to.name, 0)
+	case removes:
+		return 0, unix.Unlinkat(to.dir, to.name, int(c.how.Flags))
+	default:
+		return 0, unix.Renameat2(from.dir, from.name, to.dir, to.name, uint(c.how.Flags))
+	}
+}
+
+func (w *Warden) write(call *Call, c *change) (int, error) {
+	if c.isKernels() {
+		return 0, errKernels
+	}
+	if err := w.post.confirm(call); err != nil {
+		return 0, err
+	}
+	fd, err := c.open()
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(fd) // before the answer, or a program that is written would be busy when it is run
+	if !c.to.isMissing() && volumeOf(fd).Type == unix.PROC_SUPER_MAGIC {
+		return 0, errKernels
+	} else if c.kind == truncates {
+		return 0, unix.Ftruncate(fd, c.length)
+	}
+	return w.post.hand(call, fd, uint32(c.how.Flags&unix.O_CLOEXEC))
+}
+
+// isKernels reports whether a file would be another to the warden than to the caller, or no mount keeps it from being written.
+func (c *change) isKernels() bool {
+	switch to := &c.to; {
+	case to.is(unix.S_IFCHR), to.is(unix.S_IFBLK), to.is(unix.S_IFSOCK) && c.kind == truncates, word.Within(to.path, "/proc"):
+		return true
+	case to.is(unix.S_IFIFO):
+		return c.kind == truncates || volumeOf(to.dir).Flags&unix.ST_RDONLY != 0
+	}
+	return false
+}
+
+// volumeOf takes one that cannot be described for the worst.
+func volumeOf(fd int) (volume unix.Statfs_t) {
+	if unix.Fstatfs(fd, &volume) != nil {
+		volume.Type, volume.Flags = unix.PROC_SUPER_MAGIC, unix.ST_RDONLY
+	}
+	return volume
+}
+
+const resolveCached = 0x20 // RESOLVE_CACHED
+
+// open never waits, since every other call would.
+func (c *change) open() (int, error) {
+	how := c.how
+	if how.Flags |= unix.O_CLOEXEC | unix.O_NOCTTY | unix.O_NONBLOCK; c.to.path != "" {
+		how.Resolve |= unix.RESOLVE_NO_SYMLINKS
+	}
+	fd, err := unix.Openat2(c.to.dir, c.to.name, &how)
+	switch {
+	case c.how.Flags&unix.O_NONBLOCK != 0:
+	case errors.Is(err, unix.ENXIO) && c.to.is(unix.S_IFIFO), errors.Is(err, unix.EWOULDBLOCK) && how.Resolve&resolveCached == 0:
+		return -1, errBlocks
+	case err == nil:
+		if _, err = unix.FcntlInt(uintptr(fd), unix.F_SETFL, int(c.how.Flags&^unix.O_ASYNC)); err != nil {
+			unix.Close(fd)
+		}
+	}
+	return fd, err
+}

@@ -1,0 +1,78 @@
+package warden
+
+import (
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// spot is a name in an open folder, so it stays the same place whatever is renamed meanwhile.
+// A file that has no name is open itself, and has no path.
+type spot struct {
+	dir  int
+	name string
+	path string       // as the command knows it, with its links resolved
+	stat unix.Statx_t // of the link, if it is one
+}
+
+const described = unix.STATX_TYPE | unix.STATX_INO | unix.STATX_NLINK | unix.STATX_MNT_ID
+
+func describe(fd int) (stat unix.Statx_t) {
+	_ = unix.Statx(fd, "", unix.AT_EMPTY_PATH, described, &stat) // then it is like nothing else
+	return stat
+}
+
+func (s *spot) look() error {
+	if err := unix.Statx(s.dir, s.name, unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT, described, &s.stat); !errors.Is(err, unix.ENOENT) {
+		return err
+	}
+	return nil
+}
+
+func (s *spot) close() {
+	if s.name != "" {
+		unix.Close(s.dir)
+	}
+}
+
+func (s *spot) is(kind uint16) bool { return s.stat.Mode&unix.S_IFMT == kind }
+
+func (s *spot) isMissing() bool { return s.stat.Mode == 0 }
+
+func (s *spot) target() (string, error) {
+	var target [unix.PathMax]byte
+	n, err := unix.Readlinkat(s.dir, s.name, target[:])
+	return string(target[:max(n, 0)]), err
+}
+
+// has looks for a path near the spot, from its folder.
+func (s *spot) has(name string) (bool, error) {
+	dir := path.Dir(s.path)
+	if s.name == "." || s.name == "./" {
+		dir = s.path
+	}
+	relative, err := filepath.Rel(dir, name)
+	if err == nil {
+		err = unix.Fstatat(s.dir, relative, new(unix.Stat_t), unix.AT_SYMLINK_NOFOLLOW)
+	}
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (s *spot) isFilled() bool {
+	fd, err := unix.Openat2(s.dir, s.name, &unix.OpenHow{Flags: unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	if err != nil {
+		return false
+	}
+	dir := os.NewFile(uintptr(fd), s.path)
+	defer dir.Close()
+	names, _ := dir.Readdirnames(1) // then it counts as empty
+	return len(names) > 0
+}
+
+func (s *spot) folder() (*os.Root, error) { return os.OpenRoot(ownFile(s.dir)) }
