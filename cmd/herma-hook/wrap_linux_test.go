@@ -209,6 +209,15 @@ func TestWrapEndsWithItsSupervisor(t *testing.T) {
 	}
 }
 
+func TestWrapLeavesNothingIfItIsEndedDuringItsCheckpoint(t *testing.T) {
+	if u := wrapUser(t, "flock"); u != nil {
+		u.write("bin/claude", "#!/bin/sh\n")
+		u.sh(await + `exec 3<"$(find ~/.hermes/snapshots -name '*.lock' | head -1)"; flock 3
+			unshare ` + strings.Join(unprivileged, " ") + ` "` + bin + `/herma" wrap -- ~/bin/claude 3<&- 2>~/said & await 'grep -q checkpoint ~/said'
+			[ -e ~/.claude.json ]; kill $!; await '[ ! -e ~/.claude.json ] && [ -z "$(ls -A ~/.claude)" ]'`)
+	}
+}
+
 func TestWrapPublishesAPort(t *testing.T) {
 	if u := wrapUser(t, "node"); u != nil {
 		cmd, _ := u.startWrapped(`exec node -e 'require("http").createServer((q, r) => r.end("inside")).listen(3000, "localhost", () => console.log("ready"))'`, "--publish", "3000")

@@ -40,7 +40,7 @@ const (
 	keeperGrace  = time.Second // between TERM and KILL
 )
 
-func startKeeper(label, home string) (*keeper, error) {
+func startKeeper(label, home string, points []string) (*keeper, error) {
 	self, err := os.Open("/proc/self/exe")
 	if err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func startKeeper(label, home string) (*keeper, error) {
 	if home != "" {
 		k.lock = lockHome(home)
 	}
-	cmd := exec.Command("/bin/sh", "-c", keeperScript, keeperName, label, home)
+	cmd := exec.Command("/bin/sh", append([]string{"-c", keeperScript, keeperName, label, home}, points...)...)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.ExtraFiles = "/", []string{"GOMAXPROCS=1"}, theirs, []*os.File{self, k.book, k.lock}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {

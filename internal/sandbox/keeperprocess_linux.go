@@ -14,9 +14,9 @@ import (
 	"github.com/herma-guard/herma/internal/sandbox/points"
 )
 
-// The keeper's own process starts here. Its arguments are its name, herma's last word, the label and the home.
+// The keeper's own process starts here. Its arguments are its name, herma's last word, the label, the home, and a tree's points.
 func init() {
-	if len(os.Args) != 5 || os.Args[0] != "/proc/self/fd/3" || os.Args[1] != keeperName {
+	if len(os.Args) < 5 || os.Args[0] != "/proc/self/fd/3" || os.Args[1] != keeperName {
 		return
 	}
 	if confine.GainedPrivileges() {
@@ -37,8 +37,8 @@ func init() {
 		}
 		out.halt()
 		out.end()
-		points.Clear(out.Points)
 	}
+	points.Clear(os.Args[5:])
 	k.leave()
 	syscall.Exit(0)
 }

@@ -22,7 +22,6 @@ type Launch struct {
 	home     string
 	withheld []need.Withheld
 	owner    *Sandbox
-	stage    *exec.Cmd
 	toStage  *os.File // for the spec, if there is a second stage
 	reply    *os.File // from it
 	line     *line    // to it, where there are namespaces
@@ -71,10 +70,14 @@ func (s *Sandbox) newLaunch() *Launch {
 	return &Launch{home: s.options.Paths.Home, owner: s, label: "-" + rand.Text()}
 }
 
-// keep takes the home in which there will be placeholders, or "".
-func (l *Launch) keep(home string) (err error) {
-	if l.owner.kernel.namespaces != noNamespaces {
-		l.keeper, err = startKeeper(l.label, home)
+// Keep starts the keeper, if there is none yet. From then on a tree's points are removed even if herma is killed.
+func (l *Launch) Keep() (err error) {
+	switch s := l.owner; {
+	case l.keeper != nil || s.kernel.namespaces == noNamespaces:
+	case s.options.Tree != nil: // it has no placeholders in the home
+		l.keeper, err = startKeeper(l.label, "", s.options.Tree.Points.Names())
+	default:
+		l.keeper, err = startKeeper(l.label, l.home, nil)
 	}
 	return err
 }
@@ -83,7 +86,7 @@ func (l *Launch) keep(home string) (err error) {
 func (l *Launch) lookOut(p *planner, watched []string) (err error) {
 	out := &lookout{orders: orders{Blames: !p.needs.Lasting, Whole: p.tree != nil && p.tree.Repos != nil}}
 	if out.Whole {
-		out.repos, out.Points = p.tree.Repos, p.tree.Points.Names()
+		out.repos = p.tree.Repos
 	} else if out.repos, err = l.owner.WatchRepositories(); err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ type line struct {
 	stops   chan syscall.Signal
 	dialled chan *os.File // closed when the second stage has gone
 	dialing sync.Mutex
+	begun   chan struct{}
 
 	listeners []net.Listener // read's, until it is done
 	reading   sync.WaitGroup
@@ -31,7 +32,7 @@ func openLine() (l *line, theirs *os.File, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	l = &line{conn: conn, stops: make(chan syscall.Signal, 1), dialled: make(chan *os.File, 1)}
+	l = &line{conn: conn, stops: make(chan syscall.Signal, 1), dialled: make(chan *os.File, 1), begun: make(chan struct{})}
 	return l, theirs, nil
 }
 
@@ -78,7 +79,18 @@ func (l *line) serve(doors *door.Set, file *os.File) {
 	}
 }
 
+// begin lets a tree's program start, or has its first process give up.
+func (l *line) begin(mayStart bool) {
+	if mayStart {
+		_, _ = l.conn.Write([]byte{0}) // it may have failed already
+	} else {
+		_ = l.conn.CloseWrite()
+	}
+	close(l.begun)
+}
+
 func (l *line) dial(port uint16) (net.Conn, error) {
+	<-l.begun
 	l.dialing.Lock()
 	defer l.dialing.Unlock()
 	if _, err := l.conn.Write(binary.BigEndian.AppendUint16(nil, port)); err != nil {

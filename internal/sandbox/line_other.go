@@ -25,3 +25,5 @@ func (*line) listen(*door.Set, func(warden.Post)) {}
 func (*line) drain() {}
 
 func (*line) close() {}
+
+func (*line) begin(bool) {}

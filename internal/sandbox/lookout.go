@@ -38,7 +38,6 @@ type orders struct {
 	Rules  warden.Rules
 	Repos  repos.Baseline
 	Gaps   [][2]string // the sentry's
-	Points []string    // a tree's
 	Whole  bool        // it is a tree, whose supervisor checks all of the repositories
 	Blames bool        // what appears is likelier the command's than the person's
 }

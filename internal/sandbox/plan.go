@@ -50,7 +50,7 @@ func (l *Launch) plan(program *exec.Cmd, needs need.Set) (*view, error) {
 	if p.tree != nil {
 		p.openTree()
 		watched = p.tree.ReadOnly
-	} else if err := l.keep(l.home); err != nil { // before any placeholder is made
+	} else if err := l.Keep(); err != nil { // before any placeholder is made
 		return nil, err
 	} else {
 		watched = p.guardLater()

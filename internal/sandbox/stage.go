@@ -21,7 +21,6 @@ import (
 // stays, as the program's parent. The caller closes cmd's ExtraFiles, and the Launch.
 func (s *Sandbox) Stage(cmd *exec.Cmd) (*Launch, error) {
 	l := s.newLaunch()
-	l.stage = cmd
 	specEnd, toStage, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -72,12 +71,10 @@ func (l *Launch) Instruct(program *exec.Cmd, needs need.Set, doors *door.Set) er
 		}
 		s.addView(spec, l.view)
 		go l.send(spec.Encode())
-		if spec.Init { // its keeper starts while it mounts
-			if l.unplanned = l.keep(""); l.unplanned != nil {
-				_ = l.stage.Process.Kill() // it may have failed already
-			}
+		l.unplanned = l.Keep() // a tree's can start while it mounts
+		if l.lookout.record(l.keeper.journal()); spec.Init {
+			l.line.begin(l.unplanned == nil)
 		}
-		l.lookout.record(l.keeper.journal())
 	}()
 	return nil
 }

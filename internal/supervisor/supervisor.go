@@ -102,6 +102,9 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 	if r.outlet != nil {
 		defer r.outlet.Close()
 	}
+	if err == nil && len(r.tree.Points) > 0 { // before the checkpoint, which the person may interrupt
+		err = r.job.Keep()
+	}
 	if err != nil {
 		return nil, err
 	}

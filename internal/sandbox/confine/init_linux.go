@@ -30,6 +30,9 @@ func (s *Spec) beInit(reply *os.File, line int) error {
 			signal.Notify(signals, number)
 		}
 	}
+	if err := hear(line, make([]byte, 1)); err != nil { // it comes once the keeper is ready
+		return err
+	}
 	program, err := syscall.ForkExec(s.Program, s.Args, &syscall.ProcAttr{Env: s.Env, Files: []uintptr{0, 1, 2}})
 	if err != nil {
 		return failed("exec", s.Program, err)
@@ -66,11 +69,7 @@ func relay(signals <-chan os.Signal, program int) {
 func answer(line int) {
 	for {
 		var port [2]byte
-		n, err := unix.Read(line, port[:])
-		if errors.Is(err, unix.EINTR) {
-			continue
-		}
-		if n != len(port) {
+		if hear(line, port[:]) != nil {
 			syscall.Exit(exitFailed)
 		}
 		_ = send(line, []byte{Dialled}, dial(uint16(port[0])<<8|uint16(port[1]))...) // the next read fails too

@@ -1,6 +1,7 @@
 package confine
 
 import (
+	"errors"
 	"os"
 	"strconv"
 
@@ -55,4 +56,15 @@ func send(line int, message []byte, fds ...int) error {
 		unix.Close(fd)
 	}
 	return os.NewSyscallError("sendmsg", err)
+}
+
+// hear reads a message of herma's, which has to fill its place.
+func hear(line int, message []byte) error {
+	for {
+		if n, err := unix.Read(line, message); n == len(message) {
+			return nil
+		} else if !errors.Is(err, unix.EINTR) {
+			return errors.New("herma has gone, or has given up")
+		}
+	}
 }
