@@ -105,6 +105,15 @@ func TestNewRepositoriesLoseWhatTheyWouldRun(t *testing.T) {
 	})
 }
 
+func TestNoTrickMakesAnotherRepositoryTheCommandsOwn(t *testing.T) {
+	require(t, "git")
+	s := newScratch(t, setting.SandboxProtect)
+	s.outside("git init -q old; echo mine >old/.git/hooks/pre-commit; git init -q other")
+	s.works(`chmod 311 old/.git; mkdir empty; ! : >old/.git; ! $SELF tool rename empty old/.git; chmod 755 old/.git; ! : >old/.git/hooks/pre-push
+		cd other; mv .git g; mv g/HEAD .; : >g/hooks/pre-push; $SELF tool bind g/HEAD; mv HEAD g; mv g .git`)
+	s.contains(s.outside("ls {old,other}/.git/hooks/* | grep -v sample"), "old/.git/hooks/pre-commit\nother/.git/hooks/pre-push.set-aside\n")
+}
+
 // herma has gone by the time that the command acts, so its keeper is the warden.
 func TestBackgroundProcessesAreHeldToo(t *testing.T) {
 	require(t, "git")

@@ -48,6 +48,9 @@ func tool(name string, args []string) error {
 		return race(args[0], args[1], rounds)
 	case "calls":
 		return randomCalls(args[0])
+	case "bind":
+		_, err := net.Listen("unix", args[0])
+		return err
 	case "nameless":
 		return nameless()
 	case "own-landlock":

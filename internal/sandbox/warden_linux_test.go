@@ -102,6 +102,11 @@ func TestFilesThatAreOpenOrHaveNoName(t *testing.T) {
 	})
 }
 
+func TestAnOpenWithNoDescriptorToSpareDoesNothing(t *testing.T) {
+	s := newScratch(t, setting.SandboxProtect)
+	s.contains(s.works("(ulimit -n 3; : >file) || (set -C; ulimit -n 3; : >new) || echo neither; cat file; test ! -e new"), "neither\n"+original)
+}
+
 func TestAPipeWaitsForItsReader(t *testing.T) {
 	s := newScratch(t, setting.SandboxProtect)
 	s.contains(s.works("mkfifo pipe; (sleep 0.1; : >other; cat pipe) & echo late >pipe; wait"), "late")
@@ -116,7 +121,7 @@ func TestTheWardenHasOnlyTheCallersRights(t *testing.T) {
 	}
 	s := newScratch(t, setting.SandboxProtect)
 	s.outside("chmod 755 .; mkdir -m 770 shared; chgrp 2 shared; mkdir -m 700 shut; mkdir -m 777 shut/open")
-	out := s.works(`$SELF tool as-daemon '! true >new && ! true >file && ! mkdir shut/open/new && true >shared/theirs' 2>/dev/null; : >shared/roots; stat -c %u:%g shared/*`)
+	out := s.works(`cd shut/open; sleep 60 & cd ../..; $SELF tool as-daemon '! true >new && ! true >file && ! mkdir shut/open/new && ! mkdir /proc/'$!'/cwd/new && true >shared/theirs' 2>/dev/null; kill $!; : >shared/roots; stat -c %u:%g shared/*`)
 	s.contains(out, "0:0\n1:1\n")
 	s.fails("mknod null c 1 3")
 }

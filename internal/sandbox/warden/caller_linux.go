@@ -68,12 +68,25 @@ func (c *caller) text(address uint64) (string, error) {
 // status returns a row of the caller's status, or "" if it has been killed.
 func (c *caller) status(name string) string {
 	if c.state == "" {
-		text, _ := os.ReadFile(c.proc("status"))
-		c.state = string(text)
+		c.state = readWhole(c.proc("status"))
 	}
 	_, row, _ := strings.Cut(c.state, "\n"+name+":")
 	row, _, _ = strings.Cut(row, "\n")
 	return strings.TrimSpace(row)
+}
+
+// readWhole takes a file that one read fills. With os.ReadFile, this would be a third of the warden's time.
+func readWhole(name string) string {
+	fd, err := unix.Open(name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return ""
+	}
+	defer unix.Close(fd)
+	for text := make([]byte, 2048); ; text = make([]byte, 4*len(text)) {
+		if n, _ := unix.Pread(fd, text, 0); n < len(text) {
+			return string(text[:max(n, 0)])
+		}
+	}
 }
 
 // number returns one of a row's numbers. Without it, it returns one with every bit set, which is no id.

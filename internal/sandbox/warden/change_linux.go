@@ -80,6 +80,9 @@ func (c *change) read(call *Call, who *caller) error {
 		c.replaces = true
 	default:
 	}
+	if err == nil {
+		err = who.hands.actFor(who)
+	}
 	if err == nil && args.has('s') {
 		err = c.readSource(args, who)
 	}
@@ -87,6 +90,10 @@ func (c *change) read(call *Call, who *caller) error {
 		c.to, err = who.resolve(to)
 	}
 	return err
+}
+
+func (c *change) mayMake() bool {
+	return c.kind != truncates && c.kind != removes && c.kind != swaps && (c.kind != opens || c.how.Flags&unix.O_CREAT != 0)
 }
 
 func (c *change) isExclusive() bool {

@@ -43,7 +43,8 @@ func (c *caller) identity() identity {
 	return id
 }
 
-// hands is the thread that makes the calls, with no more right than their callers have.
+// hands is the thread that makes the calls, as their callers' user. It never has a capability that the sandbox drops,
+// bar the one to read a caller.
 type hands struct {
 	own, now identity
 	sets     [2]unix.CapUserData
@@ -63,7 +64,6 @@ func capabilityHeader() *unix.CapUserHeader {
 	return &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
 }
 
-// allow always keeps the right to read a caller, which gives none to a file outside /proc.
 func (h *hands) allow(capabilities uint64) error {
 	for i := range h.sets {
 		h.sets[i].Effective = h.sets[i].Permitted & uint32((capabilities|1<<unix.CAP_SYS_PTRACE)>>(32*i))

@@ -42,18 +42,18 @@ func (j *judge) decide(c *change) verdict {
 	switch movesOrRemoves := c.kind == moves || c.kind == swaps || c.kind == removes; {
 	case to.path == "":
 		return pass
-	case j.guards(to.path), j.holdsStill(from), (c.kind == makesLink || from.is(unix.S_IFLNK)) && j.isAboveGuarded(to.path):
+	case j.guards(to.path), j.holdsStill(from), c.kind == makesLink && j.isAboveGuarded(to.path):
 		return refuse
 	case movesOrRemoves && (j.isPinned(to) || j.isPinned(from)):
 		return busy
 	case c.kind == removes: // a repository goes with its hooks
 		return pass
+	case from.path != "" && (j.isAboveGuarded(to.path) || j.isAboveGuarded(from.path)): // another command could change the source after any look
+		return crosses
 	case c.kind == swaps && (to.is(unix.S_IFDIR) || from.is(unix.S_IFDIR)):
 		return unsupported
 	case c.kind == swaps:
 		return min(j.decide(&change{kind: hardLinks, to: *to, from: *from}), j.decide(&change{kind: hardLinks, to: *from, from: *to}))
-	case from.is(unix.S_IFDIR) && (j.isAboveGuarded(to.path) || j.isAboveGuarded(from.path)): // another command could fill it after any look
-		return crosses
 	}
 	switch control := j.controlOf(to); {
 	case control == repos.None:
@@ -96,6 +96,12 @@ func (j *judge) near(s *spot) func(string) bool {
 	}
 }
 
+func (j *judge) isFilled(dir *spot) bool {
+	isFilled, err := dir.isFilled()
+	j.trouble = cmp.Or(j.trouble, err)
+	return isFilled || err != nil
+}
+
 // controlOf counts only the repositories that are guarded, and not the command's own.
 func (j *judge) controlOf(s *spot) repos.Control {
 	control, gitDir := repos.ControlOf(s.path, j.near(s))
@@ -119,7 +125,8 @@ func (j *judge) claim(c *change) {
 	}
 	isFolder := c.kind == moves && c.from.is(unix.S_IFDIR)
 	switch {
-	case !isFolder && !repos.IsDotGit(to), !j.vets(to), c.to.isFilled(): // then the call fails
+	case !isFolder && !repos.IsDotGit(to), !j.vets(to):
+	case c.to.is(unix.S_IFDIR) && (!isFolder || j.isFilled(&c.to)): // the call fails, and must not claim what is there
 	case !isFolder, !j.repos.Guards(from), repos.IsDotGit(to) && !repos.IsRepository(from, j.near(&c.from)):
 		j.claims.Add(Claim{to, true})
 	default:

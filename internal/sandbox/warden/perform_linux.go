@@ -49,6 +49,11 @@ func (w *Warden) write(call *Call, c *change) (int, error) {
 	if err := w.post.confirm(call); err != nil {
 		return 0, err
 	}
+	// An open that fails because the caller has no descriptor to spare must have done nothing.
+	empties := c.how.Flags&unix.O_TRUNC != 0 && c.how.Flags&unix.O_ACCMODE != 0 && c.to.is(unix.S_IFREG)
+	if empties {
+		c.how.Flags &^= unix.O_TRUNC
+	}
 	fd, err := c.open()
 	if err != nil {
 		return 0, err
@@ -59,7 +64,13 @@ func (w *Warden) write(call *Call, c *change) (int, error) {
 	} else if c.kind == truncates {
 		return 0, unix.Ftruncate(fd, c.length)
 	}
-	return w.post.hand(call, fd, uint32(c.how.Flags&unix.O_CLOEXEC))
+	theirs, err := w.post.hand(call, fd, uint32(c.how.Flags&unix.O_CLOEXEC))
+	if err == nil && empties {
+		err = unix.Ftruncate(fd, 0)
+	} else if err != nil && c.isExclusive() {
+		_ = unix.Unlinkat(c.to.dir, c.to.name, 0) // it has just been made
+	}
+	return theirs, err
 }
 
 // isKernels reports whether a file would be another to the warden than to the caller, or no mount keeps it from being written.

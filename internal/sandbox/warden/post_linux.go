@@ -9,10 +9,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// deserted leaves out POLLERR, which a signal can cause.
+const deserted = unix.POLLHUP | unix.POLLNVAL
+
 // IsDeserted reports that the command's last process has gone. Without a listener it cannot tell.
 func (p *Post) IsDeserted() bool {
-	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(p.Listener.Fd())}}, 0)
-	return n > 0
+	listener := []unix.PollFd{{Fd: int32(p.Listener.Fd())}}
+	_, _ = unix.Poll(listener, 0) // then it cannot either
+	return listener[0].Revents&deserted != 0
 }
 
 func (p *Post) ioctl(request uintptr, argument unsafe.Pointer) (int, error) {

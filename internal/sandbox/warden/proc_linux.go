@@ -33,6 +33,8 @@ func (w *walk) followProc(link spot, after string, isLast bool) (spot, error) {
 		return spot{}, err
 	case w.at == "/proc":
 		return w.follow(join(target, after))
+	case w.hands.now != w.hands.own && int(link.stat.Uid) != w.hands.now.user: // only the warden may look into that process
+		return spot{}, unix.EACCES
 	case w.limits&unix.RESOLVE_NO_MAGICLINKS != 0:
 		return spot{}, unix.ELOOP
 	case w.limits&(scoped|unix.RESOLVE_NO_XDEV) != 0:

@@ -18,7 +18,7 @@ type spot struct {
 	stat unix.Statx_t // of the link, if it is one
 }
 
-const described = unix.STATX_TYPE | unix.STATX_INO | unix.STATX_NLINK | unix.STATX_MNT_ID
+const described = unix.STATX_TYPE | unix.STATX_UID | unix.STATX_INO | unix.STATX_NLINK | unix.STATX_MNT_ID
 
 func describe(fd int) (stat unix.Statx_t) {
 	_ = unix.Statx(fd, "", unix.AT_EMPTY_PATH, described, &stat) // then it is like nothing else
@@ -48,31 +48,32 @@ func (s *spot) target() (string, error) {
 	return string(target[:max(n, 0)]), err
 }
 
-// has looks for a path near the spot, from its folder.
+// has looks for a path near the spot, from its folder. A socket does not count, since a command binds one unjudged.
 func (s *spot) has(name string) (bool, error) {
 	dir := path.Dir(s.path)
 	if s.name == "." || s.name == "./" {
 		dir = s.path
 	}
 	relative, err := filepath.Rel(dir, name)
-	if err == nil {
-		err = unix.Fstatat(s.dir, relative, new(unix.Stat_t), unix.AT_SYMLINK_NOFOLLOW)
+	if err != nil {
+		return false, err
 	}
-	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
+	other := spot{dir: s.dir, name: relative}
+	if err = other.look(); errors.Is(err, unix.ENOTDIR) {
 		return false, nil
 	}
-	return err == nil, err
+	return !other.isMissing() && !other.is(unix.S_IFSOCK), err
 }
 
-func (s *spot) isFilled() bool {
+func (s *spot) isFilled() (bool, error) {
 	fd, err := unix.Openat2(s.dir, s.name, &unix.OpenHow{Flags: unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 	if err != nil {
-		return false
+		return false, err
 	}
 	dir := os.NewFile(uintptr(fd), s.path)
 	defer dir.Close()
 	names, _ := dir.Readdirnames(1) // then it counts as empty
-	return len(names) > 0
+	return len(names) > 0, nil
 }
 
 func (s *spot) folder() (*os.Root, error) { return os.OpenRoot(ownFile(s.dir)) }

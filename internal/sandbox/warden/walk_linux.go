@@ -48,9 +48,6 @@ type walk struct {
 
 // resolve returns errKernels for a file that has no name among the command's.
 func (c *caller) resolve(l lookup) (spot, error) {
-	if err := c.hands.actFor(c); err != nil {
-		return spot{}, err
-	}
 	w := &walk{caller: c, lookup: l, dir: -1}
 	found, err := w.run()
 	if err == nil && w.held != nil && found.path != "" && (found.stat.Ino != w.held.Ino || found.stat.Mnt_id != w.held.Mnt_id) {
@@ -191,7 +188,8 @@ func (w *walk) jump(name string) error {
 }
 
 func (w *walk) climb() error {
-	switch top, err := w.root(); {
+	top, err := w.root()
+	switch err = cmp.Or(err, w.descend(".")); { // which takes the right to search it
 	case err != nil:
 		return err
 	case w.at != top:
@@ -211,8 +209,10 @@ func (w *walk) followLink(link spot, after string, isLast bool) (spot, error) {
 		return w.followProc(link, after, isLast)
 	}
 	if isLast { // the kernel refuses another user's link in a folder like /tmp before it refuses every link
-		if _, err := openFolder(link.dir, link.name, 0); errors.Is(err, unix.EACCES) {
+		if dir, err := openFolder(link.dir, link.name, 0); errors.Is(err, unix.EACCES) {
 			return spot{}, err
+		} else if err == nil {
+			unix.Close(dir)
 		}
 	}
 	target, err := link.target()

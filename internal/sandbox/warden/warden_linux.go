@@ -68,10 +68,10 @@ func (w *Warden) serve() {
 				w.post.Waiting, tried = slices.DeleteFunc(w.post.Waiting, w.attend), time.Now()
 			}
 		}
-		if n, err := unix.Poll(watched, timeout); n == 0 || errors.Is(err, unix.EINTR) {
-			continue
-		} else if watched[0].Revents&unix.POLLIN == 0 || watched[1].Revents != 0 {
+		if n, _ := unix.Poll(watched, timeout); n > 0 && (watched[0].Revents&deserted != 0 || watched[1].Revents != 0) {
 			return
+		} else if n <= 0 || watched[0].Revents&unix.POLLIN == 0 {
+			continue
 		}
 		switch call, err := w.post.receive(); {
 		case err != nil:
@@ -103,7 +103,7 @@ func (w *Warden) carryOut(call *Call) (int, error) {
 		return 0, err
 	}
 	switch {
-	case c.from.name != "" && c.from.isMissing(), c.to.isMissing() && (c.kind == removes || c.kind == swaps):
+	case c.from.name != "" && c.from.isMissing(), c.to.isMissing() && !c.mayMake():
 		return 0, unix.ENOENT
 	case c.replaces || c.to.isMissing():
 	case c.kind == opens && !c.isExclusive(): // it only reads
