@@ -240,7 +240,7 @@ func TestWrapIsAShellsJob(t *testing.T) {
 	if u == nil {
 		return
 	}
-	u.write("program", `trap 'stty size' WINCH; echo started; until read -r line; do :; done; echo "got $line"; exec sleep 300`)
+	u.write("program", `trap 'stty size' WINCH; echo started >"$([ -e /dev/console ] && tty || echo /dev/tty)"; until read -r line; do :; done; echo "got $line"; exec sleep 300`)
 	shell := exec.CommandContext(t.Context(), "unshare", append(unprivileged, "bash", "--norc", "-i")...)
 	shell.Dir, shell.Env = u.project, slices.Concat(u.env, []string{"HERMA=" + bin + "/herma"})
 	tty, err := pty.Start(shell)

@@ -151,7 +151,7 @@ func (j *judge) applyToEffect(e *shell.Effect, rules []*Rule) {
 			by.call = &call{Call: e.Call, judge: j}
 		}
 		j.add(winner, &e.Site, by, won)
-		j.minded[e] = won.loss != nil
+		j.minded[e], e.Excused = won.loss != nil, false
 	}
 }
 
@@ -163,6 +163,7 @@ func (j *judge) verdictAt(r *Rule, site *shell.Site, m *match) action.Verdict {
 	case site.Place == programs.Disposable && !r.Traits.Has(action.OutlivesContainer):
 		return action.Allow
 	case site.Script != nil && !reportsWhenTrusted(r, site, m) && j.trusts(site.Script):
+		site.Excused = true
 		return action.Allow
 	case r.gap == shell.OverLimit:
 		return verdict

@@ -27,6 +27,7 @@ type planner struct {
 	approved  []string            // with links resolved
 	absent    []string            // guarded, though no mount can cover them
 	lent      map[string][]string // as in warden.Rules
+	plain     map[string]bool     // the same
 	secrets   []string            // hidden, or to be if they appear
 	errs      []error
 }
@@ -35,7 +36,7 @@ func (l *Launch) plan(program *exec.Cmd, needs need.Set) (*view, error) {
 	s := l.owner
 	l.dir, l.withheld = program.Dir, needs.Withheld
 	p := &planner{
-		view: newView(confine.Writable), disk: disk{}, lent: map[string][]string{}, kernel: s.kernel, policy: s.options.Paths,
+		view: newView(confine.Writable), disk: disk{}, lent: map[string][]string{}, plain: map[string]bool{}, kernel: s.kernel, policy: s.options.Paths,
 		entries: s.options.Paths.Protected(), workspace: s.options.Level == setting.SandboxWorkspace, tree: s.options.Tree, needs: needs,
 	}
 	if err := p.resolveApproved(needs.Approved); err != nil {

@@ -27,6 +27,7 @@ func (p *planner) lend(name string, found place) bool {
 	key := word.Lower(found.path)
 	for _, loan := range p.needs.Loans {
 		if (reaches(loan.Pattern, name) || reaches(loan.Pattern, found.path)) && (loan.Program != "git" || !isGits(found.path)) {
+			p.plain[key] = loan.OnlyPlain && (p.lent[key] == nil || p.plain[key])
 			p.lent[key] = append(p.lent[key], loan.Program)
 		}
 	}

@@ -48,6 +48,8 @@ func tool(name string, args []string) error {
 		return race(args[0], args[1], rounds)
 	case "calls":
 		return randomCalls(args[0])
+	case "lengthen":
+		return os.Truncate(args[0], 1<<20)
 	case "bind":
 		_, err := net.Listen("unix", args[0])
 		return err

@@ -102,8 +102,9 @@ func TestFilesThatAreOpenOrHaveNoName(t *testing.T) {
 	})
 }
 
-func TestAnOpenWithNoDescriptorToSpareDoesNothing(t *testing.T) {
+func TestACallBeyondTheCallersLimitsDoesNothing(t *testing.T) {
 	s := newScratch(t, setting.SandboxProtect)
+	s.contains(s.fails("ulimit -f 1; $SELF tool lengthen file"), "file too large")
 	s.contains(s.works("(ulimit -n 3; : >file) || (set -C; ulimit -n 3; : >new) || echo neither; cat file; test ! -e new"), "neither\n"+original)
 }
 

@@ -25,19 +25,20 @@ const (
 	gitSigns      = "commit tag merge rebase cherry-pick revert am pull"
 )
 
-// needsOf tells the sandbox what the analysis has seen a command do.
+// needsOf tells the sandbox what a command has been seen to do, and judged for.
 func needsOf(c *guard.Case) need.Set {
 	needs, places := need.Set{Lasting: c.Call.Lingers}, c.Gate.Paths
 	strangers := strangersIn(c.Call.Reports, places)
+	hasStrangers := len(strangers) > 0 || slices.ContainsFunc(c.Call.Reports, hasExcused)
 	for _, report := range c.Call.Reports {
 		for _, call := range report.Calls {
 			if runsHere(call) && isInstalled(call, places) {
-				addProgram(&needs, call, places, len(strangers) > 0)
+				addProgram(&needs, call, places, hasStrangers)
 			}
 		}
 		for i := range report.Effects {
-			if e := &report.Effects[i]; e.Host == "" && !e.Dormant && e.Kind.Changes() {
-				addChange(&needs, e, places, len(strangers) > 0)
+			if e := &report.Effects[i]; e.Host == "" && !e.Dormant && !e.Excused && e.Kind.Changes() {
+				addChange(&needs, e, places, hasStrangers)
 			}
 		}
 	}
@@ -53,6 +54,12 @@ func needsOf(c *guard.Case) need.Set {
 		}
 	}
 	return needs
+}
+
+// hasExcused reports whether a step passes only because its script is trusted. An agent can commit a script, so that opens nothing.
+func hasExcused(report *shell.Report) bool {
+	return slices.ContainsFunc(report.Calls, func(c *shell.Call) bool { return c.Excused }) ||
+		slices.ContainsFunc(report.Effects, func(e shell.Effect) bool { return e.Excused })
 }
 
 func addChange(needs *need.Set, e *shell.Effect, places *paths.Policy, hasStrangers bool) {
@@ -91,8 +98,9 @@ func addProgram(needs *need.Set, call *shell.Call, places *paths.Policy, hasStra
 	case call.Name != "git" || verb == "":
 		return
 	}
+	setsAny := !hasStrangers || namesProgram(call) && !call.Excused
 	if getopt.Listed(gitConfigures, verb) {
-		needs.PlainGitSettings, needs.GitSettings = true, needs.GitSettings || !hasStrangers || namesProgram(call)
+		needs.PlainGitSettings, needs.GitSettings = true, needs.GitSettings || setsAny
 	}
 	if verb == "init" && !hasStrangers || verb == "lfs" && has("install uninstall update") {
 		needs.GitSettings, needs.GitHooks = true, true
@@ -102,7 +110,7 @@ func addProgram(needs *need.Set, call *shell.Call, places *paths.Policy, hasStra
 	}
 	if verb == "config" && has("--global") || getopt.Listed("lfs maintenance", verb) && has("install uninstall start register unregister") {
 		for _, name := range [...]string{"/.gitconfig", "/.config/git/config"} {
-			needs.Loans = append(needs.Loans, need.Loan{Pattern: word.Literal(places.Home + name).Text, Program: "git"})
+			needs.Loans = append(needs.Loans, need.Loan{Pattern: word.Literal(places.Home + name).Text, Program: "git", OnlyPlain: !setsAny && verb == "config"})
 		}
 	}
 	if getopt.Listed(gitSigns, verb) && maySign(call, places) {

@@ -38,6 +38,7 @@ type Site struct {
 	Detached    bool // keeps running after the command
 	Conditional bool // in a branch of its script
 	Dormant     bool // in a function that nothing calls
+	Excused     bool // set by the rules: one matches, but its script is trusted
 }
 
 // Script is a file of code that the command runs.

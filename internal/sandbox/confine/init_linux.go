@@ -4,6 +4,8 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"strconv"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -11,10 +13,21 @@ import (
 
 // hideOthers leaves only the namespace's own processes in /proc, and its own terminals in /dev/pts.
 func hideOthers() error {
+	for fd := range 3 { // the program's terminal needs a name, as in a container
+		if name, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(fd)); strings.HasPrefix(name, "/dev/pts/") && isAt(fd, name) {
+			_ = unix.Mount(name, "/dev/console", "", unix.MS_BIND, "") // or else it has none
+			break
+		}
+	}
 	if err := unix.Mount(Name, "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
 		return failed("mount", "/proc", err)
 	}
 	return failed("mount", "/dev/pts", unix.Mount(Name, "/dev/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666,mode=620"))
+}
+
+func isAt(fd int, name string) bool {
+	var held, named unix.Stat_t
+	return unix.Fstat(fd, &held) == nil && unix.Stat(name, &named) == nil && held.Dev == named.Dev && held.Ino == named.Ino
 }
 
 // beInit starts the program, and exits when that does or when herma has gone. The kernel then ends

@@ -21,7 +21,10 @@ type Set struct {
 }
 
 // Loan opens to one program what acts later, wherever a pattern of paths reaches. git gets nothing of a repository's own by one.
-type Loan struct{ Pattern, Program string }
+type Loan struct {
+	Pattern, Program string
+	OnlyPlain        bool // it is of git's settings, which may gain none that names a program
+}
 
 // Withheld is a store that one program needs, and does not get since another in the same command could read it.
 type Withheld struct {

@@ -104,6 +104,9 @@ func (j *judge) isFilled(dir *spot) bool {
 
 // controlOf counts only the repositories that are guarded, and not the command's own.
 func (j *judge) controlOf(s *spot) repos.Control {
+	if j.Plain[word.Lower(s.path)] {
+		return repos.Settings
+	}
 	control, gitDir := repos.ControlOf(s.path, j.near(s))
 	if control == repos.None || j.GitHooks || j.GitSettings && control != repos.Hook || !j.vets(s.path) || j.claims.hold(gitDir) ||
 		word.Nearest(j.Lent, word.Lower(s.path)) != nil {

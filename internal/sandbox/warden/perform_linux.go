@@ -46,6 +46,10 @@ func (w *Warden) write(call *Call, c *change) (int, error) {
 	if c.isKernels() {
 		return 0, errKernels
 	}
+	var largest unix.Rlimit
+	if c.length > 0 && unix.Prlimit(w.caller.thread, unix.RLIMIT_FSIZE, nil, &largest) == nil && uint64(c.length) > largest.Cur {
+		return 0, unix.EFBIG
+	}
 	if err := w.post.confirm(call); err != nil {
 		return 0, err
 	}

@@ -12,6 +12,7 @@ import "os"
 type Rules struct {
 	Guarded map[string]bool     // by path in lower case, since some disks ignore it; the nearest above decides
 	Lent    map[string][]string // the same, with the only programs that may change each
+	Plain   map[string]bool     // those of them that are git's settings, and may gain only plain ones
 	Pinned  map[string]bool     // the same; they cannot be moved or removed
 	Secrets []string            // hidden again if they are replaced from outside, or appear
 
