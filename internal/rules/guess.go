@@ -71,7 +71,7 @@ func seemsToDelete(c *call, line *wording.Line) *match {
 
 // isInstalledProgram tells a name that says what a program is for from that of a script, which is a file's.
 func (c *call) isInstalledProgram() bool {
-	return (!strings.Contains(c.Name, ".") || c.Via == nil) && (!strings.Contains(c.Argv[0].Text, "/") || isInstalled(c.Argv[0].Text))
+	return (!strings.Contains(c.Name, ".") || c.Via == nil) && (!strings.Contains(c.Argv[0].Text, "/") || isInstalled(&c.Site, c.Argv[0].Text))
 }
 
 // namesDisk reports whether an argument is a disk, alone or as an option's value.

@@ -162,7 +162,7 @@ func (j *judge) verdictAt(r *Rule, site *shell.Site, m *match) action.Verdict {
 	switch {
 	case site.Place == programs.Disposable && !r.Traits.Has(action.OutlivesContainer):
 		return action.Allow
-	case site.Script != nil && !reportsWhenTrusted(r, site, m) && j.trusts(site.Script):
+	case site.Script != nil && !reportsWhenTrusted(r, site, m) && j.trusts(site):
 		site.Excused = true
 		return action.Allow
 	case r.gap == shell.OverLimit:

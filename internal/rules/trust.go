@@ -12,13 +12,14 @@ import (
 
 // trusts reports whether a script was put there by a person or a package
 // manager: it is installed, or committed as it stands.
-func (j *judge) trusts(script *shell.Script) bool {
+func (j *judge) trusts(site *shell.Site) bool {
+	script := site.Script
 	if script.Written {
 		return false
 	}
 	trusted, known := j.trusted[script.Path]
 	if !known {
-		trusted = script.Foreign || isInstalled(script.Path) || gitrepo.IsCommitted(script.Path, script.Content)
+		trusted = script.Foreign || isInstalled(site, script.Path) || gitrepo.IsCommitted(script.Path, script.Content)
 		if j.trusted == nil {
 			j.trusted = map[string]bool{}
 		}
@@ -39,7 +40,7 @@ func reportsWhenTrusted(r *Rule, site *shell.Site, m *match) bool {
 		return true
 	case r.Traits.Has(action.EvenIfTrusted):
 		// A database or a cloud is outside the project too. A branch may be for another use of the script.
-		return !isInstalled(site.Script.Path) && (!site.Conditional || word.Base(site.Script.Path) == "package.json")
+		return !isInstalled(site, site.Script.Path) && (!site.Conditional || word.Base(site.Script.Path) == "package.json")
 	case m.harm != action.Deletes && m.loss == nil:
 		return false
 	}
@@ -49,8 +50,8 @@ func reportsWhenTrusted(r *Rule, site *shell.Site, m *match) bool {
 	})
 }
 
-func isInstalled(path string) bool {
-	if shell.IsSystemProgram(path) {
+func isInstalled(site *shell.Site, path string) bool {
+	if site.IsSystemProgram(path) {
 		return true
 	}
 	for _, dir := range [...]string{

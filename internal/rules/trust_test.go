@@ -63,6 +63,15 @@ func TestHowFarAScriptIsTrusted(t *testing.T) {
 	}
 }
 
+func TestAProjectAmongInstalledProgramsIsNotInstalled(t *testing.T) {
+	site := shell.Site{Paths: paths.New(paths.Options{Home: "/home/ada", Project: "/usr/src/app"})}
+	for name, want := range map[string]bool{"/usr/src/app/new.sh": false, "/usr/src/app/node_modules/.bin/tsc": true, "/usr/bin/ldd": true} {
+		if got := isInstalled(&site, name); got != want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
 func TestAGitThatDoesNotAnswerIsNoAllow(t *testing.T) {
 	dir := paths.Resolve(t.TempDir(), true)
 	if err := os.WriteFile(filepath.Join(dir, "git"), []byte("#!/bin/sh\nexit 3\n"), 0o700); err != nil {

@@ -214,7 +214,7 @@ func (c *command) start(name string, argv []word.Word) {
 	in := programs.Invocation{Name: name, Args: argv[1:], Stdin: c.call.Stdin, Piped: len(c.f.stdin) > 0}
 	known := programs.Describe(in, c)
 	c.call.Modelled = known
-	if program := argv[0].Text; len(c.w.files) > 0 || strings.Contains(program, "/") && (!known || !IsSystemProgram(program)) {
+	if program := argv[0].Text; len(c.w.files) > 0 || strings.Contains(program, "/") && (!known || !c.f.site.IsSystemProgram(program)) {
 		c.runProgramFile(argv)
 	}
 }

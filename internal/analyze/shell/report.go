@@ -127,7 +127,7 @@ func (c *Call) mayChange() bool {
 		return len(c.Argv) > 2 || name != strings.ToLower(name) && !getopt.Listed("LANG LC_ALL TZ NO_COLOR COLUMNS", name)
 	}
 	program := c.Argv[0].Text
-	isInstalled := program == c.Name || IsSystemProgram(program)
+	isInstalled := program == c.Name || c.IsSystemProgram(program)
 	return !isInstalled || c.Windows || !programs.OnlyReads(c.Name, c.Args())
 }
 

@@ -173,11 +173,11 @@ func readText(path string) (string, error) {
 	return text.String(), nil
 }
 
-// IsSystemProgram reports whether a path lies where package managers put programs.
-func IsSystemProgram(path string) bool {
+// IsSystemProgram reports whether a path lies where package managers put programs. A project can lie there too, as in /usr/src/app.
+func (s *Site) IsSystemProgram(path string) bool {
 	for _, dir := range [...]string{"/usr/", "/bin/", "/sbin/", "/opt/", "/nix/store/", "/snap/", "/etc/profile"} {
 		if strings.HasPrefix(path, dir) && !strings.Contains(path, "/../") {
-			return true
+			return !s.Paths.InProject(path)
 		}
 	}
 	return false
@@ -222,7 +222,7 @@ func (c *command) runProgramFile(argv []word.Word) {
 
 // isInstalledAlias knows the links to a program that acts by the name it is called, as pidof is one to killall5.
 func (c *command) isInstalledAlias(name, target string) bool {
-	return IsSystemProgram(name) && IsSystemProgram(target) && c.w.files[c.key(name)] == nil && programs.Name(target) == "killall5"
+	return c.f.site.IsSystemProgram(name) && c.f.site.IsSystemProgram(target) && c.w.files[c.key(name)] == nil && programs.Name(target) == "killall5"
 }
 
 // CodeOf reads a script's first line, and reports whether its language is a known one.
