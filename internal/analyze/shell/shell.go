@@ -114,7 +114,7 @@ func AnalyzeEffect(effect programs.Effect, machine *Machine) *Report {
 func AnalyzeScript(script *Script, language inline.Language, machine *Machine) *Report {
 	w := newWalker(len(script.Content))
 	if len(script.Content) > MaxSize {
-		w.gap(Site{Script: script}, OverLimit, "the script is larger than 2 MiB")
+		w.gap(Site{Script: script, Paths: machine.Paths}, OverLimit, "the script is larger than 2 MiB")
 		return &w.report
 	}
 	w.guarded(machine, word.Span{}, func(f *frame, st state) {
