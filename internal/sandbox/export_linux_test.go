@@ -22,8 +22,8 @@ type Kernel = func(*kernel)
 
 // Pretend applies to the sandboxes made until the test ends.
 func Pretend(t *testing.T, change Kernel) {
-	findKernel = func(noNetwork bool) kernel {
-		k := probe(noNetwork)
+	findKernel = func(options *Options) kernel {
+		k := probe(options)
 		change(&k)
 		return k
 	}

@@ -14,7 +14,8 @@ import (
 	"github.com/herma-guard/herma/internal/sandbox/warden"
 )
 
-func probe(noNetwork bool) kernel {
+// probe tries less for a tree, which has no weaker level to fall back to: its start says if a step fails.
+func probe(options *Options) kernel {
 	if lack := cannotReexec(); lack != "" {
 		return kernel{lack: lack}
 	}
@@ -36,7 +37,10 @@ func probe(noNetwork bool) kernel {
 		if way == mountOnly && k.landlock == 0 {
 			continue // nothing would keep the command out of other processes' /proc
 		}
-		if err = way.try(noNetwork); err == nil {
+		if way != mountOnly || options.Tree == nil || !confine.HasCapability(unix.CAP_SYS_ADMIN) {
+			err = way.try(options.NoNetwork && options.Tree == nil)
+		}
+		if err == nil {
 			k.namespaces, k.noWarden = way, warden.Obstacle(way == mountOnly)
 			return k
 		}

@@ -9,7 +9,7 @@ import (
 	"syscall"
 )
 
-func probe(bool) kernel {
+func probe(*Options) kernel {
 	if runtime.GOOS != "darwin" {
 		return kernel{lack: "herma has no sandbox for " + runtime.GOOS}
 	}

@@ -47,7 +47,10 @@ func (d disk) locate(name string) place {
 	for rest := name; rest != ""; {
 		var part string
 		part, rest, _ = strings.Cut(rest, "/")
-		next := path.Join(found.path, part)
+		next := strings.TrimSuffix(found.path, "/") + "/" + part
+		if strings.Trim(part, ".") == "" { // cleaning every step is a fifth of a plan's time
+			next = path.Clean(next)
+		}
 		info, err := d.lstat(next)
 		switch {
 		case errors.Is(err, fs.ErrPermission):

@@ -103,7 +103,7 @@ func New(options Options) (*Sandbox, error) {
 	if options.Paths == nil {
 		return nil, errors.New("the sandbox needs a path policy")
 	}
-	s.kernel = findKernel(options.NoNetwork)
+	s.kernel = findKernel(&options)
 	s.status = s.kernel.status(options.Level)
 	switch {
 	case s.status.Level == options.Level:

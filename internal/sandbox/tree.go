@@ -45,7 +45,7 @@ func newForTree(options Options) (*Sandbox, error) {
 		return nil, fmt.Errorf("%w: a whole program is confined with Linux's namespaces, so use a Linux machine, virtual or not", ErrUnavailable)
 	}
 	options.Level, options.NoNetwork = setting.SandboxWorkspace, true
-	s := &Sandbox{options: options, kernel: findKernel(false)} // a network namespace is slow to try, and the start says if it fails
+	s := &Sandbox{options: options, kernel: findKernel(&options)}
 	switch s.status = s.kernel.status(options.Level); {
 	case s.kernel.namespaces == noNamespaces:
 		return nil, fmt.Errorf("%w: %s.\n%s", ErrUnavailable, s.kernel.lack, remedy(s.kernel.lack))

@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/pelletier/go-toml/v2"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
@@ -22,7 +22,7 @@ import (
 	"github.com/herma-guard/herma/internal/toolcall"
 )
 
-//go:embed agents/*.yaml
+//go:embed agents/*.toml
 var agentFiles embed.FS
 
 // agent is what one client needs in order to work confined. The zero value is any other program.
@@ -35,7 +35,7 @@ type agent struct {
 	Protect []string // what a later, unconfined run would act on; these may be patterns
 	Private []string // the same, but it has to write them, so it gets its own
 	// PrivateAs names the variable by which its hook looks for the private paths.
-	PrivateAs string `yaml:"private_as"`
+	PrivateAs string `toml:"private_as"`
 	Home      ownHome
 
 	Dotenv    bool // it takes its keys from the .env in herma's home too
@@ -44,8 +44,8 @@ type agent struct {
 	Providers string // a file that names further APIs
 
 	// HookFlag takes HookSettings with the hook added. Without one, the user's own settings are shown with it added.
-	HookFlag     string `yaml:"hook_flag"`
-	HookSettings string `yaml:"hook_settings"`
+	HookFlag     string `toml:"hook_flag"`
+	HookSettings string `toml:"hook_settings"`
 
 	Args    []string // PROJECT stands for its path, in double quotes
 	Env     []string
@@ -56,23 +56,17 @@ type agent struct {
 type key struct {
 	Names   []string
 	Host    string
-	BaseURL string `yaml:"base_url"`
+	BaseURL string `toml:"base_url"`
 }
 
-// parseAgents returns them as they are written. One decoder reads them all, since each has large buffers.
+// parseAgents returns them as they are written.
 func parseAgents() ([]agent, error) {
 	files, err := agentFiles.ReadDir("agents")
-	var all bytes.Buffer
-	for _, file := range files {
-		text, _ := agentFiles.ReadFile("agents/" + file.Name()) // it has just been listed
-		all.WriteString("---\n")
-		all.Write(text)
-	}
-	agents, decoder := make([]agent, len(files)), yaml.NewDecoder(&all)
-	decoder.KnownFields(true)
+	agents := make([]agent, len(files))
 	for i, file := range files {
-		err = errors.Join(err, decoder.Decode(&agents[i]))
-		agents[i].name = toolcall.Agent(strings.TrimSuffix(file.Name(), ".yaml"))
+		text, _ := agentFiles.ReadFile("agents/" + file.Name()) // it has just been listed
+		err = errors.Join(err, toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&agents[i]))
+		agents[i].name = toolcall.Agent(strings.TrimSuffix(file.Name(), ".toml"))
 	}
 	return agents, err
 }

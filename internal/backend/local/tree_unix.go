@@ -19,7 +19,7 @@ import (
 // Tree is a sandbox that has a Tree, for one program with this process's streams. It starts while the caller prepares.
 type Tree struct {
 	*sandbox.Launch
-	stage    *exec.Cmd
+	pid      int
 	terminal *terminal
 	started  func() error
 	hasRun   bool
@@ -29,17 +29,20 @@ type Tree struct {
 func StartTree(box *sandbox.Sandbox) (*Tree, error) {
 	t := &Tree{terminal: sharedTerminal(backend.Command{Stdin: os.Stdin})}
 	attributes := &syscall.SysProcAttr{Setpgid: t.terminal != nil, Setsid: t.terminal == nil}
-	t.stage = &exec.Cmd{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, SysProcAttr: attributes}
+	stage := &exec.Cmd{SysProcAttr: attributes}
 	var err error
-	if t.Launch, err = box.Stage(t.stage); err != nil {
+	if t.Launch, err = box.Stage(stage); err != nil {
 		t.terminal.close()
 		return nil, fmt.Errorf("preparing the sandbox: %w", err)
 	}
-	t.started = sync.OnceValue(func() error {
-		err := t.stage.Start()
-		for _, file := range t.stage.ExtraFiles {
-			file.Close()
+	t.started = sync.OnceValue(func() (err error) {
+		files := []uintptr{os.Stdin.Fd(), os.Stdout.Fd(), os.Stderr.Fd()}
+		for _, file := range stage.ExtraFiles {
+			defer file.Close()
+			files = append(files, file.Fd())
 		}
+		// Package os would first start another process, to try out pidfd.
+		t.pid, err = syscall.ForkExec(stage.Path, stage.Args, &syscall.ProcAttr{Dir: stage.Dir, Env: stage.Env, Files: files, Sys: attributes})
 		return err
 	})
 	go func() { _ = t.started() }() // Run gets the error
@@ -51,13 +54,13 @@ func (t *Tree) Run(ctx context.Context, program *exec.Cmd, doors *door.Set, sign
 	if err := t.started(); err != nil {
 		return -1, fmt.Errorf("starting the sandbox: %w", err)
 	}
-	t.terminal.lend(t.stage.Process.Pid)
+	t.terminal.lend(t.pid)
 	if err := t.Instruct(program, need.Set{}, doors); err != nil {
 		t.terminal.finish(false)
 		return -1, err
 	}
 	t.hasRun = true
-	status, err := supervise(ctx, t.stage.Process.Pid, signals(), t.Stops(), t.terminal)
+	status, err := supervise(ctx, t.pid, signals(), t.Stops(), t.terminal)
 	t.terminal.finish(err != nil || status.Signaled())
 	switch {
 	case err != nil:
@@ -71,8 +74,8 @@ func (t *Tree) Run(ctx context.Context, program *exec.Cmd, doors *door.Set, sign
 // Close ends a second stage that has run nothing.
 func (t *Tree) Close() {
 	_ = t.started() // Run has reported it
-	if t.Launch.Close(); t.stage.Process != nil && !t.hasRun {
-		_, _ = t.stage.Process.Wait()
+	if t.Launch.Close(); t.pid != 0 && !t.hasRun {
+		_, _ = syscall.Wait4(t.pid, nil, 0, nil)
 	}
 	t.terminal.close()
 }

@@ -24,7 +24,6 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
-	"github.com/klauspost/compress/zstd"
 )
 
 func shopRig(t testing.TB, handler http.HandlerFunc) (r *rig, placeholder string) {
@@ -128,7 +127,6 @@ func TestStreamIsMaskedAndNotHeldBack(t *testing.T) {
 		"":        func(w io.Writer) flusher { return uncompressed{bufio.NewWriter(w)} },
 		"gzip":    func(w io.Writer) flusher { return gzip.NewWriter(w) },
 		"deflate": func(w io.Writer) flusher { return zlib.NewWriter(w) },
-		"zstd":    func(w io.Writer) flusher { return must(zstd.NewWriter(w, zstd.WithWindowSize(1<<16))) },
 	} {
 		next := make(chan string)
 		r, placeholder := shopRig(t, func(w http.ResponseWriter, _ *http.Request) {

@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/zstd"
 )
 
 // mask is one spelling of a real value, and what stands for it. They are equally long, so a body keeps its length.
@@ -146,8 +145,6 @@ func decompress(encoding string, body io.Reader) (io.Reader, error) {
 		return gzip.NewReader(body)
 	case "deflate":
 		return zlib.NewReader(body)
-	case "zstd":
-		return zstd.NewReader(body, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(8<<20))
 	}
 	return nil, fmt.Errorf("the reply is encoded as %.40q, which was not asked for and cannot be searched for keys", encoding)
 }

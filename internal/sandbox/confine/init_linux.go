@@ -32,17 +32,12 @@ func isAt(fd int, name string) bool {
 
 // beInit starts the program, and exits when that does or when herma has gone. The kernel then ends
 // all that is left in the namespace. It returns only if the program could not be started.
-func (s *Spec) beInit(reply *os.File, line int) error {
+func (s *Spec) beInit(reply *os.File, line int, caught <-chan chan os.Signal) error {
 	// Only this thread is confined, so nothing inside may reach the memory that the others share.
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return os.NewSyscallError("prctl", err)
 	}
-	signals := make(chan os.Signal, 8)
-	for _, number := range [...]os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2} {
-		if !signal.Ignored(number) {
-			signal.Notify(signals, number)
-		}
-	}
+	signals := <-caught
 	if err := hear(line, make([]byte, 1)); err != nil { // it comes once the keeper is ready
 		return err
 	}
@@ -67,6 +62,21 @@ func (s *Spec) beInit(reply *os.File, line int) error {
 			syscall.Exit(status.ExitStatus())
 		}
 	}
+}
+
+// catchSignals works in the background, since it waits for other threads a dozen times.
+func catchSignals() <-chan chan os.Signal {
+	caught := make(chan chan os.Signal, 1)
+	go func() {
+		signals := make(chan os.Signal, 8)
+		for _, number := range [...]os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2} {
+			if !signal.Ignored(number) {
+				signal.Notify(signals, number)
+			}
+		}
+		caught <- signals
+	}()
+	return caught
 }
 
 // relay passes on what is sent to this process group, if the program has left it.

@@ -31,6 +31,10 @@ func become(fd int, reply *os.File) error {
 	if GainedPrivileges() {
 		return errors.New("a set-user-ID program, or one with file capabilities, cannot host it")
 	}
+	var caught <-chan chan os.Signal
+	if os.Getpid() == 1 {
+		caught = catchSignals()
+	}
 	text, err := io.ReadAll(os.NewFile(uintptr(fd), "spec"))
 	if err != nil {
 		return err
@@ -47,7 +51,7 @@ func become(fd int, reply *os.File) error {
 		return err
 	}
 	if spec.Init {
-		return spec.beInit(reply, line)
+		return spec.beInit(reply, line, caught)
 	}
 	if _, err := reply.WriteString(Ready); err != nil {
 		return err
@@ -149,6 +153,13 @@ const KeptByRoot uint64 = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix
 	1<<unix.CAP_KILL | 1<<unix.CAP_SETGID | 1<<unix.CAP_SETUID | 1<<unix.CAP_SETPCAP | 1<<unix.CAP_SETFCAP |
 	1<<unix.CAP_NET_BIND_SERVICE | 1<<unix.CAP_NET_RAW | 1<<unix.CAP_AUDIT_WRITE |
 	1<<unix.CAP_IPC_LOCK | 1<<unix.CAP_SYS_NICE | 1<<unix.CAP_SYS_RESOURCE
+
+// HasCapability takes one of the first 32.
+func HasCapability(number int) bool {
+	var sets [2]unix.CapUserData
+	_ = unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]) // then it has none
+	return sets[0].Effective&(1<<number) != 0
+}
 
 // dropPrivileges is for good: under no_new_privs not even root's exec brings one back.
 func dropPrivileges() error {

@@ -14,8 +14,6 @@ import (
 // Obstacle says why a command can have no warden on this machine, or returns "".
 // Outside a user namespace, a command of root's can become a user whom only a capability may read.
 func Obstacle(asAnyUser bool) string {
-	var sets [2]unix.CapUserData
-	_ = unix.Capget(capabilityHeader(), &sets[0]) // then it has none
 	switch err := tryListener(); {
 	case abis == nil:
 		return "it does not know the system calls of " + runtime.GOARCH
@@ -23,7 +21,7 @@ func Obstacle(asAnyUser bool) string {
 		return "another seccomp listener is in place, as in some containers"
 	case err != nil:
 		return "the kernel lacks the seccomp listener of Linux 5.19"
-	case asAnyUser && sets[0].Effective&(1<<unix.CAP_SYS_PTRACE) == 0:
+	case asAnyUser && !confine.HasCapability(unix.CAP_SYS_PTRACE):
 		return "root lacks CAP_SYS_PTRACE"
 	case !errors.Is((&caller{thread: os.Getpid()}).read(0, []byte{0}), unix.EFAULT),
 		startsWith("/proc/sys/kernel/yama/ptrace_scope", "3"), startsWith("/sys/fs/selinux/booleans/deny_ptrace", "1"):
