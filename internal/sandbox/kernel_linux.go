@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -37,7 +38,7 @@ func probe(options *Options) kernel {
 		if way == mountOnly && k.landlock == 0 {
 			continue // nothing would keep the command out of other processes' /proc
 		}
-		if way != mountOnly || options.Tree == nil || !confine.HasCapability(unix.CAP_SYS_ADMIN) {
+		if options.Tree == nil || !way.seemsAllowed() {
 			err = way.try(options.NoNetwork && options.Tree == nil)
 		}
 		if err == nil {
@@ -45,7 +46,8 @@ func probe(options *Options) kernel {
 			return k
 		}
 	}
-	k.lack = fmt.Sprintf("this process may not use user and mount namespaces (%v); %s", err, likelyCause())
+	cause := cmp.Or(forbiddingSysctl(), "a container or another sandbox usually forbids them")
+	k.lack = fmt.Sprintf("this process may not use user and mount namespaces (%v); %s", err, cause)
 	return k
 }
 
@@ -63,7 +65,15 @@ func cannotReexec() string {
 	return ""
 }
 
-func likelyCause() string {
+func (n namespaces) seemsAllowed() bool {
+	if n == mountOnly {
+		return confine.HasCapability(unix.CAP_SYS_ADMIN)
+	}
+	filters, _ := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0) // then the kernel has none
+	return n == oneUser && filters == 0 && forbiddingSysctl() == ""
+}
+
+func forbiddingSysctl() string {
 	for _, sysctl := range [...]struct{ name, forbids string }{
 		{"kernel.apparmor_restrict_unprivileged_userns", "1"},
 		{"kernel.unprivileged_userns_clone", "0"},
@@ -74,7 +84,7 @@ func likelyCause() string {
 			return "the sysctl " + sysctl.name + " is " + sysctl.forbids
 		}
 	}
-	return "a container or another sandbox usually forbids them"
+	return ""
 }
 
 // try costs a fork and no program's start: on Unshareflags Go's child changes a
