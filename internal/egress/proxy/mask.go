@@ -12,7 +12,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-
 )
 
 // mask is one spelling of a real value, and what stands for it. They are equally long, so a body keeps its length.
