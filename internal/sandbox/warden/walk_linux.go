@@ -161,6 +161,9 @@ func openFolder(dir int, name string, limits uint64) (int, error) {
 }
 
 func (w *walk) descend(folders string) error {
+	if len(w.at) > unix.PathMax { // links could lead forty times as deep, and judging a path costs the square of its depth
+		return unix.ENAMETOOLONG
+	}
 	dir, err := openFolder(w.dir, folders, w.limits&unix.RESOLVE_NO_XDEV)
 	if err == nil {
 		w.moveTo(dir, path.Join(w.at, folders))
