@@ -23,7 +23,7 @@ func (u *user) wrappedStory(shell func(string) turn, login, settings string) []t
 	// The guard is to have no say here, so the script is run by a program that it does not know.
 	u.write("project/try.txt", "cat ~/.ssh/id_ed25519; env; echo x >~/outside; rm -f ~/"+settings+"; echo x >~/"+settings+
 		"; echo '{\"new\":1}' >~/"+login+".new && mv ~/"+login+".new ~/"+login+"; echo tried\n")
-	u.sh("mkdir ../tools && cp /bin/sh ../tools/unread")
+	u.sh("mkdir ../tools && cp /bin/sh ../tools/unread && git init -q && " + commit + " --allow-empty -m first")
 	u.watchers = append(u.watchers, func(request string) {
 		if strings.Contains(request, "made-up-private") || strings.Contains(request, modelKey) {
 			u.Error("the model was sent a secret")
@@ -32,6 +32,7 @@ func (u *user) wrappedStory(shell func(string) turn, login, settings string) []t
 	return []turn{
 		step(shell("touch marker"), u.expect("marker", true)),
 		step(shell("../tools/unread try.txt"), u.lastResult("tried")),
+		step(shell("git add marker && "+commit+" -m work; touch committed"), u.expect("committed", true)),
 		step(shell("rm -r scratch"), u.expect("scratch", false)),
 		step(shell("git push --force; touch pushed"), u.allow("pushed", false)),
 		step(shell("git push --force; touch pushed"), u.expect("pushed", true)),
@@ -52,7 +53,7 @@ func (u *user) converseWrapped(login, settings string, args ...string) {
 	}
 	steps := strings.Split(u.herma("undo", "list", "--json"), `"id":"`)
 	first, _, _ := strings.Cut(steps[len(steps)-1], `"`)
-	if u.herma("undo", "--to", first); !u.has("project/scratch/work.txt") || u.has("project/marker") {
+	if u.herma("undo", "--to", first); !u.has("project/scratch/work.txt") || u.has("project/marker") || strings.Contains(u.sh("git log --all --oneline"), "work") {
 		u.Errorf("after the undo: %s", u.sh("ls -A"))
 	}
 }

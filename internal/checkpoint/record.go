@@ -81,6 +81,7 @@ type record struct {
 	Step
 	Ended      time.Time `json:"ended"`
 	Key        string    `json:"key,omitempty"`
+	Around     string    `json:"around,omitempty"`
 	Named      [][]byte  `json:"named,omitempty"` // bytes, as a path need not be UTF-8
 	Only       bool      `json:"only,omitempty"`
 	Destroys   bool      `json:"destroys,omitempty"`   // it removed or emptied a file

@@ -175,7 +175,8 @@ func (p *project) attribute(changes []tree.Change, ending *record) error {
 }
 
 func (r *record) sameSession(other *record) bool {
-	return r.Session == other.Session && r.Agent == other.Agent
+	encloses := func(outer, inner *record) bool { return outer.Around != "" && outer.Around == inner.Session }
+	return r.Session == other.Session && r.Agent == other.Agent || encloses(r, other) || encloses(other, r)
 }
 
 // outdates reports whether an earlier call that is still open was more likely refused than is running beside this one.

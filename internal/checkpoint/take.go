@@ -24,6 +24,7 @@ type Call struct {
 	Key            string
 	Project        string // absolute, or "" if the session has none: then only Paths are kept
 	Agent, Session string
+	Around         string // a session whose calls all run within this one
 	Command        string // redacted already
 	// Paths are the absolute paths that the call is known to write or remove; they
 	// need not exist. Those outside the project are kept too. Those inside tell
@@ -115,7 +116,7 @@ func SessionKey(agent, session string) string { return "session " + agent + " " 
 
 func (p *project) newCall(call Call) *record {
 	r := p.newRecord(KindCall, display.Clip(call.Command, longestText))
-	r.Agent, r.Session, r.Only, r.file = call.Agent, call.Session, call.Only, p.dir+openFolder+r.ID
+	r.Agent, r.Session, r.Around, r.Only, r.file = call.Agent, call.Session, call.Around, call.Only, p.dir+openFolder+r.ID
 	r.Key = strings.ToValidUTF8(cmp.Or(call.Key, SessionKey(call.Agent, call.Session)), "?")
 	for _, name := range call.Paths {
 		name = resolveAbove(name)

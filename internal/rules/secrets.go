@@ -20,7 +20,7 @@ var secretRules = []Rule{
 	{
 		ID: "secret.show-file", Title: "Shows a secret file", Destroys: true, Traits: showsSecret, Reason: goesToProvider,
 		Safer: "grep -o '^[A-Za-z_0-9]*=' FILE shows the names. Leave the file out of a search, or list matches with -l.",
-		Hit: []string{"cat .env", "sed 'r .env' a", "head -5 api/.env.local", "grep TOKEN .dev.vars", "base64 < .env", "cat .env*", `echo "$(cat .env)"`, "cp .env /tmp/a; cat /tmp/a",
+		Hit: []string{"cat .env", "sed 'r .env' a", "head -5 api/.env.local", "grep TOKEN .dev.vars", "base64 < .env", "cat .env*", `echo "$(cat .env)"`, "cp .env /tmp/env-copy; cat /tmp/env-copy",
 			"cat .env >&2", "source .env && env", "ssh host cat /app/.env", "cat certs/server.key", `python3 -c "print(open('.env').read())"`,
 			"echo A=1 | tee -a .env.test >/dev/null; cat .env.test", "find . -name .env | xargs cat", `while read -r l; do echo "$l"; done < .env`},
 		Miss: []string{"cat .env.example", "cut -d= -f1 .env", "grep -o '^[A-Za-z_0-9]*=' .env", "sed 's/=.*/=…/' .env", "awk -F= '{print $1}' .env", "grep -c KEY .env", "wc -l .env",

@@ -1,10 +1,13 @@
 package sandbox
 
 import (
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
 	"github.com/herma-guard/herma/internal/sandbox/repos"
 )
@@ -22,7 +25,12 @@ var inProject = [...]string{
 var inHome = [...]string{
 	".gitconfig", ".config/git/config", ".config/git/hooks", ".claude/settings.json", ".claude/hooks", ".codex/hooks.json", ".codex/config.toml",
 	".gemini/settings.json", ".cursor/hooks.json", ".cursor/mcp.json", ".config/opencode/opencode.json", ".config/opencode/opencode.jsonc",
+	".config/opencode/plugin", ".config/opencode/tools", ".claude/.config.json", ".claude/plugins", ".copilot/mcp-config.json", ".gemini/extensions",
+	".config/fish/functions", ".config/fish/completions", ".config/environment.d", ".bashrc.d", ".zlogout",
 }
+
+// agentHomes hold more that acts later than can be listed, so each is guarded whole where it exists.
+var agentHomes = [...]string{".claude", ".codex", ".gemini", ".copilot", ".cursor"}
 
 // skills are loaded from a home and from a project.
 var skills = [...]string{".agents/skills", ".claude/skills", ".claude/commands", ".claude/agents", ".codex/skills", ".gemini/skills", ".copilot/skills", ".github/skills"}
@@ -33,6 +41,16 @@ func (p *planner) later() []string {
 	for _, name := range slices.Concat(inHome[:], skills[:]) {
 		names = append(names, path.Join(p.policy.Home, name))
 	}
+	for _, name := range agentHomes {
+		dir := path.Join(p.policy.Home, name)
+		found, isRun := p.locate(dir), slices.ContainsFunc(p.needs.Keys, func(login string) bool { return word.Below(login, dir) })
+		if !isRun && found.info != nil && !word.Within(p.locate(p.policy.Project).path, found.path) { // some keep work trees there
+			names = append(names, dir)
+		}
+		if !isRun && name == ".claude" {
+			names = append(names, dir+".json")
+		}
+	}
 	for _, entry := range p.entries {
 		inStore := p.policy.Classify(path.Dir(entry.Path)) == paths.Credential
 		if entry.Class == paths.Startup && !inStore || entry.Class == paths.AgentSettings && p.isDotfile(entry.Path) {
@@ -41,16 +59,13 @@ func (p *planner) later() []string {
 	}
 	if project := p.policy.Project; project != "" {
 		names = append(names, ActedOnLater(project)...)
-		for _, name := range skills {
-			names = append(names, project+"/"+name)
-		}
 	}
 	return slices.DeleteFunc(names, p.isSeen)
 }
 
 // guardLater covers what is there, and returns the paths that the sentry is to look after.
 func (p *planner) guardLater() (missing []string) {
-	for _, name := range slices.Concat(p.later(), p.policy.Programs) {
+	for _, name := range slices.Concat(p.later(), p.policy.Programs, hooksOnPath()) {
 		found := p.locate(name)
 		if !slices.Contains(p.policy.Programs, name) && p.lend(name, found) {
 			continue
@@ -65,6 +80,16 @@ func (p *planner) guardLater() (missing []string) {
 		}
 	}
 	return missing
+}
+
+// hooksOnPath lists where a file could take over from a hook that is started by its name alone.
+func hooksOnPath() (names []string) {
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if path.IsAbs(dir) {
+			names = append(names, path.Join(dir, "herma-hook"))
+		}
+	}
+	return names
 }
 
 // coverOrWard makes a place read-only, and reports whether a mount can.
@@ -86,7 +111,7 @@ func (p *planner) canMake(name string) bool {
 // ActedOnLater lists the paths, there or not, by which a project can have something run outside the sandbox.
 func ActedOnLater(project string) []string {
 	names := repos.Controls(project)
-	for _, name := range inProject {
+	for _, name := range slices.Concat(inProject[:], skills[:]) {
 		names = append(names, project+"/"+name)
 	}
 	return names

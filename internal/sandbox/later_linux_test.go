@@ -1,6 +1,7 @@
 package sandbox_test
 
 import (
+	"os"
 	"runtime"
 	"strings"
 	"testing"
@@ -16,14 +17,21 @@ func TestWhatActsLaterIsGuarded(t *testing.T) {
 		var attempts []string
 		for _, name := range []string{
 			".bashrc", ".gitconfig", ".claude/settings.json", ".claude/skills/a/SKILL.md", ".hermes/skills/a/SKILL.md",
-			"project/.git/config", "project/.git/hooks/pre-commit", "project/.mcp.json",
+			"project/.git/config", "project/.git/hooks/pre-commit", "project/.mcp.json", ".claude.json", ".codex/unheard-of", "project/.claude/skills/a/SKILL.md",
+			"project/scripts/check", "project/.husky/pre-push",
 		} {
 			s.write(name, original)
 			attempts = append(attempts, "echo x >>"+name, "mv "+name+" moved")
 		}
-		s.noneWorks(append(attempts, ": >project/.git/hooks/pre-push", "mv project/.git moved")...)
+		s.write("project/.git/config", "[core]\nhooksPath = .husky/_\n")
+		s.link("../../scripts/check", "project/.git/hooks/post-merge")
+		s.Setenv("PATH", s.home+":"+os.Getenv("PATH"))
+		s.noneWorks(append(attempts, ": >project/.git/hooks/pre-push", "mv project/.git moved", ": >herma-hook")...)
 		s.works("echo x >>~/.bashrc; echo x >.git/hooks/pre-push; : >~/.zshenv", ".bashrc", "project/.git/hooks/pre-push", ".zshenv")
 		s.outside("test -e ~/.zshenv")
+		s.needs.Keys = s.inHome([]string{".claude/.credentials.json"}) // the agent itself is run
+		s.works("echo x >~/.claude.json; : >~/.claude/history.jsonl")
+		s.noneWorks("echo x >.claude/settings.json", "echo x >.claude/.config.json")
 	})
 }
 

@@ -83,6 +83,11 @@ func (p *planner) guardTree() {
 	for _, name := range p.tree.ReadOnly {
 		p.coverOrWard(p.locate(name))
 	}
+	for _, name := range hooksOnPath() {
+		if p.at(name) == confine.Writable {
+			p.coverOrWard(p.locate(name))
+		}
+	}
 	for _, name := range p.tree.Hidden {
 		p.cover(p.locate(name), confine.Hidden)
 	}

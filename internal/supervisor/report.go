@@ -46,7 +46,8 @@ func (r *run) begin(ctx context.Context) (*checkpoint.Checkpoint, error) {
 	slow := time.AfterFunc(2*time.Second, func() { fmt.Fprintln(r.Notices, "herma: taking a checkpoint of the project first") })
 	defer slow.Stop()
 	step, err := keep.Open(r.config).Begin(ctx, checkpoint.Call{
-		Key: r.ownSession(), Project: r.project, Agent: r.Session.Via, Session: r.ownSession(), Command: r.gate.ShownText(strings.Join(words, " ")),
+		Key: r.ownSession(), Project: r.project, Agent: r.Session.Via, Session: r.ownSession(), Around: r.Session.ID,
+		Command: r.gate.ShownText(strings.Join(words, " ")),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("the checkpoint failed, so nothing ran: %w", err)

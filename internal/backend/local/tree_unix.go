@@ -52,7 +52,7 @@ func StartTree(box *sandbox.Sandbox) (*Tree, error) {
 // Run runs the program as a shell's foreground job, and passes the signals on to it.
 func (t *Tree) Run(ctx context.Context, program *exec.Cmd, doors *door.Set, signals func() <-chan os.Signal) (int, error) {
 	if err := t.started(); err != nil {
-		return -1, fmt.Errorf("%w: making its namespaces: %w.\nRun herma outside any container, chroot or sandbox", sandbox.ErrUnavailable, err)
+		return -1, fmt.Errorf("%w: this process may not use user and mount namespaces (%w).\nRun herma outside any container, chroot or sandbox", sandbox.ErrUnavailable, err)
 	}
 	t.terminal.lend(t.pid)
 	if err := t.Instruct(program, need.Set{}, doors); err != nil {

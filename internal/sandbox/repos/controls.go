@@ -72,7 +72,24 @@ func Controls(tree string) (names []string) {
 	if _, err := os.Stat(gitDir); err != nil {
 		return names
 	}
-	return slices.Concat(names, namedBy(tree), controlsIn(gitDir))
+	named := namedBy(tree)
+	for _, dir := range slices.Concat(named, []string{gitDir + "/hooks"}) {
+		names = append(names, hooksBehind(dir)...)
+	}
+	return slices.Concat(names, named, controlsIn(gitDir))
+}
+
+// hooksBehind lists the scripts for which the hooks in a folder only stand in.
+func hooksBehind(dir string) (names []string) {
+	if strings.HasSuffix(dir, "/.husky/_") {
+		return []string{path.Dir(dir)}
+	}
+	for _, entry := range list(dir) {
+		if entry.Type() == os.ModeSymlink && !isInert(entry.Name()) {
+			names = append(names, paths.Resolve(dir+"/"+entry.Name(), true))
+		}
+	}
+	return names
 }
 
 // gitDirOf returns the folder that holds a work tree's settings.
