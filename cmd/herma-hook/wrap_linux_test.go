@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -215,6 +216,18 @@ func TestWrapLeavesNothingIfItIsEndedDuringItsCheckpoint(t *testing.T) {
 		u.sh(await + `exec 3<"$(find ~/.hermes/snapshots -name '*.lock' | head -1)"; flock 3
 			unshare ` + strings.Join(unprivileged, " ") + ` "` + bin + `/herma" wrap -- ~/bin/claude 3<&- 2>~/said & await 'grep -q checkpoint ~/said'
 			[ -e ~/.claude.json ]; kill $!; await '[ ! -e ~/.claude.json ] && [ -z "$(ls -A ~/.claude)" ]'`)
+	}
+}
+
+func TestWrapHidesTheTranscriptsOfOtherProjects(t *testing.T) {
+	if u := wrapUser(t); u != nil {
+		own := ".claude/projects/" + regexp.MustCompile("[^a-zA-Z0-9]").ReplaceAllString(u.project, "-")
+		u.write(own+"-src/a.jsonl", "mine")
+		u.write(own+"2/a.jsonl", "made-up-private")
+		u.write("bin/claude", "#!/bin/sh\ncat ~/.claude/projects/*/*; rm -rf ~/.claude/projects/*")
+		if out, _ := u.wrap("--", u.home+"/bin/claude"); !strings.HasPrefix(out, "mine") || strings.Contains(out, "made-up") || !u.has(own+"2/a.jsonl") {
+			t.Errorf("got %q", out)
+		}
 	}
 }
 

@@ -37,6 +37,8 @@ type agent struct {
 	// PrivateAs names the variable by which its hook looks for the private paths.
 	PrivateAs string `toml:"private_as"`
 	Home      ownHome
+	// Projects holds a folder for each, named by its path with dashes. Those of other projects are hidden.
+	Projects string
 
 	Dotenv    bool // it takes its keys from the .env in herma's home too
 	Hosts     []string
@@ -79,7 +81,9 @@ func (a *agent) place(home string, getenv func(string) string) {
 			list[i] = expand(name, base, home, getenv)
 		}
 	}
-	a.Providers = base + "/" + a.Providers
+	if a.Providers = base + "/" + a.Providers; a.Projects != "" {
+		a.Projects = base + "/" + a.Projects
+	}
 }
 
 func expand(name, base, home string, getenv func(string) string) string {
