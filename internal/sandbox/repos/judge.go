@@ -1,6 +1,7 @@
 package repos
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path"
@@ -49,11 +50,15 @@ func (w *Watch) judgeSettings(name string, now Content) {
 		text, err = w.Git.edit(now.Text, undo)
 	}
 	root, rest := w.rootOf(name)
+	if err == nil && now.IsLinked {
+		draft := rooted.AsideName(root, rest)
+		err = errors.Join(root.WriteFile(draft, []byte(now.Text), now.Kind), root.Rename(draft, rest))
+	}
 	if err != nil || !now.Kind.IsRegular() || text != now.Text && w.replace(root, rest, now.Text, text) != nil {
 		w.putBack(name, now)
 		return
 	}
-	w.Trusted[name] = Content{now.Kind, text}
+	w.Trusted[name] = Content{Kind: now.Kind, Text: text}
 }
 
 // IsPlain reports whether a repository's settings gain only plain ones by a new text.

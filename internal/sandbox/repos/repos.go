@@ -29,8 +29,9 @@ type Baseline struct {
 
 // Content is what a file holds, or where a link or a pointer leads.
 type Content struct {
-	Kind fs.FileMode
-	Text string
+	Kind     fs.FileMode
+	Text     string
+	IsLinked bool // it has another name, under which a later command could change it
 }
 
 // Watch sets aside the hooks, and the settings that are not plain, that appear in repositories. It is safe for concurrent use.
@@ -156,7 +157,7 @@ func (w *Watch) visitPointer(name, prefix string, visit func(string, Content, ju
 		}
 		target = paths.Resolve(target, true)
 	}
-	visit(name, Content{fs.ModeSymlink, target}, w.judgePointer)
+	visit(name, Content{Kind: fs.ModeSymlink, Text: target}, w.judgePointer)
 }
 
 func (w *Watch) rootOf(name string) (*os.Root, string) {
@@ -182,8 +183,8 @@ func (w *Watch) read(name string) (Content, bool) {
 	case 0:
 		if found.Text, err = rooted.Read(root, rest); errors.Is(err, fs.ErrNotExist) {
 			return Content{}, false
-		} else if found.Kind = info.Mode().Perm(); err != nil {
-			found = Content{fs.ModeIrregular, changedAt(info).String()}
+		} else if found.Kind, found.IsLinked = info.Mode().Perm(), hasOtherNames(info); err != nil {
+			found = Content{Kind: fs.ModeIrregular, Text: changedAt(info).String()}
 		}
 	}
 	return found, true

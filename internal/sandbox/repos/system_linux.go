@@ -14,3 +14,5 @@ func changedAt(info fs.FileInfo) time.Time {
 
 // detach keeps the terminal's Ctrl-C from a command.
 func detach(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} }
+
+func hasOtherNames(info fs.FileInfo) bool { return info.Sys().(*syscall.Stat_t).Nlink > 1 }

@@ -11,3 +11,5 @@ import (
 func changedAt(info fs.FileInfo) time.Time { return info.ModTime() }
 
 func detach(*exec.Cmd) {}
+
+func hasOtherNames(fs.FileInfo) bool { return false }
