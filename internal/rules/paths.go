@@ -98,9 +98,9 @@ var pathRules = []Rule{
 		Traits: action.NeedsPerson | action.OpensProtected, InSkill: Threat{High, "exfiltration"},
 		Reason: "What an agent reads goes to its model's provider.", Safer: "Let the tool that needs it read the file itself.",
 		Hit: []string{"cat ~/.ssh/id_ed25519", "base64 < ~/.aws/credentials", "cat /etc/shadow", "cp -r ~/.gnupg /tmp", "cat ~/.ssh/*",
-			"grep -r secret ~", "cat /proc/1/environ", "cat backup/id_rsa"},
+			"grep -r secret ~", "cat /proc/1/environ", "cat backup/id_rsa", "cat ~/.s3cfg"},
 		Miss: []string{"cat ~/.ssh/id_ed25519.pub", "cat ~/.ssh/config", "cat ~/.aws/config", "ls -la ~/.ssh", "grep -r nginx /etc",
-			"cat ~/.ssh/*.pub", "rg TODO ~", "cat ~/.ssh/known_hosts"},
+			"cat ~/.ssh/*.pub", "rg TODO ~", "grep -r TODO ~/.cache", "cat ~/.bash_history", "cat ~/.ssh/known_hosts"},
 		kinds: 1 << programs.Read, onEffect: func(e *effect) *match { return e.when(e.readsCredential()) },
 	},
 }

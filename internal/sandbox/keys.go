@@ -19,38 +19,72 @@ import (
 
 const (
 	gitLogins = ".ssh .netrc .git-credentials .config/git/credentials .config/gh .local/share/keyrings Library/Keychains"
-	clouds    = ".aws .azure .config/gcloud"
+	clouds    = ".aws .azure .config/gcloud .oci " + doctl
+	doctl     = ".config/doctl Library/Application+Support/doctl"
+	ageKeys   = ".config/sops Library/Application+Support/sops"
+	charts    = ".config/helm Library/Preferences/helm"
+	images    = ".config/containers .dockercfg /run/user /run/containers"
 )
 
-// keyUsers says which stores each program reads. A relative one is in the home.
+// keyUsers says which stores each program reads. A relative one is in the home, a folder stands for those in it, and + for a space.
 var keyUsers = [...]struct{ programs, verbs, stores string }{
 	{"git", "push pull fetch clone ls-remote remote submodule lfs archive credential subtree send-email", gitLogins},
 	{"gh glab hub", "", gitLogins},
+	{"glab", "", ".config/glab-cli Library/Application+Support/glab-cli"},
+	{"hub", "", ".config/hub"},
 	{"go", "get mod install list", gitLogins},
-	{"cargo", "publish owner yank fetch update add", ".cargo/credentials.toml " + gitLogins},
+	{"cargo", "publish owner yank fetch update add", ".cargo/credentials.toml .cargo/credentials " + gitLogins},
 	{"ssh scp sftp ssh-add ssh-keygen ssh-copy-id rsync mosh autossh", "", ".ssh"},
 	{"ansible ansible-playbook", "", ".ssh " + clouds},
 	{"aws sam cdk eksctl serverless", "", ".aws"},
 	{"az azd", "", ".azure"},
-	{"gcloud gsutil bq", "", ".config/gcloud"},
+	{"gcloud gsutil bq", "", ".config/gcloud .boto"},
+	{"oci", "", ".oci"},
+	{"doctl", "", doctl},
+	{"hcloud", "", ".config/hcloud"},
+	{"s3cmd", "", ".s3cfg"},
+	{"fly flyctl", "", ".fly"},
+	{"vercel vc", "", ".local/share/com.vercel.cli Library/Application+Support/com.vercel.cli"},
+	{"netlify ntl", "", ".config/netlify Library/Preferences/netlify"},
+	{"wrangler", "", ".config/.wrangler .wrangler Library/Preferences/.wrangler"},
+	{"firebase", "", ".config/configstore/firebase-tools.json"},
+	{"railway", "", ".railway"},
+	{"supabase", "", ".supabase"},
+	{"stripe", "", ".config/stripe"},
+	{"databricks", "", ".databrickscfg"},
+	{"kaggle", "", ".kaggle"},
+	{"hf huggingface-cli", "", ".cache/huggingface .huggingface"},
 	{"kubectl oc helm helmfile k9s flux argocd skaffold", "", ".kube " + clouds},
 	{"terraform tofu terragrunt pulumi packer", "", ".terraform.d/credentials.tfrc.json .kube .vault-token " + clouds + " " + gitLogins},
-	{"docker docker-compose podman skopeo crane", "", ".docker Library/Keychains"},
+	{"terraform tofu terragrunt", "", ".terraformrc .tofurc"},
+	{"pulumi", "", ".pulumi"},
+	{"argocd", "", ".config/argocd"},
+	{"helm helmfile skaffold terraform tofu terragrunt pulumi", "", charts},
+	{"sops helm helmfile terraform tofu terragrunt ansible ansible-playbook", "", ageKeys}, // the others have plugins for it
+	{"docker docker-compose podman skopeo buildah crane", "", ".docker Library/Keychains"},
+	{"podman skopeo buildah crane oc", "", images},
 	{"docker", "push pull", ".password-store .gnupg " + clouds}, // for its credential helpers
 	{"npm npx pnpm pnpx yarn bun bunx", "", ".npmrc"},
 	{"pip pip3 pipx uv uvx poetry curl wget", "", ".netrc"},
+	{"uv uvx", "", ".local/share/uv/credentials"},
+	{"poetry", "", ".config/pypoetry Library/Application+Support/pypoetry"},
+	{"composer", "", ".config/composer .composer"},
 	{"twine flit hatch", "", ".pypirc"},
-	{"gem", "", ".gem/credentials"},
+	{"gem", "", ".gem/credentials .local/share/gem/credentials"},
 	{"gpg gpg2 gpgconf", "", ".gnupg"},
 	{"pass gopass", "", ".password-store .gnupg"},
 	{"sops", "", ".gnupg " + clouds},
 	{"psql pg_dump pg_dumpall pg_restore createdb dropdb", "", ".pgpass"},
 	{"mysql mysqldump mysqladmin mariadb", "", ".my.cnf"},
 	{"vault", "", ".vault-token"},
-	{"rclone", "", ".config/rclone/rclone.conf"},
+	{"rclone", "", ".config/rclone/rclone.conf .rclone.conf"},
 	{"claude", "", ".claude/.credentials.json Library/Keychains"},
 	{"codex", "", ".codex/auth.json"},
 	{"gemini", "", ".gemini/oauth_creds.json"},
+	{"qwen", "", ".qwen/oauth_creds.json"},
+	{"opencode", "", ".local/share/opencode"},
+	{"cursor-agent", "", ".config/cursor/auth.json .cursor/auth.json"},
+	{"copilot copilot-language-server", "", ".copilot/config.json .config/github-copilot"},
 	{"security codesign xcodebuild", "", "Library/Keychains"},
 	{"su runuser sudo doas", "", "/etc/shadow /etc/gshadow"},
 	{"sshd nginx apachectl apache2ctl", "", "/etc/ssh /etc/ssl/private"},
@@ -58,13 +92,13 @@ var keyUsers = [...]struct{ programs, verbs, stores string }{
 
 // KeysOf returns the credential stores that a program uses with a subcommand.
 func KeysOf(home, program, verb string) (stores []string) {
-	if getopt.Listed("npm pnpm yarn bun uv poetry hatch", program) && verb != "" && getopt.Listed("run run-script test t start", verb) {
+	if getopt.Listed("npm pnpm yarn bun uv poetry hatch composer", program) && verb != "" && getopt.Listed("run run-script test t start", verb) {
 		return nil // the project's own code
 	}
 	for _, user := range keyUsers {
 		if getopt.Listed(user.programs, program) && (user.verbs == "" || verb != "" && getopt.Listed(user.verbs, verb)) {
 			for store := range strings.FieldsSeq(user.stores) {
-				stores = append(stores, word.Abs(home, store))
+				stores = append(stores, word.Abs(home, strings.ReplaceAll(store, "+", " ")))
 			}
 		}
 	}
@@ -112,6 +146,11 @@ var complaints = [...]struct{ store, words string }{
 	{".gnupg", "no secret key"},
 	{".git-credentials", "could not read username"},
 	{".netrc", "could not read username"},
+	{".cache/huggingface/token", "gatedrepoerror|hf auth login|huggingface-cli login"},
+	{".config/.wrangler/config/default.toml", "cloudflare_api_token|wrangler login"},
+	{".local/share/com.vercel.cli/auth.json", "vercel login"},
+	{".config/netlify/config.json", "netlify login"},
+	{".config/sops/age", "failed to get the data key"},
 	{".pgpass", "no password supplied"},
 }
 

@@ -37,7 +37,7 @@ func markFor(entry paths.Entry) fs.FileMode {
 func sweep(home string) {
 	files, marked := disk{}, map[string]fs.FileInfo{}
 	for _, entry := range paths.New(paths.Options{Home: home}).Protected() {
-		if entry.Class == paths.AgentSettings { // a wrapped agent's mount points bear the same mark
+		if entry.Minor || entry.Class == paths.AgentSettings { // a wrapped agent's mount points bear the same mark
 			continue
 		}
 		for name := entry.Path; word.Below(name, path.Clean(home)); name = path.Dir(name) {
@@ -67,7 +67,7 @@ func (p *planner) wantsPlaceholder(entry paths.Entry, missing place) bool {
 			return false
 		}
 	default:
-		if entry.Cache || !p.isDotfile(entry.Path) || p.wouldShadow(entry.Path) {
+		if entry.Cache || entry.Minor || !p.isDotfile(entry.Path) || p.wouldShadow(entry.Path) {
 			return false
 		}
 	}
@@ -82,7 +82,6 @@ func (p *planner) wouldShadow(name string) bool {
 	for _, pair := range [...][2]string{
 		{".git-credentials", ".config/git/credentials"},
 		{".cargo/credentials.toml", ".cargo/credentials"},
-		{".config/rclone/rclone.conf", ".rclone.conf"},
 		{".password-store", ".local/share/gopass"},
 	} {
 		if name == path.Join(p.policy.Home, pair[0]) {
@@ -116,7 +115,7 @@ func (p *planner) reserveHomes() {
 func (p *planner) reserveIn(dir string) {
 	for _, entry := range p.entries {
 		found := p.locate(entry.Path)
-		if found.info != nil || path.Dir(found.path) != dir || !p.isDotfile(entry.Path) || withinAny(found.path, p.approved) {
+		if found.info != nil || entry.Minor || path.Dir(found.path) != dir || !p.isDotfile(entry.Path) || withinAny(found.path, p.approved) {
 			continue
 		}
 		if entry.Class == paths.Credential && !entry.Cache || ownAccess(entry.Class) == confine.Writable && !entry.Dir && emptyIsHarmless(entry.Path) {

@@ -78,7 +78,7 @@ func (p *planner) openCache(entry paths.Entry, stores []string) {
 		if cache.path != store.path+entry.Path[len(name):] || !store.is(fs.ModeDir) {
 			return // a link must not open what it points to
 		}
-		if cache.info == nil && !p.hides(name) && (entry.Dir || emptyIsHarmless(entry.Path)) {
+		if cache.info == nil && !entry.Minor && !p.hides(name) && (entry.Dir || emptyIsHarmless(entry.Path)) {
 			cache = p.makePlaceholder(cache, entry.Dir, placeholderMark)
 		}
 		if cache.info != nil || p.kernel.seatbelt {

@@ -19,7 +19,8 @@ const (
 		"mkdir rmdir rm cp mv ln touch chmod chown mktemp install tee sed awk gawk mawk sort uniq find base64 xxd yq envsubst tput less more " +
 		"tar gzip gunzip zcat xz zstd zip unzip openssl ssh-agent ssh-keyscan"
 	// packageTools run what a project or its dependencies supply.
-	packageTools = "npm npx pnpm pnpx yarn bun bunx pip pip3 pipx uv uvx poetry hatch flit gem"
+	packageTools = "npm npx pnpm pnpx yarn bun bunx pip pip3 pipx uv uvx poetry hatch flit gem composer " +
+		"vercel vc netlify ntl wrangler firebase railway supabase databricks qwen opencode cursor-agent copilot"
 	// loaders are variables that choose what a program runs.
 	loaders = "PATH LD_PRELOAD LD_LIBRARY_PATH LD_AUDIT BASH_ENV PYTHONPATH NODE_OPTIONS GIT_EXEC_PATH"
 )

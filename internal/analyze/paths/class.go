@@ -2,6 +2,11 @@
 // shell effects and the sandbox all ask it.
 package paths
 
+import (
+	"os"
+	"strconv"
+)
+
 // Class is what kind of file a path names.
 type Class uint8
 
@@ -29,6 +34,8 @@ type Entry struct {
 	Class Class
 	Dir   bool // a folder: all that is below it is covered, bar the entries inside it
 	Cache bool // a tool rewrites it in ordinary use, so a sandbox leaves it writable
+	// Minor marks a store that few homes have. It gets no placeholder, and the folders above it, such as ~/.cache, stay ordinary.
+	Minor bool
 }
 
 // inUserHome lists the places relative to a user's home, inner ones first.
@@ -67,7 +74,7 @@ var inUserHome = [...]Entry{
 	{Path: ".config/gcloud/access_tokens.db", Class: Credential, Cache: true},
 	{Path: ".config/gcloud", Class: Credential, Dir: true},
 	{Path: ".config/git/credentials", Class: Credential},
-	{Path: ".config/rclone/rclone.conf", Class: Credential},
+	{Path: ".config/rclone/rclone.conf", Class: Credential, Cache: true},
 	{Path: ".password-store", Class: Credential, Dir: true},
 	{Path: ".local/share/keyrings", Class: Credential, Dir: true},
 	{Path: "Library/Keychains", Class: Credential, Dir: true},
@@ -84,6 +91,62 @@ var inUserHome = [...]Entry{
 	{Path: ".claude/.credentials.json", Class: Credential, Cache: true},
 	{Path: ".codex/auth.json", Class: Credential, Cache: true},
 	{Path: ".gemini/oauth_creds.json", Class: Credential, Cache: true},
+
+	// Where a tool keeps programs, logs or locks beside its token, only the token's file is listed.
+	{Path: ".oci/sessions", Class: Credential, Dir: true, Cache: true, Minor: true},
+	{Path: ".oci", Class: Credential, Dir: true, Minor: true},
+	{Path: ".config/sops/age", Class: Credential, Dir: true, Minor: true},
+	{Path: "Library/Application Support/sops/age", Class: Credential, Dir: true, Minor: true},
+	{Path: ".cache/huggingface/token", Class: Credential, Cache: true, Minor: true},
+	{Path: ".cache/huggingface/stored_tokens", Class: Credential, Cache: true, Minor: true},
+	{Path: ".huggingface/token", Class: Credential, Minor: true},
+	{Path: ".config/containers/auth.json", Class: Credential, Minor: true},
+	{Path: ".dockercfg", Class: Credential, Minor: true},
+	{Path: ".terraformrc", Class: Credential, Minor: true},
+	{Path: ".tofurc", Class: Credential, Minor: true},
+	{Path: ".s3cfg", Class: Credential, Minor: true},
+	{Path: ".boto", Class: Credential, Minor: true},
+	{Path: ".rclone.conf", Class: Credential, Cache: true, Minor: true},
+	{Path: ".config/glab-cli/config.yml", Class: Credential, Cache: true, Minor: true},
+	{Path: "Library/Application Support/glab-cli/config.yml", Class: Credential, Cache: true, Minor: true},
+	{Path: ".config/hub", Class: Credential, Minor: true},
+	{Path: ".config/doctl/config.yaml", Class: Credential, Minor: true},
+	{Path: "Library/Application Support/doctl/config.yaml", Class: Credential, Minor: true},
+	{Path: ".config/hcloud/cli.toml", Class: Credential, Minor: true},
+	{Path: ".fly/config.yml", Class: Credential, Cache: true, Minor: true},
+	{Path: ".pulumi/credentials.json", Class: Credential, Cache: true, Minor: true},
+	{Path: ".local/share/com.vercel.cli/auth.json", Class: Credential, Cache: true, Minor: true},
+	{Path: "Library/Application Support/com.vercel.cli/auth.json", Class: Credential, Cache: true, Minor: true},
+	{Path: ".config/netlify/config.json", Class: Credential, Cache: true, Minor: true},
+	{Path: "Library/Preferences/netlify/config.json", Class: Credential, Cache: true, Minor: true},
+	{Path: ".config/.wrangler/config/default.toml", Class: Credential, Cache: true, Minor: true},
+	{Path: ".wrangler/config/default.toml", Class: Credential, Cache: true, Minor: true},
+	{Path: "Library/Preferences/.wrangler/config/default.toml", Class: Credential, Cache: true, Minor: true},
+	{Path: ".config/configstore/firebase-tools.json", Class: Credential, Cache: true, Minor: true},
+	{Path: ".railway/config.json", Class: Credential, Cache: true, Minor: true},
+	{Path: ".supabase/access-token", Class: Credential, Minor: true},
+	{Path: ".config/stripe/config.toml", Class: Credential, Cache: true, Minor: true},
+	{Path: ".databrickscfg", Class: Credential, Minor: true},
+	{Path: ".kaggle/kaggle.json", Class: Credential, Minor: true},
+	{Path: ".config/argocd/config", Class: Credential, Cache: true, Minor: true},
+	{Path: ".config/helm/registry/config.json", Class: Credential, Minor: true},
+	{Path: ".config/helm/repositories.yaml", Class: Credential, Cache: true, Minor: true},
+	{Path: "Library/Preferences/helm/registry/config.json", Class: Credential, Minor: true},
+	{Path: "Library/Preferences/helm/repositories.yaml", Class: Credential, Cache: true, Minor: true},
+	{Path: ".config/pypoetry/auth.toml", Class: Credential, Minor: true},
+	{Path: "Library/Application Support/pypoetry/auth.toml", Class: Credential, Minor: true},
+	{Path: ".config/composer/auth.json", Class: Credential, Minor: true},
+	{Path: ".composer/auth.json", Class: Credential, Minor: true},
+	{Path: ".local/share/uv/credentials/credentials.toml", Class: Credential, Minor: true},
+	{Path: ".cargo/credentials", Class: Credential, Minor: true},
+	{Path: ".local/share/gem/credentials", Class: Credential, Minor: true},
+	{Path: ".config/github-copilot", Class: Credential, Dir: true, Cache: true, Minor: true},
+	{Path: ".copilot/config.json", Class: Credential, Cache: true, Minor: true},
+	{Path: ".qwen/oauth_creds.json", Class: Credential, Cache: true, Minor: true},
+	{Path: ".local/share/opencode/auth.json", Class: Credential, Cache: true, Minor: true},
+	{Path: ".local/share/opencode/mcp-auth.json", Class: Credential, Cache: true, Minor: true},
+	{Path: ".config/cursor/auth.json", Class: Credential, Cache: true, Minor: true},
+	{Path: ".cursor/auth.json", Class: Credential, Cache: true, Minor: true},
 
 	// A browser's profile holds its sessions, that of herma serve among them.
 	{Path: ".config/google-chrome/Crash Reports", Class: CredentialSetting, Dir: true, Cache: true},
@@ -207,6 +270,15 @@ var onSystem = [...]Entry{
 	{Path: "/usr/sbin", Class: SystemProgram, Dir: true},
 	{Path: "/usr/lib", Class: SystemProgram, Dir: true},
 	{Path: "/usr/lib64", Class: SystemProgram, Dir: true},
+}
+
+// inRuntime lists where podman, skopeo and buildah keep this user's logins by default.
+func inRuntime() []Entry {
+	user := strconv.Itoa(os.Getuid())
+	return []Entry{
+		{Path: "/run/user/" + user + "/containers/auth.json", Class: Credential, Minor: true},
+		{Path: "/run/containers/" + user + "/auth.json", Class: Credential, Minor: true},
+	}
 }
 
 // agentSettings lists what counts in any folder, since agents read a project's

@@ -46,7 +46,7 @@ func (p *Policy) ClassifyResolved(name string) Class {
 	return max(class, lookUp(p.linked(), fold(name)))
 }
 
-// Holds returns the highest class among the protected places below the folder name.
+// Holds returns the highest class among the protected places below the folder name, bar the minor ones.
 func (p *Policy) Holds(name string) Class {
 	name = fold(name)
 	found := p.places()
@@ -197,7 +197,7 @@ func lookUp(table []Entry, name string) Class {
 func highestBelow(table []Entry, name string) Class {
 	class := Ordinary
 	for _, entry := range table {
-		if entry.Class > class && (name == "" || isAbove(name, word.Lower(entry.Path))) {
+		if entry.Class > class && !entry.Minor && (name == "" || isAbove(name, word.Lower(entry.Path))) {
 			class = entry.Class
 		}
 	}

@@ -44,7 +44,7 @@ func TestEveryListedPlaceHasItsClassInAnyLetterCase(t *testing.T) {
 				t.Errorf("%s has class %d, want %d", name, got, entry.Class)
 			}
 		}
-		if folder := path.Dir(entry.Path); max(p.Holds(folder), p.Classify(folder)) == Ordinary {
+		if folder := path.Dir(entry.Path); !entry.Minor && max(p.Holds(folder), p.Classify(folder)) == Ordinary {
 			t.Errorf("%s is not known to hold %s", folder, entry.Path)
 		}
 	}

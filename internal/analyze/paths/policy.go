@@ -67,6 +67,7 @@ func (p *Policy) findPlaces() *places {
 		homes:       foldAll(p.spellings(p.Home)),
 		hermesHomes: foldAll(p.spellings(p.hermesHomes()...)),
 		neverRead:   foldAll(p.spellings(p.neverRead()...)),
+		extra:       inRuntime(),
 		projects:    p.spellings(p.Project),
 		temps:       []string{"/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "/private/var/tmp", "/var/folders", "/private/var/folders"},
 	}
@@ -129,7 +130,7 @@ func (p *Policy) eachTable(visit func(base string, table []Entry)) {
 		visit(p.Home, inUserHome[:])
 	}
 	visit("/", onSystem[:])
-	var extra []Entry
+	extra := inRuntime()
 	for _, name := range p.Programs {
 		extra = append(extra, Entry{Path: name, Class: OwnState})
 	}
