@@ -71,6 +71,19 @@ func IsOwn(name string) bool {
 		hasAnySuffix(name, "_BOT_TOKEN _ALLOWED_USERS _ALLOW_ALL_USERS _HOME_CHANNEL _HOME_CHANNEL_NAME")
 }
 
+// HoldsLogin reports whether a variable is a login whatever its value looks like, though [NamesSecret] does not know its name.
+func HoldsLogin(name string) bool {
+	return isAny(name, "SSHPASS BW_SESSION DOCKER_AUTH_CONFIG SENTRY_DSN YARN_NPM_AUTH_IDENT") || startsWithAny(name, "OP_SESSION_ TF_TOKEN_") ||
+		strings.HasSuffix(name, "WEBHOOK_URL") || isBundlerLogin(name)
+}
+
+// isBundlerLogin tells a host, as in BUNDLE_GEM__FURY__IO, from a setting such as BUNDLE_GEM__TEST.
+func isBundlerLogin(name string) bool {
+	rest, ok := strings.CutPrefix(name, "BUNDLE_")
+	first, others, hasDot := strings.Cut(rest, "__")
+	return ok && hasDot && !isAny(first, "BUILD LOCAL MIRROR PATH") && (first != "GEM" || strings.Contains(others, "__")) && rest != "GITHUB__HTTPS"
+}
+
 // Confidential returns the values under secret-like names, and those whose form shows a secret under any name.
 // A proxy's address is left out: a command without it would go round the proxy.
 func Confidential(environ []string) []string {

@@ -89,5 +89,5 @@ func (keys keyring) shown(name, value string) (string, bool) {
 	isReal := func(found secrets.Value) bool {
 		return !slices.ContainsFunc(keys, func(k key) bool { return found.Text == k.placeholder || found.Text == url.QueryEscape(k.placeholder) })
 	}
-	return value, !slices.ContainsFunc(secrets.InEnvironment([]string{name + "=" + value}), isReal)
+	return value, !secrets.HoldsLogin(name) && !slices.ContainsFunc(secrets.InEnvironment([]string{name + "=" + value}), isReal)
 }
