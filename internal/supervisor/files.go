@@ -1,10 +1,12 @@
 package supervisor
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -16,6 +18,7 @@ import (
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/sandbox"
 	"github.com/herma-guard/herma/internal/sandbox/points"
+	"github.com/herma-guard/herma/internal/secrets"
 )
 
 // folder returns the project's own folder in a part of herma's home.
@@ -107,27 +110,41 @@ func (r *run) show(name, text, dir string) error {
 	return atomicfile.Write(own, []byte(text), 0o600)
 }
 
-// maskDotenv shows the project's .env with the placeholders of the variables that are bound.
-func (r *run) maskDotenv() error {
-	name := r.project + "/.env"
-	if info, err := os.Lstat(name); err != nil || !info.Mode().IsRegular() { // a link could lead to what is hidden
-		return nil //nolint:nilerr // then there is nothing to mask
-	}
-	text := paths.ReadSettings(name)
-	masked := text
-	for variable := range r.config.Security.Egress.Credentials {
-		value, err := config.DotenvValue(name, variable)
-		if err != nil {
-			return err
-		}
-		if value != "" {
-			masked = strings.ReplaceAll(masked, value, lookUp(r.outlet.Environ, variable))
-		}
-	}
-	if masked == text {
+// maskDotenv shows the .env* files at the project's top with the placeholders of the variables that are bound.
+func (r *run) maskDotenv() (err error) {
+	if len(r.config.Security.Egress.Credentials) == 0 {
 		return nil
 	}
-	return r.show(name, masked, r.outlet.Dir)
+	names := slices.DeleteFunc(matches(r.project+"/.env*"), func(name string) bool {
+		info, err := os.Lstat(name)
+		return err != nil || !info.Mode().IsRegular() || r.isHidden(name) // a link could lead to what is hidden
+	})
+	placeholders := map[string]string{}
+	for variable := range r.config.Security.Egress.Credentials {
+		values := []string{r.config.Env.Get(variable)}
+		for _, name := range append(names, r.project+"/.env") {
+			if secrets.IsSecretFile(path.Base(name)) {
+				value, _ := config.DotenvValue(name, variable) // a sibling may be a script; binding has reported a bad .env
+				values = append(values, value)
+			}
+		}
+		for i, value := range values {
+			if isMain := i == len(values)-1; value != "" && (isMain || secrets.WorthMasking(variable, value)) { // not the "test" of .env.test
+				placeholders[value] = lookUp(r.outlet.Environ, variable)
+			}
+		}
+	}
+	var pairs []string
+	for _, value := range slices.Backward(slices.Sorted(maps.Keys(placeholders))) { // before any that it starts with
+		pairs = append(pairs, value, placeholders[value])
+	}
+	for _, name := range names {
+		text := paths.ReadSettings(name)
+		if masked := strings.NewReplacer(pairs...).Replace(text); masked != text {
+			err = errors.Join(err, r.show(name, masked, cmp.Or(r.outlet.Dir, r.privateDir())))
+		}
+	}
+	return err
 }
 
 // matches expands a * in the last part of each name.
