@@ -41,6 +41,18 @@ func (d disk) forget(name string) {
 	}
 }
 
+// firstMissing returns the shortest part of a path that is not there and is longer than skip bytes, or "".
+func (d disk) firstMissing(name string, skip int) string {
+	for end := skip + 1; end <= len(name); end++ {
+		if end == len(name) || name[end] == '/' {
+			if _, err := d.lstat(name[:end]); errors.Is(err, fs.ErrNotExist) {
+				return name[:end]
+			}
+		}
+	}
+	return ""
+}
+
 // locate follows an absolute path as the kernel would.
 func (d disk) locate(name string) place {
 	found := place{path: "/"}

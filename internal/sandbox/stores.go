@@ -12,6 +12,9 @@ import (
 
 // guardCredentials covers the stores, opens their caches again, and then covers the single files.
 func (p *planner) guardCredentials() {
+	if p.tree != nil {
+		p.hideMissingStores()
+	}
 	var stores []string
 	for _, entry := range slices.Backward(p.entries) { // outer ones first
 		if entry.Class == paths.Credential && entry.Dir && !withinAny(entry.Path, stores) {
@@ -34,6 +37,22 @@ func (p *planner) guardCredentials() {
 			p.guard(entry, confine.ReadOnly)
 		}
 	}
+}
+
+// hideMissingStores covers the first missing folder on the way to a store in place of all the stores below it, since most are missing.
+func (p *planner) hideMissingStores() {
+	home, isHidden := path.Clean(p.policy.Home), map[string]bool{}
+	p.entries = slices.DeleteFunc(p.entries, func(entry paths.Entry) bool {
+		if entry.Class != paths.Credential || !word.Below(entry.Path, home) {
+			return false
+		}
+		name := p.firstMissing(entry.Path, len(home)+1)
+		if _, isKnown := isHidden[name]; !isKnown && name != "" {
+			found := p.locate(name)
+			isHidden[name] = p.at(found.path) != confine.Writable && p.cover(found, confine.Hidden)
+		}
+		return isHidden[name]
+	})
 }
 
 func (p *planner) leavesOpen(entry paths.Entry) bool {
