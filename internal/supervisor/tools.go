@@ -11,17 +11,8 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/atomicfile"
 	"github.com/herma-guard/herma/internal/sandbox"
+	"github.com/herma-guard/herma/internal/secrets"
 )
-
-// showNpmSettings shows ~/.npmrc, which names the user's mirror, without the lines that may hold a login.
-func (r *run) showNpmSettings() error {
-	name := r.config.Home.User + "/.npmrc"
-	shown := sandbox.NpmSettings(name)
-	if shown == "" {
-		return nil
-	}
-	return r.show(name, shown, r.privateDir())
-}
 
 // showCargoSettings takes the user's mirror along to cargo's home in the cache.
 func (r *run) showCargoSettings() error {
@@ -59,5 +50,5 @@ func (r *run) swapPnpmStore() error {
 	}
 	// Version 10 reads only a variable that npm warns of.
 	r.env = append(r.env, "pnpm_config_store_dir="+store)
-	return errors.Join(atomicfile.MkdirAll(own, 0o700), r.show(settings, text+"\nstore-dir="+store+"\n", r.privateDir()))
+	return errors.Join(atomicfile.MkdirAll(own, 0o700), r.show(settings, secrets.WithoutLogins(text)+"\nstore-dir="+store+"\n", r.privateDir()))
 }
