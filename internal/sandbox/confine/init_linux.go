@@ -108,7 +108,12 @@ func dial(port uint16) []int {
 			continue
 		}
 		// A server that accepts nothing must not keep this process from seeing herma go.
-		if unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_SNDTIMEO, &unix.Timeval{Sec: 1}) == nil && unix.Connect(fd, name) == nil {
+		// With a timeout, though, the kernel does not restart the call after a signal.
+		err = unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_SNDTIMEO, &unix.Timeval{Sec: 1})
+		for isDue := err == nil; isDue; isDue = errors.Is(err, unix.EINTR) {
+			err = unix.Connect(fd, name)
+		}
+		if err == nil {
 			return []int{fd}
 		}
 		unix.Close(fd)
