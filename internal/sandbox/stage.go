@@ -70,7 +70,11 @@ func (l *Launch) Instruct(program *exec.Cmd, needs need.Set, doors *door.Set) er
 			return
 		}
 		s.addView(spec, l.view)
-		go l.send(spec.Encode())
+		if spec.Init { // at once, since starting the keeper holds up other goroutines
+			l.send(spec.Encode())
+		} else {
+			go l.send(spec.Encode())
+		}
 		l.unplanned = l.Keep() // a tree's can start while it mounts
 		if l.lookout.record(l.keeper.journal()); spec.Init {
 			l.line.begin(l.unplanned == nil)

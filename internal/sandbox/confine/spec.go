@@ -1,9 +1,7 @@
 // Package confine is the sandbox's second stage: a copy of the running program
 // that restricts itself and then becomes the command.
 //
-// It takes over in an init function, so no main can forget to call it. Go
-// initialises a package as soon as its imports allow, so this one imports
-// little, and runs before the packages that need the network stack.
+// It takes over in an init function, so no main can forget to call it. See package early before you import more.
 package confine
 
 import (

@@ -1,7 +1,13 @@
 package confine
 
 import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"path/filepath"
 	"reflect"
+	"slices"
+	"strings"
 	"testing"
 )
 
@@ -19,6 +25,28 @@ func TestSpecArrivesWholeOrNotAtAll(t *testing.T) {
 	for n := range len(text) {
 		if _, err := Decode(text[:n]); err == nil {
 			t.Errorf("the first %d bytes passed for the whole", n)
+		}
+	}
+}
+
+// The second stage runs before this package is initialised, and before any import that package early does not wait for.
+func TestNothingNeedsInitialising(t *testing.T) {
+	known := strings.Fields("errors io math os os/signal runtime slices strconv strings syscall time unsafe golang.org/x/sys/unix")
+	names, _ := filepath.Glob("*.go")
+	for _, name := range slices.DeleteFunc(names, func(name string) bool { return strings.HasSuffix(name, "_test.go") }) {
+		file, err := parser.ParseFile(token.NewFileSet(), name, nil, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, spec := range file.Imports {
+			if imported := strings.Trim(spec.Path.Value, `"`); !slices.Contains(known, imported) && !strings.HasSuffix(imported, "/early") {
+				t.Errorf("%s imports %s", name, imported)
+			}
+		}
+		for _, declaration := range file.Decls {
+			if group, ok := declaration.(*ast.GenDecl); ok && group.Tok == token.VAR {
+				t.Errorf("%s has a variable", name)
+			}
 		}
 	}
 }

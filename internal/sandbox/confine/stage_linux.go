@@ -7,15 +7,19 @@ import (
 	"os"
 	"strconv"
 	"syscall"
+	_ "unsafe" // for linkname
 
 	"golang.org/x/sys/unix"
+
+	_ "github.com/herma-guard/herma/internal/sandbox/confine/early" // it calls TakeOver
 )
 
 const exitFailed = 125
 
-// Go keeps init on the main thread. That matters: capabilities and Landlock
-// bind one thread, which must be the one that calls exec.
-func init() {
+// TakeOver is for package early. It returns only if this process is no second stage.
+//
+//go:linkname TakeOver
+func TakeOver() {
 	if len(os.Args) != 2 || os.Args[0] != Name {
 		return
 	}
