@@ -14,6 +14,7 @@ import (
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
 	"github.com/herma-guard/herma/internal/sandbox/need"
+	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/setting"
 )
 
@@ -133,6 +134,23 @@ func (p *planner) showNpmSettings() {
 	}
 }
 
+// maskSettings takes the login out of a tool's settings, unless the command runs that tool or is seen to change them.
+func (p *planner) maskSettings() {
+	for _, name := range paths.MixedSettings(p.policy.Home, "") {
+		found := p.locate(name)
+		if found.info == nil || p.kernel.namespaces == noNamespaces || p.at(found.path) > confine.ReadOnly ||
+			withinAny(name, p.needs.Keys) || p.isSeen(name) || p.lent[word.Lower(found.path)] != nil {
+			continue
+		}
+		text := paths.ReadSettings(found.path)
+		if shown := secrets.WithoutLogins(text); shown != text && !strings.ContainsRune(shown, 0) {
+			p.keepLinks(found)
+			p.access[found.path], p.text[found.path] = confine.Copied, shown+"\n"
+			p.masked = append(p.masked, name)
+		}
+	}
+}
+
 // complaints are what programs say when a store is empty. Most do not name it.
 var complaints = [...]struct{ store, words string }{
 	{".ssh", "permission denied (publickey"},
@@ -163,6 +181,10 @@ func (l *Launch) missedKey(line string, files disk) string {
 				return fmt.Sprintf("%q is hidden from commands", name) + l.howToShare(name)
 			}
 		}
+	}
+	if len(l.view.masked) > 0 && containsAny(line, " 401", " 403", "unauthorized", "authenticat", "credentials", "user for ", "could not read username") {
+		return "these settings are shown without their login, bar to their own tool in a command of its own: " + strings.Join(l.view.masked, ", ") +
+			". If this project needs one, ask the user to run there: herma approvals share FILE"
 	}
 	return ""
 }

@@ -60,6 +60,7 @@ func (l *Launch) plan(program *exec.Cmd, needs need.Set) (*view, error) {
 	p.guardCredentials()
 	if p.tree == nil {
 		p.showNpmSettings()
+		p.maskSettings()
 	}
 	p.guardMachine("/dev")
 	for _, name := range p.approved {

@@ -18,6 +18,7 @@ type view struct {
 	from    map[string]string         // what is shown in place of a path
 	linkTo  map[string]string         // where a file seems to lead
 	mirrors []confine.Mirror
+	masked  []string // settings that are shown without their login
 }
 
 func newView(base confine.Access) *view {

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -47,8 +48,12 @@ func strangersIn(reports []*shell.Report, places *paths.Policy) (all []stranger)
 				all = append(all, stranger{own: ownStores(e.Call, places)})
 			}
 		}
-		if len(report.Gaps) > 0 {
-			all = append(all, stranger{})
+		for _, gap := range report.Gaps {
+			var own []string
+			if gap.Script != nil && getopt.Listed("gradlew mvnw", path.Base(gap.Script.Path)) {
+				own = paths.MixedSettings(places.Home, path.Base(gap.Script.Path))
+			}
+			all = append(all, stranger{own: own})
 		}
 	}
 	return all
@@ -96,11 +101,22 @@ func onlyStartsOthers(call *shell.Call, places *paths.Policy) bool {
 }
 
 // ownStores are those of the package tool that a call is, or runs under. Its install steps could read them anyway.
-func ownStores(call *shell.Call, places *paths.Policy) []string {
+func ownStores(call *shell.Call, places *paths.Policy) (stores []string) {
 	for ; call != nil; call = call.Via {
-		if getopt.Listed(packageTools, call.Name) {
-			return sandbox.KeysOf(places.Home, call.Name, "")
+		if stores = append(stores, settingsOf(call, places)...); getopt.Listed(packageTools, call.Name) {
+			return append(stores, sandbox.KeysOf(places.Home, call.Name, "")...)
 		}
 	}
-	return nil
+	return stores
+}
+
+// settingsOf counts a project's ./gradlew as Gradle, which runs the project's code anyway.
+func settingsOf(call *shell.Call, places *paths.Policy) []string {
+	if args := call.Args(); strings.HasPrefix(call.Name, "python") && len(args) > 1 && args[0].Text == "-m" && args[1].Text == "pip" {
+		return paths.MixedSettings(places.Home, "pip")
+	}
+	if call.Name == "" || !isInstalled(call, places) && !getopt.Listed("gradlew mvnw pip pip3", call.Name) {
+		return nil
+	}
+	return paths.MixedSettings(places.Home, call.Name)
 }

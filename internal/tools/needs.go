@@ -32,6 +32,9 @@ func needsOf(c *guard.Case) need.Set {
 	hasStrangers := len(strangers) > 0 || slices.ContainsFunc(c.Call.Reports, hasExcused)
 	for _, report := range c.Call.Reports {
 		for _, call := range report.Calls {
+			if runsHere(call) {
+				needs.Keys = append(needs.Keys, settingsOf(call, places)...)
+			}
 			if runsHere(call) && isInstalled(call, places) {
 				addProgram(&needs, call, places, hasStrangers)
 			}
