@@ -228,6 +228,11 @@ func TestWrapHidesTheTranscriptsOfOtherProjects(t *testing.T) {
 		if out, _ := u.wrap("--", u.home+"/bin/claude"); !strings.HasPrefix(out, "mine") || strings.Contains(out, "made-up") || !u.has(own+"2/a.jsonl") {
 			t.Errorf("got %q", out)
 		}
+		u.sh("chmod 300 ~/.claude/projects")
+		if out, status := u.wrap("--", u.home+"/bin/claude"); status != 125 {
+			t.Errorf("with the folder shut: got %q and status %d", out, status)
+		}
+		u.sh("chmod 700 ~/.claude/projects")
 	}
 }
 

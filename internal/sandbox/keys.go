@@ -142,6 +142,10 @@ func (p *planner) maskSettings() {
 			withinAny(name, p.needs.Keys) || p.isSeen(name) || p.lent[word.Lower(found.path)] != nil {
 			continue
 		}
+		if found.shut { // the command could open that folder again
+			p.cover(found, confine.Hidden)
+			continue
+		}
 		text := paths.ReadSettings(found.path)
 		if shown := secrets.WithoutLogins(text); shown != text && !strings.ContainsRune(shown, 0) {
 			p.keepLinks(found)

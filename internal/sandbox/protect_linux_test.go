@@ -140,6 +140,14 @@ func TestOneCommandCannotPrepareTheNext(t *testing.T) {
 	})
 }
 
+func TestALoginInAShutFolderStaysHidden(t *testing.T) {
+	s := newScratch(t, setting.SandboxProtect)
+	s.write(".gradle/gradle.properties", "password="+secret)
+	s.outside("chmod 0 ~/.gradle")
+	s.fails("chmod 700 ~/.gradle; grep made-up ~/.gradle/gradle.properties")
+	s.outside("chmod 700 ~/.gradle")
+}
+
 type writerFunc func([]byte)
 
 func (f writerFunc) Write(data []byte) (int, error) { f(data); return len(data), nil }

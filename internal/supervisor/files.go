@@ -55,7 +55,9 @@ func (r *run) layOut(others []agent) (err error) {
 		return path.Base(name) == "config.worktree" && paths.ReadSettings(name) == ""
 	})
 	r.protect(r.controls...)
-	r.hideOtherProjects()
+	if err := r.hideOtherProjects(); err != nil {
+		return err
+	}
 	for _, dir := range r.agent.State {
 		r.protect(matches(dir+"/*.sh", dir+"/*.py", dir+"/*.js")...) // its settings may name them
 	}

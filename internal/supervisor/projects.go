@@ -1,6 +1,8 @@
 package supervisor
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -11,14 +13,17 @@ import (
 )
 
 // hideOtherProjects keeps the program from their transcripts and memory, which no checkpoint holds.
-func (r *run) hideOtherProjects() {
+func (r *run) hideOtherProjects() error {
 	own := []string{r.project}
 	for _, name := range r.controls {
 		if tree, ok := strings.CutSuffix(name, "/.git/config"); ok { // a linked work tree shares the main one's memory
 			own = append(own, tree)
 		}
 	}
-	entries, _ := os.ReadDir(r.agent.Projects) // then it has none
+	entries, err := os.ReadDir(r.agent.Projects)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) { // an earlier run may have shut it, to open it in this one
+		return err
+	}
 	for _, entry := range entries {
 		isOwn := func(dir string) bool {
 			return isNamedAfter(entry.Name(), dir) || isNamedAfter(entry.Name(), paths.Resolve(dir, true))
@@ -27,6 +32,7 @@ func (r *run) hideOtherProjects() {
 			r.tree.Hidden = append(r.tree.Hidden, path.Join(r.agent.Projects, entry.Name()))
 		}
 	}
+	return nil
 }
 
 // isNamedAfter counts the folders below dir too. A long name is cut, and then has a dash and a hash.
