@@ -1,6 +1,7 @@
 package sandbox_test
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
@@ -43,7 +44,10 @@ func randomCalls(seed string) error {
 			if a = relative(); limits != unix.RESOLVE_IN_ROOT && limits != unix.RESOLVE_NO_XDEV { // those two depend on where the test is
 				a = name()
 			}
-			err = use(unix.Openat2(at, a, &unix.OpenHow{Flags: uint64(flags | unix.O_CREAT), Mode: uint64(mode), Resolve: uint64(limits)}))
+			// The kernel gives up on ".." if anything on the machine is renamed or mounted meanwhile, and asks for a retry.
+			for err = unix.EAGAIN; errors.Is(err, unix.EAGAIN); {
+				err = use(unix.Openat2(at, a, &unix.OpenHow{Flags: uint64(flags | unix.O_CREAT), Mode: uint64(mode), Resolve: uint64(limits)}))
+			}
 		case 3, 4:
 			err = unix.Mkdirat(at, a, mode)
 		case 5:
