@@ -112,7 +112,7 @@ func (k *keeper) finish(lingering *sync.Map) {
 	}
 	var rights []byte
 	if k.post.Listener != nil {
-		rights = unix.UnixRights(int(k.post.Listener.Fd()), int(k.post.Root.Fd()), int(k.post.Mounts.Fd()))
+		rights = unix.UnixRights(int(k.post.Listener.Fd()), int(k.post.Root.Fd()), int(k.post.Mounts.Fd()), int(k.post.Table.Fd()))
 	}
 	_, _ = io.WriteString(k.lifeline, word)                   // the command may have ended it
 	_, _, _ = k.lifeline.WriteMsgUnix([]byte{0}, rights, nil) // apart, or the shell would drop them

@@ -79,8 +79,8 @@ func (l *Launch) plan(program *exec.Cmd, needs need.Set) (*view, error) {
 	if s.kernel.namespaces == oneUser || s.kernel.namespaces == onlyRoot {
 		p.copySSHConfig()
 	}
-	if p.tree != nil {
-		p.mirrorHome()
+	if s.kernel.namespaces != noNamespaces {
+		p.mirror()
 	}
 	if err := errors.Join(p.errs...); err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
 	"github.com/herma-guard/herma/internal/sandbox/warden"
@@ -15,26 +16,24 @@ import (
 
 // Linux detaches a mount whose file is replaced from outside, and cannot mount on one that is missing. This file plans for both.
 
-// maxMirrored bounds the folders that are mirrored, since each entry costs a mount and a descriptor.
-const maxMirrored = 1000
-
-// mirrorHome rebuilds the read-only folders of the home that hold a secret, or would, without it. Then one that is
-// replaced or added is never in sight. It takes a tree's first process to show what else is added.
-func (p *planner) mirrorHome() {
+// mirror rebuilds the read-only folders that hold a secret, or would, without it. Then one that is replaced or added is never in sight.
+func (p *planner) mirror() {
 	home, dirs := p.locate(p.policy.Home).path, map[string]bool{}
 	for _, name := range p.secrets {
 		dir := path.Dir(name)
 		for p.locate(dir).info == nil && dir != "/" {
 			dir = path.Dir(dir)
 		}
-		dirs[dir] = true
+		if word.Within(dir, home) || !dirs[dir] && mayWrite(dir) && p.classify(path.Split(name)) == paths.Credential {
+			dirs[dir] = true
+		}
 	}
 	maps.DeleteFunc(dirs, func(dir string, _ bool) bool {
-		return !word.Within(dir, home) || dir == "/" || p.at(dir) != confine.ReadOnly || !mayRead(dir) || len(children(dir)) > maxMirrored
+		return dir == "/" || p.at(dir) != confine.ReadOnly || p.from[dir] != "" || !mayRead(dir)
 	})
 	ruled := slices.Concat(p.secrets, slices.Collect(maps.Keys(p.access)))
 	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(dirs))) { // inner ones first
-		mirror := confine.Mirror{Path: dir}
+		mirror := warden.Mirror{Path: dir}
 		for _, name := range ruled {
 			if word.Below(name, dir) {
 				child, _, _ := strings.Cut(name[len(dir)+1:], "/")
@@ -43,14 +42,18 @@ func (p *planner) mirrorHome() {
 		}
 		slices.Sort(mirror.Except)
 		mirror.Except = slices.Compact(mirror.Except)
-		p.rebuild(dir, func(string) confine.Access { return confine.Writable })
-		p.mirrors = append(p.mirrors, mirror)
+		p.rebuild(dir, func(child string) confine.Access {
+			mirror.Shown = append(mirror.Shown, child)
+			return confine.Writable
+		})
+		p.mirrors[dir] = mirror
 	}
 }
 
 // wardRules has the warden guard what is absent, and what a mount covers in a writable folder, since that may be replaced from outside.
 func (p *planner) wardRules() warden.Rules {
 	rules := warden.Rules{Guarded: map[string]bool{}, Lent: p.lent, Plain: p.plain, Pinned: map[string]bool{}, GitSettings: p.needs.GitSettings, GitHooks: p.needs.GitHooks}
+	rules.Mirrors = slices.Collect(maps.Values(p.mirrors))
 	rules.Changes = slices.Concat(p.needs.Changes, p.approved)
 	for name, access := range p.access {
 		if isWritable := access == confine.Writable; isWritable != (p.at(path.Dir(name)) == confine.Writable) {

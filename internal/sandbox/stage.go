@@ -107,7 +107,7 @@ func sameID(id int) string { return fmt.Sprintf("%d %[1]d 1", id) }
 
 func (s *Sandbox) addView(spec *confine.Spec, v *view) {
 	if s.kernel.namespaces != noNamespaces {
-		spec.Rules, spec.Pins, spec.Mirrors = v.rules(), v.pins(), v.mirrors
+		spec.Rules, spec.Pins = v.rules(), v.pins()
 		// With no Landlock to forbid mounts, a nested namespace could shed the pins.
 		spec.NoNesting = s.kernel.landlock == 0 && s.kernel.namespaces != mountOnly
 	}

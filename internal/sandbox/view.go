@@ -7,6 +7,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/sandbox/warden"
 )
 
 // view is the files as one command sees them. Its paths have their links resolved.
@@ -17,12 +18,12 @@ type view struct {
 	text    map[string]string         // what a copy holds, if not the whole file
 	from    map[string]string         // what is shown in place of a path
 	linkTo  map[string]string         // where a file seems to lead
-	mirrors []confine.Mirror
+	mirrors map[string]warden.Mirror
 	masked  []string // settings that are shown without their login
 }
 
 func newView(base confine.Access) *view {
-	return &view{access: map[string]confine.Access{"/": base}, links: map[string]bool{}, from: map[string]string{}, text: map[string]string{}, linkTo: map[string]string{}}
+	return &view{access: map[string]confine.Access{"/": base}, links: map[string]bool{}, from: map[string]string{}, text: map[string]string{}, linkTo: map[string]string{}, mirrors: map[string]warden.Mirror{}}
 }
 
 func (v *view) at(name string) confine.Access { return word.Nearest(v.access, name) }
@@ -53,7 +54,7 @@ func (v *view) loosen(name string) {
 func (v *view) rules() []confine.Rule {
 	var rules []confine.Rule
 	for _, name := range slices.Sorted(maps.Keys(v.access)) {
-		if name == "/" || v.access[name] != v.at(path.Dir(name)) || v.from[name] != "" || v.linkTo[name] != "" {
+		if name == "/" || v.access[name] != v.at(path.Dir(name)) || v.from[name] != "" || v.linkTo[name] != "" || v.mirrors[name].Path != "" {
 			rules = append(rules, confine.Rule{Path: name, Access: v.access[name], From: v.from[name], Text: v.text[name], Link: v.linkTo[name]})
 		}
 	}

@@ -37,12 +37,8 @@ func (s *Spec) mountView() error {
 		return err
 	}
 	var covers []cover
-	var mirrors []mirror
 	if s.Init {
 		if covers, err = blanks.covers(rules[1:], mounts); err != nil {
-			return err
-		}
-		if mirrors, err = blanks.mirrors(s.Mirrors, rules[1:]); err != nil {
 			return err
 		}
 	}
@@ -61,7 +57,7 @@ func (s *Spec) mountView() error {
 		}
 	}
 	if s.Init {
-		return keepCovered(covers, mirrors)
+		return keepCovered(covers)
 	}
 	return nil
 }

@@ -39,24 +39,18 @@ func (s scratch) covers(rules []Rule, mounts []mount) (covers []cover, err error
 }
 
 // keepCovered returns once a thread has been set apart, which keeps the right to mount that this one is about to drop.
-func keepCovered(covers []cover, mirrors []mirror) error {
+func keepCovered(covers []cover) error {
 	const pause = 100 * time.Millisecond // a path that appears changes no mount
-	table, err := unix.Open("/proc/self/mountinfo", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	table, err := openTable()
 	if err != nil {
-		return failed("open", "/proc/self/mountinfo", err)
+		return err
 	}
 	apart := make(chan struct{})
 	go func() {
 		runtime.LockOSThread()
 		close(apart)
 		time.Sleep(pause / 20) // a system call that blocks would hold up the start
-		for refreshed := (time.Time{}); ; {
-			if time.Since(refreshed) >= 5*pause {
-				for i := range mirrors {
-					mirrors[i].refresh()
-				}
-				refreshed = time.Now()
-			}
+		for {
 			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(table), Events: unix.POLLPRI}}, int(pause.Milliseconds()))
 			for i := range covers {
 				covers[i].mend()
@@ -65,6 +59,12 @@ func keepCovered(covers []cover, mirrors []mirror) error {
 	}()
 	<-apart
 	return nil
+}
+
+// openTable returns a descriptor that can be polled for a change to the mounts.
+func openTable() (int, error) {
+	table, err := unix.Open("/proc/self/mountinfo", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	return table, failed("open", "/proc/self/mountinfo", err)
 }
 
 // mend mounts the cover if its path is bare. After a failure the next round tries again.

@@ -50,11 +50,15 @@ func (s *Spec) ward(line int) error {
 	if err != nil {
 		return failed("open", "/proc/self/ns/mnt", err)
 	}
+	table, err := openTable()
+	if err != nil {
+		return err
+	}
 	listener, err := NewListener(s.Ward)
 	if err != nil {
 		return err
 	}
-	return send(line, []byte{Warded}, listener, root, mounts)
+	return send(line, []byte{Warded}, listener, root, mounts, table)
 }
 
 // NewListener puts a filter on this thread. Without one it fails with EFAULT, if the kernel could.

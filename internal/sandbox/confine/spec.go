@@ -25,7 +25,7 @@ const (
 	Listening byte = iota // with a listener, for each of Spec.Listen in turn and then for the HookSocket
 	Stopped               // with the signal that has stopped the program
 	Dialled               // with a connection, if the port that herma has sent took one
-	Warded                // with seccomp's listener, the root of the command's files, and their namespace
+	Warded                // with seccomp's listener, the root of the command's files, their namespace and its table of mounts
 )
 
 // Access is what a command may do with a path. Later values are stricter.
@@ -46,12 +46,6 @@ type Rule struct {
 	From   string // what is shown there, if not the path itself
 	Text   string // what a copy holds, if not the whole file
 	Link   string // the file seems to be a link to this
-}
-
-// Mirror is a hidden folder whose entries are shown one by one, those that come later too. It needs Init.
-type Mirror struct {
-	Path   string
-	Except []string // entries that only a Rule shows
 }
 
 // Grant gives Landlock rights on a path and what is below it.
@@ -77,10 +71,9 @@ type Instruction struct {
 type Spec struct {
 	UserMap, GroupMap string // for a new user namespace that has no maps yet
 
-	Label   string   // the source of its mounts, by which the command's processes are known
-	Rules   []Rule   // parents first, starting with "/"; none means no mounts at all
-	Pins    []string // cannot be moved or removed; parents first
-	Mirrors []Mirror
+	Label string   // the source of its mounts, by which the command's processes are known
+	Rules []Rule   // parents first, starting with "/"; none means no mounts at all
+	Pins  []string // cannot be moved or removed; parents first
 
 	Handled uint64 // the Landlock rights that need a Grant; 0 means no Landlock
 	Scoped  uint64
@@ -131,7 +124,6 @@ func (s *Spec) visit(field func(*string)) {
 		field(&r.Link)
 	})
 	list(field, &s.Pins, field)
-	list(field, &s.Mirrors, func(m *Mirror) { field(&m.Path); list(field, &m.Except, field) })
 	number(field, &s.Handled)
 	number(field, &s.Scoped)
 	list(field, &s.Grants, func(g *Grant) { field(&g.Path); number(field, &g.Rights) })

@@ -15,10 +15,18 @@ type Rules struct {
 	Plain   map[string]bool     // those of them that are git's settings, and may gain only plain ones
 	Pinned  map[string]bool     // the same; they cannot be moved or removed
 	Secrets []string            // hidden again if they are replaced from outside, or appear
+	Mirrors []Mirror
 
 	// What the command is seen to do to repositories, and so has been judged for.
 	Changes               []string
 	GitSettings, GitHooks bool
+}
+
+// Mirror is a hidden folder whose entries are shown one by one, those that come later too.
+type Mirror struct {
+	Path   string
+	Shown  []string // at the start
+	Except []string // entries that are left as they were then
 }
 
 // Post is what a warden works with. Another process can take it over.
@@ -26,6 +34,7 @@ type Post struct {
 	Listener *os.File // seccomp's
 	Root     *os.File // of the command's files
 	Mounts   *os.File // its namespace
+	Table    *os.File // that namespace's mountinfo
 	Waiting  []Call   // opens that are tried again until they would not block
 }
 
@@ -45,4 +54,5 @@ func (p Post) Close() {
 	p.Listener.Close()
 	p.Root.Close()
 	p.Mounts.Close()
+	p.Table.Close()
 }

@@ -41,7 +41,7 @@ func Start(post Post, rules Rules, watch *repos.Watch, claims *Claims) (*Warden,
 		defer w.working.Done()
 		w.serve()
 	})
-	if len(rules.Secrets) > 0 {
+	if len(rules.Secrets)+len(rules.Mirrors) > 0 {
 		w.working.Go(w.keepHidden)
 	}
 	return w, nil

@@ -1,0 +1,163 @@
+package warden
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// errand is system calls for a child to make in the command's namespaces, since only a process with one thread can enter those.
+type errand struct {
+	post  *Post
+	steps []step
+	held  runtime.Pinner // what the steps point to
+}
+
+type step struct {
+	number    uintptr
+	arguments [5]uintptr
+	mayFail   bool
+}
+
+// The child knows the number of what it opens by closing one of these first. Go keeps both open in its own process.
+const (
+	treeFD uintptr = iota
+	folderFD
+)
+
+const anyFolder = ^uintptr(-unix.AT_FDCWD - 1) // AT_FDCWD
+
+func (e *errand) must(number uintptr, arguments ...uintptr) {
+	e.steps = append(e.steps, step{number: number})
+	copy(e.steps[len(e.steps)-1].arguments[:], arguments)
+}
+
+func (e *errand) try(number uintptr, arguments ...uintptr) {
+	e.must(number, arguments...)
+	e.steps[len(e.steps)-1].mayFail = true
+}
+
+func (e *errand) text(text string) uintptr {
+	first := &append([]byte(text), 0)[0]
+	e.held.Pin(first)
+	return uintptr(unsafe.Pointer(first))
+}
+
+// clone makes a detached copy of the mounts at a path, to which nothing propagates. A link is not followed.
+func (e *errand) clone(as uintptr, name string, depth uintptr, attributes unix.MountAttr) {
+	attributes.Propagation = unix.MS_PRIVATE
+	e.held.Pin(&attributes)
+	e.try(unix.SYS_CLOSE, as)
+	e.must(unix.SYS_OPEN_TREE, anyFolder, e.text(name), unix.OPEN_TREE_CLONE|depth|unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT)
+	e.must(unix.SYS_MOUNT_SETATTR, as, e.text(""), unix.AT_EMPTY_PATH|depth, uintptr(unsafe.Pointer(&attributes)), unix.MOUNT_ATTR_SIZE_VER0)
+}
+
+// fetch takes what is at a path outside, for attach. It comes before enter.
+func (e *errand) fetch(name string, attributes uint64) {
+	e.must(unix.SYS_UNSHARE, unix.CLONE_NEWNS) // it may copy only from a namespace that it rules
+	e.clone(treeFD, name, unix.AT_RECURSIVE, unix.MountAttr{Attr_set: attributes})
+}
+
+// openWritable gets at the tmpfs under a read-only mount.
+func (e *errand) openWritable(name string) {
+	e.clone(folderFD, name, 0, unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
+}
+
+func (e *errand) enter() { e.must(unix.SYS_SETNS, e.post.Mounts.Fd(), unix.CLONE_NEWNS) }
+
+func (e *errand) attach(name string) {
+	e.must(unix.SYS_MOVE_MOUNT, treeFD, e.text(""), anyFolder, e.text(name), unix.MOVE_MOUNT_F_EMPTY_PATH)
+}
+
+func (e *errand) detach(name string) {
+	e.try(unix.SYS_UMOUNT2, e.text(name), unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW)
+}
+
+// send has a child make the calls that plan adds, and waits for it.
+func (p *Post) send(plan func(*errand)) error {
+	users, err := unix.IoctlRetInt(int(p.Mounts.Fd()), unix.NS_GET_USERNS)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(users)
+	e := &errand{post: p}
+	defer e.held.Unpin()
+	e.try(unix.SYS_SETNS, uintptr(users), unix.CLONE_NEWUSER) // root may be in it already
+	plan(e)
+	child, err := e.start()
+	if err != nil {
+		return os.NewSyscallError("clone", err)
+	}
+	var status unix.WaitStatus
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		_, err = unix.Wait4(child, &status, 0, nil)
+	}
+	if err == nil && status != 0 {
+		err = unix.Errno(max(status.ExitStatus(), int(unix.EPERM)))
+	}
+	return err
+}
+
+func (e *errand) start() (child int, err error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var all, before unix.Sigset_t
+	for i := range all.Val {
+		all.Val[i]--
+	}
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &all, &before) // its arguments are valid
+	pid, errno := fork(e.steps)
+	if _ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil); errno != 0 {
+		return 0, errno
+	}
+	return int(pid), nil
+}
+
+// fork's child has none of Go's runtime, so it makes raw calls, with signals blocked and on a stack that cannot grow.
+//
+//go:nosplit
+//go:norace
+func fork(steps []step) (child uintptr, errno unix.Errno) {
+	if child, _, errno = unix.RawSyscall6(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0, 0, 0, 0); child != 0 || errno != 0 {
+		return child, errno
+	}
+	for i := 0; i < len(steps) && errno == 0; i++ {
+		s := &steps[i]
+		if _, _, errno = unix.RawSyscall6(s.number, s.arguments[0], s.arguments[1], s.arguments[2], s.arguments[3], s.arguments[4], 0); s.mayFail {
+			errno = 0
+		}
+	}
+	for {
+		_, _, _ = unix.RawSyscall(unix.SYS_EXIT_GROUP, uintptr(errno), 0, 0)
+	}
+}
+
+// identify describes what the command finds at a path. A link at its end is not followed.
+func (p *Post) identify(name string) (stat unix.Statx_t) {
+	fd, err := unix.Openat2(int(p.Root.Fd()), name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT})
+	if err == nil {
+		stat = identify(fd, "")
+		unix.Close(fd)
+	}
+	return stat
+}
+
+// identify does not wait for a network's disk.
+func identify(dir int, name string) (stat unix.Statx_t) {
+	const how = unix.AT_EMPTY_PATH | unix.AT_SYMLINK_NOFOLLOW | unix.AT_NO_AUTOMOUNT | unix.AT_STATX_DONT_SYNC
+	_ = unix.Statx(dir, name, how, unix.STATX_TYPE|unix.STATX_INO|unix.STATX_BTIME, &stat) // then it counts as missing
+	return stat
+}
+
+// birth tells a file from an earlier one of its name. Disks reuse an inode's number at once.
+type birth struct {
+	inode uint64
+	time  unix.StatxTimestamp
+}
+
+func birthOf(stat unix.Statx_t) birth { return birth{stat.Ino, stat.Btime} }
+
+func isFolder(stat unix.Statx_t) bool { return stat.Mode&unix.S_IFMT == unix.S_IFDIR }
