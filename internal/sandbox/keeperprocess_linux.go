@@ -37,6 +37,7 @@ func init() {
 		}
 		out.halt()
 		out.end()
+		points.Clear(out.Rules.Shadows.Points())
 	}
 	points.Clear(os.Args[5:])
 	k.leave()

@@ -65,7 +65,7 @@ func (p *planner) later() []string {
 
 // guardLater covers what is there, and returns the paths that the sentry is to look after.
 func (p *planner) guardLater() (missing []string) {
-	for _, name := range slices.Concat(p.later(), p.policy.Programs, hooksOnPath()) {
+	for _, name := range slices.Concat(p.later(), p.policy.Programs, p.onPath()) {
 		found := p.locate(name)
 		if !slices.Contains(p.policy.Programs, name) && p.lend(name, found) {
 			continue
@@ -82,11 +82,19 @@ func (p *planner) guardLater() (missing []string) {
 	return missing
 }
 
-// hooksOnPath lists where a file could take over from a hook that is started by its name alone.
-func hooksOnPath() (names []string) {
+// onPath lists where a file could take over from a program that is started by its name alone, and outside the sandbox: a
+// hook, and what herma itself runs. At protect those others stay open, since package managers upgrade them.
+func (p *planner) onPath() (names []string) {
+	programs := []string{"herma-hook"}
+	if p.workspace {
+		programs = append(programs, "herma", "git", "tirith", "bash")
+	}
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if path.IsAbs(dir) {
-			names = append(names, path.Join(dir, "herma-hook"))
+		if !path.IsAbs(dir) || p.tree != nil && p.at(dir) != confine.Writable && p.at(p.locate(dir).path) != confine.Writable {
+			continue
+		}
+		for _, program := range programs {
+			names = append(names, path.Join(dir, program))
 		}
 	}
 	return names

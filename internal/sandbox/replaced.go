@@ -53,7 +53,9 @@ func (p *planner) mirror() {
 // wardRules has the warden guard what is absent, and what a mount covers in a writable folder, since that may be replaced from outside.
 func (p *planner) wardRules() warden.Rules {
 	rules := warden.Rules{Guarded: map[string]bool{}, Lent: p.lent, Plain: p.plain, Pinned: map[string]bool{}, GitSettings: p.needs.GitSettings, GitHooks: p.needs.GitHooks}
-	rules.Mirrors = slices.Collect(maps.Values(p.mirrors))
+	if rules.Mirrors = slices.Collect(maps.Values(p.mirrors)); p.tree != nil {
+		rules.Shadows = p.tree.Shadows
+	}
 	rules.Changes = slices.Concat(p.needs.Changes, p.approved)
 	for name, access := range p.access {
 		if isWritable := access == confine.Writable; isWritable != (p.at(path.Dir(name)) == confine.Writable) {

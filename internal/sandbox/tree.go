@@ -15,6 +15,7 @@ import (
 	"github.com/herma-guard/herma/internal/sandbox/confine"
 	"github.com/herma-guard/herma/internal/sandbox/points"
 	"github.com/herma-guard/herma/internal/sandbox/repos"
+	"github.com/herma-guard/herma/internal/sandbox/shadow"
 	"github.com/herma-guard/herma/internal/setting"
 )
 
@@ -27,6 +28,7 @@ type Tree struct {
 	Pinned   []string // links that cannot be moved or removed
 	Swaps    []Swap
 	Links    []Link
+	Shadows  shadow.Store
 	Points   points.Set   // the caller releases them, or the keeper if the caller is killed
 	Repos    *repos.Watch // from WatchRepositories, if the caller checks them all
 }
@@ -80,13 +82,8 @@ func (p *planner) guardTree() {
 			p.coverOrWard(p.locate(entry.Path))
 		}
 	}
-	for _, name := range p.tree.ReadOnly {
+	for _, name := range slices.Concat(p.tree.ReadOnly, p.onPath()) {
 		p.coverOrWard(p.locate(name))
-	}
-	for _, name := range hooksOnPath() {
-		if p.at(name) == confine.Writable {
-			p.coverOrWard(p.locate(name))
-		}
 	}
 	for _, name := range p.tree.Hidden {
 		p.cover(p.locate(name), confine.Hidden)

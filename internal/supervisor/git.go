@@ -8,6 +8,7 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/sandbox"
 	"github.com/herma-guard/herma/internal/sandbox/repos"
+	"github.com/herma-guard/herma/internal/sandbox/shadow"
 )
 
 // repositories is what looks after git during a run.
@@ -15,6 +16,7 @@ type repositories struct {
 	watch   *repos.Watch
 	folders repos.Folders
 	copies  []*repos.Copy
+	shadows shadow.Store
 	err     error // of the last check
 }
 
@@ -24,7 +26,7 @@ func (r *run) watchRepositories(box *sandbox.Sandbox) (*repositories, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &repositories{watch: watch, folders: repos.Folders{}}
+	g := &repositories{watch: watch, folders: repos.Folders{}, shadows: shadow.Store{Project: paths.Resolve(r.project, true), Dir: r.folder("run") + "/shadows"}}
 	for i, name := range r.controls {
 		if path.Base(name) != "config" || paths.ReadSettings(path.Dir(name)+"/HEAD") == "" || watch.Git.Program == "" {
 			continue
@@ -36,7 +38,8 @@ func (r *run) watchRepositories(box *sandbox.Sandbox) (*repositories, error) {
 		}
 	}
 	watch.Trust(g.folders)
-	r.tree.Repos = watch
+	r.tree.Repos, r.tree.Shadows = watch, g.shadows
+	g.shadows.Resume()
 	return g, nil
 }
 
@@ -58,6 +61,7 @@ func (g *repositories) close(report *Report) {
 	g.watch.Close()
 	g.sync()
 	report.SetAside, report.GitErr = append(report.SetAside, g.watch.SetAside...), g.err
+	report.Shadowed = g.shadows.Settle()
 	for _, copied := range g.copies {
 		copied.Close()
 		report.Remotes, report.Dropped = append(report.Remotes, copied.Remotes...), append(report.Dropped, copied.Dropped...)

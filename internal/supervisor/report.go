@@ -25,6 +25,7 @@ type Report struct {
 	sandbox.Findings
 	Remotes  []string // keys of git's settings that have a new address
 	Dropped  []string // those that held only inside
+	Shadowed []string // paths that git has changed only inside
 	GitErr   error
 	Unhooked bool
 	Err      error // of the last checkpoint
@@ -101,6 +102,7 @@ func (r *Report) Lines() (lines []string) {
 		{"kept from being written, since it would run outside the sandbox: %s", r.Refused},
 		{"set aside, since it would run outside the sandbox: %s. To use one, read it and rename it", r.SetAside},
 		{"replaced from outside, and so in the program's sight for a moment: %s", r.Uncovered},
+		{"changed by git only inside, since it would run outside the sandbox: %s. To take git's version, read git diff -R, then git restore it", r.Shadowed},
 		{"git has new addresses in: %s", r.Remotes},
 		{"git settings that were not kept, since they could run something outside the sandbox: %s", r.Dropped},
 	} {

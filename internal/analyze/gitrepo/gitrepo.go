@@ -99,3 +99,8 @@ func TracksBelow(path string) bool {
 	_, err := ask(filepath.Dir(path), "--literal-pathspecs", "ls-files", "--error-unmatch", "--", filepath.Base(path))
 	return !saysNo(err, 1, 128)
 }
+
+// StagedBelow returns the index's entries for a path in the work tree at dir, and for all in it, as one text.
+func StagedBelow(dir, path string) (string, error) {
+	return ask(dir, "ls-files", "--stage", "--", ":(literal)"+path)
+}

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/herma-guard/herma/internal/sandbox/points"
 )
 
 // walk is one scan.
@@ -126,7 +128,7 @@ func (w *walk) visit(f *folder, name string, was Entry) (now Entry, done bool) {
 	}
 	now, err := stat(f.fd, name)
 	switch {
-	case errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || now.Mode&typeMask == typeSocket:
+	case errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || now.Mode&typeMask == typeSocket || points.SeemsBlank(now.Mode, now.Size):
 		return Entry{}, true
 	case err != nil:
 		w.note(&w.Unkept, join(f.path, name), unreadable(err))

@@ -16,8 +16,11 @@ import (
 // Blank marks a file that is only there to be mounted on. It is empty as JSON and as JavaScript.
 const Blank = "{\t}\n"
 
-// blankFolder marks such a folder: no tool makes a private one sticky.
-const blankFolder = fs.ModeSticky | 0o700
+// No tool makes a private file or folder sticky.
+const blankFile, blankFolder = fs.ModeSticky | 0o600, fs.ModeSticky | 0o700
+
+// SeemsBlank goes by what stat(2) says of a file.
+func SeemsBlank(mode uint32, size int64) bool { return mode == 0o101600 && size == int64(len(Blank)) }
 
 // Set is the points that one run holds. Removing
 // one would uncover it for other runs, so each holds a shared lock, and the last one out removes it.
@@ -26,7 +29,7 @@ type Set []*os.File
 // Need makes a path if it is missing. A folder's ends in a slash.
 func (m *Set) Need(name string) error {
 	isDir, name := strings.HasSuffix(name, "/"), path.Clean(name)
-	if info, err := os.Stat(path.Dir(name)); err != nil || isBlank(path.Dir(name), info) {
+	if info, err := os.Stat(path.Dir(name)); err != nil || IsBlank(path.Dir(name), info) {
 		if err := m.Need(path.Dir(name) + "/"); err != nil {
 			return err
 		}
@@ -35,7 +38,7 @@ func (m *Set) Need(name string) error {
 		if err := makeBlank(name, isDir); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
-		if info, err := os.Lstat(name); err == nil && !isBlank(name, info) {
+		if info, err := os.Lstat(name); err == nil && !IsBlank(name, info) {
 			return nil
 		}
 		file, err := os.Open(name)
@@ -55,7 +58,7 @@ func makeBlank(name string, isDir bool) error {
 	if isDir {
 		return os.Mkdir(name, blankFolder)
 	}
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, blankFile)
 	if err != nil {
 		return err
 	}
@@ -63,7 +66,8 @@ func makeBlank(name string, isDir bool) error {
 	return errors.Join(err, file.Close())
 }
 
-func isBlank(name string, info fs.FileInfo) bool {
+// IsBlank reports whether a file is only there to be mounted on.
+func IsBlank(name string, info fs.FileInfo) bool {
 	return info.Mode() == fs.ModeDir|blankFolder || info.Mode().IsRegular() && info.Size() == int64(len(Blank)) && paths.ReadSettings(name) == Blank
 }
 
@@ -96,7 +100,7 @@ func Clear(names []string) {
 // Release removes those that no other run holds.
 func (m *Set) Release() {
 	for _, file := range slices.Backward(*m) {
-		if info, err := file.Stat(); err == nil && isLast(file) && isAt(file) && isBlank(file.Name(), info) {
+		if info, err := file.Stat(); err == nil && isLast(file) && isAt(file) && IsBlank(file.Name(), info) {
 			_ = os.Remove(file.Name()) // a folder that has been filled stays
 		}
 		file.Close()

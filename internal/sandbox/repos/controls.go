@@ -68,7 +68,7 @@ func Controls(tree string) (names []string) {
 	if paths.ReadSettings(tree+"/.git") != "" {
 		names = append(names, tree+"/.git")
 	}
-	gitDir := gitDirOf(tree)
+	gitDir := GitDirOf(tree)
 	if _, err := os.Stat(gitDir); err != nil {
 		return names
 	}
@@ -92,8 +92,8 @@ func hooksBehind(dir string) (names []string) {
 	return names
 }
 
-// gitDirOf returns the folder that holds a work tree's settings.
-func gitDirOf(tree string) string {
+// GitDirOf returns the folder that holds a work tree's settings.
+func GitDirOf(tree string) string {
 	gitDir := tree + "/.git"
 	if pointer, ok := strings.CutPrefix(paths.ReadSettings(gitDir), "gitdir:"); ok {
 		gitDir = path.Clean(word.Abs(tree, strings.TrimSpace(pointer)))
@@ -106,7 +106,7 @@ func gitDirOf(tree string) string {
 
 // namedBy lists the folder of hooks and the included files that a work tree's settings name.
 func namedBy(tree string) (names []string) {
-	gitDir := gitDirOf(tree)
+	gitDir := GitDirOf(tree)
 	for line := range strings.Lines(paths.ReadSettings(gitDir + "/config")) {
 		key, value, _ := strings.Cut(line, "=")
 		switch value = strings.Trim(value, " \t\r\n\""); strings.ToLower(strings.TrimSpace(key)) {

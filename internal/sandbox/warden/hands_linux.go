@@ -27,6 +27,13 @@ func apart(work func()) {
 	}()
 }
 
+// asHerma leaves the hands' thread, whose identity a child would inherit.
+func asHerma[T any](work func() T) T {
+	result := make(chan T)
+	go func() { result <- work() }()
+	return <-result
+}
+
 // identity is what the kernel goes by when a thread uses a file.
 type identity struct {
 	user, group  int

@@ -6,7 +6,11 @@
 // do, such as a terminal's. So Landlock leaves the command itself no right to write anything else.
 package warden
 
-import "os"
+import (
+	"os"
+
+	"github.com/herma-guard/herma/internal/sandbox/shadow"
+)
 
 // Rules say what one command cannot change. Their paths have their links resolved.
 type Rules struct {
@@ -16,6 +20,7 @@ type Rules struct {
 	Pinned  map[string]bool     // the same; they cannot be moved or removed
 	Secrets []string            // hidden again if they are replaced from outside, or appear
 	Mirrors []Mirror
+	Shadows shadow.Store // takes what git writes to the guarded paths of a work tree
 
 	// What the command is seen to do to repositories, and so has been judged for.
 	Changes               []string

@@ -39,11 +39,8 @@ func (w *Warden) save(call *Call, c *change) error {
 	return root.Rename(draft, path.Base(name))
 }
 
-// isPlain leaves the hands' thread, whose identity git would inherit.
 func (w *Warden) isPlain(gitDir, old, text string) bool {
-	verdict := make(chan bool)
-	go func() { verdict <- w.repos.IsPlain(gitDir, old, text) }()
-	return <-verdict
+	return asHerma(func() bool { return w.repos.IsPlain(gitDir, old, text) })
 }
 
 // spare keeps a file that could not be opened. cp -f then removes it and tries again, and so has it put back.

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/herma-guard/herma/internal/sandbox/points"
 	"github.com/herma-guard/herma/internal/sandbox/repos"
 )
 
@@ -23,6 +24,7 @@ type Warden struct {
 	working sync.WaitGroup
 	refused []string
 	spared  map[string]repos.Content
+	shadows shadows
 }
 
 // Start answers calls until it is stopped.
@@ -36,6 +38,7 @@ func Start(post Post, rules Rules, watch *repos.Watch, claims *Claims) (*Warden,
 	_ = unix.IoctlSetInt(int(post.Listener.Fd()), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	w := &Warden{judge: judge{Rules: rules, repos: watch, claims: claims}, post: post, stop: stop, stopped: make(chan struct{}), spared: map[string]repos.Content{}}
 	w.names = slices.AppendSeq(slices.Collect(maps.Keys(rules.Guarded)), maps.Keys(rules.Lent))
+	w.shadows = shadows{Store: rules.Shadows, post: &w.post, mounted: map[string]birth{}, points: map[string]*points.Set{}}
 	w.working.Add(1)
 	apart(func() {
 		defer w.working.Done()
@@ -52,6 +55,7 @@ func (w *Warden) Stop() (Post, []string) {
 	_, _ = unix.Write(w.stop, []byte{1, 7: 0}) // a counter at 0 takes it
 	close(w.stopped)
 	w.working.Wait()
+	w.shadows.close()
 	unix.Close(w.stop)
 	return w.post, w.refused
 }
@@ -86,6 +90,7 @@ func (w *Warden) serve() {
 // attend reports whether it has answered.
 func (w *Warden) attend(call Call) bool {
 	w.caller = &caller{thread: int(call.Thread), disk: int(w.post.Root.Fd()), hands: w.hands}
+	w.shadows.meet(w.caller)
 	result, err := w.carryOut(&call)
 	if errors.Is(err, errBlocks) {
 		if err = w.caller.interruption(); err == nil {
@@ -101,6 +106,9 @@ func (w *Warden) carryOut(call *Call) (int, error) {
 	defer c.close()
 	if err := c.read(call, w.caller); err != nil {
 		return 0, err
+	}
+	if root := w.shadowed(c); root != "" {
+		return w.shade(call, c, root)
 	}
 	switch {
 	case c.from.name != "" && c.from.isMissing(), c.to.isMissing() && !c.mayMake():

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"io"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// clean is a function for scripts. It ends one if git sees a change.
+const clean = `clean() { ! git status -s 2>&1 | grep . || exit 1; }; `
+
+// withBranches has three branches whose agents' settings and skills differ, and is on main.
+func withBranches(t *testing.T) *user {
+	u := wrapUser(t, "git")
+	if u == nil {
+		return nil
+	}
+	u.sh(`git init -qb main; git config user.name a; git config user.email a@example.com; git add .; git commit -qm none; git branch none
+		mkdir -p .claude/skills/a .claude/skills/b; echo mine | tee .mcp.json .claude/settings.json .claude/skills/a/SKILL.md .claude/skills/b/SKILL.md
+		git add .; git commit -qm mine; git checkout -qb theirs; mkdir -p .agents/skills/c .codex; ln -s ../.agents/skills .codex/skills
+		echo theirs | tee .mcp.json opencode.json .claude/skills/a/SKILL.md .agents/skills/c/SKILL.md notes; git rm -q .claude/settings.json
+		git add .; git commit -qm theirs; git checkout -q main`)
+	return u
+}
+
+func (u *user) wrapScript(script string) string {
+	u.Helper()
+	out, status := u.wrap("--", "sh", "-ec", clean+fails+script)
+	if status != 0 {
+		u.Fatalf("%s: status %d\n%s", script, status, out)
+	}
+	return out
+}
+
+const listSettings = "find .mcp.json opencode.json .claude .agents .codex -type l -print -o -type f -exec grep -H '' {} + 2>/dev/null | sort"
+
+func TestWrapLetsGitChangeSettingsOnlyInside(t *testing.T) {
+	u := withBranches(t)
+	if u == nil {
+		return
+	}
+	mine := u.sh(listSettings)
+	for _, script := range []string{
+		"git checkout -q theirs", "git pull -q . theirs", "git reset -q --hard theirs", "git cherry-pick theirs >/dev/null",
+		"git checkout -q none; clean; git checkout -q main; clean; git checkout -q theirs",
+		"echo a >a; git add a; git commit -qm a; git rebase -q theirs", "echo a >a; git add a; git commit -qm a; git merge -q --no-edit theirs",
+	} {
+		out := u.wrapScript(script + `; clean; cat .mcp.json opencode.json .claude/skills/a/SKILL.md .codex/skills/c/SKILL.md .claude/skills/b/SKILL.md
+			for name in .mcp.json opencode.json .claude/skills/a/SKILL.md .agents/skills/new; do fails sh -c "echo planted >$name"; done; fails rm .mcp.json
+			echo more >>notes; git add -A; git commit -qm more; git show --name-only --format=tformat:only:`)
+		u.wants(out, "theirs\ntheirs\ntheirs\ntheirs\nmine\nonly:\n\nnotes\nherma:", "changed by git only inside", ".mcp.json")
+		if now := u.sh(listSettings); now != mine {
+			t.Errorf("%s: outside there is %s", script, now)
+		}
+		u.run("", "unshare", append(slices.Clone(unprivileged), bin+"/herma", "undo")...)
+		if out := u.wrapScript("clean; git branch --show-current; cat .mcp.json") + u.sh("git status -s"); out != "main\nmine\n" {
+			t.Fatalf("%s: after the undo: %s", script, out)
+		}
+	}
+}
+
+func TestWrapShowsGitsVersionsUntilThePersonActs(t *testing.T) {
+	u := withBranches(t)
+	if u == nil {
+		return
+	}
+	cmd, out := u.startWrapped(await + clean + "echo ready; await '[ -e notes -a ! -e .git/index.lock ]'; clean; cat opencode.json")
+	u.wrapScript("git checkout -q theirs")
+	if rest, _ := io.ReadAll(out); cmd.Wait() != nil || !strings.HasPrefix(string(rest), "theirs\n") {
+		t.Errorf("a run at the same time: %s", rest)
+	}
+	u.wants(u.wrapScript("cat .mcp.json; clean; cat .mcp.json"), "mine\ntheirs\n", "only inside")
+	u.sh("echo edited >.mcp.json")
+	u.wants(u.wrapScript("git status -s; cat .mcp.json"), " M .mcp.json\nedited\n")
+	u.sh("git restore .; git clean -qf")
+	if out := u.wrapScript("clean; cat .mcp.json; git checkout -q main; git checkout -q theirs"); strings.Contains(out, "only inside") {
+		t.Errorf("there and back: %s", out)
+	}
+	u.wants(u.sh("git status -s; cat .mcp.json"), "theirs\n")
+}
+
+func TestWrapKeepsThePersonsEditsFromGit(t *testing.T) {
+	u := withBranches(t)
+	if u == nil {
+		return
+	}
+	u.sh("echo edited | tee .mcp.json .claude/skills/a/new")
+	edited := u.sh(listSettings)
+	u.wants(u.wrapScript("git stash -qu; clean; git stash pop -q; cat .mcp.json .claude/skills/a/new; git reset -q --hard; git clean -qfd; clean"), "edited\nedited\n")
+	if now := u.wrapScript("git status >/dev/null; " + listSettings); now != edited {
+		t.Errorf("the next run finds %s", now)
+	}
+}
+
+func TestWrapLeavesNoStandInForGitsVersionAfterAKill(t *testing.T) {
+	u := withBranches(t)
+	if u == nil {
+		return
+	}
+	cmd, _ := u.startWrapped("git checkout -q theirs; echo ready; sleep 60")
+	_, _ = cmd.Process.Kill(), cmd.Wait()
+	u.sh(await + "await '[ ! -e opencode.json -a ! -e .agents/skills -a ! -e .codex/skills ]'")
+	u.wrapScript("clean")
+}
+
+func TestWrapKeepsWhatHermaRunsFromBeingPlanted(t *testing.T) {
+	u := wrapUser(t, "git")
+	if u == nil {
+		return
+	}
+	u.env[1] = "PATH=" + u.project + "/.venv/bin:" + u.env[1][len("PATH="):]
+	u.wrapScript(`mkdir -p .venv/bin ready/bin; : >.venv/bin/python; for name in git tirith bash herma; do fails touch .venv/bin/$name; done
+		rm -r .venv; : >ready/bin/git; fails mv ready .venv; fails ln -s ready .venv/bin/git`)
+}
