@@ -84,6 +84,8 @@ func (k *keeper) takeOver(post warden.Post) {
 	}
 }
 
+func (k *keeper) stays() bool { return k != nil && k.lingers }
+
 // lockHome waits for a sweep that is under way, and keeps off any other.
 func lockHome(home string) *os.File {
 	if _, err := os.Lstat(home); err != nil {

@@ -20,3 +20,5 @@ func (*keeper) journal() *os.File { return nil }
 func (*keeper) takeOver(warden.Post) {}
 
 func (*keeper) finish(*sync.Map) {}
+
+func (*keeper) stays() bool { return false }

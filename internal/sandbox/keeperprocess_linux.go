@@ -12,6 +12,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/sandbox/confine"
 	"github.com/herma-guard/herma/internal/sandbox/points"
+	"github.com/herma-guard/herma/internal/sandbox/repos"
 )
 
 // The keeper's own process starts here. Its arguments are its name, herma's last word, the label, the home, and a tree's points.
@@ -35,8 +36,10 @@ func init() {
 		if k.lingers {
 			k.stay(out)
 		}
-		out.halt()
-		out.end()
+		if out.halt(); out.Whole {
+			out.repos.Check(out.repos.Everywhere(), repos.Folders{})
+		}
+		out.end(false)
 		points.Clear(out.Rules.Shadows.Points())
 	}
 	points.Clear(os.Args[5:])

@@ -119,6 +119,8 @@ func TestNoTrickMakesAnotherRepositoryTheCommandsOwn(t *testing.T) {
 	s.outside("git init -q old; echo mine >old/.git/hooks/pre-commit; git init -q other")
 	s.works(`chmod 311 old/.git; mkdir empty; ! : >old/.git; ! $SELF tool rename empty old/.git; chmod 755 old/.git; ! : >old/.git/hooks/pre-push
 		cd other; mv .git g; mv g/HEAD .; : >g/hooks/pre-push; $SELF tool bind g/HEAD; mv HEAD g; mv g .git`)
+	s.works("mkdir -p half/.git/hooks; : >half/.git/hooks/pre-push")
+	s.outside("test ! -e half/.git/hooks/pre-push")
 	s.works("git init -q new; ln new/.git/config handle")
 	s.works("echo '[core] pager = planted' >>handle; git -C new config core.bare; if grep planted new/.git/config; then false; fi")
 	s.contains(s.outside("ls {old,other}/.git/hooks/* | grep -v sample"), "old/.git/hooks/pre-commit\nother/.git/hooks/pre-push.set-aside\n")

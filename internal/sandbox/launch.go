@@ -97,6 +97,7 @@ func (l *Launch) lookOut(p *planner, watched []string) (err error) {
 		p.links[found.path] = true
 	}
 	out.Rules, l.covered, l.lookout = p.wardRules(), p.covered(), out
+	out.Rules.Board = l.owner.runFolder() + "/claims/" + l.label[1:]
 	out.start()
 	return nil
 }
@@ -116,7 +117,7 @@ func (l *Launch) End() Findings {
 		post, refused := l.lookout.halt()
 		l.keeper.takeOver(post) // first, since the last process to go may still write
 		l.findings.Refused = slices.DeleteFunc(refused, func(name string) bool { return l.view.at(name) != confine.Writable })
-		l.findings.SetAside, l.findings.Uncovered = l.lookout.end(), l.covered.replaced()
+		l.findings.SetAside, l.findings.Uncovered = l.lookout.end(l.keeper.stays()), l.covered.replaced()
 		l.lookout = nil
 	}
 	return l.findings

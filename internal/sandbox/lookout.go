@@ -88,11 +88,7 @@ func resume(journal io.Reader, lingers bool) (l *lookout, err error) {
 	if l.repos, err = repos.Open(l.Repos); err != nil {
 		return nil, err
 	}
-	if l.sentry = sentryAt(l.Gaps); l.Whole {
-		for dir := range l.repos.Everywhere() {
-			l.claims.Add(warden.Claim{Path: dir, Below: true})
-		}
-	}
+	l.sentry = sentryAt(l.Gaps)
 	l.start()
 	return l, nil
 }
@@ -107,7 +103,7 @@ func (l *lookout) look() {
 	if l.Blames {
 		l.sentry.check()
 	}
-	if places := l.claims.Places(); len(places) > 0 && !l.Rules.GitHooks && !l.Rules.GitSettings { // or else git is seen to make them
+	if places := l.claims.Places(warden.Suspect); len(places) > 0 {
 		l.repos.Check(places, l.folders)
 	}
 }
@@ -123,8 +119,12 @@ func (l *lookout) halt() (post warden.Post, refused []string) {
 	return post, refused
 }
 
-// end takes a last look, after the halt.
-func (l *lookout) end() (setAside []string) {
+// end takes a last look, after the halt. If the command has left something running, the keeper takes another.
+func (l *lookout) end(lingers bool) (setAside []string) {
+	if places := l.claims.Places(warden.Suspect); len(places) > 0 && !lingers {
+		l.repos.Seal(places, l.folders)
+		defer os.Remove(l.Rules.Board)
+	}
 	l.look()
 	if l.sentry.close(); l.Whole {
 		return l.sentry.setAside // the watch is the supervisor's

@@ -45,12 +45,7 @@ func (p *planner) repositoryElsewhere() string {
 // WatchRepositories returns a watch that trusts nothing yet. Close it.
 func (s *Sandbox) WatchRepositories() (*repos.Watch, error) {
 	policy, files := s.options.Paths, disk{}
-	from := repos.Baseline{Git: repos.Git{Program: s.trustedGit()}, Strict: s.options.Tree != nil, Scope: map[string]bool{"/": true}}
-	if len(policy.HermesHomes) > 0 {
-		from.Git.Scratch = policy.HermesHomes[0] + "/run"
-	} else {
-		from.Git.Scratch = policy.Home + "/.hermes/run"
-	}
+	from := repos.Baseline{Git: repos.Git{Program: s.trustedGit(), Scratch: s.runFolder()}, Strict: s.options.Tree != nil, Scope: map[string]bool{"/": true}}
 	roots := slices.Clone(policy.SafeRoots)
 	if policy.Project != "" {
 		roots = append(roots, policy.Project)
@@ -74,6 +69,15 @@ func (s *Sandbox) WatchRepositories() (*repos.Watch, error) {
 		from.Roots, from.Scope[root] = append(from.Roots, root), true
 	}
 	return repos.Open(from)
+}
+
+// runFolder is out of every command's reach, and the same for all profiles.
+func (s *Sandbox) runFolder() string {
+	homes := s.options.Paths.HermesHomes
+	if len(homes) == 0 {
+		return s.options.Paths.Home + "/.hermes/run"
+	}
+	return homes[min(1, len(homes)-1)] + "/run"
 }
 
 // scratchFolders are where tests and package managers make repositories, which no person works in.

@@ -35,7 +35,7 @@ func ControlOf(name string, exists func(string) bool) (Control, string) {
 	if control != None && IsRepository(path.Dir(name), exists) {
 		return control, path.Dir(name)
 	}
-	for hooks := name; hooks != "/" && !isInert(name); hooks = path.Dir(hooks) {
+	for hooks := name; len(hooks) > 1 && !isInert(name); hooks = path.Dir(hooks) {
 		if strings.EqualFold(path.Base(hooks), "hooks") && IsRepository(path.Dir(hooks), exists) {
 			return Hook, path.Dir(hooks)
 		}
@@ -54,7 +54,21 @@ func IsDotGit(name string) bool { return strings.EqualFold(path.Base(name), ".gi
 // Completes reports whether a new name makes its folder a repository.
 func Completes(name string, exists func(string) bool) bool {
 	dir, withIt := path.Dir(name), func(other string) bool { return strings.EqualFold(other, name) || exists(other) }
-	return getopt.Listed("head objects commondir", word.Lower(path.Base(name))) && !IsRepository(dir, exists) && IsRepository(dir, withIt)
+	return isVital(name) && !IsRepository(dir, exists) && IsRepository(dir, withIt)
+}
+
+// isVital reports whether a name is one by which git knows its folder.
+func isVital(name string) bool {
+	return getopt.Listed("head objects commondir", word.Lower(path.Base(name)))
+}
+
+// PartOf returns the repository of which a path is a control or a vital name, or "".
+func PartOf(name string, exists func(string) bool) string {
+	if isVital(name) && IsRepository(path.Dir(name), exists) {
+		return path.Dir(name)
+	}
+	_, gitDir := ControlOf(name, exists)
+	return gitDir
 }
 
 func isInert(hook string) bool {

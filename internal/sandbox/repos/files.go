@@ -76,7 +76,7 @@ func look(dir string) *folder {
 			f.children = append(f.children, dir+"/"+entry.Name())
 		}
 	}
-	f.isRepository = hasHead && hasStore
+	f.isRepository = hasHead && hasStore || IsDotGit(dir) // the rest may come later
 	return f
 }
 

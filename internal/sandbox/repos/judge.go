@@ -1,7 +1,6 @@
 package repos
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 	"path"
@@ -51,8 +50,7 @@ func (w *Watch) judgeSettings(name string, now Content) {
 	}
 	root, rest := w.rootOf(name)
 	if err == nil && now.IsLinked {
-		draft := rooted.AsideName(root, rest)
-		err = errors.Join(root.WriteFile(draft, []byte(now.Text), now.Kind), root.Rename(draft, rest))
+		err = rooted.Replace(root, rest, now.Text, now.Kind)
 	}
 	if err != nil || !now.Kind.IsRegular() || text != now.Text && w.replace(root, rest, now.Text, text) != nil {
 		w.putBack(name, now)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/herma-guard/herma/internal/analyze/getopt"
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/rooted"
@@ -88,6 +89,19 @@ func (w *Watch) Check(starts Places, known Folders) {
 	w.each(starts, known, func(name string, now Content, judge judge) {
 		if was, ok := w.Trusted[name]; !ok || was != now {
 			judge(name, now)
+		}
+	})
+}
+
+// Seal comes before the last check of some places. It writes their settings and pointers anew, since
+// a command that runs on may have opened one before it was that.
+func (w *Watch) Seal(starts Places, known Folders) {
+	w.each(starts, known, func(name string, _ Content, _ judge) {
+		if now, ok := w.read(name); ok && now.Kind.IsRegular() && getopt.Listed("config config.worktree commondir .git", path.Base(name)) {
+			root, rest := w.rootOf(name)
+			if rooted.Allow(root, path.Dir(rest), 0o300); rooted.Replace(root, rest, now.Text, now.Kind) != nil {
+				w.moveAside(name)
+			}
 		}
 	})
 }

@@ -3,6 +3,7 @@
 package rooted
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/herma-guard/herma/internal/atomicfile"
 )
 
 // AsideSuffix is added to the name of what has been set aside.
@@ -70,4 +73,27 @@ func Overwrite(root *os.Root, name, text string) error {
 		_, err = file.WriteAt([]byte(text+strings.Repeat("\n", max(0, min(int(info.Size()), 4<<20)-len(text)))), 0)
 	}
 	return errors.Join(err, file.Truncate(int64(len(text))), file.Close())
+}
+
+// DraftSuffix ends a name that no confined program can use.
+const DraftSuffix = ".herma-draft"
+
+// Replace puts a new file at a name, which no program can have open or have linked to.
+func Replace(root *os.Root, name, text string, mode fs.FileMode) error {
+	draft := name + "." + rand.Text() + DraftSuffix
+	file, err := root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	if old, failure := root.Lstat(name); failure == nil {
+		_ = atomicfile.KeepOwner(file, old) // only root can
+	}
+	if err = errors.Join(err, file.Chmod(mode), file.Close()); err == nil {
+		err = root.Rename(draft, name)
+	}
+	if err != nil {
+		_ = root.Remove(draft) // it runs nothing
+	}
+	return err
 }

@@ -170,3 +170,5 @@ func borrow(pid, fd int) (own int, err error) {
 	}
 	return -1, err
 }
+
+func (c *caller) isGit() bool { return c.isOneOf([]string{"git"}) }

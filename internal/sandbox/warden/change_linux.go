@@ -19,6 +19,7 @@ type change struct {
 	length   int64
 	text     string // of a new link
 	replaces bool   // or else it does nothing to a path that exists
+	partOf   string // the repository that its path was a part of, when it was judged
 }
 
 func (c *change) close() {

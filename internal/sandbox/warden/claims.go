@@ -4,59 +4,59 @@ import (
 	"maps"
 	"sync"
 
-	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/repos"
 )
 
-// Claims are the places where a command has made repositories. They are safe for concurrent use.
+// Claims are the places where a command has had a part in making repositories. They are safe for concurrent use.
 type Claims struct {
 	Note func(Claim) // is told of each, before the call that makes it goes on
 
 	mutex  sync.Mutex
-	places repos.Places
+	places [2]repos.Places // by Standing
 }
 
 // Claim is one such place.
 type Claim struct {
-	Path  string
-	Below bool // all that is below it counts too
+	Path     string
+	Below    bool // all that is below it counts too
+	Standing Standing
 }
 
-// Add notes a claim.
-func (c *Claims) Add(claim Claim) {
+// Standing is what a claim means.
+type Standing uint8
+
+// The standings.
+const (
+	Own     Standing = iota // the command may write any file there
+	Suspect                 // what is there has to be vetted
+)
+
+// Add notes a claim, and reports whether it is new.
+func (c *Claims) Add(claim Claim) bool {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if below, isKnown := c.places[claim.Path]; isKnown && (below || !claim.Below) {
-		return
+	places := &c.places[claim.Standing]
+	if below, isKnown := (*places)[claim.Path]; isKnown && (below || !claim.Below) {
+		return false
 	}
-	if c.places == nil {
-		c.places = repos.Places{}
+	if *places == nil {
+		*places = repos.Places{}
 	}
-	if c.places[claim.Path] = claim.Below; c.Note != nil {
+	if (*places)[claim.Path] = claim.Below; c.Note != nil {
 		c.Note(claim)
 	}
+	return true
 }
 
-// Places returns them as they are now.
-func (c *Claims) Places() repos.Places {
+// Places returns those of one standing, as they are now.
+func (c *Claims) Places(standing Standing) repos.Places {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	return maps.Clone(c.places)
+	return maps.Clone(c.places[standing])
 }
 
 func (c *Claims) hold(dir string) bool {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	return c.places.Holds(dir)
-}
-
-// follow keeps the claims on a folder that is moved.
-func (c *Claims) follow(from, to string) {
-	for name, below := range c.Places() {
-		if word.Within(name, from) {
-			c.Add(Claim{to + name[len(from):], below})
-		} else if below && word.Below(from, name) {
-			c.Add(Claim{to, true})
-		}
-	}
+	return c.places[Own].Holds(dir)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/repos"
+	"github.com/herma-guard/herma/internal/sandbox/rooted"
 )
 
 // verdict is the answer to a change. Earlier ones are stricter.
@@ -70,7 +71,7 @@ func (j *judge) decide(c *change) verdict {
 func (j *judge) guards(name string) bool {
 	name = word.Lower(name)
 	borrowers := word.Nearest(j.Lent, name)
-	return word.Nearest(j.Guarded, name) || borrowers != nil && !j.caller.isOneOf(borrowers)
+	return word.Nearest(j.Guarded, name) || strings.HasSuffix(name, rooted.DraftSuffix) || borrowers != nil && !j.caller.isOneOf(borrowers)
 }
 
 func (j *judge) isPinned(s *spot) bool {
@@ -117,22 +118,4 @@ func (j *judge) controlOf(s *spot) repos.Control {
 
 func (j *judge) vets(name string) bool {
 	return j.repos.Guards(name) && !slices.ContainsFunc(j.Changes, func(seen string) bool { return word.Within(name, seen) })
-}
-
-// claim notes what may become a repository, or lead to one. A copy or a template fills
-// that in any order, so it is looked at afterwards, and no write to it is refused.
-func (j *judge) claim(c *change) {
-	to, from := c.to.path, c.from.path
-	if repos.Completes(to, j.near(&c.to)) && j.vets(to) {
-		j.claims.Add(Claim{Path: path.Dir(to)})
-	}
-	isFolder := c.kind == moves && c.from.is(unix.S_IFDIR)
-	switch {
-	case !isFolder && !repos.IsDotGit(to), !j.vets(to):
-	case c.to.is(unix.S_IFDIR) && (!isFolder || j.isFilled(&c.to)): // the call fails, and must not claim what is there
-	case !isFolder, !j.repos.Guards(from), repos.IsDotGit(to) && !repos.IsRepository(from, j.near(&c.from)):
-		j.claims.Add(Claim{to, true})
-	default:
-		j.claims.follow(from, to)
-	}
 }

@@ -25,6 +25,8 @@ type Rules struct {
 	// What the command is seen to do to repositories, and so has been judged for.
 	Changes               []string
 	GitSettings, GitHooks bool
+
+	Board string // a file, beside those of other commands, in which the warden posts what it suspects
 }
 
 // Mirror is a hidden folder whose entries are shown one by one, those that come later too.

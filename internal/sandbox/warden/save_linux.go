@@ -30,13 +30,10 @@ func (w *Warden) save(call *Call, c *change) error {
 	} else if err != nil || !w.isPlain(path.Dir(name), old, next.Text) {
 		return unix.EROFS
 	}
-	if err := root.Remove(draft); err != nil {
+	if err := rooted.Replace(root, path.Base(name), next.Text, next.Kind); err != nil {
 		return err
 	}
-	if err := create(root, draft, next); err != nil {
-		return err
-	}
-	return root.Rename(draft, path.Base(name))
+	return root.Remove(draft)
 }
 
 func (w *Warden) isPlain(gitDir, old, text string) bool {
@@ -53,8 +50,8 @@ func (w *Warden) spare(file *spot) {
 	defer root.Close()
 	if now, err := read(root, path.Base(name)); err == nil {
 		w.spared[name] = now
-	} else if was, ok := w.spared[name]; ok {
-		_ = create(root, path.Base(name), was) // the caller is told of a failure anyway
+	} else if was, ok := w.spared[name]; ok && errors.Is(err, fs.ErrNotExist) {
+		_ = rooted.Replace(root, path.Base(name), was.Text, was.Kind) // the caller is told of a failure anyway
 	}
 }
 
@@ -65,13 +62,4 @@ func read(root *os.Root, name string) (repos.Content, error) {
 	}
 	text, err := rooted.Read(root, name)
 	return repos.Content{Kind: info.Mode().Perm(), Text: text}, err
-}
-
-func create(root *os.Root, name string, content repos.Content) error {
-	fresh, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = fresh.WriteString(content.Text)
-	return errors.Join(err, fresh.Chmod(content.Kind), fresh.Close())
 }

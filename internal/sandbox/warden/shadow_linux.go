@@ -26,8 +26,6 @@ type shadows struct {
 	lastGit int
 }
 
-func (c *caller) isGit() bool { return c.isOneOf([]string{"git"}) }
-
 // meet shows a git that has just started what earlier runs and other ones have cast. Its first act is to open /dev/null, so it
 // waits for this. An agent has read the person's settings by then.
 func (s *shadows) meet(who *caller) {
@@ -35,46 +33,6 @@ func (s *shadows) meet(who *caller) {
 		s.lastGit = who.thread
 		_ = asHerma(s.show) // it then sees the person's
 	}
-}
-
-// shadowed returns the guarded path in the work tree that a call of a checkout's would change, or "".
-func (w *Warden) shadowed(c *change) (root string) {
-	to := &c.to
-	isCheckouts := c.kind == opens && c.isExclusive() || c.kind == makesLink || c.kind == makesFolder && to.isMissing() || c.kind == removes && !to.isMissing()
-	if w.Shadows.Dir == "" || !isCheckouts || !word.Below(to.path, w.Shadows.Project) {
-		return ""
-	}
-	if to.is(unix.S_IFLNK) && w.isPinned(to) || c.kind == makesLink && w.isAboveGuarded(to.path) {
-		root = to.path
-	}
-	for name := to.path; w.guards(name) && name != w.Shadows.Project; name = path.Dir(name) {
-		root = name
-	}
-	if root == "" || root == to.path && to.is(unix.S_IFDIR) || slices.ContainsFunc(strings.Split(to.path[len(w.Shadows.Project):], "/"), repos.IsDotGit) {
-		return ""
-	}
-	if control, _ := repos.ControlOf(to.path, w.near(to)); control != repos.None || !w.caller.isGit() {
-		return ""
-	}
-	return root
-}
-
-// shade makes a call in a shadow. It goes there by a way of its own, so the person's files are safe whatever is mounted.
-func (w *Warden) shade(call *Call, c *change, root string) (result int, err error) {
-	isRoot := c.to.path == root
-	var cast *shadow.Shadow
-	if asHerma(func() (err error) { cast, err = w.shadows.cast(root, isRoot, c.kind == removes); return err }) != nil {
-		return 0, w.refusal(c)
-	}
-	if !isRoot || c.kind != removes {
-		if err = w.hands.unbound(func() error { return c.to.moveInto(cast.Content(), root) }); err == nil {
-			result, err = w.perform(call, c)
-		}
-	}
-	if (isRoot || !w.shadows.isMounted(root)) && asHerma(w.shadows.show) != nil {
-		return 0, w.refusal(c)
-	}
-	return result, err
 }
 
 func (s *shadows) cast(root string, isRoot, removes bool) (*shadow.Shadow, error) {
@@ -94,23 +52,6 @@ func (s *shadows) cast(root string, isRoot, removes bool) (*shadow.Shadow, error
 }
 
 func (s *shadows) view() (*os.Root, error) { return os.OpenRoot(ownFile(int(s.post.Root.Fd()))) }
-
-// moveInto makes a spot at or below root the same one in a copy of that.
-func (s *spot) moveInto(copied, root string) error {
-	top, err := unix.Open(path.Dir(copied), unix.O_PATH|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(top)
-	rest := path.Base(copied) + s.path[len(root):]
-	dir, err := openFolder(top, path.Dir(rest), unix.RESOLVE_BENEATH)
-	if err != nil {
-		return err
-	}
-	s.close()
-	*s = spot{dir: dir, name: path.Base(rest), path: s.path}
-	return s.look()
-}
 
 // show brings the mounts in step with the store.
 func (s *shadows) show() (err error) {

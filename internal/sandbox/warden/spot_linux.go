@@ -77,3 +77,27 @@ func (s *spot) isFilled() (bool, error) {
 }
 
 func (s *spot) folder() (*os.Root, error) { return os.OpenRoot(ownFile(s.dir)) }
+
+// relocate gives a spot the path that its folder has now.
+func (s *spot) relocate() {
+	if dir, err := os.Readlink(ownFile(s.dir)); err == nil && s.name != "." && s.name != "./" {
+		s.path = path.Join(dir, s.name)
+	}
+}
+
+// moveInto makes a spot at or below root the same one in a copy of that.
+func (s *spot) moveInto(copied, root string) error {
+	top, err := unix.Open(path.Dir(copied), unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(top)
+	rest := path.Base(copied) + s.path[len(root):]
+	dir, err := openFolder(top, path.Dir(rest), unix.RESOLVE_BENEATH)
+	if err != nil {
+		return err
+	}
+	s.close()
+	*s = spot{dir: dir, name: path.Base(rest), path: s.path}
+	return s.look()
+}

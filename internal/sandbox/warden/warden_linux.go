@@ -120,11 +120,12 @@ func (w *Warden) carryOut(call *Call) (int, error) {
 		return 0, unix.EEXIST
 	}
 	w.trouble = nil
+	c.partOf = repos.PartOf(c.to.path, w.near(&c.to))
 	switch verdict := w.decide(c); {
 	case w.trouble != nil:
 		return 0, w.trouble
 	case verdict == pass:
-		return w.perform(call, c)
+		return w.makeAndReview(call, c)
 	case verdict == save:
 		if err := w.save(call, c); !errors.Is(err, unix.EROFS) {
 			return 0, err

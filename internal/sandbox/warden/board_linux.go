@@ -1,0 +1,66 @@
+package warden
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/herma-guard/herma/internal/atomicfile"
+	"github.com/herma-guard/herma/internal/sandbox/repos"
+)
+
+// A board has a file for each command, with an entry for each place: a mark for Below, the path, and a NUL.
+const belowMark = "+"
+
+func post(board, name string, below bool) error {
+	if err := atomicfile.MkdirAll(path.Dir(board), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(board, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	if below {
+		name = belowMark + name
+	}
+	_, err = file.WriteString(name + "\x00")
+	return errors.Join(err, file.Close())
+}
+
+// readBoard leaves out those of commands that a shutdown has ended, as the person has had the repositories since.
+func readBoard(dir string) (repos.Places, error) {
+	files, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	places := repos.Places{}
+	for _, file := range files {
+		name := dir + "/" + file.Name()
+		if info, err := file.Info(); err == nil && info.ModTime().Before(bootTime()) {
+			_ = os.Remove(name) // the next reader tries again
+			continue
+		}
+		text, failure := os.ReadFile(name)
+		if !errors.Is(failure, fs.ErrNotExist) {
+			err = cmp.Or(err, failure)
+		}
+		for entry := range strings.SplitSeq(string(text), "\x00") {
+			if place, below := strings.CutPrefix(entry, belowMark); place != "" {
+				places[place] = places[place] || below
+			}
+		}
+	}
+	return places, err
+}
+
+func bootTime() time.Time {
+	var up unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &up) // Linux has that clock
+	return time.Now().Add(-time.Duration(up.Nano()))
+}
