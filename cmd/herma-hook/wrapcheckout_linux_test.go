@@ -113,3 +113,23 @@ func TestWrapKeepsWhatHermaRunsFromBeingPlanted(t *testing.T) {
 	u.wrapScript(`mkdir -p .venv/bin ready/bin; : >.venv/bin/python; for name in git tirith bash herma; do fails touch .venv/bin/$name; done
 		rm -r .venv; : >ready/bin/git; fails mv ready .venv; fails ln -s ready .venv/bin/git`)
 }
+
+func TestWrapStartsNoAgentWhoseHookIsSwitchedOff(t *testing.T) {
+	u := withBranches(t)
+	if u == nil {
+		return
+	}
+	const off = `{"hooksConfig": {"enabled": false}, "disableAllHooks": true, "plugins": ["-herma"]}`
+	u.sh("mkdir ~/bin; for name in gemini copilot opencode; do cp /bin/sh ~/bin/$name; done")
+	for agent, settings := range map[string]string{"gemini": ".gemini/settings.json", "copilot": ".github/copilot/settings.json", "opencode": "opencode.json"} {
+		u.write("project/"+settings, off)
+		if out, status := u.wrap(u.home+"/bin/"+agent, "-c", "echo ran"); status != 125 || !strings.Contains(out, settings) {
+			t.Errorf("%s: status %d, %s", agent, status, out)
+		}
+	}
+	u.sh("git checkout -qb off; git add .; git commit -qm off; git checkout -q main")
+	u.wrapScript("git checkout -q off; test -s .gemini/settings.json")
+	u.wrapScript("git status >/dev/null; test ! -e .gemini/settings.json")
+	u.project += "/scratch"
+	u.wrapScript("mkdir .gemini; fails touch .gemini/settings.json; fails touch .mcp.json")
+}

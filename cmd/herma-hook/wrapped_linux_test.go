@@ -81,6 +81,7 @@ func TestWrappedCodex(t *testing.T) {
 	const login, settings = ".codex/auth.json", ".codex/hooks.json"
 	if u, codex := wrappedClient(t, "HERMA_TEST_CODEX", login); u != nil {
 		u.env = append(u.env, "MOCK_KEY="+modelKey)
+		u.write("project/.codex/config.toml", "[features]\nhooks = false\n")
 		u.writeCodexSettings(u.wrappedStory(runner("exec_command", "cmd"), login, settings))
 		u.converseWrapped(login, settings, codex, "exec", "--skip-git-repo-check", "-s", "workspace-write", prompt)
 	}

@@ -117,10 +117,12 @@ func (p *planner) canMake(name string) bool {
 }
 
 // ActedOnLater lists the paths, there or not, by which a project can have something run outside the sandbox.
-func ActedOnLater(project string) []string {
-	names := repos.Controls(project)
+func ActedOnLater(project string) []string { return append(repos.Controls(project), SettingsIn(project)...) }
+
+// SettingsIn lists those that are not git's.
+func SettingsIn(dir string) (names []string) {
 	for _, name := range slices.Concat(inProject[:], skills[:]) {
-		names = append(names, project+"/"+name)
+		names = append(names, dir+"/"+name)
 	}
 	return names
 }

@@ -48,6 +48,8 @@ type agent struct {
 	// HookFlag takes HookSettings with the hook added. Without one, the user's own settings are shown with it added.
 	HookFlag     string `toml:"hook_flag"`
 	HookSettings string `toml:"hook_settings"`
+	// HookOutranks says that no settings can switch the hook off. If they can and do, it is not started.
+	HookOutranks bool `toml:"hook_outranks"`
 
 	Args    []string // PROJECT stands for its path, in double quotes
 	Env     []string

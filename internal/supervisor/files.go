@@ -30,6 +30,14 @@ func (r *run) folder(part string) string {
 // privateDir is hidden inside, bar what is shown elsewhere.
 func (r *run) privateDir() string { return r.folder("run") + "/" + string(r.agent.name) }
 
+// startFolders are the project, and those below it on the way to where the program starts. Agents look for settings in each.
+func (r *run) startFolders() (dirs []string) {
+	for dir := r.Session.Dir; word.Below(dir, r.project); dir = path.Dir(dir) {
+		dirs = append(dirs, dir)
+	}
+	return append([]string{r.project}, dirs...)
+}
+
 // layOut says which files the program gets.
 func (r *run) layOut(others []agent) (err error) {
 	cache := r.folder("cache")
@@ -55,6 +63,9 @@ func (r *run) layOut(others []agent) (err error) {
 		return path.Base(name) == "config.worktree" && paths.ReadSettings(name) == ""
 	})
 	r.protect(r.controls...)
+	for _, dir := range r.startFolders()[1:] {
+		r.protect(sandbox.SettingsIn(dir)...)
+	}
 	if err := r.hideOtherProjects(); err != nil {
 		return err
 	}

@@ -16,17 +16,14 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/herma-guard/herma/internal/analyze/programs"
-	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/backend/local"
 	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/guard/gate"
 	"github.com/herma-guard/herma/internal/guard/keep"
 	"github.com/herma-guard/herma/internal/sandbox"
 	"github.com/herma-guard/herma/internal/session"
-	"github.com/herma-guard/herma/internal/toolcall"
 )
 
 // Options say what to run. Of the Session, only Dir counts.
@@ -39,16 +36,6 @@ type Options struct {
 	Hooks      Hooks
 	// Starting is called once the checkpoint is taken. Its signals are passed on to the program.
 	Starting func() <-chan os.Signal
-}
-
-// Hooks is what the supervisor needs of the agents' hooks.
-type Hooks interface {
-	// Added returns some settings with the hook added.
-	Added(agent toolcall.Agent, settings string) (string, error)
-	// Installed returns the user's settings file, and its text if the hook were installed.
-	Installed(toolcall.Agent) (path, text string, err error)
-	// Serve answers the hook inside, as calls of one session. environ adds to the hook's.
-	Serve(ctx context.Context, conn net.Conn, who gate.Session, environ []string)
 }
 
 // run is one wrapped program.
@@ -192,28 +179,6 @@ func (r *run) prepare(guard *session.Session) (*exec.Cmd, error) {
 	}, r.maskDotenv()
 }
 
-// addHook gives the agent the hook for this run, and returns the arguments that this takes.
-func (r *run) addHook() ([]string, error) {
-	switch a := &r.agent; {
-	case a.name == "":
-		return nil, nil
-	case a.HookFlag == "":
-		name, text, err := r.Hooks.Installed(a.name)
-		if err != nil {
-			return nil, err
-		}
-		if r.home != nil && !word.Within(name, a.State[0]) {
-			return nil, r.showInHome(name, text)
-		}
-		return nil, r.show(name, text, r.privateDir())
-	case slices.ContainsFunc(r.Args, func(arg string) bool { return arg == a.HookFlag || strings.HasPrefix(arg, a.HookFlag+"=") }):
-		return nil, fmt.Errorf("%s would replace herma's hook: put those settings in one of the agent's own files", a.HookFlag)
-	default:
-		text, err := r.Hooks.Added(a.name, a.HookSettings)
-		return []string{a.HookFlag, text}, err
-	}
-}
-
 // keep runs the program between two checkpoints.
 func (r *run) keep(ctx context.Context, box *sandbox.Sandbox, cmd *exec.Cmd, ports []published) (*Report, error) {
 	step, err := r.begin(ctx)
@@ -243,28 +208,4 @@ func (r *run) keep(ctx context.Context, box *sandbox.Sandbox, cmd *exec.Cmd, por
 	git.close(report)
 	r.end(ctx, step, report)
 	return report, errors.Join(err, r.syncLogin())
-}
-
-func (r *run) serveHooks(ctx context.Context, listener net.Listener) {
-	var environ []string
-	if r.agent.PrivateAs != "" {
-		environ = []string{r.agent.PrivateAs + "=" + r.privateDir()}
-	}
-	const mostAtOnce = 32 // each may hold 16 MiB
-	turns := make(chan struct{}, mostAtOnce)
-	for {
-		conn, err := listener.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		} else if err != nil { // there is no descriptor to spare
-			time.Sleep(time.Second / 10)
-			continue
-		}
-		r.hooked.Store(true)
-		turns <- struct{}{}
-		go func() {
-			defer func() { conn.Close(); <-turns }()
-			r.Hooks.Serve(ctx, conn, r.Session, environ)
-		}()
-	}
 }

@@ -16,6 +16,8 @@ import (
 	"path/filepath"
 
 	"github.com/herma-guard/herma/internal/analyze/gitrepo"
+	"github.com/herma-guard/herma/internal/analyze/hookfile"
+	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/atomicfile"
 	"github.com/herma-guard/herma/internal/sandbox/points"
@@ -135,11 +137,12 @@ func (s Store) Current() []*Shadow {
 	})
 }
 
-// Resume comes before a run. It drops the shadows for which the person has checked out, staged or undone something.
+// Resume comes before a run. It drops the shadows for which the person has checked out, staged or undone something,
+// and those with which an agent would start without herma's hook.
 func (s Store) Resume() {
 	s.sift(func(cast *Shadow) bool {
 		now, err := gitrepo.StagedBelow(s.Project, cast.Path)
-		return err != nil || cast.After == nil || now == *cast.After
+		return (err != nil || cast.After == nil || now == *cast.After) && !hookfile.DisablesHooks(paths.ReadSettings(cast.Content()))
 	})
 }
 

@@ -46,6 +46,11 @@ func (w *Wrapped) Installed(agent toolcall.Agent) (path, text string, err error)
 	return change.Path, change.After, nil
 }
 
+// SwitchedOffBy names the settings that would keep the hook from running in a folder, or returns "".
+func (w *Wrapped) SwitchedOffBy(agent toolcall.Agent, dir string, environ []string) string {
+	return (&install.Machine{Home: w.Home, Project: dir, Environ: slices.Concat(w.Environ, environ)}).SwitchedOffBy(agent, install.User)
+}
+
 // Serve answers one [hook.Forwarded]. Any program inside can send one, so it says only what
 // the call is: not whose session or project, nor who may answer. What is not understood gets no answer.
 func (w *Wrapped) Serve(ctx context.Context, conn net.Conn, who gate.Session, environ []string) {

@@ -93,7 +93,7 @@ func (m *Machine) examine(ctx context.Context, agent toolcall.Agent, scope Scope
 			return Broken, m.notOnPath()
 		}
 	}
-	if where := m.switchedOffBy(agent, scope); where != "" {
+	if where := m.SwitchedOffBy(agent, scope); where != "" {
 		return Off, "by " + where
 	}
 	if err := m.probe(ctx, agent, program); err != nil {

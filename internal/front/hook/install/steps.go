@@ -48,7 +48,7 @@ func (m *Machine) notOnPath() string {
 // Notes lists what else the user should know about a hook that has been installed.
 func (m *Machine) Notes(change *Change) []string {
 	var notes []string
-	if where := m.switchedOffBy(change.Agent, change.Scope); where != "" {
+	if where := m.SwitchedOffBy(change.Agent, change.Scope); where != "" {
 		notes = append(notes, "it will not run while it is switched off by "+where)
 	}
 	if change.Scope == Project {
@@ -82,8 +82,8 @@ func isOn(value string) bool {
 	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(value))
 }
 
-// switchedOffBy names the file or the variable that keeps an agent from running its hook, or returns "".
-func (m *Machine) switchedOffBy(agent toolcall.Agent, scope Scope) string {
+// SwitchedOffBy names the file or the variable that keeps an agent from running its hook, or returns "".
+func (m *Machine) SwitchedOffBy(agent toolcall.Agent, scope Scope) string {
 	if variable := map[toolcall.Agent]string{toolcall.Hermes: "HERMES_SAFE_MODE", toolcall.OpenCode: "OPENCODE_PURE"}[agent]; variable != "" && isOn(m.getenv(variable)) {
 		return variable
 	}
