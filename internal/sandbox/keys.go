@@ -126,17 +126,19 @@ func NpmSettings(name string) (shown string) {
 
 // showNpmSettings keeps an npm that another program starts on the user's own registry.
 func (p *planner) showNpmSettings() {
-	found := p.locate(p.policy.Home + "/.npmrc")
-	if p.access[found.path] == confine.Hidden && p.at(path.Dir(found.path)) != confine.Hidden && p.kernel.namespaces != noNamespaces {
-		if text := NpmSettings(found.path); text != "" && !strings.ContainsRune(text, 0) {
-			p.access[found.path], p.text[found.path] = confine.Copied, text
+	for _, name := range p.policy.WithMoved(p.policy.Home + "/.npmrc") {
+		found := p.locate(name)
+		if p.access[found.path] == confine.Hidden && p.at(path.Dir(found.path)) != confine.Hidden && p.kernel.namespaces != noNamespaces {
+			if text := NpmSettings(found.path); text != "" && !strings.ContainsRune(text, 0) {
+				p.access[found.path], p.text[found.path] = confine.Copied, text
+			}
 		}
 	}
 }
 
 // maskSettings takes the login out of a tool's settings, unless the command runs that tool or is seen to change them.
 func (p *planner) maskSettings() {
-	for _, name := range paths.MixedSettings(p.policy.Home, "") {
+	for _, name := range p.policy.WithMoved(paths.MixedSettings(p.policy.Home, "")...) {
 		found := p.locate(name)
 		if found.info == nil || p.kernel.namespaces == noNamespaces || p.at(found.path) > confine.ReadOnly ||
 			withinAny(name, p.needs.Keys) || p.isSeen(name) || p.lent[word.Lower(found.path)] != nil {

@@ -39,7 +39,7 @@ var skills = [...]string{".agents/skills", ".claude/skills", ".claude/commands",
 func (p *planner) later() []string {
 	var names []string
 	for _, name := range slices.Concat(inHome[:], skills[:]) {
-		names = append(names, path.Join(p.policy.Home, name))
+		names = append(names, p.policy.WithMoved(path.Join(p.policy.Home, name))...)
 	}
 	for _, name := range agentHomes {
 		dir := path.Join(p.policy.Home, name)
@@ -117,7 +117,9 @@ func (p *planner) canMake(name string) bool {
 }
 
 // ActedOnLater lists the paths, there or not, by which a project can have something run outside the sandbox.
-func ActedOnLater(project string) []string { return append(repos.Controls(project), SettingsIn(project)...) }
+func ActedOnLater(project string) []string {
+	return append(repos.Controls(project), SettingsIn(project)...)
+}
 
 // SettingsIn lists those that are not git's.
 func SettingsIn(dir string) (names []string) {

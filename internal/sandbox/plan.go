@@ -35,6 +35,7 @@ type planner struct {
 func (l *Launch) plan(program *exec.Cmd, needs need.Set) (*view, error) {
 	s := l.owner
 	l.dir, l.withheld = program.Dir, needs.Withheld
+	needs.Keys = s.options.Paths.WithMoved(needs.Keys...)
 	p := &planner{
 		view: newView(confine.Writable), disk: disk{}, lent: map[string][]string{}, plain: map[string]bool{}, kernel: s.kernel, policy: s.options.Paths,
 		entries: s.options.Paths.Protected(), workspace: s.options.Level == setting.SandboxWorkspace, tree: s.options.Tree, needs: needs,

@@ -79,3 +79,30 @@ func TestEveryMinorStoreHasAProgram(t *testing.T) {
 		}
 	}
 }
+
+func TestAStoreIsFollowedWhereAVariableMovesIt(t *testing.T) {
+	atBothLevels(t, func(s *scratch) {
+		moved := map[string]string{
+			"KUBECONFIG": "work/one:" + s.home + "/project/two", "GOOGLE_APPLICATION_CREDENTIALS": "work/account.json", "GNUPGHOME": "work/gpg",
+			"XDG_CONFIG_HOME": "etc", "CARGO_HOME": "rust", "ZDOTDIR": "zsh", "DOCKER_CONFIG": "project", "NPM_CONFIG_USERCONFIG": "work/npm",
+		}
+		s.paths.Moves = paths.FindMoves(s.home, func(name string) string {
+			if moved[name] == "" {
+				return ""
+			}
+			return s.home + "/" + moved[name]
+		})
+		names := []string{"work/one", "project/two", "work/account.json", "work/gpg/private-keys-v1.d/a", "etc/gh/hosts.yml", "rust/credentials.toml"}
+		for _, name := range names {
+			s.write(name, secret)
+		}
+		s.write("etc/pip/pip.conf", "[global]\nindex-url = https://a:"+secret+"@mirror.example/\n")
+		s.write("work/npm", "registry=https://mirror.example/\n_authToken="+secret+"\n")
+		s.write("zsh/notes", original)
+		s.contains(s.fails("cd; cat etc/pip/pip.conf work/npm project/file "+strings.Join(names, " ")+"; false"), "https://mirror.example/\n\nregistry=https://mirror.example/\n"+original)
+		s.noneWorks(": >zsh/.zshrc", "mkdir -p etc/git; : >etc/git/config")
+		if s.needs.Keys = sandbox.KeysOf(s.home, "kubectl", "get"); s.options.Sandbox == setting.SandboxProtect {
+			s.contains(s.works("cd; echo; cat work/one project/two work/account.json rust/credentials.toml; echo"), "\n"+strings.Repeat(secret, 3)+"\n")
+		}
+	})
+}

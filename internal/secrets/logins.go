@@ -83,10 +83,32 @@ func settingAt(text string, i int) (start, end int) {
 		return start + 2, start + 2 + len(inner)
 	}
 	if !quoted && strings.Count(before, `"`)%2 == 0 && !strings.Contains(before, "://") {
-		end = max(start, i+len(strings.TrimSuffix(line, "\r")))
+		return start, max(start, i+valueLines(text[i:], indentOf(before)))
 	}
 	return start, min(end, i+len(line))
 }
+
+// valueLines measures a value with the lines that go on with it: after a backslash, as in Java's properties,
+// or indented below a name that has none beside it, as in INI and YAML.
+func valueLines(text string, indent int) (length int) {
+	first, _, _ := strings.Cut(text, "\n")
+	first = strings.TrimSpace(first)
+	isBelow, at := strings.Trim(first, "|>+-") == "", 0
+	for line := range strings.Lines(text) {
+		bare := strings.TrimRight(line, "\r\n")
+		isMapping := first == "" && (strings.Contains(bare, ": ") || strings.Contains(bare, " = ") || strings.HasSuffix(bare, ":"))
+		if at > 0 && !strings.HasSuffix(text[:length], `\`) && (!isBelow || isMapping || indentOf(bare) <= indent && bare != "") {
+			break
+		}
+		if at == 0 || bare != "" {
+			length = at + len(bare)
+		}
+		at += len(line)
+	}
+	return length
+}
+
+func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
 
 func isLogin(name, value string) bool {
 	switch lower := strings.ToLower(name); {

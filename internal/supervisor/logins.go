@@ -20,18 +20,20 @@ const histories = ".bash_history .zsh_history .zhistory .histfile .local/share/f
 func (r *run) hideLogins() error {
 	home := r.config.Home.User
 	for name := range strings.FieldsSeq(histories) {
-		r.tree.Hidden = append(r.tree.Hidden, home+"/"+name)
+		r.tree.Hidden = append(r.tree.Hidden, r.gate.Paths.WithMoved(home+"/"+name)...)
 	}
 	err := r.maskSettings()
-	if shown := sandbox.NpmSettings(home + "/.npmrc"); shown != "" {
-		err = errors.Join(err, r.show(home+"/.npmrc", shown, r.privateDir()))
+	for i, name := range r.gate.Paths.WithMoved(home + "/.npmrc") {
+		if shown := sandbox.NpmSettings(name); shown != "" {
+			err = errors.Join(err, r.show(name, shown, r.privateDir()+"/npm/"+strconv.Itoa(i)))
+		}
 	}
 	return err
 }
 
 // maskSettings shows each tool's settings that hold a login without it.
 func (r *run) maskSettings() (err error) {
-	names := slices.Concat(paths.MixedSettings(r.config.Home.User, ""), paths.MovedSettings(r.getenv))
+	names := r.gate.Paths.WithMoved(paths.MixedSettings(r.config.Home.User, "")...)
 	for i, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		text := paths.ReadSettings(name)
 		if shown := secrets.WithoutLogins(text); shown != text && !r.isHidden(name) {

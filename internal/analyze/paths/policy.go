@@ -21,6 +21,7 @@ type Options struct {
 	Policies    []string // the policy folders that hold for the session
 	NeverRead   []string // patterns of paths, which may start at the project or at ~
 	SafeRoots   []string // where file tools may write; none means anywhere
+	Moves       []Move
 	// InstructionNames are the patterns of file names that steer an agent.
 	InstructionNames []string
 	// Remote says that the paths are another machine's, so this disk says nothing about them.
@@ -73,6 +74,11 @@ func (p *Policy) findPlaces() *places {
 	}
 	if temp := path.Clean(p.TempDir); path.IsAbs(temp) && !word.Within(p.Home, temp) {
 		found.temps = append(found.temps, p.spellings(temp)...)
+	}
+	for _, entry := range p.moved() {
+		for _, entry.Path = range foldAll(p.spellings(entry.Path)) {
+			found.extra = append(found.extra, entry)
+		}
 	}
 	for _, name := range foldAll(slices.Clone(p.Programs)) {
 		found.extra = append(found.extra, Entry{Path: name, Class: OwnState})
@@ -130,7 +136,7 @@ func (p *Policy) eachTable(visit func(base string, table []Entry)) {
 		visit(p.Home, inUserHome[:])
 	}
 	visit("/", onSystem[:])
-	extra := inRuntime()
+	extra := append(inRuntime(), p.moved()...)
 	for _, name := range p.Programs {
 		extra = append(extra, Entry{Path: name, Class: OwnState})
 	}

@@ -128,7 +128,7 @@ func (w *walk) visit(f *folder, name string, was Entry) (now Entry, done bool) {
 	}
 	now, err := stat(f.fd, name)
 	switch {
-	case errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || now.Mode&typeMask == typeSocket || points.SeemsBlank(now.Mode, now.Size):
+	case errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || now.Mode&typeMask == typeSocket || now.isMountPoint():
 		return Entry{}, true
 	case err != nil:
 		w.note(&w.Unkept, join(f.path, name), unreadable(err))
@@ -287,4 +287,9 @@ func (w *walk) compare(f *folder, name string, was, now Entry) {
 		defer w.mu.Unlock()
 		w.OnChange(change)
 	}
+}
+
+// isMountPoint reports whether it is a file that a wrapped run has made to mount on, and will remove.
+func (e Entry) isMountPoint() bool {
+	return e.Mode == typeFile|0o1600 && e.Size <= int64(len(points.Blank))
 }

@@ -19,8 +19,10 @@ const Blank = "{\t}\n"
 // No tool makes a private file or folder sticky.
 const blankFile, blankFolder = fs.ModeSticky | 0o600, fs.ModeSticky | 0o700
 
-// SeemsBlank goes by what stat(2) says of a file.
-func SeemsBlank(mode uint32, size int64) bool { return mode == 0o101600 && size == int64(len(Blank)) }
+// SeemsBlank goes by a file's mode and size, so it holds from the moment that one is made.
+func SeemsBlank(info fs.FileInfo) bool {
+	return info.Mode() == blankFile && info.Size() <= int64(len(Blank))
+}
 
 // Set is the points that one run holds. Removing
 // one would uncover it for other runs, so each holds a shared lock, and the last one out removes it.
@@ -29,16 +31,18 @@ type Set []*os.File
 // Need makes a path if it is missing. A folder's ends in a slash.
 func (m *Set) Need(name string) error {
 	isDir, name := strings.HasSuffix(name, "/"), path.Clean(name)
-	if info, err := os.Stat(path.Dir(name)); err != nil || IsBlank(path.Dir(name), info) {
-		if err := m.Need(path.Dir(name) + "/"); err != nil {
+	for tries := 0; ; tries++ {
+		if info, err := os.Stat(path.Dir(name)); err != nil || isBlank(path.Dir(name), info) {
+			if err := m.Need(path.Dir(name) + "/"); err != nil {
+				return err
+			}
+		}
+		if err := makeBlank(name, isDir); errors.Is(err, fs.ErrNotExist) && tries == 0 {
+			continue // a run that has just ended has taken the folder with it
+		} else if err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
-	}
-	for {
-		if err := makeBlank(name, isDir); err != nil && !errors.Is(err, fs.ErrExist) {
-			return err
-		}
-		if info, err := os.Lstat(name); err == nil && !IsBlank(name, info) {
+		if info, err := os.Lstat(name); err == nil && !isBlank(name, info) {
 			return nil
 		}
 		file, err := os.Open(name)
@@ -66,9 +70,10 @@ func makeBlank(name string, isDir bool) error {
 	return errors.Join(err, file.Close())
 }
 
-// IsBlank reports whether a file is only there to be mounted on.
-func IsBlank(name string, info fs.FileInfo) bool {
-	return info.Mode() == fs.ModeDir|blankFolder || info.Mode().IsRegular() && info.Size() == int64(len(Blank)) && paths.ReadSettings(name) == Blank
+// isBlank goes by the text too, since some disks keep no mode.
+func isBlank(name string, info fs.FileInfo) bool {
+	return info.Mode() == fs.ModeDir|blankFolder || SeemsBlank(info) && info.Size() == 0 ||
+		info.Mode().IsRegular() && info.Size() == int64(len(Blank)) && paths.ReadSettings(name) == Blank
 }
 
 // isAt reports whether an open file still has its name.
@@ -100,7 +105,7 @@ func Clear(names []string) {
 // Release removes those that no other run holds.
 func (m *Set) Release() {
 	for _, file := range slices.Backward(*m) {
-		if info, err := file.Stat(); err == nil && isLast(file) && isAt(file) && IsBlank(file.Name(), info) {
+		if info, err := file.Stat(); err == nil && isLast(file) && isAt(file) && isBlank(file.Name(), info) {
 			_ = os.Remove(file.Name()) // a folder that has been filled stays
 		}
 		file.Close()

@@ -108,7 +108,7 @@ func describe(name string) (string, error) {
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			return nil
-		case err != nil || info.IsDir() || points.IsBlank(name, info):
+		case err != nil || info.IsDir() || points.SeemsBlank(info):
 			return err
 		}
 		if files, bytes = files+1, bytes+info.Size(); files > mostFiles || bytes > mostBytes {
