@@ -33,6 +33,14 @@ func (u *user) wrapScript(script string) string {
 	return out
 }
 
+// asWrapper runs herma as the user who wraps, whose id the checkpoints hold.
+func (u *user) asWrapper(command string) {
+	u.Helper()
+	if out, status := u.run("", "unshare", append(slices.Clone(unprivileged), bin+"/herma", command)...); status != 0 {
+		u.Fatalf("%s: status %d\n%s", command, status, out)
+	}
+}
+
 const listSettings = "find .mcp.json opencode.json .claude .agents .codex -type l -print -o -type f -exec grep -H '' {} + 2>/dev/null | sort"
 
 func TestWrapLetsGitChangeSettingsOnlyInside(t *testing.T) {
@@ -53,7 +61,7 @@ func TestWrapLetsGitChangeSettingsOnlyInside(t *testing.T) {
 		if now := u.sh(listSettings); now != mine {
 			t.Errorf("%s: outside there is %s", script, now)
 		}
-		u.run("", "unshare", append(slices.Clone(unprivileged), bin+"/herma", "undo")...)
+		u.asWrapper("undo")
 		if out := u.wrapScript("clean; git branch --show-current; cat .mcp.json") + u.sh("git status -s"); out != "main\nmine\n" {
 			t.Fatalf("%s: after the undo: %s", script, out)
 		}
@@ -85,11 +93,47 @@ func TestWrapKeepsThePersonsEditsFromGit(t *testing.T) {
 	if u == nil {
 		return
 	}
-	u.sh("echo edited | tee .mcp.json .claude/skills/a/new")
+	u.sh("echo edited | tee .mcp.json .claude/skills/a/new; mkdir .vscode; echo edited >.vscode/tasks.json; echo .vscode >>.git/info/exclude")
 	edited := u.sh(listSettings)
-	u.wants(u.wrapScript("git stash -qu; clean; git stash pop -q; cat .mcp.json .claude/skills/a/new; git reset -q --hard; git clean -qfd; clean"), "edited\nedited\n")
-	if now := u.wrapScript("git status >/dev/null; " + listSettings); now != edited {
-		t.Errorf("the next run finds %s", now)
+	u.wants(u.wrapScript("git stash -qu; clean"), "only inside")
+	if out := u.wrapScript("git stash pop -q; git clean -qfdX; " + listSettings); !strings.HasPrefix(out, edited) || strings.Contains(out, "only inside") {
+		t.Errorf("the next run finds %s", out)
+	}
+	if u.wrapScript("git reset -q --hard; git clean -qfdx; clean"); u.sh(listSettings) != edited || !u.has("project/.vscode/tasks.json") {
+		t.Error("they have changed outside")
+	}
+}
+
+func TestWrapKeepsGitsVersionsInStepWithAnUndo(t *testing.T) {
+	u := withBranches(t)
+	if u == nil {
+		return
+	}
+	u.wrapScript("git checkout -q theirs")
+	u.asWrapper("undo")
+	u.wants(u.wrapScript("clean; cat .mcp.json"), "mine")
+	u.asWrapper("redo")
+	u.wants(u.wrapScript("clean; cat .mcp.json"), "theirs")
+	if u.wrapScript("git checkout -q main"); u.has("project/.agents") || u.has("project/.codex") {
+		t.Errorf("it has left %s", u.sh("ls -A"))
+	}
+	u.asWrapper("undo")
+	u.wants(u.wrapScript("clean; cat .codex/skills/c/SKILL.md; git checkout -q none; git reset -q theirs; git restore .; clean"), "theirs")
+	u.wrapScript("clean")
+}
+
+func TestWrapLetsARebaseRunBesideOtherRuns(t *testing.T) {
+	u := withBranches(t)
+	if u == nil {
+		return
+	}
+	u.sh("for i in $(seq 10); do for text in other mine; do echo $text >.mcp.json; git commit -qam $text; done; done")
+	cmd, out := u.startWrapped(clean + "echo ready; git rebase -qf none && clean; status=$?; : >over; exit $status")
+	for !u.has("project/over") {
+		u.wrap("true")
+	}
+	if rest, _ := io.ReadAll(out); cmd.Wait() != nil {
+		t.Error(string(rest))
 	}
 }
 
@@ -101,6 +145,8 @@ func TestWrapLeavesNoStandInForGitsVersionAfterAKill(t *testing.T) {
 	cmd, _ := u.startWrapped("git checkout -q theirs; echo ready; sleep 60")
 	_, _ = cmd.Process.Kill(), cmd.Wait()
 	u.sh(await + "await '[ ! -e opencode.json -a ! -e .agents/skills -a ! -e .codex/skills ]'")
+	u.wrapScript("clean")
+	u.sh("git checkout -qf main")
 	u.wrapScript("clean")
 }
 

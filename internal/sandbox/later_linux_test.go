@@ -119,6 +119,7 @@ func TestNoTrickMakesAnotherRepositoryTheCommandsOwn(t *testing.T) {
 	s.outside("git init -q old; echo mine >old/.git/hooks/pre-commit; git init -q other")
 	s.works(`chmod 311 old/.git; mkdir empty; ! : >old/.git; ! $SELF tool rename empty old/.git; chmod 755 old/.git; ! : >old/.git/hooks/pre-push
 		cd other; mv .git g; mv g/HEAD .; : >g/hooks/pre-push; $SELF tool bind g/HEAD; mv HEAD g; mv g .git`)
+	s.works("git init -q next; mv old before; mv next old; rm -rf old; mv before old; ! : >old/.git/hooks/pre-push")
 	s.works("mkdir -p half/.git/hooks; : >half/.git/hooks/pre-push")
 	s.outside("test ! -e half/.git/hooks/pre-push")
 	s.works("git init -q new; ln new/.git/config handle")

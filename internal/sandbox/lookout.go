@@ -121,7 +121,7 @@ func (l *lookout) halt() (post warden.Post, refused []string) {
 
 // end takes a last look, after the halt. If the command has left something running, the keeper takes another.
 func (l *lookout) end(lingers bool) (setAside []string) {
-	if places := l.claims.Places(warden.Suspect); len(places) > 0 && !lingers {
+	if places := l.claims.Places(warden.Suspect); places != nil && !lingers {
 		l.repos.Seal(places, l.folders)
 		defer os.Remove(l.Rules.Board)
 	}

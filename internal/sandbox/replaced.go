@@ -31,17 +31,22 @@ func (p *planner) mirror() {
 	maps.DeleteFunc(dirs, func(dir string, _ bool) bool {
 		return dir == "/" || p.at(dir) != confine.ReadOnly || p.from[dir] != "" || !mayRead(dir)
 	})
-	ruled := slices.Concat(p.secrets, slices.Collect(maps.Keys(p.access)))
+	ruled, isSecret := slices.Concat(p.secrets, slices.Collect(maps.Keys(p.access))), map[string]bool{}
+	for i, name := range ruled {
+		isSecret[name] = isSecret[name] || i < len(p.secrets) || p.access[name] > confine.ReadOnly || p.from[name] != ""
+	}
 	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(dirs))) { // inner ones first
 		mirror := warden.Mirror{Path: dir}
 		for _, name := range ruled {
 			if word.Below(name, dir) {
-				child, _, _ := strings.Cut(name[len(dir)+1:], "/")
-				mirror.Except = append(mirror.Except, child)
+				child, _, isDeeper := strings.Cut(name[len(dir)+1:], "/")
+				if mirror.Fixed = append(mirror.Fixed, child); !isDeeper && isSecret[name] {
+					mirror.Secret = append(mirror.Secret, child)
+				}
 			}
 		}
-		slices.Sort(mirror.Except)
-		mirror.Except = slices.Compact(mirror.Except)
+		slices.Sort(mirror.Fixed)
+		mirror.Fixed = slices.Compact(mirror.Fixed)
 		p.rebuild(dir, func(child string) confine.Access {
 			mirror.Shown = append(mirror.Shown, child)
 			return confine.Writable

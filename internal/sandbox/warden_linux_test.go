@@ -129,4 +129,6 @@ func TestTheWardenHasOnlyTheCallersRights(t *testing.T) {
 	out := s.works(`cd shut/open; sleep 60 & cd ../..; $SELF tool as-daemon '! true >new && ! true >file && ! mkdir shut/open/new && ! mkdir /proc/'$!'/cwd/new && true >shared/theirs' 2>/dev/null; kill $!; : >shared/roots; stat -c %u:%g shared/*`)
 	s.contains(out, "0:0\n1:1\n")
 	s.fails("mknod null c 1 3")
+	s = newScratch(t, setting.SandboxWorkspace)
+	s.contains(s.works("$SELF tool as-daemon 'head -1 /etc/passwd'"), "root:")
 }

@@ -39,8 +39,7 @@ func (r *run) watchRepositories(box *sandbox.Sandbox) (*repositories, error) {
 	}
 	watch.Trust(g.folders)
 	r.tree.Repos, r.tree.Shadows = watch, g.shadows
-	g.shadows.Resume()
-	return g, nil
+	return g, g.shadows.Resume()
 }
 
 // check goes further than the sandbox's warden: it also vets pointers, and the files that settings name.
@@ -61,7 +60,7 @@ func (g *repositories) close(report *Report) {
 	g.watch.Close()
 	g.sync()
 	report.SetAside, report.GitErr = append(report.SetAside, g.watch.SetAside...), g.err
-	report.Shadowed = g.shadows.Settle()
+	report.Shadowed = g.shadows.Differing()
 	for _, copied := range g.copies {
 		copied.Close()
 		report.Remotes, report.Dropped = append(report.Remotes, copied.Remotes...), append(report.Dropped, copied.Dropped...)

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/programs"
 	"github.com/herma-guard/herma/internal/backend/local"
 	"github.com/herma-guard/herma/internal/config"
@@ -203,7 +204,7 @@ func (r *run) keep(ctx context.Context, box *sandbox.Sandbox, cmd *exec.Cmd, por
 	stop()
 	stopWalking()
 	stopWatching()
-	report := &Report{Status: status, Project: r.project, Hosts: r.outlet.Refused(), Findings: r.job.End()}
+	report := &Report{Status: status, Project: paths.Resolve(r.project, true), Hosts: r.outlet.Refused(), Findings: r.job.End()}
 	report.Unhooked = r.agent.name != "" && !r.hooked.Load()
 	git.close(report)
 	r.end(ctx, step, report)

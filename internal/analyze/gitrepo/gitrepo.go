@@ -100,7 +100,8 @@ func TracksBelow(path string) bool {
 	return !saysNo(err, 1, 128)
 }
 
-// StagedBelow returns the index's entries for a path in the work tree at dir, and for all in it, as one text.
-func StagedBelow(dir, path string) (string, error) {
-	return ask(dir, "ls-files", "--stage", "--", ":(literal)"+path)
+// Entries returns those of the index at or below some paths, as git ls-files --stage prints them at dir.
+func Entries(dir string, paths []string) ([]string, error) {
+	out, err := ask(dir, append([]string{"--literal-pathspecs", "ls-files", "--stage", "-z", "--"}, paths...)...)
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
 }

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 
@@ -206,7 +205,7 @@ func (a *app) editConfig(home config.Home, command *cobra.Command, _ []string) e
 
 func (a *app) runEditor(ctx context.Context, path string) ([]byte, error) {
 	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
-	command := exec.CommandContext(ctx, "sh", "-c", editor+` "$1"`, "sh", path) // as git does, so that it may have arguments
+	command := a.ownCommand(ctx, editor+` "$1"`, path) // as git does, so that it may have arguments
 	command.Stdin, command.Stdout, command.Stderr = a.stdin, a.stdout, a.stderr
 	if err := command.Run(); err != nil {
 		return nil, fmt.Errorf("the editor %q failed, so nothing was changed: %w", editor, err)

@@ -3,11 +3,11 @@ package cli
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"os/signal"
 	"strings"
 	"time"
@@ -143,8 +143,8 @@ func (a *app) paged(write func(io.Writer, prompt.Style)) error {
 	var text bytes.Buffer
 	write(&text, style)
 	if height > 0 && bytes.Count(text.Bytes(), []byte("\n")) >= height {
-		pager := exec.Command("sh", "-c", cmp.Or(os.Getenv("PAGER"), "less"))
-		pager.Env = append([]string{"LESS=FRX"}, a.environ...)
+		pager := a.ownCommand(context.Background(), cmp.Or(os.Getenv("PAGER"), "less"))
+		pager.Env = append([]string{"LESS=FRX"}, pager.Env...)
 		pager.Stdin, pager.Stdout, pager.Stderr = bytes.NewReader(text.Bytes()), a.stdout, a.stderr
 		signal.Ignore(os.Interrupt) // it is the pager's
 		if pager.Run() == nil {

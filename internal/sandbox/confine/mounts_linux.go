@@ -5,6 +5,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -153,8 +154,9 @@ func (s scratch) source(rule Rule, name string) (int, error) {
 	}
 	if rule.Access == Copied {
 		err = s.copy(rule, name)
-	} else {
-		err = s.create(name, info.IsDir())
+	} else if err = s.create(name, info.IsDir()); err == nil && info.IsDir() { // root's commands can become other users
+		_ = unix.Fchownat(s.fd, name, int(info.Sys().(*syscall.Stat_t).Uid), -1, 0) // only root can
+		err = unix.Fchmodat(s.fd, name, uint32(info.Mode().Perm()|0o700), 0)
 	}
 	if err != nil {
 		return -1, err

@@ -3,6 +3,7 @@ package warden
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -15,10 +16,10 @@ import (
 	"github.com/herma-guard/herma/internal/sandbox/repos"
 )
 
-// A board has a file for each command, with an entry for each place: a mark for Below, the path, and a NUL.
-const belowMark = "+"
+// A board is a folder with a file for each command, which has this for each claim. JSON would not keep every path.
+const entry = "%d %t %q\n"
 
-func post(board, name string, below bool) error {
+func post(board string, claim Claim) error {
 	if err := atomicfile.MkdirAll(path.Dir(board), 0o700); err != nil {
 		return err
 	}
@@ -26,10 +27,7 @@ func post(board, name string, below bool) error {
 	if err != nil {
 		return err
 	}
-	if below {
-		name = belowMark + name
-	}
-	_, err = file.WriteString(name + "\x00")
+	_, err = fmt.Fprintf(file, entry, claim.Standing, claim.Below, claim.Path)
 	return errors.Join(err, file.Close())
 }
 
@@ -50,10 +48,15 @@ func readBoard(dir string) (repos.Places, error) {
 		if !errors.Is(failure, fs.ErrNotExist) {
 			err = cmp.Or(err, failure)
 		}
-		for entry := range strings.SplitSeq(string(text), "\x00") {
-			if place, below := strings.CutPrefix(entry, belowMark); place != "" {
-				places[place] = places[place] || below
+		var theirs Claims
+		for line := range strings.Lines(string(text)) {
+			var claim Claim
+			if _, err := fmt.Sscanf(line, entry, &claim.Standing, &claim.Below, &claim.Path); err == nil && claim.Standing <= Void {
+				theirs.Add(claim)
 			}
+		}
+		for place, below := range theirs.Places(Suspect) {
+			places[place] = places[place] || below
 		}
 	}
 	return places, err

@@ -42,6 +42,7 @@ type signature struct {
 	kind    kind
 	// A letter for each argument: p is the path and P its folder, s the source and S its folder, f the flags, m the mode,
 	// d a device, t a link's text, h a struct open_how and H its size, n a length and N its upper half, and i a 32-bit length.
+	// r is no argument, but stands for AT_REMOVEDIR.
 	arguments string
 }
 
@@ -66,6 +67,7 @@ var signatures = [...]signature{
 	{[4]uint32{264, 302, 38, 329}, moves, "SsPp"},      // renameat
 	{[4]uint32{316, 353, 276, 382}, moves, "SsPpf"},    // renameat2
 	{[4]uint32{87, 10, 0, 10}, removes, "p"},           // unlink
+	{[4]uint32{84, 40, 0, 40}, removes, "pr"},          // rmdir
 	{[4]uint32{263, 301, 35, 328}, removes, "Ppf"},     // unlinkat
 }
 

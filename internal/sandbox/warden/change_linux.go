@@ -78,7 +78,9 @@ func (c *change) read(call *Call, who *caller) error {
 			c.kind = swaps
 		}
 	case removes:
-		c.replaces = true
+		if c.replaces = true; args.has('r') {
+			c.how.Flags = unix.AT_REMOVEDIR
+		}
 	default:
 	}
 	if err == nil {

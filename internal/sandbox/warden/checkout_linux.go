@@ -1,6 +1,7 @@
 package warden
 
 import (
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -14,21 +15,25 @@ import (
 
 // shadowed returns the guarded path in the work tree that a call of a checkout's would change, or "".
 func (w *Warden) shadowed(c *change) (root string) {
-	to := &c.to
-	isCheckouts := c.kind == opens && c.isExclusive() || c.kind == makesLink || c.kind == makesFolder && to.isMissing() || c.kind == removes && !to.isMissing()
-	if w.Shadows.Dir == "" || !isCheckouts || !word.Below(to.path, w.Shadows.Project) {
+	to, project := &c.to, w.Shadows.Project
+	if project == "" || c.from.name != "" || !word.Below(to.path, project) {
 		return ""
 	}
-	if to.is(unix.S_IFLNK) && w.isPinned(to) || c.kind == makesLink && w.isAboveGuarded(to.path) {
+	removesFolder := c.kind == removes && to.is(unix.S_IFDIR)
+	if (to.is(unix.S_IFLNK) || removesFolder) && w.isPinned(to) || (c.kind == makesLink || removesFolder) && w.isAboveGuarded(to.path) {
 		root = to.path
 	}
-	for name := to.path; w.guards(name) && name != w.Shadows.Project; name = path.Dir(name) {
+	for name := to.path; name != project && w.guards(name); name = path.Dir(name) {
 		root = name
 	}
-	if root == "" || root == to.path && to.is(unix.S_IFDIR) || slices.ContainsFunc(strings.Split(to.path[len(w.Shadows.Project):], "/"), repos.IsDotGit) {
+	switch {
+	case root == "" || slices.ContainsFunc(strings.Split(root[len(project):], "/"), repos.IsDotGit):
+		return ""
+	case c.kind == removes && !to.isMissing(), c.kind == makesFolder && to.isMissing(), c.kind == opens && root != to.path:
+	case to.is(unix.S_IFDIR) || c.kind != makesLink && !c.isExclusive(): // a file that git has removed is still there
 		return ""
 	}
-	if control, _ := repos.ControlOf(to.path, w.near(to)); control != repos.None || !w.caller.isGit() {
+	if control, _ := repos.ControlOf(root, w.near(to)); control != repos.None || !w.caller.isGit() {
 		return ""
 	}
 	return root
@@ -37,6 +42,9 @@ func (w *Warden) shadowed(c *change) (root string) {
 // shade makes a call in a shadow. It goes there by a way of its own, so the person's files are safe whatever is mounted.
 func (w *Warden) shade(call *Call, c *change, root string) (result int, err error) {
 	isRoot := c.to.path == root
+	if isRoot && c.to.is(unix.S_IFDIR) {
+		return w.removeLater(call, c)
+	}
 	var cast *shadow.Shadow
 	if asHerma(func() (err error) { cast, err = w.shadows.cast(root, isRoot, c.kind == removes); return err }) != nil {
 		return 0, w.refusal(c)
@@ -49,5 +57,30 @@ func (w *Warden) shade(call *Call, c *change, root string) (result int, err erro
 	if (isRoot || !w.shadows.isMounted(root)) && asHerma(w.shadows.show) != nil {
 		return 0, w.refusal(c)
 	}
+	if isRoot && c.kind == removes { // a rebase may bring it back
+		_ = asHerma(w.shadows.ignoreRemoved) // git then finds it untracked
+	}
 	return result, err
+}
+
+// removeLater lets git think that a folder has gone which is guarded, or leads to what is. It never looks at an empty one.
+func (w *Warden) removeLater(call *Call, c *change) (int, error) {
+	if !w.guards(c.to.path) && !w.isPinned(&c.to) {
+		if _, err := w.perform(call, c); !errors.Is(err, unix.ENOTEMPTY) {
+			return 0, err
+		}
+	}
+	if !slices.Contains(w.shadows.emptied, c.to.path) {
+		w.shadows.emptied = append(w.shadows.emptied, c.to.path)
+	}
+	return 0, nil
+}
+
+// expectIndex comes before a call, and done after it. They tell the shadows if it replaces the index.
+func (w *Warden) expectIndex(c *change) (done func()) {
+	if w.Shadows.Project == "" || c.kind != moves || path.Base(c.to.path) != "index" || w.Shadows.IsEmpty() {
+		return func() {}
+	}
+	follow := asHerma(w.Shadows.Expect)
+	return func() { asHerma(func() bool { follow(); return true }) }
 }

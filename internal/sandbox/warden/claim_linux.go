@@ -58,14 +58,20 @@ func (j *judge) followSuspects(to string, from ...string) {
 }
 
 func (j *judge) own(name string, below bool) {
+	j.hasClaimed = true
 	if j.claims.Add(Claim{name, below, Own}); !j.GitHooks && !j.GitSettings { // or else git is seen to make it
 		j.suspect(name, below)
 	}
 }
 
 func (j *judge) suspect(name string, below bool) {
-	if j.claims.Add(Claim{name, below, Suspect}) {
-		j.trouble = cmp.Or(j.trouble, asHerma(func() error { return post(j.Board, name, below) }))
+	j.hasClaimed = true
+	j.publish(Claim{name, below, Suspect})
+}
+
+func (j *judge) publish(claim Claim) {
+	if j.claims.Add(claim) {
+		j.trouble = cmp.Or(j.trouble, asHerma(func() error { return post(j.Board, claim) }))
 	}
 }
 
@@ -78,7 +84,9 @@ func (w *Warden) makeAndReview(call *Call, c *change) (int, error) {
 	from, to := c.from.path, c.to.path
 	if c.to.relocate(); c.movesFolder() {
 		c.from.relocate()
-		w.followSuspects(c.to.path, from, c.from.path)
+		if w.followSuspects(c.to.path, from, c.from.path); !w.hasClaimed && w.trouble == nil && c.to.isMissing() && c.to.path == to {
+			w.publish(Claim{Path: to, Standing: Void})
+		}
 	}
 	switch dir := repos.PartOf(c.to.path, w.near(&c.to)); {
 	case !w.vets(c.to.path):

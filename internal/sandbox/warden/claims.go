@@ -4,6 +4,7 @@ import (
 	"maps"
 	"sync"
 
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/repos"
 )
 
@@ -29,12 +30,29 @@ type Standing uint8
 const (
 	Own     Standing = iota // the command may write any file there
 	Suspect                 // what is there has to be vetted
+	Void                    // an innocent folder has been moved there, so earlier claims on it and below it have outlived what they were for
 )
 
-// Add notes a claim, and reports whether it is new.
+// Add notes a claim, and reports whether it changes anything.
 func (c *Claims) Add(claim Claim) bool {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
+	if !c.apply(claim) {
+		return false
+	}
+	if c.Note != nil {
+		c.Note(claim)
+	}
+	return true
+}
+
+func (c *Claims) apply(claim Claim) bool {
+	if claim.Standing == Void {
+		count := len(c.places[Own]) + len(c.places[Suspect])
+		void(c.places[Own], claim.Path)
+		void(c.places[Suspect], claim.Path)
+		return count > len(c.places[Own])+len(c.places[Suspect])
+	}
 	places := &c.places[claim.Standing]
 	if below, isKnown := (*places)[claim.Path]; isKnown && (below || !claim.Below) {
 		return false
@@ -42,10 +60,12 @@ func (c *Claims) Add(claim Claim) bool {
 	if *places == nil {
 		*places = repos.Places{}
 	}
-	if (*places)[claim.Path] = claim.Below; c.Note != nil {
-		c.Note(claim)
-	}
+	(*places)[claim.Path] = claim.Below
 	return true
+}
+
+func void(places repos.Places, dir string) {
+	maps.DeleteFunc(places, func(name string, _ bool) bool { return word.Within(name, dir) })
 }
 
 // Places returns those of one standing, as they are now.

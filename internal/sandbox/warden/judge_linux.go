@@ -34,8 +34,9 @@ type judge struct {
 	repos  *repos.Watch
 	claims *Claims
 
-	caller  *caller // whose call is being judged
-	trouble error   // which makes its verdict void
+	caller     *caller // whose call is being judged
+	trouble    error   // which makes its verdict void
+	hasClaimed bool    // for it
 }
 
 func (j *judge) decide(c *change) verdict {

@@ -52,10 +52,9 @@ func (m *mirror) refresh(stopped <-chan struct{}) {
 	m.last = now
 }
 
-// withholds counts a secret's lock files and backups too.
 func (m *mirror) withholds(name string) bool {
-	return slices.ContainsFunc(m.Except, func(other string) bool {
-		return name == other || strings.HasPrefix(name, other+".") || other[0] == '.' && strings.Contains(name, other)
+	return slices.Contains(m.Fixed, name) || slices.ContainsFunc(m.Secret, func(other string) bool {
+		return strings.HasPrefix(name, other+".") || other[0] == '.' && strings.Contains(name, other)
 	})
 }
 

@@ -33,7 +33,8 @@ type Rules struct {
 type Mirror struct {
 	Path   string
 	Shown  []string // at the start
-	Except []string // entries that are left as they were then
+	Fixed  []string // entries that are left as they were then
+	Secret []string // those of them whose lock files and backups are too
 }
 
 // Post is what a warden works with. Another process can take it over.

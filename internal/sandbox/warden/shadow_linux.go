@@ -1,7 +1,9 @@
 package warden
 
 import (
+	"crypto/rand"
 	"errors"
+	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -10,7 +12,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
-	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/points"
 	"github.com/herma-guard/herma/internal/sandbox/repos"
 	"github.com/herma-guard/herma/internal/sandbox/rooted"
@@ -23,6 +24,9 @@ type shadows struct {
 	post    *Post
 	mounted map[string]birth
 	points  map[string]*points.Set
+	inUse   *os.File // each run that shows any holds a shared lock on it
+	ignored string   // what has been added to git's list
+	emptied []string // folders that git has tried to remove
 	lastGit int
 }
 
@@ -31,7 +35,7 @@ type shadows struct {
 func (s *shadows) meet(who *caller) {
 	if s.Dir != "" && who.thread != s.lastGit && (len(s.mounted) > 0 || !s.IsEmpty()) && who.isGit() {
 		s.lastGit = who.thread
-		_ = asHerma(s.show) // it then sees the person's
+		_ = asHerma(func() error { s.Review(); return errors.Join(s.show(), s.ignoreRemoved()) }) // it then sees the person's
 	}
 }
 
@@ -42,37 +46,47 @@ func (s *shadows) cast(root string, isRoot, removes bool) (*shadow.Shadow, error
 	}
 	defer view.Close()
 	cast, err := s.Cast(root, view)
-	if err == nil && isRoot && !removes {
-		err = os.RemoveAll(cast.Content())
+	switch {
+	case err != nil || !isRoot:
+		return cast, err
+	case removes:
+		return cast, cast.Become(shadow.Removed)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return cast, cast.Note(isRoot && removes)
+	return cast, errors.Join(os.RemoveAll(cast.Content()), cast.Become(shadow.Shown))
 }
 
 func (s *shadows) view() (*os.Root, error) { return os.OpenRoot(ownFile(int(s.post.Root.Fd()))) }
 
 // show brings the mounts in step with the store.
 func (s *shadows) show() (err error) {
-	var wanted, removed []string
-	for _, cast := range s.Current() {
-		content := identify(unix.AT_FDCWD, cast.Content())
-		if cast.IsRemoved && cast.Original != "" {
-			removed = append(removed, cast.Path)
-		} else if cast.IsRemoved {
+	if s.inUse == nil {
+		if s.inUse, err = os.OpenFile(s.Dir+".runs", os.O_RDONLY|os.O_CREATE, 0o600); err != nil {
+			return err
+		}
+		err = unix.Flock(int(s.inUse.Fd()), unix.LOCK_SH)
+	}
+	var wanted []string
+	for _, cast := range s.All() {
+		if cast.State != shadow.Shown {
 			continue
 		}
+		content := identify(unix.AT_FDCWD, cast.Content())
 		if wanted = append(wanted, cast.Path); content.Mode != 0 && birthOf(content) != birthOf(s.post.identify(cast.Path)) {
-			err = errors.Join(err, s.reserve(cast.Path, isFolder(content)), s.mount(cast.Content(), cast.Path))
+			if failure := s.reserve(cast.Path, isFolder(content)); failure != nil {
+				err = errors.Join(err, failure)
+			} else {
+				err = errors.Join(err, s.mount(cast.Content(), cast.Path, 0))
+			}
 		}
 	}
-	for name := range s.points {
+	for name, held := range s.points {
 		if !slices.Contains(wanted, name) {
-			err = errors.Join(err, s.withdraw(name))
+			err = errors.Join(err, s.unmount(name))
+			held.Release()
+			delete(s.points, name)
 		}
 	}
-	return errors.Join(err, s.ignore(removed))
+	return err
 }
 
 // reserve makes something to mount on, if the person has nothing there.
@@ -94,67 +108,67 @@ func (s *shadows) isMounted(name string) bool {
 	return ok && was == birthOf(s.post.identify(name))
 }
 
-func (s *shadows) mount(content, name string) error {
-	replaces, mounted := s.isMounted(name), birthOf(identify(unix.AT_FDCWD, content))
-	err := s.post.send(func(e *errand) {
-		e.fetch(content, 0)
-		if e.enter(); replaces {
-			e.detach(name)
-		}
-		e.attach(name)
-	})
-	if err == nil {
-		s.mounted[name] = mounted
+func (s *shadows) mount(content, name string, attributes uint64) error {
+	if err := s.unmount(name); err != nil {
+		return err
 	}
-	return err
+	s.mounted[name] = birthOf(identify(unix.AT_FDCWD, content))
+	return s.post.send(func(e *errand) { e.fetch(content, attributes); e.enter(); e.attach(name) })
 }
 
-func (s *shadows) withdraw(name string) (err error) {
+// unmount takes off no other mount, which could be hiding a secret.
+func (s *shadows) unmount(name string) (err error) {
 	if s.isMounted(name) {
 		err = s.post.send(func(e *errand) { e.enter(); e.detach(name) })
 	}
-	s.points[name].Release()
-	delete(s.points, name)
 	delete(s.mounted, name)
 	return err
 }
 
-// ignore has git pass over files that it has removed, and that are still there.
-func (s *shadows) ignore(names []string) error {
-	if len(names) == 0 {
+// ignoreRemoved has git pass over the files that it has removed, and that are still there.
+func (s *shadows) ignoreRemoved() error {
+	lines, escape := "", strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `)
+	for _, cast := range s.All() {
+		if cast.State == shadow.Removed && cast.Original != "" {
+			lines += "\n" + escape.Replace(cast.Path[len(s.Project):])
+		}
+	}
+	if lines == s.ignored {
 		return nil
+	}
+	list := repos.GitDirOf(s.Project) + "/info/exclude"
+	err := s.unmount(list)
+	if s.ignored = lines; err != nil || lines == "" {
+		return err
 	}
 	view, err := s.view()
 	if err != nil {
 		return err
 	}
 	defer view.Close()
-	list := repos.GitDirOf(s.Project) + "/info/exclude"
 	text, err := rooted.Read(view, list[1:])
-	added, escape := "", strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `)
-	for _, name := range names {
-		if line := "\n" + escape.Replace(name[len(s.Project):]) + "\n"; !strings.Contains(text, line) {
-			added += line
-		}
+	if errors.Is(err, fs.ErrNotExist) && paths.Resolve(list, true) == list { // a repository made without a template
+		err = errors.Join(view.MkdirAll(path.Dir(list[1:]), 0o755), view.WriteFile(list[1:], nil, 0o644))
 	}
-	if err != nil || added == "" {
-		return nil //nolint:nilerr // without that file, git shows them as untracked
-	}
-	draft, err := os.CreateTemp(s.Dir, "exclude-")
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
-	_, err = draft.WriteString(text + added)
-	return errors.Join(err, draft.Close(), s.mount(draft.Name(), list))
+	draft := s.Dir + "/" + rand.Text()
+	defer os.Remove(draft)
+	return errors.Join(os.WriteFile(draft, []byte(text+lines+"\n"), 0o644), s.mount(draft, list, unix.MOUNT_ATTR_RDONLY))
 }
 
-// close also removes the folders that git has made only to hold a shadow.
 func (s *shadows) close() {
-	for name, held := range s.points {
+	for _, held := range s.points {
 		held.Release()
-		for dir := path.Dir(name); word.Below(dir, s.Project) && unix.Rmdir(dir) == nil; {
-			dir = path.Dir(dir)
+	}
+	for _, dir := range slices.Backward(slices.Sorted(slices.Values(s.emptied))) {
+		if paths.Resolve(dir, true) == dir {
+			_ = unix.Rmdir(dir) // most hold the person's files
 		}
 	}
+	if s.inUse != nil && unix.Flock(int(s.inUse.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
+		s.Rest()
+	}
+	s.inUse.Close()
 }

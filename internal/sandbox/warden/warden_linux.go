@@ -119,12 +119,13 @@ func (w *Warden) carryOut(call *Call) (int, error) {
 	default:
 		return 0, unix.EEXIST
 	}
-	w.trouble = nil
+	w.trouble, w.hasClaimed = nil, false
 	c.partOf = repos.PartOf(c.to.path, w.near(&c.to))
 	switch verdict := w.decide(c); {
 	case w.trouble != nil:
 		return 0, w.trouble
 	case verdict == pass:
+		defer w.expectIndex(c)()
 		return w.makeAndReview(call, c)
 	case verdict == save:
 		if err := w.save(call, c); !errors.Is(err, unix.EROFS) {
