@@ -87,3 +87,21 @@ func TestWrapLendsAMirrorsLogin(t *testing.T) {
 		}
 	}
 }
+
+func TestAMovedHomeIsKnownByAnyOfItsNames(t *testing.T) {
+	u := wrapUser(t)
+	if u == nil {
+		return
+	}
+	u.write("dotfiles/claude/.credentials.json", "login\n")
+	u.write("work/kube", "made-up-private\n")
+	u.sh(`ln -s dotfiles/claude ~/.claude; printf '#!/bin/sh\ncd $CLAUDE_CONFIG_DIR && echo new >>.credentials.json && cat .credentials.json' >~/work/claude; chmod +x ~/work/claude`)
+	u.env = append(u.env, "CLAUDE_CONFIG_DIR="+u.home+"/dotfiles/claude", "CODEX_HOME="+u.home+"/work/codex", "KUBECONFIG="+u.home+"/work/kube")
+	out, _ := u.wrap(u.home + "/work/claude")
+	u.wants(out, "login\nnew\n")
+	for command, want := range map[string]int{"cat $KUBECONFIG": 3, "echo a >~/work/codex/config.toml": 3, `echo 'hooks = false' >~/work/codex/config.toml`: 4} {
+		if out, status := u.run("", bin+"/herma", "check", "--", command); status != want {
+			t.Errorf("%s: status %d\n%s", command, status, out)
+		}
+	}
+}

@@ -180,3 +180,25 @@ func TestGitHoldsWhatIsStashed(t *testing.T) {
 	s.run("git stash pop -q")
 	s.equal(s.step("git stash -q; rm u").Unforeseen, "[u]")
 }
+
+func TestAFolderOfFilesIsNotTakenForARepository(t *testing.T) {
+	for _, dir := range []string{".", "src"} {
+		s := newScratch(t, repo+" && mkdir src && echo a | tee src/keep src/yarn.lock keep yarn.lock")
+		before := s.picture()
+		for _, command := range []string{"git init -q --bare .; rm keep", "rm yarn.lock"} {
+			if step := s.step("cd " + dir + "; " + command).Step; step == nil || step.Removed != 1 || len(step.Git) > 0 {
+				t.Fatalf("%s in %s: %+v", command, dir, step)
+			}
+		}
+		s.undo()
+		s.undo()
+		s.looksLike(before)
+	}
+}
+
+func TestNoModeHidesAFile(t *testing.T) {
+	s := newScratch(t, notes)
+	if step := s.step(`printf '{\t}\n' >a; : >b; chmod 1600 a b`).Step; step == nil || step.Added != 2 {
+		t.Errorf("got %+v", step)
+	}
+}

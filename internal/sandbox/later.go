@@ -43,11 +43,18 @@ func (p *planner) later() []string {
 	}
 	for _, name := range agentHomes {
 		dir := path.Join(p.policy.Home, name)
-		found, isRun := p.locate(dir), slices.ContainsFunc(p.needs.Keys, func(login string) bool { return word.Below(login, dir) })
-		if !isRun && found.info != nil && !word.Within(p.locate(p.policy.Project).path, found.path) { // some keep work trees there
-			names = append(names, dir)
+		if slices.ContainsFunc(p.needs.Keys, func(login string) bool { return word.Below(login, dir) }) { // the agent itself is run
+			continue
 		}
-		if !isRun && name == ".claude" {
+		for _, dir := range p.policy.WithMoved(dir) {
+			// Some keep work trees there.
+			if found := p.locate(dir); found.info != nil && !slices.ContainsFunc([]string{p.policy.Project, p.policy.Home, "/tmp"}, func(kept string) bool {
+				return word.Within(p.locate(kept).path, found.path)
+			}) {
+				names = append(names, dir)
+			}
+		}
+		if name == ".claude" {
 			names = append(names, dir+".json")
 		}
 	}

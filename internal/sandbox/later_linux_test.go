@@ -105,7 +105,7 @@ func TestNewRepositoriesLoseWhatTheyWouldRun(t *testing.T) {
 			mkdir -p late/g/hooks; echo planted >late/g/hooks/pre-push; mv late/g late/.git; git init -q late
 			git init -q ~/../brought; plant ~/../brought/.git; mv ~/../brought .; plant ~/../outside/.git
 			mkdir pointer; echo gitdir: ~/../outside/.git >pointer/.git; : >HEAD; mkdir objects; (: >old/.git/hooks/pre-push) && exit 1; true`)
-		s.contains(out, "new/.git/hooks/pre-push.set-aside")
+		s.contains(out, "/.git/hooks/pre-push.set-aside")
 		if live := s.outside("{ grep -rl planted ~; find pointer -name .git; } | grep -v set-aside || true"); live != "" {
 			s.Errorf("still in force: %s", live)
 		}

@@ -159,8 +159,9 @@ func (s *scratch) link(target, name string) {
 }
 
 func (s *scratch) open() (*local.Backend, error) {
-	s.options.Paths = paths.New(s.paths)
-	return local.New(s.options)
+	options := s.options
+	options.Paths = paths.New(s.paths)
+	return local.New(options)
 }
 
 func (s *scratch) try(command backend.Command) (status int, output string, err error) {

@@ -81,10 +81,12 @@ func TestEveryMinorStoreHasAProgram(t *testing.T) {
 }
 
 func TestAStoreIsFollowedWhereAVariableMovesIt(t *testing.T) {
+	require(t, "git")
 	atBothLevels(t, func(s *scratch) {
 		moved := map[string]string{
 			"KUBECONFIG": "work/one:" + s.home + "/project/two", "GOOGLE_APPLICATION_CREDENTIALS": "work/account.json", "GNUPGHOME": "work/gpg",
 			"XDG_CONFIG_HOME": "etc", "CARGO_HOME": "rust", "ZDOTDIR": "zsh", "DOCKER_CONFIG": "project", "NPM_CONFIG_USERCONFIG": "work/npm",
+			"CLAUDE_CONFIG_DIR": "claude", "NETRC": "project/file", "PGPASSFILE": "../../../../../../../../dev/stdin",
 		}
 		s.paths.Moves = paths.FindMoves(s.home, func(name string) string {
 			if moved[name] == "" {
@@ -98,9 +100,9 @@ func TestAStoreIsFollowedWhereAVariableMovesIt(t *testing.T) {
 		}
 		s.write("etc/pip/pip.conf", "[global]\nindex-url = https://a:"+secret+"@mirror.example/\n")
 		s.write("work/npm", "registry=https://mirror.example/\n_authToken="+secret+"\n")
-		s.write("zsh/notes", original)
+		s.outside("mkdir ~/zsh ~/claude; git init -q; git add file; git -c user.name=A -c user.email=a@example.com commit -qm first")
 		s.contains(s.fails("cd; cat etc/pip/pip.conf work/npm project/file "+strings.Join(names, " ")+"; false"), "https://mirror.example/\n\nregistry=https://mirror.example/\n"+original)
-		s.noneWorks(": >zsh/.zshrc", "mkdir -p etc/git; : >etc/git/config")
+		s.noneWorks(": >zsh/.zshrc", ": >claude/CLAUDE.md", "mkdir -p etc/git; : >etc/git/config")
 		if s.needs.Keys = sandbox.KeysOf(s.home, "kubectl", "get"); s.options.Sandbox == setting.SandboxProtect {
 			s.contains(s.works("cd; echo; cat work/one project/two work/account.json rust/credentials.toml; echo"), "\n"+strings.Repeat(secret, 3)+"\n")
 		}

@@ -71,8 +71,12 @@ func remedy(lack string) string {
 
 func (p *planner) openTree() {
 	p.allowWrites(p.tree.Writable...)
-	p.entries = slices.DeleteFunc(p.entries, func(e paths.Entry) bool {
-		return e.Class == paths.Credential && e.Cache && withinAny(e.Path, p.tree.Writable)
+	var own []string
+	for _, dir := range p.tree.Writable {
+		own = append(own, p.locate(dir).path)
+	}
+	p.entries = slices.DeleteFunc(p.entries, func(e paths.Entry) bool { // by whatever link its folder is reached
+		return e.Class == paths.Credential && e.Cache && (withinAny(e.Path, p.tree.Writable) || !e.Dir && withinAny(p.locate(path.Dir(e.Path)).path, own))
 	})
 }
 

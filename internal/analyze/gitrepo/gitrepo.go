@@ -17,7 +17,7 @@ import (
 // for subcommands that do not pass the working tree through filters.
 func command(ctx context.Context, dir string, args ...string) *exec.Cmd {
 	safe := []string{"--no-pager", "--no-replace-objects", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=" + os.DevNull}
-	cmd := exec.CommandContext(ctx, "git", append(safe, args...)...)
+	cmd := exec.CommandContext(ctx, program(), append(safe, args...)...)
 	cmd.Dir = dir
 	for _, variable := range os.Environ() {
 		if !strings.HasPrefix(variable, "GIT_") {
@@ -33,8 +33,18 @@ func command(ctx context.Context, dir string, args ...string) *exec.Cmd {
 func ask(dir string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	out, err := command(ctx, dir, args...).Output()
-	return string(out), err
+	var out strings.Builder
+	cmd := command(ctx, dir, args...)
+	cmd.Stdout = &out
+	err := run(cmd)
+	return out.String(), err
+}
+
+func run(cmd *exec.Cmd) error {
+	if err := startAlone(cmd); err != nil {
+		return err
+	}
+	return cmd.Wait()
 }
 
 // IsCommitted reports whether HEAD holds exactly this content at path. Any doubt is a no.

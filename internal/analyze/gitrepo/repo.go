@@ -75,7 +75,7 @@ func (r *Repo) Run(ctx context.Context, stdin io.Reader, stdout io.Writer, args 
 	var stderr bytes.Buffer
 	cmd.Env = append(cmd.Env, r.noFilter...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdin, stdout, &stderr, time.Second
-	err := cmd.Run()
+	err := run(cmd)
 	switch {
 	case err == nil:
 		return nil

@@ -24,11 +24,11 @@ var movers = [...]struct{ usual, variables string }{
 	{".config/pip/pip.conf", "PIP_CONFIG_FILE"}, {".config/uv/uv.toml", "UV_CONFIG_FILE"}, {".config/go/env", "GOENV"}, {".condarc", "CONDARC"},
 	{".claude", "CLAUDE_CONFIG_DIR"}, {".codex", "CODEX_HOME"}, {".gemini", "GEMINI_CLI_HOME/.gemini"}, {".copilot", "COPILOT_HOME"},
 	{".bash_history", "HISTFILE"}, {".zsh_history", "ZDOTDIR/.zsh_history"},
-	{".zshrc", "ZDOTDIR/.zshrc"}, {".zprofile", "ZDOTDIR/.zprofile"}, {".zlogin", "ZDOTDIR/.zlogin"}, {".zshenv", "ZDOTDIR/.zshenv"},
+	{".zshrc", "ZDOTDIR/.zshrc"}, {".zprofile", "ZDOTDIR/.zprofile"}, {".zlogin", "ZDOTDIR/.zlogin"}, {".zshenv", "ZDOTDIR/.zshenv"}, {".zlogout", "ZDOTDIR/.zlogout"},
 }
 
 // Move says that a place of the home, From, is at To.
-type Move struct{ From, To string }
+type Move struct{ From, To, Variable string }
 
 // FindMoves returns those of an environment.
 func FindMoves(home string, getenv func(string) string) (moves []Move) {
@@ -36,13 +36,17 @@ func FindMoves(home string, getenv func(string) string) (moves []Move) {
 		for variable := range strings.FieldsSeq(mover.variables) {
 			variable, rest, _ := strings.Cut(variable, "/")
 			for _, value := range filepath.SplitList(getenv(variable)) {
-				if move := (Move{path.Join(home, mover.usual), path.Join(value, rest)}); path.IsAbs(value) && move.To != move.From && value != "/dev/null" {
+				if move := (Move{path.Join(home, mover.usual), path.Join(value, rest), variable}); path.IsAbs(value) && move.To != move.From && !isStream(move.To) {
 					moves = append(moves, move)
 				}
 			}
 		}
 	}
 	return moves
+}
+
+func isStream(name string) bool {
+	return word.Within(name, "/proc") || word.Within(name, "/dev") && !word.Below(name, "/dev/shm")
 }
 
 // WithMoved adds to some places where they, or parts of them, have been moved to.
@@ -60,11 +64,11 @@ func (p *Policy) WithMoved(names ...string) []string {
 	return all
 }
 
-// moved lists the protected places that are elsewhere too. A folder that holds the home or the project is not taken for a store.
+// moved lists the protected places that are elsewhere too. A folder that holds the home, the project or all temporary files is not taken for a store.
 func (p *Policy) moved() (entries []Entry) {
 	for _, move := range p.Moves {
 		from, count := strings.TrimPrefix(move.From, path.Clean(p.Home)+"/"), len(entries)
-		for _, entry := range inUserHome {
+		for _, entry := range withAgentSettings(inUserHome[:]) {
 			if word.Within(entry.Path, from) {
 				entry.Path, entry.Minor = move.To+entry.Path[len(from):], true
 				entries = append(entries, entry)
@@ -74,5 +78,7 @@ func (p *Policy) moved() (entries []Entry) {
 			entries = append(entries, Entry{Path: move.To, Class: Credential, Minor: true})
 		}
 	}
-	return slices.DeleteFunc(entries, func(e Entry) bool { return word.Within(p.Home, e.Path) || word.Within(p.Project, e.Path) })
+	return slices.DeleteFunc(entries, func(e Entry) bool {
+		return slices.ContainsFunc([]string{p.Home, p.Project, p.TempDir, "/tmp", "/var/tmp"}, func(dir string) bool { return word.Within(dir, e.Path) })
+	})
 }

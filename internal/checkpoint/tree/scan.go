@@ -14,8 +14,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/herma-guard/herma/internal/sandbox/points"
 )
 
 // walk is one scan.
@@ -128,7 +126,7 @@ func (w *walk) visit(f *folder, name string, was Entry) (now Entry, done bool) {
 	}
 	now, err := stat(f.fd, name)
 	switch {
-	case errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || now.Mode&typeMask == typeSocket || now.isMountPoint():
+	case errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || now.Mode&typeMask == typeSocket || isMountPoint(f.fd, name, now):
 		return Entry{}, true
 	case err != nil:
 		w.note(&w.Unkept, join(f.path, name), unreadable(err))
@@ -190,7 +188,7 @@ func (w *walk) enter(parent *folder, name string, was, now Entry) Entry {
 			return now
 		}
 	}
-	if isRepo(name, holds) || isRepo(name, holder(f.old)) {
+	if len(f.old) == 0 && isRepo(f.path, f.names, path.Base) || isRepo(f.path, f.old, named.nameOf) { // one that held other files has to keep them as such
 		f.repo = len(f.path)
 	}
 	scan := func() { w.folder(f); _ = unix.Close(f.fd) }
@@ -201,17 +199,6 @@ func (w *walk) enter(parent *folder, name string, was, now Entry) Entry {
 		scan()
 	}
 	return now
-}
-
-func isRepo(name string, holds func(string) bool) bool {
-	return name == ".git" || holds("HEAD") && holds("objects") && holds("refs")
-}
-
-func holder(entries []named) func(string) bool {
-	return func(name string) bool {
-		_, found := slices.BinarySearchFunc(entries, name, func(e named, name string) int { return strings.Compare(e.name, name) })
-		return found
-	}
 }
 
 var direntBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
@@ -275,7 +262,7 @@ func (w *walk) compare(f *folder, name string, was, now Entry) {
 	}
 	if was.IsFolder() && !now.IsFolder() {
 		gone, entries := &folder{path: change.Path, repo: change.Repo}, w.old.listing(change.Path)
-		if isRepo(name, holder(entries)) {
+		if isRepo(gone.path, entries, named.nameOf) {
 			gone.repo = len(gone.path)
 		}
 		for _, e := range entries {
@@ -287,9 +274,4 @@ func (w *walk) compare(f *folder, name string, was, now Entry) {
 		defer w.mu.Unlock()
 		w.OnChange(change)
 	}
-}
-
-// isMountPoint reports whether it is a file that a wrapped run has made to mount on, and will remove.
-func (e Entry) isMountPoint() bool {
-	return e.Mode == typeFile|0o1600 && e.Size <= int64(len(points.Blank))
 }

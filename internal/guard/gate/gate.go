@@ -109,6 +109,11 @@ func newGate(cfg *config.Config, session Session, broken error) *Gate {
 				g.vars[name] = value
 			}
 		}
+		for _, move := range g.Paths.Moves { // as in cat $KUBECONFIG
+			if cfg.Env.Get(move.Variable) == move.To && g.Paths.Classify(move.To) == paths.Credential {
+				g.vars[move.Variable] = move.To
+			}
+		}
 	}
 	g.usesTirith = sync.OnceValue(func() bool {
 		if configured := tirith.IsConfigured(&cfg.Tirith); configured || session.InHook || !cfg.Tirith.Enabled {

@@ -3,6 +3,7 @@ package points
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -74,6 +75,12 @@ func makeBlank(name string, isDir bool) error {
 func isBlank(name string, info fs.FileInfo) bool {
 	return info.Mode() == fs.ModeDir|blankFolder || SeemsBlank(info) && info.Size() == 0 ||
 		info.Mode().IsRegular() && info.Size() == int64(len(Blank)) && paths.ReadSettings(name) == Blank
+}
+
+// IsInUse reports whether a file is a point that some run holds.
+func IsInUse(file *os.File) bool {
+	text, _ := io.ReadAll(io.LimitReader(file, int64(len(Blank))+1)) // then it is none
+	return string(text) == Blank && !isLast(file)
 }
 
 // isAt reports whether an open file still has its name.

@@ -65,10 +65,11 @@ func (w *Warden) shade(call *Call, c *change, root string) (result int, err erro
 
 // removeLater lets git think that a folder has gone which is guarded, or leads to what is. It never looks at an empty one.
 func (w *Warden) removeLater(call *Call, c *change) (int, error) {
-	if !w.guards(c.to.path) && !w.isPinned(&c.to) {
-		if _, err := w.perform(call, c); !errors.Is(err, unix.ENOTEMPTY) {
-			return 0, err
-		}
+	if w.guards(c.to.path) || w.isPinned(&c.to) {
+		return 0, nil
+	}
+	if _, err := w.perform(call, c); !errors.Is(err, unix.ENOTEMPTY) {
+		return 0, err
 	}
 	if !slices.Contains(w.shadows.emptied, c.to.path) {
 		w.shadows.emptied = append(w.shadows.emptied, c.to.path)

@@ -164,7 +164,7 @@ func (s *shadows) close() {
 	}
 	for _, dir := range slices.Backward(slices.Sorted(slices.Values(s.emptied))) {
 		if paths.Resolve(dir, true) == dir {
-			_ = unix.Rmdir(dir) // most hold the person's files
+			_ = unix.Rmdir(dir) // it may hold other files too
 		}
 	}
 	if s.inUse != nil && unix.Flock(int(s.inUse.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
