@@ -11,7 +11,7 @@ linters:
       # Imports point down the list in docs/architecture.md, never up.
       rules:
         secrets:
-          files: ["**/internal/secrets/**", "**/internal/audit/**", "**/internal/atomicfile/**", "**/internal/display/**", "**/internal/retry/**", "**/internal/setting/**", "**/internal/textfile/**", "!$test"]
+          files: ["**/internal/secrets/**", "**/internal/audit/**", "**/internal/atomicfile/**", "**/internal/display/**", "**/internal/retry/**", "**/internal/setting/**", "**/internal/textfile/**", "**/internal/thread/**", "!$test"]
           deny:
             - &config {pkg: github.com/herma-guard/herma/internal/config, desc: imports point down}
             - &store {pkg: github.com/herma-guard/herma/internal/store, desc: imports point down}

@@ -96,3 +96,15 @@ func TestAKeyInAReadOnlyFolderIsNeverInSight(t *testing.T) {
 		}
 	}
 }
+
+func TestAStoreThatBecomesALinkIsHiddenAgain(t *testing.T) {
+	s := newScratch(t, setting.SandboxProtect)
+	s.works("(set +e; " + untilGo + `; for i in $(seq 3000); do grep -qs made-up ~/.aws/credentials ~/.netrc || break; sleep 0.02; done
+		sleep 0.3; cat ~/.aws/credentials ~/.netrc; grep -c /dotfiles/ /proc/self/mountinfo; echo over) >seen 2>/dev/null &`)
+	s.outside(`cd; mkdir -p dotfiles/aws; echo made-up | tee dotfiles/netrc >dotfiles/aws/credentials
+		rm -r .aws .netrc; ln -s dotfiles/aws .aws; ln -s dotfiles/netrc .netrc; : >project/go`)
+	s.eventually("the command is over", func() bool { return strings.Contains(s.read("project/seen"), "over") })
+	if got := s.read("project/seen"); got != "2\nover\n" {
+		t.Errorf("got %q", got)
+	}
+}

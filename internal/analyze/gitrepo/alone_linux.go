@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/herma-guard/herma/internal/thread"
 )
 
 // program is git itself, also where a script stands for it, since that may have to fork.
@@ -51,15 +53,7 @@ func startAlone(cmd *exec.Cmd) error {
 		{Code: answer, K: unix.SECCOMP_RET_ALLOW},
 	}
 	result := make(chan error)
-	var start func()
-	start = func() {
-		if runtime.LockOSThread(); unix.Gettid() == unix.Getpid() { // any other thread ends with the goroutine, and the filter with it
-			defer runtime.UnlockOSThread()
-			done := make(chan struct{})
-			go func() { start(); close(done) }()
-			<-done
-			return
-		}
+	thread.Apart(func() {
 		_ = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) // the next step needs it
 		_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]})))
 		if errno != 0 && errno != unix.ENOSYS && errno != unix.EINVAL { // without seccomp there is no warden either
@@ -67,7 +61,6 @@ func startAlone(cmd *exec.Cmd) error {
 			return
 		}
 		result <- cmd.Start()
-	}
-	go start()
+	})
 	return <-result
 }

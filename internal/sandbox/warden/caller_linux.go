@@ -10,6 +10,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/herma-guard/herma/internal/thread"
 )
 
 // caller is a thread that waits in a system call.
@@ -154,7 +156,7 @@ func (c *caller) descriptor(fd int32) (int, error) {
 func borrow(pid, fd int) (own int, err error) {
 	lent, done := make(chan string), make(chan struct{})
 	defer close(done)
-	apart(func() {
+	thread.Apart(func() {
 		var process, copied int
 		if err = unix.Unshare(unix.CLONE_FILES); err == nil {
 			process, err = unix.PidfdOpen(pid, 0)

@@ -2,7 +2,6 @@ package warden
 
 import (
 	"errors"
-	"runtime"
 	"strconv"
 	"strings"
 
@@ -10,22 +9,6 @@ import (
 
 	"github.com/herma-guard/herma/internal/sandbox/confine"
 )
-
-// apart starts work on a thread that ends with it, so that it may change the thread.
-func apart(work func()) {
-	go func() {
-		runtime.LockOSThread()
-		if unix.Gettid() != unix.Getpid() {
-			work()
-			return
-		}
-		// The main thread cannot end, and /proc/self describes it.
-		started := make(chan struct{})
-		apart(func() { close(started); work() })
-		<-started
-		runtime.UnlockOSThread()
-	}()
-}
 
 // asHerma leaves the hands' thread, whose identity a child would inherit.
 func asHerma[T any](work func() T) T {

@@ -36,7 +36,7 @@ func (w *Warden) keepHidden() {
 // After a failure the next round tries again.
 func (w *Warden) hideBare() {
 	for _, name := range w.Secrets {
-		now := w.post.identify(name)
+		now := w.post.reach(name, 0) // it may have become a link, which the mount follows too
 		if now.Mode == 0 || now.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 {
 			continue
 		}

@@ -136,8 +136,10 @@ func fork(steps []step) (child uintptr, errno unix.Errno) {
 }
 
 // identify describes what the command finds at a path. A link at its end is not followed.
-func (p *Post) identify(name string) (stat unix.Statx_t) {
-	fd, err := unix.Openat2(int(p.Root.Fd()), name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT})
+func (p *Post) identify(name string) unix.Statx_t { return p.reach(name, unix.O_NOFOLLOW) }
+
+func (p *Post) reach(name string, flags uint64) (stat unix.Statx_t) {
+	fd, err := unix.Openat2(int(p.Root.Fd()), name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC | flags, Resolve: unix.RESOLVE_IN_ROOT})
 	if err == nil {
 		stat = identify(fd, "")
 		unix.Close(fd)

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/thread"
 )
 
 // Obstacle says why a command can have no warden on this machine, or returns "".
@@ -44,7 +45,7 @@ func tryListener() error {
 		return nil
 	}
 	result := make(chan error)
-	apart(func() {
+	thread.Apart(func() {
 		_ = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) // the next step needs it
 		listener, err := confine.NewListener([]confine.Instruction{{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW}})
 		unix.Close(listener)

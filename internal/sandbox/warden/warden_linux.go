@@ -12,6 +12,7 @@ import (
 
 	"github.com/herma-guard/herma/internal/sandbox/points"
 	"github.com/herma-guard/herma/internal/sandbox/repos"
+	"github.com/herma-guard/herma/internal/thread"
 )
 
 // Warden answers one command's calls.
@@ -40,7 +41,7 @@ func Start(post Post, rules Rules, watch *repos.Watch, claims *Claims) (*Warden,
 	w.names = slices.AppendSeq(slices.Collect(maps.Keys(rules.Guarded)), maps.Keys(rules.Lent))
 	w.shadows = shadows{Store: rules.Shadows, post: &w.post, mounted: map[string]birth{}, points: map[string]*points.Set{}}
 	w.working.Add(1)
-	apart(func() {
+	thread.Apart(func() {
 		defer w.working.Done()
 		w.serve()
 	})
