@@ -69,32 +69,16 @@ func TestNothingOutlivesAKilledHerma(t *testing.T) {
 	s.eventually("the command runs", func() bool { return s.read("project/child") != "" && s.read("project/leader") != "" })
 	must(t, herma.Process.Kill())
 	s.contains(fmt.Sprint(herma.Wait()), "killed")
-	s.eventually("the placeholders are gone", func() bool { return s.listing() == before })
+	s.eventually("the keeper has cleared up", func() bool {
+		left, _ := os.ReadDir(s.home + "/.hermes/run/mirrors")
+		return len(left) == 0 && s.listing() == before
+	})
 	for _, name := range []string{"project/child", "project/leader"} {
 		if _, err := os.Readlink("/proc/" + strings.TrimSpace(s.read(name)) + "/exe"); err == nil {
 			t.Errorf("%s still runs", name)
 		}
 	}
 	s.outside("grep planted .git/config.set-aside; test -z $(grep -sl planted .git/config)")
-}
-
-func TestAKeyInAReadOnlyFolderIsNeverInSight(t *testing.T) {
-	for level, names := range map[setting.Sandbox]string{
-		setting.SandboxProtect:   ".claude/.credentials.json .codex/auth.json",
-		setting.SandboxWorkspace: ".claude/.credentials.json .netrc .git-credentials .cargo/credentials.toml",
-	} {
-		s := newScratch(t, level)
-		s.outside("cd; mkdir -p .claude .codex; touch .claude/{gone,notes,{1..1200}}; echo old >.claude/.credentials.json")
-		s.works(`(set +e; until [ -e go ]; do for name in ` + names + `; do read -r line <~/$name && echo $line; done; done
-			for i in $(seq 3000); do [ -s ~/.claude/notes -a -s ~/.claude/new/a -a ! -e ~/.claude/gone ] && break; sleep 0.02; done
-			cat ~/.claude/{notes,new/a,gone,1200}; touch ~/.claude/new/b || echo over) >seen 2>/dev/null &`)
-		s.outside(`cd; mkdir -p .cargo .claude/new; for i in $(seq 100); do for name in ` + names + `; do echo made-up >$name.lock; mv $name.lock $name; done; done
-			cd .claude; rm gone; echo plain | tee draft >new/a; mv draft notes; : >~/project/go`)
-		s.eventually("the command is over", func() bool { return strings.Contains(s.read("project/seen"), "over") })
-		if got := s.read("project/seen"); got != "plain\nplain\nover\n" {
-			t.Errorf("%s: got %.200q", level, got)
-		}
-	}
 }
 
 func TestAStoreThatBecomesALinkIsHiddenAgain(t *testing.T) {

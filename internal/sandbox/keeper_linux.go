@@ -22,11 +22,11 @@ import (
 // keeper is a process outside the sandbox that clears up after a command when herma cannot: because
 // it has been killed, or because the command has left something running.
 type keeper struct {
-	label, home string
-	lifeline    *net.UnixConn // ends when herma does, even by SIGKILL
-	lock        *os.File      // the home, which the process holds too; nil if there is none to open
-	book        *os.File      // the lookout's journal
-	process     *os.Process
+	label, home, skeleton string
+	lifeline              *net.UnixConn // ends when herma does, even by SIGKILL
+	lock                  *os.File      // the home, which the process holds too; nil if there is none to open
+	book                  *os.File      // the lookout's journal
+	process               *os.Process
 
 	lingers bool
 	post    warden.Post
@@ -40,7 +40,7 @@ const (
 	keeperGrace  = time.Second // between TERM and KILL
 )
 
-func startKeeper(label, home string, points []string) (*keeper, error) {
+func startKeeper(label, home, skeleton string, points []string) (*keeper, error) {
 	self, err := os.Open("/proc/self/exe")
 	if err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func startKeeper(label, home string, points []string) (*keeper, error) {
 	if err != nil {
 		return nil, os.NewSyscallError("memfd_create", err)
 	}
-	k := &keeper{label: label, home: home, book: os.NewFile(uintptr(book), "journal")}
+	k := &keeper{label: label, home: home, skeleton: skeleton, book: os.NewFile(uintptr(book), "journal")}
 	var theirs *os.File
 	if k.lifeline, theirs, err = socketPair(unix.SOCK_STREAM); err != nil {
 		return nil, errors.Join(err, k.book.Close())
@@ -59,7 +59,7 @@ func startKeeper(label, home string, points []string) (*keeper, error) {
 	if home != "" {
 		k.lock = lockHome(home)
 	}
-	cmd := exec.Command("/bin/sh", append([]string{"-c", keeperScript, keeperName, label, home}, points...)...)
+	cmd := exec.Command("/bin/sh", append([]string{"-c", keeperScript, keeperName, label, home, skeleton}, points...)...)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.ExtraFiles = "/", []string{"GOMAXPROCS=1"}, theirs, []*os.File{self, k.book, k.lock}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
@@ -101,7 +101,7 @@ func lockHome(home string) *os.File {
 	return lock
 }
 
-// finish is called when the command has ended. The keeper always gets the post: the last to close that waits for its mounts to be undone.
+// finish is called when the command has ended. The keeper gets the post even so: the last to close that waits for its mounts to be undone.
 func (k *keeper) finish(lingering *sync.Map) {
 	defer k.lock.Close()
 	defer k.book.Close()
@@ -110,11 +110,19 @@ func (k *keeper) finish(lingering *sync.Map) {
 		lingering.Store(k.lifeline, nil)
 	} else {
 		word = "done\n"
+		if _, err := os.Lstat(k.skeleton); err == nil { // undoing its mounts all at once is quicker than one by one
+			k.post.Close()
+			k.post = warden.Post{}
+		}
 		k.leave()
 	}
 	var rights []byte
 	if k.post.Listener != nil {
-		rights = unix.UnixRights(int(k.post.Listener.Fd()), int(k.post.Root.Fd()), int(k.post.Mounts.Fd()), int(k.post.Table.Fd()))
+		var fds []int
+		for _, file := range k.post.Files() {
+			fds = append(fds, int((*file).Fd()))
+		}
+		rights = unix.UnixRights(fds...)
 	}
 	_, _ = io.WriteString(k.lifeline, word)                   // the command may have ended it
 	_, _, _ = k.lifeline.WriteMsgUnix([]byte{0}, rights, nil) // apart, or the shell would drop them
@@ -132,6 +140,7 @@ func (k *keeper) reap(lingering *sync.Map) {
 // leave sweeps if no other command runs. Linux drops a shared lock before it tries for the
 // exclusive one, so of two that leave at once, one sweeps.
 func (k *keeper) leave() {
+	removeSkeleton(k.skeleton)
 	if k.lock != nil && unix.Flock(int(k.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
 		sweep(k.home)
 		_ = unix.Flock(int(k.lock.Fd()), unix.LOCK_UN) // closing it does the same, a moment later

@@ -13,7 +13,9 @@ import (
 // Only a command in Linux's namespaces has a keeper.
 type keeper struct{}
 
-func startKeeper(string, string, []string) (*keeper, error) { return nil, errors.ErrUnsupported }
+func startKeeper(string, string, string, []string) (*keeper, error) {
+	return nil, errors.ErrUnsupported
+}
 
 func (*keeper) journal() *os.File { return nil }
 

@@ -15,16 +15,16 @@ import (
 	"github.com/herma-guard/herma/internal/sandbox/repos"
 )
 
-// The keeper's own process starts here. Its arguments are its name, herma's last word, the label, the home, and a tree's points.
+// The keeper's own process starts here. Its arguments are its name, herma's last word, the label, the home, the skeleton, and a tree's points.
 func init() {
-	if len(os.Args) < 5 || os.Args[0] != "/proc/self/fd/3" || os.Args[1] != keeperName {
+	if len(os.Args) < 6 || os.Args[0] != "/proc/self/fd/3" || os.Args[1] != keeperName {
 		return
 	}
 	if confine.GainedPrivileges() {
 		syscall.Exit(1)
 	}
 	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGTERM) // without their warden, the command's processes could not write
-	k := &keeper{label: os.Args[3], home: os.Args[4], lingers: os.Args[2] == "stay"}
+	k := &keeper{label: os.Args[3], home: os.Args[4], skeleton: os.Args[5], lingers: os.Args[2] == "stay"}
 	if k.home != "" {
 		k.lock = os.NewFile(5, "home")
 	}
@@ -42,7 +42,7 @@ func init() {
 		out.end(false)
 		points.Clear(out.Rules.Shadows.Points())
 	}
-	points.Clear(os.Args[5:])
+	points.Clear(os.Args[6:])
 	k.leave()
 	syscall.Exit(0)
 }

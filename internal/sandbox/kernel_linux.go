@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -149,4 +150,14 @@ func sameIDs(file string) []syscall.SysProcIDMap {
 		}
 	}
 	return ranges
+}
+
+// isLocalDisk reports whether a folder is where making files is quick.
+func isLocalDisk(dir string) bool {
+	const zfs = 0x2fc12fc1
+	var disk unix.Statfs_t
+	_ = unix.Statfs(dir, &disk) // then it is of no kind
+	return slices.Contains([]uint32{
+		unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, unix.BCACHEFS_SUPER_MAGIC, zfs, unix.OVERLAYFS_SUPER_MAGIC, unix.TMPFS_MAGIC,
+	}, uint32(disk.Type))
 }

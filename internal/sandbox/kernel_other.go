@@ -23,3 +23,5 @@ func probe(*Options) kernel {
 func (namespaces) enter(*syscall.SysProcAttr, bool) {}
 
 func isolate(*syscall.SysProcAttr) {}
+
+func isLocalDisk(string) bool { return false }

@@ -136,11 +136,12 @@ func (p *planner) showNpmSettings() {
 	}
 }
 
-// maskSettings takes the login out of a tool's settings, unless the command runs that tool or is seen to change them.
+// maskSettings shows a copy of a tool's settings, without their login, unless the command runs that tool or is seen to change them.
+// So a login that the person adds meanwhile is not in sight either. A tree's supervisor has swapped those that hold one.
 func (p *planner) maskSettings() {
 	for _, name := range p.policy.WithMoved(paths.MixedSettings(p.policy.Home, "")...) {
 		found := p.locate(name)
-		if found.info == nil || p.kernel.namespaces == noNamespaces || p.at(found.path) > confine.ReadOnly ||
+		if p.kernel.namespaces == noNamespaces || p.at(found.path) > confine.ReadOnly || word.Nearest(p.from, found.path) != "" ||
 			withinAny(name, p.needs.Keys) || p.isSeen(name) || p.lent[word.Lower(found.path)] != nil {
 			continue
 		}
@@ -149,10 +150,17 @@ func (p *planner) maskSettings() {
 			continue
 		}
 		text := paths.ReadSettings(found.path)
-		if shown := secrets.WithoutLogins(text); shown != text && !strings.ContainsRune(shown, 0) {
+		switch shown := secrets.WithoutLogins(text); {
+		case shown != text && !strings.ContainsRune(shown, 0):
 			p.keepLinks(found)
 			p.access[found.path], p.text[found.path] = confine.Copied, shown+"\n"
 			p.masked = append(p.masked, name)
+		case word.Below(name, "/etc") || p.policy.InProject(found.path):
+		case found.info == nil:
+			p.secrets = append(p.secrets, found.path)
+		case found.info.Mode().IsRegular() && mayRead(found.path):
+			p.keepLinks(found)
+			p.access[found.path] = confine.Copied
 		}
 	}
 }

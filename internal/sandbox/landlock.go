@@ -51,7 +51,7 @@ func (s *Sandbox) addLandlock(spec *confine.Spec, v *view) {
 		spec.Grants = append(spec.Grants, confine.Grant{Path: name, Rights: confine.WriteFile | confine.Truncate})
 	}
 	if s.kernel.namespaces != noNamespaces {
-		for _, rule := range spec.Rules {
+		for _, rule := range v.rules() {
 			if rule.Access == confine.Writable { // the mounts take care of what is below
 				spec.Grants = append(spec.Grants, confine.Grant{Path: rule.Path, Rights: writes})
 			}

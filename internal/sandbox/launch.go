@@ -27,6 +27,7 @@ type Launch struct {
 	line     *line    // to it, where there are namespaces
 
 	label    string
+	skeleton string // where the mirrors are kept, unless that is in memory
 	keeper   *keeper
 	lookout  *lookout
 	covered  covered
@@ -67,17 +68,18 @@ func (s *Sandbox) Wrap(cmd *exec.Cmd, needs need.Set, doors *door.Set) (launch *
 }
 
 func (s *Sandbox) newLaunch() *Launch {
-	return &Launch{home: s.options.Paths.Home, owner: s, label: "-" + rand.Text()}
+	name := rand.Text()
+	return &Launch{home: s.options.Paths.Home, owner: s, label: "-" + name, skeleton: s.runFolder() + "/mirrors/" + name}
 }
 
 // Keep starts the keeper, if there is none yet. From then on a tree's points are removed even if herma is killed.
 func (l *Launch) Keep() (err error) {
 	switch s := l.owner; {
 	case l.keeper != nil || s.kernel.namespaces == noNamespaces:
-	case s.options.Tree != nil: // it has no placeholders in the home
-		l.keeper, err = startKeeper(l.label, "", s.options.Tree.Points.Names())
+	case s.options.Tree != nil: // it keeps nothing in the home
+		l.keeper, err = startKeeper(l.label, "", "", s.options.Tree.Points.Names())
 	default:
-		l.keeper, err = startKeeper(l.label, l.home, nil)
+		l.keeper, err = startKeeper(l.label, l.home, l.skeleton, nil)
 	}
 	return err
 }

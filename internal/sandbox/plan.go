@@ -55,6 +55,7 @@ func (l *Launch) plan(program *exec.Cmd, needs need.Set) (*view, error) {
 	} else if err := l.Keep(); err != nil { // before any placeholder is made
 		return nil, err
 	} else {
+		p.makeRoom(l.skeleton)
 		watched = p.guardLater()
 	}
 	p.reserveHomes()
@@ -76,6 +77,7 @@ func (l *Launch) plan(program *exec.Cmd, needs need.Set) (*view, error) {
 	p.guardOwn() // so late that nothing above opens it
 	if p.tree != nil {
 		p.swap()
+		p.maskSettings()
 	}
 	if s.kernel.namespaces == oneUser || s.kernel.namespaces == onlyRoot {
 		p.copySSHConfig()

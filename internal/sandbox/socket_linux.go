@@ -33,7 +33,7 @@ func unixConn(file *os.File) (*net.UnixConn, error) {
 }
 
 // receive reads a message, and the files that come with it. Its length is 0 once the other end has gone.
-func receive(conn *net.UnixConn, message []byte) (n int, files [4]*os.File) {
+func receive(conn *net.UnixConn, message []byte) (n int, files [6]*os.File) {
 	control := make([]byte, unix.CmsgSpace(4*len(files)))
 	n, size, _, _, err := conn.ReadMsgUnix(message, control)
 	if err != nil {
@@ -48,6 +48,9 @@ func receive(conn *net.UnixConn, message []byte) (n int, files [4]*os.File) {
 	return n, files
 }
 
-func postOf(files [4]*os.File) warden.Post {
-	return warden.Post{Listener: files[0], Root: files[1], Mounts: files[2], Table: files[3]}
+func postOf(files [6]*os.File) (post warden.Post) {
+	for i, file := range post.Files() {
+		*file = files[i]
+	}
+	return post
 }

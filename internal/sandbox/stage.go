@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,7 +70,9 @@ func (l *Launch) Instruct(program *exec.Cmd, needs need.Set, doors *door.Set) er
 			l.toStage.Close()
 			return
 		}
-		s.addView(spec, l.view)
+		if s.addView(spec, l.view); spec.Unmirrored != nil && isLocalDisk(path.Dir(l.skeleton)) {
+			spec.Skeleton = l.skeleton
+		}
 		if spec.Init { // at once, since starting the keeper holds up other goroutines
 			l.send(spec.Encode())
 		} else {
@@ -107,12 +110,14 @@ func sameID(id int) string { return fmt.Sprintf("%d %[1]d 1", id) }
 
 func (s *Sandbox) addView(spec *confine.Spec, v *view) {
 	if s.kernel.namespaces != noNamespaces {
-		spec.Rules, spec.Pins = v.rules(), v.pins()
+		if spec.Rules, spec.Pins = v.mirrored(), v.pins(); v.apart != nil {
+			spec.Unmirrored = v.rules()
+		}
 		// With no Landlock to forbid mounts, a nested namespace could shed the pins.
 		spec.NoNesting = s.kernel.landlock == 0 && s.kernel.namespaces != mountOnly
 	}
 	if s.kernel.hasWarden() {
-		spec.Ward = warden.Filter(spec.Init)
+		spec.Ward = warden.Filter(spec.Init || spec.Unmirrored != nil)
 	}
 	s.addLandlock(spec, v)
 }

@@ -47,7 +47,7 @@ func tool(name string, args []string) error {
 		rounds, _ := strconv.Atoi(args[2])
 		return race(args[0], args[1], rounds)
 	case "calls":
-		return randomCalls(args[0])
+		return randomCalls(args[0], args[1] == "true")
 	case "lengthen":
 		return os.Truncate(args[0], 1<<20)
 	case "bind":

@@ -12,18 +12,21 @@ import (
 
 // view is the files as one command sees them. Its paths have their links resolved.
 type view struct {
-	access  map[string]confine.Access // holds "/"; the nearest path above a file decides
-	links   map[string]bool           // those that lead to a protected place
-	agent   string                    // the SSH agent's socket, which stays reachable
-	text    map[string]string         // what a copy holds, if not the whole file
-	from    map[string]string         // what is shown in place of a path
-	linkTo  map[string]string         // where a file seems to lead
-	mirrors map[string]warden.Mirror
-	masked  []string // settings that are shown without their login
+	access map[string]confine.Access // holds "/"; the nearest path above a file decides
+	links  map[string]bool           // those that lead to a protected place
+	agent  string                    // the SSH agent's socket, which stays reachable
+	text   map[string]string         // what a copy holds, if not the whole file
+	from   map[string]string         // what is shown in place of a path
+	linkTo map[string]string         // where a file seems to lead
+	masked []string                  // settings that are shown without their login
+
+	mirrors map[string]*warden.Mirror
+	shown   []string // what has a mount of its own for the mirrors' sake
+	apart   []string // as in warden.Rules
 }
 
 func newView(base confine.Access) *view {
-	return &view{access: map[string]confine.Access{"/": base}, links: map[string]bool{}, from: map[string]string{}, text: map[string]string{}, linkTo: map[string]string{}, mirrors: map[string]warden.Mirror{}}
+	return &view{access: map[string]confine.Access{"/": base}, links: map[string]bool{}, from: map[string]string{}, text: map[string]string{}, linkTo: map[string]string{}, mirrors: map[string]*warden.Mirror{}}
 }
 
 func (v *view) at(name string) confine.Access { return word.Nearest(v.access, name) }
@@ -54,7 +57,7 @@ func (v *view) loosen(name string) {
 func (v *view) rules() []confine.Rule {
 	var rules []confine.Rule
 	for _, name := range slices.Sorted(maps.Keys(v.access)) {
-		if name == "/" || v.access[name] != v.at(path.Dir(name)) || v.from[name] != "" || v.linkTo[name] != "" || v.mirrors[name].Path != "" {
+		if name == "/" || v.access[name] != v.at(path.Dir(name)) || v.from[name] != "" || v.linkTo[name] != "" {
 			rules = append(rules, confine.Rule{Path: name, Access: v.access[name], From: v.from[name], Text: v.text[name], Link: v.linkTo[name]})
 		}
 	}

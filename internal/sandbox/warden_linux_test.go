@@ -17,7 +17,7 @@ import (
 )
 
 // randomCalls makes the calls that the warden takes over, among a few names, and prints all that comes of them.
-func randomCalls(seed string) error {
+func randomCalls(seed string, isMirror bool) error {
 	number, _ := strconv.ParseUint(seed, 10, 64)
 	random := rand.New(rand.NewPCG(number, 0))
 	top, _ := os.Getwd()
@@ -43,6 +43,9 @@ func randomCalls(seed string) error {
 			limits := oneOf(unix.RESOLVE_BENEATH, unix.RESOLVE_IN_ROOT, unix.RESOLVE_NO_SYMLINKS, unix.RESOLVE_NO_MAGICLINKS, unix.RESOLVE_NO_XDEV)
 			if a = relative(); limits != unix.RESOLVE_IN_ROOT && limits != unix.RESOLVE_NO_XDEV { // those two depend on where the test is
 				a = name()
+			}
+			if limits == unix.RESOLVE_NO_XDEV && isMirror {
+				limits = 0
 			}
 			// The kernel gives up on ".." if anything on the machine is renamed or mounted meanwhile, and asks for a retry.
 			for err = unix.EAGAIN; errors.Is(err, unix.EAGAIN); {
@@ -88,9 +91,9 @@ func use(fd int, err error) error {
 
 func TestTheWardensCallsAreTheKernels(t *testing.T) {
 	s := newScratch(t, setting.SandboxProtect)
-	for seed := range 3 {
-		command := fmt.Sprintf("mkdir ${where}%[1]d; cd ${where}%[1]d; $SELF tool calls %[1]d", seed)
-		got, want := strings.Split(s.works("where=in; "+command), "\n"), strings.Split(s.outside("where=ex; "+command), "\n")
+	for seed, inside := range []string{"in0", "in1", "~/.cache", "~/.local/share"} { // the last two are mirrors
+		command := fmt.Sprintf("mkdir -p $where; cd $where; $SELF tool calls %d %t", seed, inside[0] == '~')
+		got, want := strings.Split(s.works("where="+inside+"; "+command), "\n"), strings.Split(s.outside("where=ex"+strconv.Itoa(seed)+"; "+command), "\n")
 		for i := range want {
 			if i == len(got) || got[i] != want[i] {
 				t.Fatalf("seed %d: got\n%s\nwant\n%s", seed, strings.Join(got[max(0, i-3):min(i+1, len(got))], "\n"), want[i])

@@ -207,6 +207,7 @@ var inHermesHome = [...]Entry{
 	{Path: "cache/bws_cache.json", Class: OwnSecret},
 	{Path: "cache/bws_cache.enc.json", Class: OwnSecret},
 	{Path: "skills/.hub", Class: OwnSecret, Dir: true},
+	{Path: "run/mirrors", Class: OwnSecret, Dir: true},
 	{Path: "run/wrap", Class: OwnSecret, Dir: true},
 
 	{Path: "config.yaml", Class: OwnState},

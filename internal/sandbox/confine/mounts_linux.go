@@ -2,211 +2,94 @@ package confine
 
 import (
 	"errors"
-	"os"
-	"strconv"
-	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-// mountView moves this process to a copy of the file tree that obeys the rules.
+// view is a copy of the file tree that obeys some rules. None of it is attached yet.
+type view struct {
+	root   int
+	mounts []mount
+}
+
+// mount is one rule's tree. Exec closes its descriptor.
+type mount struct {
+	Rule
+	fd      int // or -1 for a folder of the mirror around it
+	onBlank bool
+}
+
+// backstage is what the warden needs, and the command cannot reach.
+type backstage struct{ unmirrored, skeleton int }
+
+// mountView moves this process to the command's view.
 //
 // The kernel refuses to move or remove what is a mount point anywhere in the
 // namespace. So the pins go in the old tree, which ends up out of reach under
 // the copy. In the copy they would make rename(2) across them fail with EXDEV.
-func (s *Spec) mountView() error {
-	rules, pins := s.Rules, s.Pins
+func (s *Spec) mountView() (behind backstage, err error) {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
-		return failed("make private", "/", err)
+		return behind, failed("make private", "/", err)
 	}
 	if s.Init {
 		if err := hideOthers(); err != nil {
-			return err
+			return behind, err
 		}
 	}
-	root, err := clone(unix.AT_FDCWD, "/", rules[0].Access)
-	if err != nil {
-		return failed("copy", "/", err)
+	var shown, unmirrored view
+	if shown.root, err = clone(unix.AT_FDCWD, "/", s.Rules[0].Access); err == nil && s.Unmirrored != nil {
+		unmirrored.root, err = clone(unix.AT_FDCWD, "/", s.Rules[0].Access)
+	} else {
+		unmirrored.root = shown.root
 	}
-	blanks, err := newScratch(s.Label)
 	if err != nil {
-		return failed("mount", "tmpfs", err)
+		return behind, failed("copy", "/", err)
 	}
-	mounts, err := blanks.prepare(rules[1:])
+	blanks, err := newScratch(s.Label, s.Skeleton)
 	if err != nil {
-		return err
+		return behind, failed("mount", "tmpfs", err)
+	}
+	if shown.mounts, err = blanks.prepare(s.Rules); errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) { // a command may be about to make room
+		blanks.skeleton = blanks.fd
+		shown.mounts, err = blanks.prepare(s.Rules)
+	}
+	if err == nil && s.Unmirrored != nil {
+		unmirrored.mounts, err = blanks.prepare(s.Unmirrored)
 	}
 	var covers []cover
-	if s.Init {
-		if covers, err = blanks.covers(rules[1:], mounts); err != nil {
-			return err
-		}
+	if err == nil && s.Init {
+		covers, err = blanks.covers(s.Rules[1:], shown.mounts)
 	}
-	for i := len(pins) - 1; i >= 0; i-- {
-		if err := blanks.pin(pins[i]); err != nil {
-			return failed("pin", pins[i], err)
-		}
+	for i := len(s.Pins) - 1; i >= 0 && err == nil; i-- {
+		err = failed("pin", s.Pins[i], blanks.pin(s.Pins[i]))
 	}
-	if err := errors.Join(attach(root, "/"), unix.Fchdir(root), unix.Chroot(".")); err != nil {
+	if err == nil && s.Unmirrored != nil {
+		err = unmirrored.enter()
+	}
+	if err == nil {
+		err = shown.enter()
+	}
+	if err == nil && s.Init {
+		err = keepCovered(covers)
+	}
+	return backstage{unmirrored.root, blanks.skeleton}, err
+}
+
+// enter puts the view on top of this process's files.
+func (v view) enter() error {
+	if err := errors.Join(attach(v.root, "/"), unix.Fchdir(v.root), unix.Chroot(".")); err != nil {
 		return failed("enter", "/", err)
 	}
-	for _, m := range mounts {
-		// A file that has just been replaced cannot be mounted. Where a blank stands in for it, that is safe.
-		if err := attach(m.fd, m.path); err != nil && (!m.onBlank || !errors.Is(err, unix.ENOENT)) {
-			return failed("cover", m.path, err)
+	for _, m := range v.mounts {
+		if m.fd < 0 {
+			continue
 		}
-	}
-	if s.Init {
-		return keepCovered(covers)
+		// A file that has just been replaced cannot be mounted. Where a blank stands in for it, that is safe.
+		if err := attach(m.fd, m.Path); err != nil && (!m.onBlank || !errors.Is(err, unix.ENOENT)) {
+			return failed("cover", m.Path, err)
+		}
 	}
 	return nil
-}
-
-// mount is a tree that is not attached yet. Exec closes its descriptor.
-type mount struct {
-	fd      int
-	path    string
-	onBlank bool
-}
-
-// scratch is a tmpfs that supplies empty folders, empty files and copies.
-type scratch struct{ fd int }
-
-func newScratch(label string) (scratch, error) {
-	config, err := unix.Fsopen("tmpfs", unix.FSOPEN_CLOEXEC)
-	if err != nil {
-		return scratch{}, err
-	}
-	if err := errors.Join(unix.FsconfigSetString(config, "source", Name+label), unix.FsconfigCreate(config)); err != nil {
-		return scratch{}, err
-	}
-	fd, err := unix.Fsmount(config, unix.FSMOUNT_CLOEXEC, 0)
-	if err != nil {
-		return scratch{}, err
-	}
-	s := scratch{fd}
-	// Only what is attached can be cloned. On top of "/" it changes no look-up.
-	return s, errors.Join(attach(fd, "/"), s.create("folder", true), s.create("file", false))
-}
-
-// prepare makes every rule's mount while the files can still be seen as they are.
-func (s scratch) prepare(rules []Rule) ([]mount, error) {
-	mounts := make([]mount, 0, len(rules))
-	blankOf := map[string]string{} // by the rule's path; "" if it shows the real thing
-	for i, rule := range rules {
-		name := nameOf(i)
-		fd, err := s.source(rule, name)
-		if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) {
-			continue // a temporary file has just gone, or a key has still to come
-		}
-		blank, rest := enclosing(blankOf, rule.Path)
-		if err != nil && blank != "" && rule.Access == ReadOnly && rule.From == "" {
-			continue // such as a disk that has been disconnected, which stays hidden
-		}
-		if err == nil && blank != "" {
-			err = s.create(blank+rest, isDir(fd))
-		}
-		if err != nil {
-			return nil, failed("cover", rule.Path, err)
-		}
-		if rule.Access != Hidden {
-			name = ""
-		}
-		blankOf[rule.Path] = name
-		mounts = append(mounts, mount{fd, rule.Path, blank != ""})
-	}
-	return mounts, nil
-}
-
-// nameOf returns the name of what the scratch holds for a rule.
-func nameOf(index int) string { return strconv.Itoa(index) }
-
-func enclosing(blankOf map[string]string, path string) (blank, rest string) {
-	for end := strings.LastIndexByte(path, '/'); end > 0; end = strings.LastIndexByte(path[:end], '/') {
-		if blank, ok := blankOf[path[:end]]; ok {
-			return blank, path[end:]
-		}
-	}
-	return "", ""
-}
-
-func (s scratch) source(rule Rule, name string) (int, error) {
-	if rule.From != "" {
-		fd, err := clone(unix.AT_FDCWD, rule.From, rule.Access)
-		if errors.Is(err, unix.ENOENT) {
-			err = errors.New("what was to be shown there has gone")
-		}
-		return fd, err
-	}
-	if rule.Link != "" {
-		if err := unix.Symlinkat(rule.Link, s.fd, name); err != nil {
-			return -1, err
-		}
-		return clone(s.fd, name, ReadOnly)
-	}
-	if rule.Access <= ReadOnly {
-		return clone(unix.AT_FDCWD, rule.Path, rule.Access)
-	}
-	info, err := os.Lstat(rule.Path)
-	if err != nil {
-		return -1, err
-	}
-	if rule.Access == Copied {
-		err = s.copy(rule, name)
-	} else if err = s.create(name, info.IsDir()); err == nil && info.IsDir() { // root's commands can become other users
-		_ = unix.Fchownat(s.fd, name, int(info.Sys().(*syscall.Stat_t).Uid), -1, 0) // only root can
-		err = unix.Fchmodat(s.fd, name, uint32(info.Mode().Perm()|0o700), 0)
-	}
-	if err != nil {
-		return -1, err
-	}
-	return clone(s.fd, name, ReadOnly)
-}
-
-// create makes an empty folder or file, and its parents.
-func (s scratch) create(name string, dir bool) error {
-	for i := range len(name) {
-		if name[i] == '/' {
-			_ = unix.Mkdirat(s.fd, name[:i], 0o700) // most exist, and the last step reports the rest
-		}
-	}
-	if dir {
-		return unix.Mkdirat(s.fd, name, 0o700)
-	}
-	return unix.Mknodat(s.fd, name, unix.S_IFREG|0o600, 0)
-}
-
-func (s scratch) copy(rule Rule, name string) (err error) {
-	data := []byte(rule.Text)
-	if rule.Text == "" {
-		if data, err = os.ReadFile(rule.Path); err != nil {
-			return err
-		}
-	}
-	fd, err := unix.Openat(s.fd, name, unix.O_WRONLY|unix.O_CREAT|unix.O_CLOEXEC, 0o600)
-	if err != nil {
-		return err
-	}
-	file := os.NewFile(uintptr(fd), rule.Path)
-	_, err = file.Write(data)
-	return errors.Join(err, file.Close())
-}
-
-func (s scratch) pin(path string) error {
-	info, err := os.Lstat(path)
-	if err != nil {
-		return err
-	}
-	blank := "file"
-	if info.IsDir() {
-		blank = "folder"
-	}
-	fd, err := clone(s.fd, blank, Writable)
-	if err != nil {
-		return err
-	}
-	return attach(fd, path)
 }
 
 // clone returns a detached copy of the mounts at a path. A link is not followed.

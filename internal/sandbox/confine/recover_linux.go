@@ -18,13 +18,16 @@ type cover struct {
 func (s scratch) covers(rules []Rule, mounts []mount) (covers []cover, err error) {
 	onBlank := map[string]bool{} // which nothing outside can replace
 	for _, m := range mounts {
-		onBlank[m.path] = m.onBlank
+		onBlank[m.Path] = m.onBlank
 	}
-	for i, rule := range rules {
+	for _, rule := range rules {
 		if onBlank[rule.Path] {
 			continue
 		}
-		c := cover{Rule: rule, dir: s.fd, name: nameOf(i)}
+		c := cover{Rule: rule, dir: s.fd, name: s.names[rule.Path]}
+		if rule.Mirror {
+			c.Access = Hidden
+		}
 		if rule.From != "" {
 			if c.dir, err = unix.Open(rule.From, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0); err != nil {
 				return nil, failed("open", rule.From, err)

@@ -41,7 +41,7 @@ func forbidTyping() error {
 }
 
 // ward hands herma the calls that the spec's filter picks.
-func (s *Spec) ward(line int) error {
+func (s *Spec) ward(line int, behind backstage) error {
 	root, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return failed("open", "/", err)
@@ -58,7 +58,12 @@ func (s *Spec) ward(line int) error {
 	if err != nil {
 		return err
 	}
-	return send(line, []byte{Warded}, listener, root, mounts, table)
+	unmirrored, errView := unix.FcntlInt(uintptr(behind.unmirrored), unix.F_DUPFD_CLOEXEC, 0) // sending closes them
+	skeleton, errSkeleton := unix.FcntlInt(uintptr(behind.skeleton), unix.F_DUPFD_CLOEXEC, 0)
+	if err := errors.Join(errView, errSkeleton); err != nil {
+		return os.NewSyscallError("fcntl", err)
+	}
+	return send(line, []byte{Warded}, listener, root, unmirrored, skeleton, mounts, table)
 }
 
 // NewListener puts a filter on this thread. Without one it fails with EFAULT, if the kernel could.

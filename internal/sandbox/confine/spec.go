@@ -25,7 +25,7 @@ const (
 	Listening byte = iota // with a listener, for each of Spec.Listen in turn and then for the HookSocket
 	Stopped               // with the signal that has stopped the program
 	Dialled               // with a connection, if the port that herma has sent took one
-	Warded                // with seccomp's listener, the root of the command's files, their namespace and its table of mounts
+	Warded                // with the files of a warden.Post
 )
 
 // Access is what a command may do with a path. Later values are stricter.
@@ -46,6 +46,7 @@ type Rule struct {
 	From   string // what is shown there, if not the path itself
 	Text   string // what a copy holds, if not the whole file
 	Link   string // the file seems to be a link to this
+	Mirror bool   // the folder is one of the skeleton's, and holds only what the rules below it put there
 }
 
 // Grant gives Landlock rights on a path and what is below it.
@@ -74,6 +75,9 @@ type Spec struct {
 	Label string   // the source of its mounts, by which the command's processes are known
 	Rules []Rule   // parents first, starting with "/"; none means no mounts at all
 	Pins  []string // cannot be moved or removed; parents first
+
+	Skeleton   string // a folder to make for the mirrors; if that fails they are kept in memory
+	Unmirrored []Rule // the view in which the warden writes, if not the command's own
 
 	Handled uint64 // the Landlock rights that need a Grant; 0 means no Landlock
 	Scoped  uint64
@@ -116,13 +120,17 @@ func (s *Spec) visit(field func(*string)) {
 	field(&s.UserMap)
 	field(&s.GroupMap)
 	field(&s.Label)
-	list(field, &s.Rules, func(r *Rule) {
+	rule := func(r *Rule) {
 		field(&r.Path)
 		number(field, &r.Access)
 		field(&r.From)
 		field(&r.Text)
 		field(&r.Link)
-	})
+		flag(field, &r.Mirror)
+	}
+	list(field, &s.Rules, rule)
+	list(field, &s.Unmirrored, rule)
+	field(&s.Skeleton)
 	list(field, &s.Pins, field)
 	number(field, &s.Handled)
 	number(field, &s.Scoped)

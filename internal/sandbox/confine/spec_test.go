@@ -13,8 +13,8 @@ import (
 
 func TestSpecArrivesWholeOrNotAtAll(t *testing.T) {
 	spec := &Spec{
-		UserMap: "7 7 1", GroupMap: "8 8 1",
-		Rules: []Rule{{"/", ReadOnly, "", "", ""}, {"/a b\n\xff", Hidden, "/c", "d", "/l"}}, Label: "-e", Listen: []Address{{0, 80}}, Init: true, Pins: []string{"/p"},
+		UserMap: "7 7 1", GroupMap: "8 8 1", Skeleton: "/s", Unmirrored: []Rule{{Path: "/u"}},
+		Rules: []Rule{{Path: "/"}, {"/a b\n\xff", Hidden, "/c", "d", "/l", true}}, Label: "-e", Listen: []Address{{0, 80}}, Init: true, Pins: []string{"/p"},
 		Handled: Write, Scoped: AbstractSockets, Grants: []Grant{{"/tmp", Write}}, NoNesting: true,
 		Dir: "/d", Program: "/bin/bash", Args: []string{"bash", ""}, Env: []string{"A=1"},
 	}

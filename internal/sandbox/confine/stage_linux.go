@@ -63,7 +63,7 @@ func become(fd int, reply *os.File) error {
 	return failed("exec", spec.Program, syscall.Exec(spec.Program, spec.Args, spec.Env))
 }
 
-func (s *Spec) apply(line int) error {
+func (s *Spec) apply(line int) (err error) {
 	if s.UserMap != "" {
 		if err := s.mapIDs(); err != nil {
 			return err
@@ -82,8 +82,9 @@ func (s *Spec) apply(line int) error {
 			return err
 		}
 	}
+	var behind backstage
 	if len(s.Rules) > 0 {
-		if err := s.mountView(); err != nil {
+		if behind, err = s.mountView(); err != nil {
 			return err
 		}
 	}
@@ -99,7 +100,7 @@ func (s *Spec) apply(line int) error {
 		}
 	}
 	if len(s.Ward) > 0 {
-		if err := s.ward(line); err != nil {
+		if err := s.ward(line, behind); err != nil {
 			return err
 		}
 	}
@@ -186,10 +187,13 @@ func dropPrivileges() error {
 	return os.NewSyscallError("no_new_privs", unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
 }
 
-// isDir does not wait for a network's disk.
-func isDir(fd int) bool {
+func isDir(fd int) bool { return kindOf(fd) == unix.S_IFDIR }
+
+// kindOf does not wait for a network's disk.
+func kindOf(fd int) uint32 {
 	var stat unix.Statx_t
-	return unix.Statx(fd, "", unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR
+	_ = unix.Statx(fd, "", unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE, &stat) // then it is of none
+	return uint32(stat.Mode & unix.S_IFMT)
 }
 
 func failed(action, path string, err error) error {

@@ -17,7 +17,7 @@ import (
 )
 
 // A board is a folder with a file for each command, which has this for each claim. JSON would not keep every path.
-const entry = "%d %t %q\n"
+const posting = "%d %t %q\n"
 
 func post(board string, claim Claim) error {
 	if err := atomicfile.MkdirAll(path.Dir(board), 0o700); err != nil {
@@ -27,7 +27,7 @@ func post(board string, claim Claim) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(file, entry, claim.Standing, claim.Below, claim.Path)
+	_, err = fmt.Fprintf(file, posting, claim.Standing, claim.Below, claim.Path)
 	return errors.Join(err, file.Close())
 }
 
@@ -51,7 +51,7 @@ func readBoard(dir string) (repos.Places, error) {
 		var theirs Claims
 		for line := range strings.Lines(string(text)) {
 			var claim Claim
-			if _, err := fmt.Sscanf(line, entry, &claim.Standing, &claim.Below, &claim.Path); err == nil && claim.Standing <= Void {
+			if _, err := fmt.Sscanf(line, posting, &claim.Standing, &claim.Below, &claim.Path); err == nil && claim.Standing <= Void {
 				theirs.Add(claim)
 			}
 		}

@@ -16,10 +16,11 @@ import (
 
 // caller is a thread that waits in a system call.
 type caller struct {
-	thread int
-	disk   int    // the root of the command's files
-	hands  *hands // which act for it
-	state  string // its status in /proc, once that is needed
+	thread  int
+	disk    int // the root of the files that the warden writes
+	mirrors *mirrors
+	hands   *hands // which act for it
+	state   string // its status in /proc, once that is needed
 }
 
 func (c *caller) proc(name string) string { return "/proc/" + strconv.Itoa(c.thread) + "/" + name }
@@ -124,24 +125,42 @@ func (c *caller) isOneOf(programs []string) bool {
 
 // nameOf returns the path of a descriptor, or of the working folder.
 func (c *caller) nameOf(fd int32) (string, error) {
-	if fd == unix.AT_FDCWD {
-		return os.Readlink(c.proc("cwd"))
-	}
-	if name, err := os.Readlink(c.proc("fd/" + strconv.Itoa(int(fd)))); err == nil {
-		return name, nil
-	}
 	own, err := c.descriptor(fd)
 	if err != nil {
 		return "", err
 	}
 	defer unix.Close(own)
-	return os.Readlink(ownFile(own))
+	name, err := os.Readlink(ownFile(own))
+	if err == nil {
+		err = c.check(name, describe(own))
+	}
+	return name, err
+}
+
+// check fails unless a folder has the path that /proc gives for it. One that has left its mount is given another's.
+func (c *caller) check(name string, held unix.Statx_t) error {
+	if !isFolder(held) {
+		return nil
+	}
+	return c.hands.unbound(func() error {
+		if isSame(held, identify(c.disk, "."+name)) || c.mirrors.Mirrors[name] != nil && isSame(held, c.mirrors.bone(name)) {
+			return nil
+		}
+		return unix.ENOENT
+	})
+}
+
+func isSame(a, b unix.Statx_t) bool {
+	return a.Ino == b.Ino && a.Dev_major == b.Dev_major && a.Dev_minor == b.Dev_minor
 }
 
 func ownFile(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
 
 // descriptor opens the place of one of the caller's.
 func (c *caller) descriptor(fd int32) (int, error) {
+	if fd == unix.AT_FDCWD {
+		return unix.Open(c.proc("cwd"), unix.O_PATH|unix.O_CLOEXEC, 0)
+	}
 	own, err := unix.Open(c.proc("fd/"+strconv.Itoa(int(fd))), unix.O_PATH|unix.O_CLOEXEC, 0)
 	switch {
 	case errors.Is(err, unix.ENOENT):

@@ -85,8 +85,8 @@ const (
 	opensToWrite = unix.O_WRONLY | unix.O_RDWR | unix.O_TRUNC
 )
 
-// Filter returns the seccomp program that has the warden asked. Removals need it only where they
-// would be a way out: a file that is replaced from outside could go before it is covered again.
+// Filter returns the seccomp program that has the warden asked. Removals need it only beside writable
+// mirrors, and where they would be a way out: a file that is replaced from outside could go before it is covered again.
 func Filter(withRemovals bool) (program []confine.Instruction) {
 	const numberAt, archAt, argumentsAt = 0, 4, 16 // in struct seccomp_data
 	load := func(at int) confine.Instruction {

@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// errKernels leaves an open to the kernel, and so to Landlock.
+// errKernels leaves a call to the kernel, and so to Landlock.
 var errKernels = errors.New("the kernel has to do this")
 
 // change is one call, read once from the caller's memory. Close it.
@@ -78,6 +78,9 @@ func (c *change) read(call *Call, who *caller) error {
 			c.kind = swaps
 		}
 	case removes:
+		if who.mirrors.isUnconcerned(to.path) {
+			return errKernels
+		}
 		if c.replaces = true; args.has('r') {
 			c.how.Flags = unix.AT_REMOVEDIR
 		}

@@ -1,6 +1,7 @@
 package warden
 
 import (
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -9,11 +10,7 @@ import (
 // keepHidden follows what the person does to secrets and to the folders around them.
 func (w *Warden) keepHidden() {
 	const pause = 100 * time.Millisecond // a path that appears changes no mount
-	mirrors := make([]mirror, len(w.Mirrors))
-	for i := range mirrors {
-		mirrors[i] = mirror{Mirror: w.Mirrors[i], post: &w.post}
-	}
-	select { // a system call that blocks would hold up the start
+	select {                             // a system call that blocks would hold up the start
 	case <-w.stopped:
 		return
 	case <-time.After(pause / 20):
@@ -23,29 +20,26 @@ func (w *Warden) keepHidden() {
 		if _, _ = unix.Poll(watched, int(pause.Milliseconds())); watched[1].Revents != 0 {
 			return
 		}
-		if w.hideBare(); time.Since(refreshed) >= 4*pause {
-			for i := range mirrors {
-				mirrors[i].refresh(w.stopped)
-			}
+		if w.hideBare(); time.Since(refreshed) >= pause {
+			w.mirrors.refreshAll()
 			refreshed = time.Now()
 		}
 	}
 }
 
-// hideBare covers the secrets that no mount does. Linux detaches a mount whose file is replaced from outside, as a new login's is.
+// hideBare covers the secrets that are in sight: those that have been replaced where there is no mirror, and those that have become links.
 // After a failure the next round tries again.
 func (w *Warden) hideBare() {
 	for _, name := range w.Secrets {
-		now := w.post.reach(name, 0) // it may have become a link, which the mount follows too
-		if now.Mode == 0 || now.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 {
+		var actual unix.Statx_t
+		if unix.Statx(unix.AT_FDCWD, name, unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE|unix.STATX_INO|unix.STATX_BTIME, &actual) != nil || actual.Mode&unix.S_IFMT == unix.S_IFCHR {
 			continue
 		}
-		_ = w.post.send(func(e *errand) {
-			if e.enter(); isFolder(now) {
-				e.must(unix.SYS_MOUNT, e.text("tmpfs"), e.text(name), e.text("tmpfs"), unix.MS_RDONLY)
-			} else {
-				e.must(unix.SYS_MOUNT, e.text("/dev/null"), e.text(name), 0, unix.MS_BIND)
+		name, err := filepath.EvalSymlinks(name)
+		for _, root := range [...]uintptr{w.post.Root.Fd(), w.post.Unmirrored.Fd()} {
+			if err == nil && birthOf(identifyIn(root, name)) == birthOf(actual) {
+				_ = w.post.send(func(e *errand) { e.enter(); e.hide(root, name, isFolder(actual)) })
 			}
-		})
+		}
 	}
 }

@@ -50,7 +50,8 @@ func (j *judge) decide(c *change) verdict {
 		return busy
 	case c.kind == removes: // a repository goes with its hooks
 		return pass
-	case from.path != "" && (j.isAboveGuarded(to.path) || j.isAboveGuarded(from.path)): // another command could change the source after any look
+	case from.path != "" && (j.isAboveGuarded(to.path) || j.isAboveGuarded(from.path)), // another command could change the source after any look
+		j.carriesIn(c):
 		return crosses
 	case c.kind == swaps && (to.is(unix.S_IFDIR) || from.is(unix.S_IFDIR)):
 		return unsupported
@@ -85,6 +86,9 @@ func (j *judge) holdsStill(from *spot) bool {
 }
 
 func (j *judge) isAboveGuarded(dir string) bool {
+	if j.Mirrors[dir] != nil {
+		return true
+	}
 	dir = word.Lower(dir) + "/"
 	return slices.ContainsFunc(j.names, func(name string) bool { return strings.HasPrefix(name, dir) && j.guards(name) })
 }

@@ -22,10 +22,10 @@ type step struct {
 	mayFail   bool
 }
 
-// The child knows the number of what it opens by closing one of these first. Go keeps both open in its own process.
+// The child knows the number of what it opens by closing these first. herma has nothing there that it needs.
 const (
-	treeFD uintptr = iota
-	folderFD
+	sourceFD uintptr = iota
+	treeFD
 )
 
 const anyFolder = ^uintptr(-unix.AT_FDCWD - 1) // AT_FDCWD
@@ -46,30 +46,39 @@ func (e *errand) text(text string) uintptr {
 	return uintptr(unsafe.Pointer(first))
 }
 
-// clone makes a detached copy of the mounts at a path, to which nothing propagates. A link is not followed.
-func (e *errand) clone(as uintptr, name string, depth uintptr, attributes unix.MountAttr) {
-	attributes.Propagation = unix.MS_PRIVATE
-	e.held.Pin(&attributes)
-	e.try(unix.SYS_CLOSE, as)
-	e.must(unix.SYS_OPEN_TREE, anyFolder, e.text(name), unix.OPEN_TREE_CLONE|depth|unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT)
-	e.must(unix.SYS_MOUNT_SETATTR, as, e.text(""), unix.AT_EMPTY_PATH|depth, uintptr(unsafe.Pointer(&attributes)), unix.MOUNT_ATTR_SIZE_VER0)
-}
-
-// fetch takes what is at a path outside, for attach. It comes before enter.
+// fetch takes a copy of the mounts at a path outside, for attach. It follows no link, and comes before enter.
 func (e *errand) fetch(name string, attributes uint64) {
+	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	change := &unix.MountAttr{Attr_set: attributes, Propagation: unix.MS_PRIVATE}
+	e.held.Pin(how)
+	e.held.Pin(change)
 	e.must(unix.SYS_UNSHARE, unix.CLONE_NEWNS) // it may copy only from a namespace that it rules
-	e.clone(treeFD, name, unix.AT_RECURSIVE, unix.MountAttr{Attr_set: attributes})
-}
-
-// openWritable gets at the tmpfs under a read-only mount.
-func (e *errand) openWritable(name string) {
-	e.clone(folderFD, name, 0, unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
+	e.try(unix.SYS_CLOSE, sourceFD)
+	e.try(unix.SYS_CLOSE, treeFD)
+	e.must(unix.SYS_OPENAT2, anyFolder, e.text(name), uintptr(unsafe.Pointer(how)), unix.SizeofOpenHow)
+	e.must(unix.SYS_OPEN_TREE, sourceFD, e.text(""), unix.OPEN_TREE_CLONE|unix.AT_RECURSIVE|unix.AT_EMPTY_PATH)
+	e.must(unix.SYS_MOUNT_SETATTR, treeFD, e.text(""), unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, uintptr(unsafe.Pointer(change)), unix.MOUNT_ATTR_SIZE_VER0)
 }
 
 func (e *errand) enter() { e.must(unix.SYS_SETNS, e.post.Mounts.Fd(), unix.CLONE_NEWNS) }
 
 func (e *errand) attach(name string) {
 	e.must(unix.SYS_MOVE_MOUNT, treeFD, e.text(""), anyFolder, e.text(name), unix.MOVE_MOUNT_F_EMPTY_PATH)
+}
+
+func (e *errand) move(from, to string) {
+	e.must(unix.SYS_MOVE_MOUNT, anyFolder, e.text(from), anyFolder, e.text(to), 0)
+}
+
+// hide puts something empty over a path in one of the namespace's views.
+func (e *errand) hide(root uintptr, name string, isFolder bool) {
+	e.must(unix.SYS_FCHDIR, root)
+	e.must(unix.SYS_CHROOT, e.text("."))
+	if isFolder {
+		e.must(unix.SYS_MOUNT, e.text("tmpfs"), e.text(name), e.text("tmpfs"), unix.MS_RDONLY)
+	} else {
+		e.must(unix.SYS_MOUNT, e.text("/dev/null"), e.text(name), 0, unix.MS_BIND)
+	}
 }
 
 func (e *errand) detach(name string) {
@@ -136,10 +145,10 @@ func fork(steps []step) (child uintptr, errno unix.Errno) {
 }
 
 // identify describes what the command finds at a path. A link at its end is not followed.
-func (p *Post) identify(name string) unix.Statx_t { return p.reach(name, unix.O_NOFOLLOW) }
+func (p *Post) identify(name string) unix.Statx_t { return identifyIn(p.Root.Fd(), name) }
 
-func (p *Post) reach(name string, flags uint64) (stat unix.Statx_t) {
-	fd, err := unix.Openat2(int(p.Root.Fd()), name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC | flags, Resolve: unix.RESOLVE_IN_ROOT})
+func identifyIn(root uintptr, name string) (stat unix.Statx_t) {
+	fd, err := unix.Openat2(int(root), name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC | unix.O_NOFOLLOW, Resolve: unix.RESOLVE_IN_ROOT})
 	if err == nil {
 		stat = identify(fd, "")
 		unix.Close(fd)
@@ -150,7 +159,7 @@ func (p *Post) reach(name string, flags uint64) (stat unix.Statx_t) {
 // identify does not wait for a network's disk.
 func identify(dir int, name string) (stat unix.Statx_t) {
 	const how = unix.AT_EMPTY_PATH | unix.AT_SYMLINK_NOFOLLOW | unix.AT_NO_AUTOMOUNT | unix.AT_STATX_DONT_SYNC
-	_ = unix.Statx(dir, name, how, unix.STATX_TYPE|unix.STATX_INO|unix.STATX_BTIME, &stat) // then it counts as missing
+	_ = unix.Statx(dir, name, how, unix.STATX_TYPE|unix.STATX_INO|unix.STATX_BTIME|unix.STATX_CTIME|unix.STATX_MNT_ID, &stat) // then it counts as missing
 	return stat
 }
 

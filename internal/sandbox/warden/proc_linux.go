@@ -39,9 +39,13 @@ func (w *walk) followProc(link spot, after string, isLast bool) (spot, error) {
 		return spot{}, unix.ELOOP
 	case w.limits&(scoped|unix.RESOLVE_NO_XDEV) != 0:
 		return spot{}, unix.EXDEV
-	case isLast: // another process's file counts only if the command's name for it is the same file
-		w.held = new(unix.Statx_t)
-		_ = unix.Statx(link.dir, link.name, 0, described, w.held) // then none is
+	}
+	var held unix.Statx_t
+	_ = unix.Statx(link.dir, link.name, 0, described, &held) // then it is like nothing else
+	if isLast {                                              // another process's file counts only if the command's name for it is the same file
+		w.held = &held
+	} else if err := w.check(target, held); err != nil {
+		return spot{}, err
 	}
 	return w.followName(target, after)
 }

@@ -8,6 +8,9 @@ package warden
 
 import (
 	"os"
+	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/herma-guard/herma/internal/sandbox/shadow"
 )
@@ -19,8 +22,9 @@ type Rules struct {
 	Plain   map[string]bool     // those of them that are git's settings, and may gain only plain ones
 	Pinned  map[string]bool     // the same; they cannot be moved or removed
 	Secrets []string            // hidden again if they are replaced from outside, or appear
-	Mirrors []Mirror
-	Shadows shadow.Store // takes what git writes to the guarded paths of a work tree
+	Mirrors map[string]*Mirror  // by path
+	Apart   []string            // a folder cannot be moved into one of these from a place that is in none
+	Shadows shadow.Store        // takes what git writes to the guarded paths of a work tree
 
 	// What the command is seen to do to repositories, and so has been judged for.
 	Changes               []string
@@ -29,21 +33,46 @@ type Rules struct {
 	Board string // a file, beside those of other commands, in which the warden posts what it suspects
 }
 
-// Mirror is a hidden folder whose entries are shown one by one, those that come later too.
+// Mirror is a folder whose entries are shown one by one, those that come later too. It may be missing.
 type Mirror struct {
-	Path   string
-	Shown  []string // at the start
-	Fixed  []string // entries that are left as they were then
-	Secret []string // those of them whose lock files and backups are too
+	Writable bool
+	Secrets  []string        // entries that are never shown, bar those that the command makes
+	IsStore  bool            // all of its entries are such
+	Fixed    map[string]bool // entries that are left as they were at the start
+}
+
+// Withholds reports whether what the person puts under a name stays out of sight: a secret, or what is named like its backup or its draft.
+func (m *Mirror) Withholds(name string) bool {
+	return m.IsStore || m.extends(name, func(suffix string) bool {
+		suffix = strings.TrimLeft(suffix, "-_")
+		return suffix == "" || !unicode.IsLetter(rune(suffix[0]))
+	})
+}
+
+// IsDraft reports whether tools write a secret's next version under a name.
+func (m *Mirror) IsDraft(name string) bool {
+	return m.extends(name, func(suffix string) bool {
+		suffix = strings.TrimLeft(suffix, ".-_")
+		return suffix != "" && (unicode.IsDigit(rune(suffix[0])) || slices.Contains([]string{"lock", "tmp", "temp", "new", "part", "swp"}, suffix))
+	})
+}
+
+func (m *Mirror) extends(name string, fits func(suffix string) bool) bool {
+	return slices.ContainsFunc(m.Secrets, func(secret string) bool {
+		prefix, suffix, isFound := strings.Cut(name, secret)
+		return isFound && strings.Trim(prefix, ".#") == "" && fits(suffix)
+	})
 }
 
 // Post is what a warden works with. Another process can take it over.
 type Post struct {
-	Listener *os.File // seccomp's
-	Root     *os.File // of the command's files
-	Mounts   *os.File // its namespace
-	Table    *os.File // that namespace's mountinfo
-	Waiting  []Call   // opens that are tried again until they would not block
+	Listener   *os.File // seccomp's
+	Root       *os.File // of the command's files
+	Unmirrored *os.File // of the same with no writable mirror, in which the warden writes
+	Skeleton   *os.File // holds the mirrors' own folders
+	Mounts     *os.File // its namespace
+	Table      *os.File // that namespace's mountinfo
+	Waiting    []Call   // opens that are tried again until they would not block
 }
 
 // Call is struct seccomp_notif.
@@ -57,10 +86,14 @@ type Call struct {
 	Arguments [6]uint64
 }
 
+// Files lists them in the order in which they are sent.
+func (p *Post) Files() [6]**os.File {
+	return [...]**os.File{&p.Listener, &p.Root, &p.Unmirrored, &p.Skeleton, &p.Mounts, &p.Table}
+}
+
 // Close makes every call fail that the warden would have been asked about.
-func (p Post) Close() {
-	p.Listener.Close()
-	p.Root.Close()
-	p.Mounts.Close()
-	p.Table.Close()
+func (p *Post) Close() {
+	for _, file := range p.Files() {
+		(*file).Close()
+	}
 }

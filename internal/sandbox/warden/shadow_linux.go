@@ -113,7 +113,7 @@ func (s *shadows) mount(content, name string, attributes uint64) error {
 		return err
 	}
 	s.mounted[name] = birthOf(identify(unix.AT_FDCWD, content))
-	return s.post.send(func(e *errand) { e.fetch(content, attributes); e.enter(); e.attach(name) })
+	return s.post.send(func(e *errand) { e.fetch(paths.Resolve(content, false), attributes); e.enter(); e.attach(name) })
 }
 
 // unmount takes off no other mount, which could be hiding a secret.

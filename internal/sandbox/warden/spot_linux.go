@@ -66,7 +66,7 @@ func (s *spot) has(name string) (bool, error) {
 }
 
 func (s *spot) isFilled() (bool, error) {
-	fd, err := unix.Openat2(s.dir, s.name, &unix.OpenHow{Flags: unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	fd, err := openToList(s.dir, s.name)
 	if err != nil {
 		return false, err
 	}

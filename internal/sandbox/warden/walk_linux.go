@@ -50,7 +50,7 @@ type walk struct {
 func (c *caller) resolve(l lookup) (spot, error) {
 	w := &walk{caller: c, lookup: l, dir: -1}
 	found, err := w.run()
-	if err == nil && w.held != nil && found.path != "" && (found.stat.Ino != w.held.Ino || found.stat.Mnt_id != w.held.Mnt_id) {
+	if err == nil && w.held != nil && found.path != "" && !c.isInside(&found, w.held) {
 		found.close()
 		return spot{}, errKernels
 	}
@@ -58,6 +58,11 @@ func (c *caller) resolve(l lookup) (spot, error) {
 		err = errKernels
 	}
 	return found, err
+}
+
+// isInside reports whether an open file is the one at a spot, and was opened in the sandbox: by the warden, or through a mirror.
+func (c *caller) isInside(found *spot, held *unix.Statx_t) bool {
+	return found.stat.Ino == held.Ino && (found.stat.Mnt_id == held.Mnt_id || c.mirrors.post.identify(found.path).Mnt_id == held.Mnt_id)
 }
 
 func (w *walk) run() (spot, error) {

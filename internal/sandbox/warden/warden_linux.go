@@ -26,6 +26,7 @@ type Warden struct {
 	refused []string
 	spared  map[string]repos.Content
 	shadows shadows
+	mirrors mirrors
 }
 
 // Start answers calls until it is stopped.
@@ -40,6 +41,8 @@ func Start(post Post, rules Rules, watch *repos.Watch, claims *Claims) (*Warden,
 	w := &Warden{judge: judge{Rules: rules, repos: watch, claims: claims}, post: post, stop: stop, stopped: make(chan struct{}), spared: map[string]repos.Content{}}
 	w.names = slices.AppendSeq(slices.Collect(maps.Keys(rules.Guarded)), maps.Keys(rules.Lent))
 	w.shadows = shadows{Store: rules.Shadows, post: &w.post, mounted: map[string]birth{}, points: map[string]*points.Set{}}
+	w.mirrors = mirrors{Rules: &w.Rules, post: &w.post, stopped: w.stopped}
+	w.mirrors.start()
 	w.working.Add(1)
 	thread.Apart(func() {
 		defer w.working.Done()
@@ -57,6 +60,7 @@ func (w *Warden) Stop() (Post, []string) {
 	close(w.stopped)
 	w.working.Wait()
 	w.shadows.close()
+	w.mirrors.finish()
 	unix.Close(w.stop)
 	return w.post, w.refused
 }
@@ -90,7 +94,7 @@ func (w *Warden) serve() {
 
 // attend reports whether it has answered.
 func (w *Warden) attend(call Call) bool {
-	w.caller = &caller{thread: int(call.Thread), disk: int(w.post.Root.Fd()), hands: w.hands}
+	w.caller = &caller{thread: int(call.Thread), disk: int(w.post.Unmirrored.Fd()), hands: w.hands, mirrors: &w.mirrors}
 	w.shadows.meet(w.caller)
 	result, err := w.carryOut(&call)
 	if errors.Is(err, errBlocks) {
@@ -111,6 +115,10 @@ func (w *Warden) carryOut(call *Call) (int, error) {
 	if root := w.shadowed(c); root != "" {
 		return w.shade(call, c, root)
 	}
+	return w.reflecting(c, func() (int, error) { return w.judgeAndMake(call, c) })
+}
+
+func (w *Warden) judgeAndMake(call *Call, c *change) (int, error) {
 	switch {
 	case c.from.name != "" && c.from.isMissing(), c.to.isMissing() && !c.mayMake():
 		return 0, unix.ENOENT

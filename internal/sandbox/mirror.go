@@ -1,0 +1,189 @@
+package sandbox
+
+import (
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/word"
+	"github.com/herma-guard/herma/internal/sandbox/confine"
+	"github.com/herma-guard/herma/internal/sandbox/warden"
+)
+
+// Linux detaches a mount whose file is replaced from outside, and cannot mount on one that is missing. So a command
+// is not shown the folders on the way to a secret, but mirrors of them, which hold their other entries.
+
+func (p *planner) mirror() {
+	secrets := slices.Clone(p.secrets)
+	for name, access := range p.access {
+		if access > confine.ReadOnly {
+			secrets = append(secrets, name)
+		}
+	}
+	for _, name := range secrets {
+		for _, dir := range p.waysTo(name) {
+			if p.mirrors[dir] == nil {
+				p.mirrors[dir] = &warden.Mirror{Writable: p.at(dir) == confine.Writable, Fixed: map[string]bool{}}
+			}
+		}
+	}
+	for _, name := range secrets {
+		if mirror := p.mirrors[path.Dir(name)]; mirror != nil && !slices.Contains(mirror.Secrets, path.Base(name)) {
+			mirror.Secrets = append(mirror.Secrets, path.Base(name))
+		}
+		if mirror := p.mirrors[name]; mirror != nil { // an approval has opened a store
+			mirror.IsStore = true
+		}
+		p.fix(name)
+	}
+	for _, rule := range p.rules()[1:] {
+		if rule.Access != confine.ReadOnly || rule.From != "" || rule.Link != "" || p.mirrors[rule.Path] != nil {
+			p.fix(rule.Path)
+		}
+	}
+	for dir, mirror := range p.mirrors {
+		p.list(dir, mirror)
+	}
+	p.setApart()
+}
+
+// waysTo returns the folders to mirror for a secret, those that are missing too.
+func (p *planner) waysTo(secret string) (dirs []string) {
+	home, top := p.locate(p.policy.Home).path, path.Dir(secret)
+	for p.locate(top).info == nil && top != "/" {
+		top = path.Dir(top)
+	}
+	if !p.canMirror(top) {
+		return nil
+	}
+	if !word.Within(top, home) {
+		// The system's folders, such as /etc and /run, are too busy for what they hold to be late or to be written by a detour.
+		isBusy := p.at(top) == confine.Writable && (top != path.Dir(secret) || p.classify(top, ".") != paths.Ordinary)
+		if isBusy || !mayWrite(top) || p.classify(path.Split(secret)) != paths.Credential {
+			return nil
+		}
+	}
+	for word.Below(top, home) && p.canMirror(path.Dir(top)) {
+		top = path.Dir(top)
+	}
+	for dir := path.Dir(secret); word.Within(dir, top); dir = path.Dir(dir) {
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}
+
+func (p *planner) canMirror(dir string) bool {
+	if found := p.locate(dir); dir == "/" || !found.is(fs.ModeDir) || p.from[dir] != "" || p.at(dir) > confine.ReadOnly || !mayRead(dir) {
+		return false
+	} else if p.at(dir) == confine.ReadOnly {
+		return true
+	} else if p.tree != nil || !p.kernel.hasWarden() || found.is(fs.ModeSticky) && found.info.Mode()&0o002 != 0 {
+		return false
+	}
+	// A watch on a mirror misses what is written to its files, and a project is watched.
+	home, project := p.locate(p.policy.Home).path, p.locate(p.policy.Project).path
+	return p.policy.Project == "" || !word.Within(dir, project) || word.Within(home, project) || project == home+"/.config"
+}
+
+// fix leaves the entry that holds a rule as it is at the start, since its mounts would not come with a new one.
+func (p *planner) fix(name string) {
+	for ; name != "/"; name = path.Dir(name) {
+		if around, own := p.mirrors[path.Dir(name)], p.mirrors[name]; around != nil && (own == nil || own.Writable != around.Writable) {
+			around.Fixed[path.Base(name)] = true
+		}
+	}
+}
+
+// list notes what a mirror starts with. It leaves out a secret that has come since the plan looked, or is being written.
+func (p *planner) list(dir string, mirror *warden.Mirror) {
+	if p.locate(dir).info == nil {
+		return
+	}
+	p.shown = append(p.shown, dir)
+	for _, child := range children(dir) {
+		name := dir + "/" + child.Name()
+		if info, isKnown := p.disk[name]; isKnown && info == nil && (mirror.Withholds(child.Name()) || p.mirrors[name] != nil) {
+			continue
+		}
+		if mirror.IsDraft(child.Name()) {
+			if info, err := os.Lstat(name); err != nil || time.Since(info.ModTime()).Abs() < time.Second {
+				continue
+			}
+		}
+		p.shown = append(p.shown, name)
+	}
+}
+
+// setApart lists the places that have mounts of their own, so that no process can climb out of one into a real folder.
+func (p *planner) setApart() {
+	var all []string
+	for dir, mirror := range p.mirrors {
+		around := p.mirrors[path.Dir(dir)]
+		if all = append(all, dir); mirror.Writable && (around == nil || !around.Writable) {
+			p.apart = append(p.apart, dir)
+		}
+	}
+	for _, temp := range [...]string{"/tmp", "/var/tmp"} {
+		holds := func(dir string) bool { return word.Within(dir, temp) }
+		if found := p.locate(temp); p.apart != nil && found.info != nil && found.path == temp && !slices.ContainsFunc(all, holds) {
+			p.apart, p.shown = append(p.apart, temp), append(p.shown, temp)
+		}
+	}
+}
+
+// mirrored returns the rules of what the command itself sees.
+func (v *view) mirrored() []confine.Rule {
+	rules := map[string]confine.Rule{}
+	for _, name := range v.shown {
+		rules[name] = confine.Rule{Path: name, Access: v.at(name)}
+	}
+	for _, rule := range v.rules() {
+		rules[rule.Path] = rule
+	}
+	sorted := make([]confine.Rule, 0, len(rules))
+	for _, name := range slices.Sorted(maps.Keys(rules)) {
+		rule := rules[name]
+		rule.Mirror = v.mirrors[name] != nil
+		sorted = append(sorted, rule)
+	}
+	return sorted
+}
+
+// makeRoom comes early, so that the plan sees its folders. Without the first, the skeleton is kept in memory.
+// Podman's own is made ahead of it, since the folder around that is not mirrored.
+func (p *planner) makeRoom(skeleton string) {
+	if !p.kernel.hasWarden() || p.workspace {
+		return
+	}
+	_ = create(path.Dir(skeleton), true, 0)
+	for _, entry := range p.entries {
+		if dir := path.Dir(entry.Path); entry.Class == paths.Credential && word.Below(dir, "/run") && hasAny("podman", "skopeo", "buildah") {
+			if _, err := os.Stat(path.Dir(dir)); err == nil || word.Below(dir, "/run/containers") {
+				_ = create(dir, true, 0)
+			}
+		}
+	}
+}
+
+func hasAny(programs ...string) bool {
+	return slices.ContainsFunc(programs, func(name string) bool { return mayRead("/usr/bin/"+name) || mayRead("/usr/local/bin/"+name) })
+}
+
+// removeSkeleton deletes nothing but names, since the mounts on them are in the command's namespace alone.
+func removeSkeleton(dir string) {
+	if os.RemoveAll(dir) == nil {
+		return
+	}
+	_ = filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error { // the command has shut a mirror
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(name, 0o700)
+		}
+		return nil
+	})
+	_ = os.RemoveAll(dir) // or else it stays
+}

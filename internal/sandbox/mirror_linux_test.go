@@ -1,0 +1,92 @@
+package sandbox_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/herma-guard/herma/internal/setting"
+)
+
+// meanwhile runs two scripts in a command that lingers, and one outside between them. It returns what the command prints.
+func (s *scratch) meanwhile(before, outside, after string) string {
+	s.Helper()
+	s.works("(set +e; " + before + "; : >~/project/ready; until [ -e ~/project/go ]; do sleep 0.02; done; " + after + "; echo over) >~/project/seen 2>&1 &")
+	s.eventually("the command is ready", func() bool { _, err := os.Stat(s.home + "/project/ready"); return err == nil })
+	s.outside("cd; " + outside + "; : >~/project/go")
+	s.eventually("the command is over", func() bool { return strings.HasSuffix(s.read("project/seen"), "over\n") })
+	return strings.TrimSuffix(s.read("project/seen"), "over\n")
+}
+
+func until(condition string) string {
+	return "for i in $(seq 1500); do " + condition + " && break; sleep 0.02; done 2>/dev/null"
+}
+
+func TestAKeyThatIsAddedOrReplacedIsNeverInSight(t *testing.T) {
+	const names = ".claude/.credentials.json .codex/auth.json .netrc .git-credentials .cargo/credentials.toml .config/gh/hosts.yml .kube/config " +
+		".cache/huggingface/token .hermes/cache/bws_cache.json .mozilla/firefox/logins.json .yarnrc.yml .gitconfig .config/pip/pip.conf"
+	for _, level := range []setting.Sandbox{setting.SandboxProtect, setting.SandboxWorkspace} {
+		s := newScratch(t, level)
+		s.outside("cd; mkdir -p .claude .config/pip; touch .claude/.credentials.json .gitconfig .config/pip/pip.conf")
+		got := s.meanwhile(`(until [ -e go ]; do for name in `+names+`; do
+				read -r line <~/$name || read -r line <~/$name.lock || { [ -d ~/${name%/*} ] && read -r line <>~/$name; } && echo $line
+			done; done 2>/dev/null) & true`,
+			`for name in `+names+`; do mkdir -p $(dirname $name); echo made-up >>$name; done
+			for i in $(seq 30); do for name in `+names+`; do echo made-up >$name.lock; mv $name.lock $name; done; done; echo plain >.cargo/env`,
+			until("cat ~/.cargo/env")+"; wait; grep -rs made-up ~")
+		if got != "plain\n" {
+			t.Errorf("%s: got %.200q", level, got)
+		}
+	}
+}
+
+func TestAMirrorFollowsItsFolder(t *testing.T) {
+	for _, level := range []setting.Sandbox{setting.SandboxProtect, setting.SandboxWorkspace} {
+		s := newScratch(t, level)
+		s.outside("cd; mkdir old; echo a >old/a; touch gone notes .config/{1..1200}")
+		got := s.meanwhile("cd ~/old",
+			"mkdir new; echo b >new/b; echo c >draft; mv draft notes; mv old renamed; rm gone; chmod 750 .config; ln -s new link; echo d >last",
+			until("[ -e ~/last ]")+`; pwd -P | sed 's,.*/,,'; cat a ~/link/b ~/notes ~/last ~/.config/1200; cd; stat -c %a .config; find . -maxdepth 1 -type l; echo *`)
+		if want := "renamed\na\nb\nc\nd\n750\n./link\nlast link new notes project renamed\n"; got != want {
+			t.Errorf("%s: got %q, want %q", level, got, want)
+		}
+	}
+}
+
+func TestWorkInAMirrorIsDoneInItsFolder(t *testing.T) {
+	require(t, "git")
+	work := `cd; umask 22; mkdir -p .cargo/bin .local/share/tool a/b; echo 1 >.cargo/env; echo 2 >a/b/file; ln a/b/file .cargo/bin/hard; ln -s a/b link
+		(cd a; $SELF tool rename ~/a ~/c; echo 3 >here; $SELF tool rename ~/c ~/.local/share/tool/d; echo 4 >there; pwd -P)
+		rm link; sed -i s/1/5/ .cargo/env; mkfifo pipe; $SELF tool bind socket; rm socket; $SELF tool bind socket; mkdir gone; rm -r gone
+		` + until("[ $(stat -c %h socket) = 2 -o -z \"$INSIDE\" ]") + `
+		echo 6 >linked; ln linked project/hard; (exec 3<linked; echo 7 >>/dev/fd/3); chmod 710 .config; git init -q; (cd project; git rev-parse --show-toplevel); rm -r .git
+		stat -c %d . project .config | uniq | wc -l; stat -fc %b . project | uniq | wc -l; find . -xdev -name file`
+	const state = `cd; find . -path ./.hermes -prune -o -printf '%p %y %m\n' | sort; cat .cargo/env linked .local/share/tool/d/*ere`
+	inside, outside := newScratch(t, setting.SandboxProtect), newScratch(t, setting.SandboxProtect)
+	got, want := inside.works("INSIDE=1; "+work)+inside.outside(state), outside.outside(work)+outside.outside(state)
+	if got, want = strings.ReplaceAll(got, inside.home, "~"), strings.ReplaceAll(want, outside.home, "~"); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+	if left, _ := os.ReadDir(inside.home + "/.hermes/run/mirrors"); len(left) > 0 {
+		t.Errorf("%v is left", left)
+	}
+}
+
+func TestNoProgramClimbsOutOfAMirror(t *testing.T) {
+	s := newScratch(t, setting.SandboxProtect)
+	s.env = append(s.env, "BESIDE="+s.home+"/..")
+	for _, start := range []string{"$BESIDE", "/var/tmp", "~/project", "~"} {
+		s.noneWorks("dir=$(mktemp -dp " + start + "); trap 'rm -rf $dir' EXIT; cd $dir; $SELF tool rename $dir ~/.config/${dir##*/}; cat ../gh/hosts.yml")
+	}
+	s.noneWorks("ln -s project .mozilla", "mkdir own; $SELF tool rename own .mozilla", ": >.vault-token.tmp", ": >.netrc.lock")
+	s.works("dir=$(mktemp -dp /var/tmp); mv $dir ~/project; cd; : >.condarc; cp .condarc .condarc.bak; mkdir .aws-sam")
+}
+
+func TestAFolderThatHasLeftItsMountStandsForNoOther(t *testing.T) {
+	s := newScratch(t, setting.SandboxProtect)
+	s.outside("cd; mkdir -p away work$HOME/project")
+	s.meanwhile("cd ~/work$HOME/project", "mv work away/", until("[ ! -e ~/work ]")+"; echo x >file")
+	if got := s.read("project/file"); got != original {
+		t.Errorf("got %q", got)
+	}
+}
