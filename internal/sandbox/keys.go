@@ -14,7 +14,6 @@ import (
 	"github.com/herma-guard/herma/internal/display"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
 	"github.com/herma-guard/herma/internal/sandbox/need"
-	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/setting"
 )
 
@@ -108,62 +107,6 @@ func KeysOf(home, program, verb string) (stores []string) {
 
 // hides reports whether a credential is kept from the command.
 func (p *planner) hides(name string) bool { return p.workspace || !withinAny(name, p.needs.Keys) }
-
-// NpmSettings returns an .npmrc without the lines that may hold a login.
-func NpmSettings(name string) (shown string) {
-	for line := range strings.Lines(paths.ReadSettings(name)) {
-		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
-		key, value = strings.TrimSpace(key), strings.Trim(value, ` "'`)
-		isReference := strings.HasPrefix(value, "${") && strings.Index(value, "}") == len(value)-1
-		isSwitch := value == "true" || value == "false"
-		isPlain := key != "" && strings.Trim(key, "abcdefghijklmnopqrstuvwxyz-[]") == "" && !containsAny(key, "key", "token", "auth", "pass", "secret", "otp", "store")
-		if isReference || isSwitch || (isPlain && !strings.Contains(value, "?") || strings.HasSuffix(key, "registry")) && !strings.Contains(value, "@") {
-			shown += key + "=" + value + "\n"
-		}
-	}
-	return shown
-}
-
-// showNpmSettings keeps an npm that another program starts on the user's own registry.
-func (p *planner) showNpmSettings() {
-	for _, name := range p.policy.WithMoved(p.policy.Home + "/.npmrc") {
-		found := p.locate(name)
-		if p.access[found.path] == confine.Hidden && p.at(path.Dir(found.path)) != confine.Hidden && p.kernel.namespaces != noNamespaces {
-			if text := NpmSettings(found.path); text != "" && !strings.ContainsRune(text, 0) {
-				p.access[found.path], p.text[found.path] = confine.Copied, text
-			}
-		}
-	}
-}
-
-// maskSettings shows a copy of a tool's settings, without their login, unless the command runs that tool or is seen to change them.
-// So a login that the person adds meanwhile is not in sight either. A tree's supervisor has swapped those that hold one.
-func (p *planner) maskSettings() {
-	for _, name := range p.policy.WithMoved(paths.MixedSettings(p.policy.Home, "")...) {
-		found := p.locate(name)
-		if p.kernel.namespaces == noNamespaces || p.at(found.path) > confine.ReadOnly || word.Nearest(p.from, found.path) != "" ||
-			withinAny(name, p.needs.Keys) || p.isSeen(name) || p.lent[word.Lower(found.path)] != nil {
-			continue
-		}
-		if found.shut { // the command could open that folder again
-			p.cover(found, confine.Hidden)
-			continue
-		}
-		text := paths.ReadSettings(found.path)
-		switch shown := secrets.WithoutLogins(text); {
-		case shown != text && !strings.ContainsRune(shown, 0):
-			p.keepLinks(found)
-			p.access[found.path], p.text[found.path] = confine.Copied, shown+"\n"
-			p.masked = append(p.masked, name)
-		case word.Below(name, "/etc") || p.policy.InProject(found.path):
-		case found.info == nil:
-			p.secrets = append(p.secrets, found.path)
-		case found.info.Mode().IsRegular() && mayRead(found.path):
-			p.keepLinks(found)
-			p.access[found.path] = confine.Copied
-		}
-	}
-}
 
 // complaints are what programs say when a store is empty. Most do not name it.
 var complaints = [...]struct{ store, words string }{

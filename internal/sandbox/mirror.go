@@ -19,7 +19,7 @@ import (
 // is not shown the folders on the way to a secret, but mirrors of them, which hold their other entries.
 
 func (p *planner) mirror() {
-	secrets := slices.Clone(p.secrets)
+	secrets := slices.Concat(p.secrets, p.leads) // a link too can be replaced by the secret itself
 	for name, access := range p.access {
 		if access > confine.ReadOnly {
 			secrets = append(secrets, name)
@@ -78,7 +78,7 @@ func (p *planner) waysTo(secret string) (dirs []string) {
 }
 
 func (p *planner) canMirror(dir string) bool {
-	if found := p.locate(dir); dir == "/" || !found.is(fs.ModeDir) || p.from[dir] != "" || p.at(dir) > confine.ReadOnly || !mayRead(dir) {
+	if found := p.locate(dir); dir == "/" || !found.is(fs.ModeDir) || word.Nearest(p.from, dir) != "" || p.at(dir) > confine.ReadOnly || !mayRead(dir) {
 		return false
 	} else if p.at(dir) == confine.ReadOnly {
 		return true

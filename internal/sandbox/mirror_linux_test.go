@@ -24,14 +24,15 @@ func until(condition string) string {
 
 func TestAKeyThatIsAddedOrReplacedIsNeverInSight(t *testing.T) {
 	const names = ".claude/.credentials.json .codex/auth.json .netrc .git-credentials .cargo/credentials.toml .config/gh/hosts.yml .kube/config " +
-		".cache/huggingface/token .hermes/cache/bws_cache.json .mozilla/firefox/logins.json .yarnrc.yml .gitconfig .config/pip/pip.conf"
+		".cache/huggingface/token .hermes/cache/bws_cache.json .mozilla/firefox/logins.json .yarnrc.yml .gitconfig .config/pip/pip.conf .pgpass .oci/config"
 	for _, level := range []setting.Sandbox{setting.SandboxProtect, setting.SandboxWorkspace} {
 		s := newScratch(t, level)
 		s.outside("cd; mkdir -p .claude .config/pip; touch .claude/.credentials.json .gitconfig .config/pip/pip.conf")
+		s.outside("cd; mkdir -p dotfiles/oci; ln -s dotfiles/pgpass .pgpass; ln -s dotfiles/oci .oci")
 		got := s.meanwhile(`(until [ -e go ]; do for name in `+names+`; do
 				read -r line <~/$name || read -r line <~/$name.lock || { [ -d ~/${name%/*} ] && read -r line <>~/$name; } && echo $line
 			done; done 2>/dev/null) & true`,
-			`for name in `+names+`; do mkdir -p $(dirname $name); echo made-up >>$name; done
+			`for name in `+names+`; do mkdir -p $(dirname $name); echo made-up >>$name; done; rm .oci; mkdir .oci
 			for i in $(seq 30); do for name in `+names+`; do echo made-up >$name.lock; mv $name.lock $name; done; done; echo plain >.cargo/env`,
 			until("cat ~/.cargo/env")+"; wait; grep -rs made-up ~")
 		if got != "plain\n" {
@@ -78,8 +79,8 @@ func TestNoProgramClimbsOutOfAMirror(t *testing.T) {
 	for _, start := range []string{"$BESIDE", "/var/tmp", "~/project", "~"} {
 		s.noneWorks("dir=$(mktemp -dp " + start + "); trap 'rm -rf $dir' EXIT; cd $dir; $SELF tool rename $dir ~/.config/${dir##*/}; cat ../gh/hosts.yml")
 	}
-	s.noneWorks("ln -s project .mozilla", "mkdir own; $SELF tool rename own .mozilla", ": >.vault-token.tmp", ": >.netrc.lock")
-	s.works("dir=$(mktemp -dp /var/tmp); mv $dir ~/project; cd; : >.condarc; cp .condarc .condarc.bak; mkdir .aws-sam")
+	s.noneWorks("ln -s project .mozilla", "mkdir own; $SELF tool rename own .mozilla", ": >.vault-token.tmp", ": >.netrc.lock", "ln project/file .yarnrc.yml")
+	s.works("dir=$(mktemp -dp /var/tmp); mv $dir ~/project; cd; mkdir -p .aws-sam .nuget/NuGet; cd .nuget/NuGet; : >NuGet.Config; cp NuGet.Config{,.bak}")
 }
 
 func TestAFolderThatHasLeftItsMountStandsForNoOther(t *testing.T) {

@@ -67,7 +67,7 @@ func (p *planner) wantsPlaceholder(entry paths.Entry, missing place) bool {
 			return false
 		}
 	default:
-		if entry.Class == paths.Credential && p.keepsMissing(entry) && p.kernel.guardsByName() {
+		if entry.Class == paths.Credential && p.keepsMissing(entry) && p.kernel.guardsByName() && p.canMirror(p.locate(p.policy.Home).path) {
 			return false // a mirror withholds it, and the warden refuses it
 		}
 		if entry.Cache || entry.Minor || !p.isDotfile(entry.Path) || p.wouldShadow(entry.Path) {

@@ -29,6 +29,7 @@ type planner struct {
 	lent      map[string][]string // as in warden.Rules
 	plain     map[string]bool     // the same
 	secrets   []string            // hidden, or to be if they appear
+	leads     []string            // the links on the way to those
 	errs      []error
 }
 
@@ -184,7 +185,7 @@ func (p *planner) keepsMissing(entry paths.Entry) bool {
 
 func (p *planner) cover(found place, access confine.Access) bool {
 	if p.keepLinks(found); access == confine.Hidden && !found.shut && !found.is(fs.ModeCharDevice) {
-		p.secrets = append(p.secrets, found.path)
+		p.withhold(found)
 	}
 	switch {
 	case found.info == nil && p.tree != nil && access == confine.Hidden && p.at(found.path) == confine.ReadOnly: // it is covered when it appears
@@ -200,6 +201,10 @@ func (p *planner) cover(found place, access confine.Access) bool {
 	}
 	p.tighten(found.path, access)
 	return true
+}
+
+func (p *planner) withhold(secret place) {
+	p.secrets, p.leads = append(p.secrets, secret.path), append(p.leads, secret.links...)
 }
 
 func (p *planner) keepLinks(found place) {

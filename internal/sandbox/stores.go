@@ -69,7 +69,7 @@ func (p *planner) guardStore(entry paths.Entry) {
 	if store.info == nil && p.tree != nil {
 		p.cover(store, confine.Hidden)
 	} else if p.hides(entry.Path) && !withinAny(store.path, p.approved) && !store.shut {
-		p.secrets = append(p.secrets, store.path)
+		p.withhold(store)
 	}
 	if !ok || !store.is(fs.ModeDir) {
 		return
