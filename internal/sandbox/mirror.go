@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -33,17 +35,17 @@ func (p *planner) mirror() {
 		}
 	}
 	for _, name := range secrets {
-		if mirror := p.mirrors[path.Dir(name)]; mirror != nil && !slices.Contains(mirror.Secrets, path.Base(name)) {
-			mirror.Secrets = append(mirror.Secrets, path.Base(name))
+		if mirror := p.mirrors[path.Dir(name)]; mirror != nil && !slices.Contains(mirror.Keys, path.Base(name)) {
+			mirror.Keys = append(mirror.Keys, path.Base(name))
 		}
 		if mirror := p.mirrors[name]; mirror != nil { // an approval has opened a store
 			mirror.IsStore = true
 		}
-		p.fix(name)
+		p.holdFixed(name)
 	}
 	for _, rule := range p.rules()[1:] {
 		if rule.Access != confine.ReadOnly || rule.From != "" || rule.Link != "" || p.mirrors[rule.Path] != nil {
-			p.fix(rule.Path)
+			p.holdFixed(rule.Path)
 		}
 	}
 	for dir, mirror := range p.mirrors {
@@ -63,7 +65,7 @@ func (p *planner) waysTo(secret string) (dirs []string) {
 	}
 	if !word.Within(top, home) {
 		// The system's folders, such as /etc and /run, are too busy for what they hold to be late or to be written by a detour.
-		isBusy := p.at(top) == confine.Writable && (top != path.Dir(secret) || p.classify(top, ".") != paths.Ordinary)
+		isBusy := p.at(top) == confine.Writable && (top != path.Dir(secret) || p.classify(top, ".") != paths.Ordinary || p.locate(top).is(fs.ModeSticky))
 		if isBusy || !mayWrite(top) || p.classify(path.Split(secret)) != paths.Credential {
 			return nil
 		}
@@ -78,20 +80,21 @@ func (p *planner) waysTo(secret string) (dirs []string) {
 }
 
 func (p *planner) canMirror(dir string) bool {
-	if found := p.locate(dir); dir == "/" || !found.is(fs.ModeDir) || word.Nearest(p.from, dir) != "" || p.at(dir) > confine.ReadOnly || !mayRead(dir) {
+	found := p.locate(dir)
+	if dir == "/" || !found.is(fs.ModeDir) || word.Nearest(p.from, dir) != "" || p.at(dir) > confine.ReadOnly {
 		return false
-	} else if p.at(dir) == confine.ReadOnly {
-		return true
-	} else if p.tree != nil || !p.kernel.hasWarden() || found.is(fs.ModeSticky) && found.info.Mode()&0o002 != 0 {
+	}
+	if uid, _ := owner(found.info); uid != os.Geteuid() && !mayRead(dir) {
 		return false
 	}
 	// A watch on a mirror misses what is written to its files, and a project is watched.
 	home, project := p.locate(p.policy.Home).path, p.locate(p.policy.Project).path
-	return p.policy.Project == "" || !word.Within(dir, project) || word.Within(home, project) || project == home+"/.config"
+	isWatched := p.policy.Project != "" && word.Within(dir, project) && !word.Within(home, project) && project != home+"/.config"
+	return p.at(dir) == confine.ReadOnly || p.tree == nil && p.kernel.hasWarden() && !isWatched && !slices.Contains(p.policy.Temps(), dir)
 }
 
-// fix leaves the entry that holds a rule as it is at the start, since its mounts would not come with a new one.
-func (p *planner) fix(name string) {
+// holdFixed leaves the entry that holds a rule as it is at the start, since its mounts would not come with a new one.
+func (p *planner) holdFixed(name string) {
 	for ; name != "/"; name = path.Dir(name) {
 		if around, own := p.mirrors[path.Dir(name)], p.mirrors[name]; around != nil && (own == nil || own.Writable != around.Writable) {
 			around.Fixed[path.Base(name)] = true
@@ -105,7 +108,11 @@ func (p *planner) list(dir string, mirror *warden.Mirror) {
 		return
 	}
 	p.shown = append(p.shown, dir)
-	for _, child := range children(dir) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrPermission) { // an earlier command may have seen to that
+		p.errs = append(p.errs, fmt.Errorf("%q cannot be listed, so its keys cannot be kept hidden: give yourself the right to read it", dir))
+	}
+	for _, child := range entries {
 		name := dir + "/" + child.Name()
 		if info, isKnown := p.disk[name]; isKnown && info == nil && (mirror.Withholds(child.Name()) || p.mirrors[name] != nil) {
 			continue
@@ -154,9 +161,9 @@ func (v *view) mirrored() []confine.Rule {
 	return sorted
 }
 
-// makeRoom comes early, so that the plan sees its folders. Without the first, the skeleton is kept in memory.
+// makeFolders comes early, so that the plan sees its folders. Without the first, the skeleton is kept in memory.
 // Podman's own is made ahead of it, since the folder around that is not mirrored.
-func (p *planner) makeRoom(skeleton string) {
+func (p *planner) makeFolders(skeleton string) {
 	if !p.kernel.hasWarden() || p.workspace {
 		return
 	}

@@ -56,7 +56,7 @@ func (l *Launch) plan(program *exec.Cmd, needs need.Set) (*view, error) {
 	} else if err := l.Keep(); err != nil { // before any placeholder is made
 		return nil, err
 	} else {
-		p.makeRoom(l.skeleton)
+		p.makeFolders(l.skeleton)
 		watched = p.guardLater()
 	}
 	p.reserveHomes()

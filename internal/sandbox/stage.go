@@ -117,7 +117,7 @@ func (s *Sandbox) addView(spec *confine.Spec, v *view) {
 		spec.NoNesting = s.kernel.landlock == 0 && s.kernel.namespaces != mountOnly
 	}
 	if s.kernel.hasWarden() {
-		spec.Ward = warden.Filter(spec.Init || spec.Unmirrored != nil)
+		spec.Ward = warden.Filter(spec.Init, spec.Unmirrored != nil)
 	}
 	s.addLandlock(spec, v)
 }

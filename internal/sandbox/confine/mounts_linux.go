@@ -15,9 +15,16 @@ type view struct {
 // mount is one rule's tree. Exec closes its descriptor.
 type mount struct {
 	Rule
-	fd      int // or -1 for a folder of the mirror around it
+	fd      int
 	onBlank bool
+	point   blank // of a mirror's entry
 }
+
+// What stands for a mount's descriptor.
+const (
+	noMount  = -1 // it is a folder of the mirror around it
+	deferred = -2 // a mirror can have more entries than a process has descriptors
+)
 
 // backstage is what the warden needs, and the command cannot reach.
 type backstage struct{ unmirrored, skeleton int }
@@ -60,34 +67,58 @@ func (s *Spec) mountView() (behind backstage, err error) {
 	if err == nil && s.Init {
 		covers, err = blanks.covers(s.Rules[1:], shown.mounts)
 	}
-	for i := len(s.Pins) - 1; i >= 0 && err == nil; i-- {
-		err = failed("pin", s.Pins[i], blanks.pin(s.Pins[i]))
+	if err != nil {
+		return behind, err
 	}
+	old, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err == nil && s.Unmirrored != nil {
-		err = unmirrored.enter()
+		err = unmirrored.enter(old)
+		shown.mounts = append(blanks.stops(shown.mounts), shown.mounts...)
 	}
 	if err == nil {
-		err = shown.enter()
+		err = shown.enter(old)
 	}
-	if err == nil && s.Init {
+	for i := len(s.Pins) - 1; i >= 0 && err == nil; i-- {
+		err = failed("pin", s.Pins[i], blanks.pin("."+s.Pins[i]))
+	}
+	if err = errors.Join(err, unix.Chdir("/"), unix.Close(old)); err == nil && s.Init {
 		err = keepCovered(covers)
 	}
 	return backstage{unmirrored.root, blanks.skeleton}, err
 }
 
-// enter puts the view on top of this process's files.
-func (v view) enter() error {
-	if err := errors.Join(attach(v.root, "/"), unix.Fchdir(v.root), unix.Chroot(".")); err != nil {
+// enter puts the view on top of this process's files. It leaves the old tree as the working folder.
+func (v view) enter(old int) error {
+	if err := errors.Join(attach(v.root, "/"), unix.Fchdir(v.root), unix.Chroot("."), unix.Fchdir(old)); err != nil {
 		return failed("enter", "/", err)
 	}
 	for _, m := range v.mounts {
-		if m.fd < 0 {
-			continue
+		switch m.fd {
+		case noMount:
+		case deferred:
+			if err := m.showEntry(); err != nil {
+				return failed("show", m.Path, err)
+			}
+		default:
+			// A file that has just been replaced cannot be mounted. Where a blank stands in for it, that is safe.
+			if err := attach(m.fd, m.Path); err != nil && (!m.onBlank || !errors.Is(err, unix.ENOENT)) {
+				return failed("cover", m.Path, err)
+			}
 		}
-		// A file that has just been replaced cannot be mounted. Where a blank stands in for it, that is safe.
-		if err := attach(m.fd, m.Path); err != nil && (!m.onBlank || !errors.Is(err, unix.ENOENT)) {
-			return failed("cover", m.Path, err)
-		}
+	}
+	return nil
+}
+
+// showEntry leaves out one that has just gone, or whose disk has been disconnected.
+func (m mount) showEntry() error {
+	fd, err := clone(unix.AT_FDCWD, "."+m.Path, m.Access)
+	if err == nil {
+		err = errors.Join(attach(fd, m.Path), unix.Close(fd))
+	}
+	if errors.Is(err, unix.ENOSPC) {
+		return errors.New("its folder has more entries than the sysctl fs.mount-max allows mounts")
+	} else if err != nil && unix.Unlinkat(m.point.dir, m.point.name, 0) != nil {
+		return unix.Unlinkat(m.point.dir, m.point.name, unix.AT_REMOVEDIR)
 	}
 	return nil
 }

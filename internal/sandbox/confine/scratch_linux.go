@@ -44,8 +44,8 @@ func newScratch(label, skeleton string) (s scratch, err error) {
 	return s, errors.Join(err, attach(s.fd, "/"), MakePoint(s.fd, "folder", unix.S_IFDIR), MakePoint(s.fd, "file", unix.S_IFREG))
 }
 
-// Bone returns the name in the skeleton of a mirror, or of one of its entries.
-func Bone(path string) string { return "view" + path }
+// InSkeleton returns the name in the skeleton of a mirror, or of one of its entries.
+func InSkeleton(path string) string { return "view" + path }
 
 // prepare makes the mounts of all rules but the first, while the files can still be seen as they are.
 func (s scratch) prepare(rules []Rule) ([]mount, error) {
@@ -53,32 +53,51 @@ func (s scratch) prepare(rules []Rule) ([]mount, error) {
 	blanks := map[string]blank{} // by the rule's path
 	for _, rule := range rules[1:] {
 		around, own := enclosing(blanks, rule.Path), blank{Rule: rule}
-		fd, err := -1, error(nil)
-		if rule.Mirror {
-			own.dir, own.name = s.skeleton, Bone(rule.Path)
+		m := mount{Rule: rule, fd: noMount, onBlank: around.name != "", point: blank{dir: around.dir, name: around.name + rule.Path[len(around.Path):]}}
+		isItself := rule.Access <= ReadOnly && rule.From == "" && rule.Link == ""
+		var err error
+		switch {
+		case rule.Mirror:
+			own.dir, own.name = s.skeleton, InSkeleton(rule.Path)
 			// Mirrors in one mount can trade entries with their mounts still on them.
 			if err = imitate(own.dir, own.name, rule.Path); err == nil && (!around.Mirror || around.Access != rule.Access) {
-				fd, err = clone(own.dir, own.name, rule.Access)
+				m.fd, err = clone(own.dir, own.name, rule.Access)
 			}
-		} else if fd, err = s.source(rule); rule.Access == Hidden {
-			own.dir, own.name = s.fd, s.names[rule.Path]
+		case around.Mirror && isItself:
+			m.fd, err = deferred, unix.ENOENT
+			if kind := kindOf(unix.AT_FDCWD, rule.Path); kind != 0 {
+				err = MakePoint(m.point.dir, m.point.name, kind)
+			}
+		default:
+			if m.fd, err = s.source(rule); rule.Access == Hidden {
+				own.dir, own.name = s.fd, s.names[rule.Path]
+			}
 		}
 		if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) {
 			continue // a temporary file has just gone, or a key has still to come
 		}
-		if err != nil && around.name != "" && !rule.Mirror && rule.Access <= ReadOnly && rule.From == "" && !errors.Is(err, unix.EMFILE) {
-			continue // such as a disk that has been disconnected, which stays hidden
-		}
-		if err == nil && fd >= 0 && around.name != "" {
-			err = MakePoint(around.dir, around.name+rule.Path[len(around.Path):], kindOf(fd))
+		if err == nil && m.fd >= 0 && m.onBlank {
+			err = MakePoint(m.point.dir, m.point.name, kindOf(m.fd, ""))
 		}
 		if err != nil {
 			return nil, failed("cover", rule.Path, err)
 		}
-		blanks[rule.Path] = own
-		mounts = append(mounts, mount{rule, fd, around.name != ""})
+		blanks[rule.Path], mounts = own, append(mounts, m)
 	}
 	return mounts, nil
+}
+
+// stops cover the real folders that lie under a mirror of a folder above them, inner ones first. A process whose
+// working folder the person moves there from outside the mirrors would find them by "..".
+func (s scratch) stops(mounts []mount) (stops []mount) {
+	for i := len(mounts) - 1; i >= 0; i-- {
+		if m := mounts[i]; m.Mirror && m.onBlank {
+			if fd, err := clone(s.fd, "folder", ReadOnly); err == nil {
+				stops = append(stops, mount{Rule: m.Rule, fd: fd, onBlank: true})
+			}
+		}
+	}
+	return stops
 }
 
 func enclosing(blanks map[string]blank, path string) blank {
@@ -155,6 +174,7 @@ func MakePoint(dir int, name string, kind uint32) (err error) {
 	return err
 }
 
+// copy keeps the mode and the time, which a backup would take over.
 func (s scratch) copy(rule Rule, name string) (err error) {
 	data := []byte(rule.Text)
 	if rule.Text == "" {
@@ -162,13 +182,17 @@ func (s scratch) copy(rule Rule, name string) (err error) {
 			return err
 		}
 	}
+	var stat unix.Stat_t
+	if err := unix.Stat(rule.Path, &stat); err != nil {
+		return err
+	}
 	fd, err := unix.Openat(s.fd, name, unix.O_WRONLY|unix.O_CREAT|unix.O_CLOEXEC, 0o600)
 	if err != nil {
 		return err
 	}
 	file := os.NewFile(uintptr(fd), rule.Path)
 	_, err = file.Write(data)
-	return errors.Join(err, file.Close())
+	return errors.Join(err, unix.Fchmod(fd, stat.Mode&0o755|0o400), file.Close(), unix.UtimesNanoAt(s.fd, name, []unix.Timespec{stat.Atim, stat.Mtim}, 0))
 }
 
 func (s scratch) pin(path string) error {

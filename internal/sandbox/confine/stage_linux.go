@@ -187,12 +187,12 @@ func dropPrivileges() error {
 	return os.NewSyscallError("no_new_privs", unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
 }
 
-func isDir(fd int) bool { return kindOf(fd) == unix.S_IFDIR }
+func isDir(fd int) bool { return kindOf(fd, "") == unix.S_IFDIR }
 
 // kindOf does not wait for a network's disk.
-func kindOf(fd int) uint32 {
+func kindOf(dir int, name string) uint32 {
 	var stat unix.Statx_t
-	_ = unix.Statx(fd, "", unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE, &stat) // then it is of none
+	_ = unix.Statx(dir, name, unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT|unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE, &stat) // then it is of none
 	return uint32(stat.Mode & unix.S_IFMT)
 }
 

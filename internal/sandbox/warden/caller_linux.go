@@ -143,15 +143,11 @@ func (c *caller) check(name string, held unix.Statx_t) error {
 		return nil
 	}
 	return c.hands.unbound(func() error {
-		if isSame(held, identify(c.disk, "."+name)) || c.mirrors.Mirrors[name] != nil && isSame(held, c.mirrors.bone(name)) {
+		if isSame(held, identify(c.disk, "."+name)) || c.mirrors.Mirrors[name] != nil && isSame(held, c.mirrors.inSkeleton(name)) {
 			return nil
 		}
 		return unix.ENOENT
 	})
-}
-
-func isSame(a, b unix.Statx_t) bool {
-	return a.Ino == b.Ino && a.Dev_major == b.Dev_major && a.Dev_minor == b.Dev_minor
 }
 
 func ownFile(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
@@ -166,30 +162,32 @@ func (c *caller) descriptor(fd int32) (int, error) {
 	case errors.Is(err, unix.ENOENT):
 		return -1, unix.EBADF
 	case errors.Is(err, unix.EACCES): // /proc does not list those of a process that has turned off core dumps
-		return borrow(int(c.number("Tgid", 0, 10)), int(fd))
+		err = borrow(int(c.number("Tgid", 0, 10)), int(fd), func(copied int) error {
+			name := "/proc/self/task/" + strconv.Itoa(unix.Gettid()) + "/fd/" + strconv.Itoa(copied)
+			return asHerma(func() (err error) { own, err = unix.Open(name, unix.O_PATH|unix.O_CLOEXEC, 0); return err })
+		})
 	}
 	return own, err
 }
 
-// borrow takes its copy on a thread with descriptors of its own. Closing one of this process's would drop its locks on the file.
-func borrow(pid, fd int) (own int, err error) {
-	lent, done := make(chan string), make(chan struct{})
-	defer close(done)
+// borrow uses a copy of a process's descriptor, on a thread with descriptors of its own. Closing one of this process's would drop its locks on the file.
+func borrow(pid, fd int, use func(copied int) error) error {
+	done := make(chan error)
 	thread.Apart(func() {
-		var process, copied int
-		if err = unix.Unshare(unix.CLONE_FILES); err == nil {
+		process, copied, err := -1, -1, unix.Unshare(unix.CLONE_FILES)
+		if err == nil {
 			process, err = unix.PidfdOpen(pid, 0)
 		}
 		if err == nil {
 			copied, err = unix.PidfdGetfd(process, fd, 0)
 		}
-		lent <- "/proc/self/task/" + strconv.Itoa(unix.Gettid()) + "/fd/" + strconv.Itoa(copied)
-		<-done
+		if err == nil {
+			err = use(copied)
+			unix.Close(copied)
+		}
+		done <- err
 	})
-	if name := <-lent; err == nil {
-		return unix.Open(name, unix.O_PATH|unix.O_CLOEXEC, 0)
-	}
-	return -1, err
+	return <-done
 }
 
 func (c *caller) isGit() bool { return c.isOneOf([]string{"git"}) }

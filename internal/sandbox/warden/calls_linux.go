@@ -34,9 +34,11 @@ const (
 	moves
 	swaps
 	removes
+	locks
+	locksRange
 )
 
-// signature is a system call that writes to a file, or gives one a name.
+// signature is a system call that writes to a file, gives one a name, or waits for its lock.
 type signature struct {
 	numbers [4]uint32 // 0 where there is none
 	kind    kind
@@ -69,6 +71,8 @@ var signatures = [...]signature{
 	{[4]uint32{87, 10, 0, 10}, removes, "p"},           // unlink
 	{[4]uint32{84, 40, 0, 40}, removes, "pr"},          // rmdir
 	{[4]uint32{263, 301, 35, 328}, removes, "Ppf"},     // unlinkat
+	{[4]uint32{73, 143, 32, 143}, locks, "-f"},         // flock
+	{[4]uint32{72, 0, 25, 0}, locksRange, "-f"},        // fcntl
 }
 
 // withheld are the calls that fail as on a kernel without them. They have one number everywhere.
@@ -85,9 +89,9 @@ const (
 	opensToWrite = unix.O_WRONLY | unix.O_RDWR | unix.O_TRUNC
 )
 
-// Filter returns the seccomp program that has the warden asked. Removals need it only beside writable
-// mirrors, and where they would be a way out: a file that is replaced from outside could go before it is covered again.
-func Filter(withRemovals bool) (program []confine.Instruction) {
+// Filter returns the seccomp program that has the warden asked. Locks need it only beside writable mirrors. So do
+// removals, bar in a tree, where they would be a way out: a file that is replaced from outside could go before it is covered again.
+func Filter(isTree, hasMirrors bool) (program []confine.Instruction) {
 	const numberAt, archAt, argumentsAt = 0, 4, 16 // in struct seccomp_data
 	load := func(at int) confine.Instruction {
 		return confine.Instruction{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: uint32(at)}
@@ -100,11 +104,20 @@ func Filter(withRemovals bool) (program []confine.Instruction) {
 	for _, abi := range abis {
 		body := []confine.Instruction{load(numberAt), {Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: ^uint32(x32)}}
 		for _, s := range signatures {
-			then := []confine.Instruction{ask}
-			if flags := strings.IndexByte(s.arguments, 'f'); s.kind == opens && flags >= 0 {
-				then = slices.Concat([]confine.Instruction{load(argumentsAt + 8*flags)}, when(unix.BPF_JSET, opensToWrite|unix.O_CREAT, ask), []confine.Instruction{allow})
+			var tests []confine.Instruction // of its flags
+			flags, then := strings.IndexByte(s.arguments, 'f'), []confine.Instruction{ask}
+			switch {
+			case s.kind == opens && flags >= 0:
+				tests = when(unix.BPF_JSET, opensToWrite|unix.O_CREAT, ask)
+			case s.kind == locks:
+				tests = when(unix.BPF_JSET, unix.LOCK_SH|unix.LOCK_EX, ask)
+			case s.kind == locksRange:
+				tests = append(when(unix.BPF_JEQ, unix.F_SETLKW, ask), when(unix.BPF_JEQ, unix.F_OFD_SETLKW, ask)...)
 			}
-			if number := s.numbers[abi.column]; number != 0 && (s.kind != removes || withRemovals) {
+			if tests != nil {
+				then = slices.Concat([]confine.Instruction{load(argumentsAt + 8*flags)}, tests, []confine.Instruction{allow})
+			}
+			if number := s.numbers[abi.column]; number != 0 && (s.kind < removes || hasMirrors || isTree && s.kind == removes) {
 				body = append(body, when(unix.BPF_JEQ, number, then...)...)
 			}
 		}

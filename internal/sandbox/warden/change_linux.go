@@ -78,13 +78,15 @@ func (c *change) read(call *Call, who *caller) error {
 			c.kind = swaps
 		}
 	case removes:
-		if who.mirrors.isUnconcerned(to.path) {
-			return errKernels
-		}
 		if c.replaces = true; args.has('r') {
 			c.how.Flags = unix.AT_REMOVEDIR
 		}
 	default:
+	}
+	if m := who.mirrors; m.hasWritable() && to.path != "/dev/tty" { // which bash opens at its start
+		if m.catchUp(); c.kind == removes && !m.mayHold(to.path) {
+			return errKernels
+		}
 	}
 	if err == nil {
 		err = who.hands.actFor(who)

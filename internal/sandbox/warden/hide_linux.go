@@ -13,16 +13,18 @@ func (w *Warden) keepHidden() {
 	select {                             // a system call that blocks would hold up the start
 	case <-w.stopped:
 		return
-	case <-time.After(pause / 20):
+	case <-time.After(pause / 5):
 	}
-	watched := []unix.PollFd{{Fd: int32(w.post.Table.Fd()), Events: unix.POLLPRI}, {Fd: int32(w.stop), Events: unix.POLLIN}}
-	for refreshed := time.Now(); ; {
-		if _, _ = unix.Poll(watched, int(pause.Milliseconds())); watched[1].Revents != 0 {
-			return
-		}
-		if w.hideBare(); time.Since(refreshed) >= pause {
-			w.mirrors.refreshAll()
-			refreshed = time.Now()
+	w.mirrors.catchUp()
+	watched := []unix.PollFd{
+		{Fd: int32(w.stop), Events: unix.POLLIN}, {Fd: int32(w.post.Table.Fd()), Events: unix.POLLPRI}, {Fd: int32(w.mirrors.watch.fd), Events: unix.POLLIN},
+	}
+	for surveyed := time.Now(); watched[0].Revents == 0; _, _ = unix.Poll(watched, int(pause.Milliseconds())) {
+		w.mirrors.catchUp()
+		w.hideBare()
+		if w.mirrors.ripen(w.stopped); time.Since(surveyed) >= 10*pause {
+			w.mirrors.lookOver()
+			surveyed = time.Now()
 		}
 	}
 }

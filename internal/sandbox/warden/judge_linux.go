@@ -44,14 +44,15 @@ func (j *judge) decide(c *change) verdict {
 	switch movesOrRemoves := c.kind == moves || c.kind == swaps || c.kind == removes; {
 	case to.path == "":
 		return pass
-	case j.guards(to.path), j.holdsStill(from), c.kind == makesLink && j.isAboveGuarded(to.path):
+	case j.guards(to.path), j.holdsStill(from), c.kind == makesLink && (j.isAboveGuarded(to.path) || j.Mirrors[to.path] != nil && !j.isSeen(to.path)):
 		return refuse
 	case movesOrRemoves && (j.isPinned(to) || j.isPinned(from)):
 		return busy
 	case c.kind == removes: // a repository goes with its hooks
 		return pass
 	case from.path != "" && (j.isAboveGuarded(to.path) || j.isAboveGuarded(from.path)), // another command could change the source after any look
-		j.carriesIn(c):
+		from.path != "" && (j.Mirrors[to.path] != nil || j.Mirrors[from.path] != nil),
+		j.carriesIn(c) && (c.kind == swaps || c.movesFolder()):
 		return crosses
 	case c.kind == swaps && (to.is(unix.S_IFDIR) || from.is(unix.S_IFDIR)):
 		return unsupported
@@ -86,9 +87,6 @@ func (j *judge) holdsStill(from *spot) bool {
 }
 
 func (j *judge) isAboveGuarded(dir string) bool {
-	if j.Mirrors[dir] != nil {
-		return true
-	}
 	dir = word.Lower(dir) + "/"
 	return slices.ContainsFunc(j.names, func(name string) bool { return strings.HasPrefix(name, dir) && j.guards(name) })
 }
@@ -122,5 +120,9 @@ func (j *judge) controlOf(s *spot) repos.Control {
 }
 
 func (j *judge) vets(name string) bool {
-	return j.repos.Guards(name) && !slices.ContainsFunc(j.Changes, func(seen string) bool { return word.Within(name, seen) })
+	return j.repos.Guards(name) && !j.isSeen(name)
+}
+
+func (j *judge) isSeen(name string) bool {
+	return slices.ContainsFunc(j.Changes, func(seen string) bool { return word.Within(name, seen) })
 }

@@ -143,32 +143,3 @@ func fork(steps []step) (child uintptr, errno unix.Errno) {
 		_, _, _ = unix.RawSyscall(unix.SYS_EXIT_GROUP, uintptr(errno), 0, 0)
 	}
 }
-
-// identify describes what the command finds at a path. A link at its end is not followed.
-func (p *Post) identify(name string) unix.Statx_t { return identifyIn(p.Root.Fd(), name) }
-
-func identifyIn(root uintptr, name string) (stat unix.Statx_t) {
-	fd, err := unix.Openat2(int(root), name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC | unix.O_NOFOLLOW, Resolve: unix.RESOLVE_IN_ROOT})
-	if err == nil {
-		stat = identify(fd, "")
-		unix.Close(fd)
-	}
-	return stat
-}
-
-// identify does not wait for a network's disk.
-func identify(dir int, name string) (stat unix.Statx_t) {
-	const how = unix.AT_EMPTY_PATH | unix.AT_SYMLINK_NOFOLLOW | unix.AT_NO_AUTOMOUNT | unix.AT_STATX_DONT_SYNC
-	_ = unix.Statx(dir, name, how, unix.STATX_TYPE|unix.STATX_INO|unix.STATX_BTIME|unix.STATX_CTIME|unix.STATX_MNT_ID, &stat) // then it counts as missing
-	return stat
-}
-
-// birth tells a file from an earlier one of its name. Disks reuse an inode's number at once.
-type birth struct {
-	inode uint64
-	time  unix.StatxTimestamp
-}
-
-func birthOf(stat unix.Statx_t) birth { return birth{stat.Ino, stat.Btime} }
-
-func isFolder(stat unix.Statx_t) bool { return stat.Mode&unix.S_IFMT == unix.S_IFDIR }

@@ -1,14 +1,17 @@
 package warden
 
 import (
+	"crypto/rand"
 	"errors"
+
+	"github.com/herma-guard/herma/internal/sandbox/rooted"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/herma-guard/herma/internal/analyze/word"
 )
 
-// errBlocks is for an open that has to wait: for a pipe's reader, or for a lease to end.
+// errBlocks is for an open that has to wait: for a pipe's reader, for a lease to end, or to be judged again.
 var errBlocks = errors.New("the open would block")
 
 // perform makes a call that has been judged, and returns its result.
@@ -38,9 +41,29 @@ func (w *Warden) perform(call *Call, c *change) (int, error) {
 	case removes:
 		return 0, unix.Unlinkat(to.dir, to.name, int(c.how.Flags))
 	default:
+		if w.carriesIn(c) {
+			return 0, c.moveFile()
+		}
 		return 0, unix.Renameat2(from.dir, from.name, to.dir, to.name, uint(c.how.Flags))
 	}
 }
+
+// moveFile fails if the source has become a folder since it was judged, since no folder can replace a file.
+func (c *change) moveFile() error {
+	to, from, draft := &c.to, &c.from, draftName()
+	if err := unix.Mknodat(to.dir, draft, unix.S_IFREG, 0); err != nil {
+		return err
+	}
+	if err := unix.Renameat(from.dir, from.name, to.dir, draft); err != nil {
+		return errors.Join(err, unix.Unlinkat(to.dir, draft, 0))
+	}
+	if err := unix.Renameat2(to.dir, draft, to.dir, to.name, uint(c.how.Flags)); err != nil {
+		return errors.Join(err, unix.Renameat(to.dir, draft, from.dir, from.name))
+	}
+	return nil
+}
+
+func draftName() string { return "." + rand.Text() + rooted.DraftSuffix }
 
 func (w *Warden) write(call *Call, c *change) (int, error) {
 	if c.isKernels() {
@@ -104,8 +127,13 @@ func (c *change) open() (int, error) {
 	if how.Flags |= unix.O_CLOEXEC | unix.O_NOCTTY | unix.O_NONBLOCK; c.to.path != "" {
 		how.Resolve |= unix.RESOLVE_NO_SYMLINKS
 	}
+	if c.to.isMissing() && how.Flags&unix.O_CREAT != 0 { // what has come since it was judged may be a secret
+		how.Flags |= unix.O_EXCL
+	}
 	fd, err := unix.Openat2(c.to.dir, c.to.name, &how)
 	switch {
+	case errors.Is(err, unix.EEXIST) && !c.isExclusive():
+		return -1, errBlocks
 	case c.how.Flags&unix.O_NONBLOCK != 0:
 	case errors.Is(err, unix.ENXIO) && c.to.is(unix.S_IFIFO), errors.Is(err, unix.EWOULDBLOCK) && how.Resolve&resolveCached == 0:
 		return -1, errBlocks

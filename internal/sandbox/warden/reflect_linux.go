@@ -1,13 +1,13 @@
 package warden
 
 import (
+	"errors"
 	"path"
 	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/herma-guard/herma/internal/analyze/word"
-	"github.com/herma-guard/herma/internal/sandbox/confine"
 )
 
 // The warden makes a call in the real folders. This file has the mirrors show what it has met there, before it answers.
@@ -23,34 +23,26 @@ func (r *Rules) entriesTo(name string) (entries []string) {
 	return entries
 }
 
+func (r *Rules) hasWritable() bool { return len(r.Apart) > 0 }
+
 func (r *Rules) isEntry(name string) bool {
 	mirror := r.Mirrors[path.Dir(name)]
 	return mirror != nil && mirror.Writable
 }
 
-// carriesIn reports a move that would take a process's working folder to where ".." is a real folder and not its mirror.
+// carriesIn reports a move by which a folder would take a process along, to where ".." is a real folder and not its mirror.
 func (r *Rules) carriesIn(c *change) bool {
 	isApart := func(name string) bool {
 		return slices.ContainsFunc(r.Apart, func(dir string) bool { return word.Within(name, dir) })
 	}
-	return c.movesFolder() && isApart(c.to.path) && !isApart(c.from.path)
+	return c.kind == moves && isApart(c.to.path) && !isApart(c.from.path) || c.kind == swaps && isApart(c.to.path) != isApart(c.from.path)
 }
 
-// isUnconcerned reports whether a removal is of no entry, and so is not the warden's to make. Those of a tree all are.
-// If the caller swaps the path meanwhile, it meets a mount point.
-func (m *mirrors) isUnconcerned(name string) bool {
-	if m.Apart == nil {
-		return false
-	}
-	m.listing.Do(func() {
-		for dir := range m.Mirrors {
-			for _, name := range asHerma(func() []string { names, _ := list(m.skeleton(), confine.Bone(dir)); return names }) {
-				m.used.Store(name, nil)
-			}
-		}
-	})
-	_, isUsed := m.used.Load(path.Base(name))
-	return !isUsed
+// mayHold reports whether a path can be a mount point of the mirrors'. If the caller swaps it meanwhile, the kernel refuses to remove one.
+func (m *mirrors) mayHold(name string) bool {
+	m.busy.Lock()
+	defer m.busy.Unlock()
+	return m.strays || m.names[path.Base(name)]
 }
 
 // reflecting makes a call, unless it would reach what the mirrors withhold.
@@ -62,60 +54,59 @@ func (w *Warden) reflecting(c *change, call func() (int, error)) (int, error) {
 	}
 	m.busy.Lock()
 	defer m.busy.Unlock()
-	if !asHerma(func() bool { return m.prepare(c, entries) }) {
+	if err := asHerma(func() error { return m.prepare(c, entries) }); errors.Is(err, unix.EROFS) {
 		return 0, w.refusal(c)
+	} else if err != nil {
+		return 0, err
 	}
 	result, err := call()
-	if isDirect && (err == nil || c.kind == removes) {
-		asHerma(func() bool { m.follow(c, err == nil); return true })
+	if isDirect && err == nil {
+		asHerma(func() bool { m.follow(c); return true })
 	}
 	return result, err
 }
 
 func (m *mirrors) isInDoubt(name string) bool {
-	return m.Mirrors[path.Dir(name)].Withholds(path.Base(name)) || m.bone(name).Mode == 0
+	return m.Mirrors[path.Dir(name)].Withholds(path.Base(name)) || m.inSkeleton(name).Mode == 0
 }
 
-// prepare reports whether the command may use the entries that a call names.
-func (m *mirrors) prepare(c *change, entries []string) bool {
+// prepare shows the entries that a call names, or fails if one is withheld.
+func (m *mirrors) prepare(c *change, entries []string) error {
 	for _, name := range entries {
 		dir, base := path.Dir(name), path.Base(name)
-		if (name == c.to.path || name == c.from.path) && m.hasChanged(dir) { // it may be taking the lock on a file that has just been replaced
-			m.refresh(dir)
-		}
 		switch mirror, e := m.Mirrors[dir], m.entry(name); {
+		case e.err != nil:
+			return e.err
+		case c.kind == removes && e.actual.Mode == 0 && e.isOwnSocket(): // the folder is on another disk
+			return errKernels
 		case word.Nearest(m.Guarded, word.Lower(name)) && mirror.Withholds(base): // which the judge sees to
 		case mirror.Withholds(base) && m.Mirrors[name] == nil:
-			if !e.isInStep() || e.actual.Mode == 0 && c.mayMake() && mirror.IsDraft(base) {
-				return false
+			isNew := name == c.to.path && c.to.isMissing() || name == c.from.path && c.from.isMissing()
+			if !e.isInStep() || e.actual.Mode == 0 && (!isNew || c.mayMake() && mirror.IsDraft(base)) {
+				return unix.EROFS
 			}
+		case m.Mirrors[name] == nil && m.keys[birthOf(e.actual)] && !e.isInStep():
+			return unix.EROFS
 		case !mirror.Fixed[base] && m.live[dir] != nil:
 			m.match(e)
 		}
 	}
-	return true
+	return nil
 }
 
 // follow shows what a call has done to an entry.
-func (m *mirrors) follow(c *change, isDone bool) {
+func (m *mirrors) follow(c *change) {
 	from, to := c.from.path, c.to.path
 	switch {
-	case !isDone:
-		if e := m.entry(to); e.actual.Mode == 0 && e.shown.Mode&unix.S_IFMT == unix.S_IFSOCK { // the folder is on another disk
-			m.remove(to)
-		}
-		return
 	case c.kind != moves || !m.isEntry(from) || m.entry(from).actual.Mode != 0:
 	case m.isEntry(to):
 		_ = m.rename(from, to) // or else it is mounted anew
-	case c.movesFolder(): // a program may be working in it
-		m.used.Store(path.Base(to), nil)
-		_ = m.post.send(func(e *errand) { e.enter(); e.move(from, to) })
+	default: // a program may be working in it, or running from it
+		m.strays = m.post.send(func(e *errand) { e.enter(); e.move(from, to) }) == nil || m.strays
 	}
 	for _, name := range [...]string{from, to} {
 		if m.isEntry(name) && m.live[path.Dir(name)] != nil {
 			m.match(m.entry(name))
-			m.hasChanged(path.Dir(name))
 		}
 	}
 }

@@ -8,75 +8,86 @@ import (
 
 var accessLists = [...]string{"system.posix_acl_access", "system.posix_acl_default"}
 
-// rights say who may use a folder.
+// rights are what a program can set on a folder itself.
 type rights struct {
 	mode, user, group uint32
 	lists             [len(accessLists)]string
+	time              unix.Timespec // of its last change, as archives restore it
 }
 
-func rightsOf(dir int) (r rights) {
+func rightsOf(dir string) (r rights) {
 	var stat unix.Stat_t
-	_ = unix.Fstat(dir, &stat) // it is open
-	r.mode, r.user, r.group = stat.Mode&0o7777, stat.Uid, stat.Gid
+	_ = unix.Stat(dir, &stat)                                                                   // it is open
+	if r.mode, r.user, r.group = stat.Mode&0o7777, stat.Uid, stat.Gid; stat.Mtim != stat.Ctim { // or else it only tells of an entry
+		r.time = stat.Mtim
+	}
 	for i, name := range accessLists {
-		var list [1024]byte
-		n, _ := unix.Fgetxattr(dir, name, list[:]) // most have none
-		r.lists[i] = string(list[:max(n, 0)])
+		if size, _ := unix.Getxattr(dir, name, nil); size > 0 { // most have none
+			list := make([]byte, size)
+			size, _ = unix.Getxattr(dir, name, list)
+			r.lists[i] = string(list[:max(size, 0)])
+		}
 	}
 	return r
 }
 
 // give does to a folder what has been done to another. What this user may not do stays undone.
-func give(dir int, was, now rights) {
+func give(dir string, was, now rights) {
 	if now.user != was.user || now.group != was.group {
-		_ = unix.Fchown(dir, int(now.user), int(now.group))
+		_ = unix.Chown(dir, int(now.user), int(now.group))
 	}
 	for i, name := range accessLists {
 		if now.lists[i] == "" && was.lists[i] != "" {
-			_ = unix.Fremovexattr(dir, name)
+			_ = unix.Removexattr(dir, name)
 		} else if now.lists[i] != was.lists[i] {
-			_ = unix.Fsetxattr(dir, name, []byte(now.lists[i]), 0)
+			_ = unix.Setxattr(dir, name, []byte(now.lists[i]), 0)
 		}
 	}
 	if now.mode != was.mode {
-		_ = unix.Fchmod(dir, now.mode)
+		_ = unix.Chmod(dir, now.mode)
+	}
+	if now.time != was.time && now.time != (unix.Timespec{}) {
+		_ = unix.UtimesNano(dir, []unix.Timespec{{Nsec: unix.UTIME_OMIT}, now.time})
 	}
 }
 
-// tradeRights carries a chmod and its like from a mirror to its folder, or back. The warden is not asked about those calls.
-func (m *mirrors) tradeRights(dir string, isNew bool) {
-	actual, err := openToList(unix.AT_FDCWD, dir)
-	if err != nil {
+// syncRights carries a chmod and its like from a mirror to its folder, or back. The warden is not asked about those calls.
+func (m *mirrors) syncRights(dir string, isNew bool) {
+	if m.live[dir] == nil {
 		return
 	}
-	defer unix.Close(actual)
-	shown, err := openToList(m.skeleton(), confine.Bone(dir))
-	if err != nil {
+	folder, errFolder := openFolder(unix.AT_FDCWD, dir, 0)
+	defer unix.Close(folder)
+	mirror, errMirror := openFolder(m.skeleton(), confine.InSkeleton(dir), 0)
+	defer unix.Close(mirror)
+	if errFolder != nil || errMirror != nil {
 		return
 	}
-	defer unix.Close(shown)
-	known, now := m.live[dir], [...]rights{rightsOf(actual), rightsOf(shown)}
-	switch {
-	case now == known.rights:
-		return
-	case !isNew && now[1] != known.rights[1] && m.Mirrors[dir].Writable:
-		give(actual, known.rights[1], now[1])
+	actual, shown, known := ownFile(folder), ownFile(mirror), m.live[dir]
+	switch now := (pair[rights]{rightsOf(actual), rightsOf(shown)}); {
+	case now == *known:
+	case isNew:
+		var stat unix.Stat_t
+		_ = unix.Fstat(folder, &stat) // it is open
+		wanted := now.actual
+		wanted.time = stat.Mtim
+		give(shown, now.shown, wanted)
+		*known = pair[rights]{now.actual, rightsOf(shown)}
 	default:
-		wanted := now[0]
-		wanted.mode |= 0o700 // for the warden's own work
-		give(shown, now[1], wanted)
-	}
-	var stat unix.Stat_t
-	if known.rights = [...]rights{rightsOf(actual), rightsOf(shown)}; isNew && unix.Fstat(actual, &stat) == nil {
-		_ = unix.UtimesNanoAt(shown, ".", []unix.Timespec{stat.Atim, stat.Mtim}, 0)
+		give(shown, known.actual, now.actual)
+		if m.Mirrors[dir].Writable {
+			give(actual, known.shown, now.shown)
+		}
+		*known = pair[rights]{rightsOf(actual), rightsOf(shown)}
 	}
 }
 
 // finish passes on what the command has done to the mirrors themselves since the last look.
 func (m *mirrors) finish() {
+	m.watch.close()
 	for dir := range m.live {
 		if m.Mirrors[dir].Writable {
-			m.tradeRights(dir, false)
+			m.syncRights(dir, false)
 		}
 	}
 }

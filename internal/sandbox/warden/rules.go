@@ -36,7 +36,7 @@ type Rules struct {
 // Mirror is a folder whose entries are shown one by one, those that come later too. It may be missing.
 type Mirror struct {
 	Writable bool
-	Secrets  []string        // entries that are never shown, bar those that the command makes
+	Keys     []string        // entries that are never shown, bar those that the command makes
 	IsStore  bool            // all of its entries are such
 	Fixed    map[string]bool // entries that are left as they were at the start
 }
@@ -52,13 +52,13 @@ func (m *Mirror) Withholds(name string) bool {
 // IsDraft reports whether tools write a secret's next version under a name.
 func (m *Mirror) IsDraft(name string) bool {
 	return m.extends(name, func(suffix string) bool {
-		suffix = strings.TrimLeft(suffix, ".-_")
+		suffix, _, _ = strings.Cut(strings.TrimLeft(suffix, ".-_"), ".")
 		return suffix != "" && (unicode.IsDigit(rune(suffix[0])) || slices.Contains([]string{"lock", "tmp", "temp", "new", "part", "swp"}, suffix))
 	})
 }
 
 func (m *Mirror) extends(name string, fits func(suffix string) bool) bool {
-	return slices.ContainsFunc(m.Secrets, func(secret string) bool {
+	return slices.ContainsFunc(m.Keys, func(secret string) bool {
 		prefix, suffix, isFound := strings.Cut(name, secret)
 		return isFound && strings.Trim(prefix, ".#") == "" && fits(suffix)
 	})
@@ -68,7 +68,7 @@ func (m *Mirror) extends(name string, fits func(suffix string) bool) bool {
 type Post struct {
 	Listener   *os.File // seccomp's
 	Root       *os.File // of the command's files
-	Unmirrored *os.File // of the same with no writable mirror, in which the warden writes
+	Unmirrored *os.File // of the same, bar that a second view has no mirrors
 	Skeleton   *os.File // holds the mirrors' own folders
 	Mounts     *os.File // its namespace
 	Table      *os.File // that namespace's mountinfo

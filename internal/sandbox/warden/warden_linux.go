@@ -41,7 +41,7 @@ func Start(post Post, rules Rules, watch *repos.Watch, claims *Claims) (*Warden,
 	w := &Warden{judge: judge{Rules: rules, repos: watch, claims: claims}, post: post, stop: stop, stopped: make(chan struct{}), spared: map[string]repos.Content{}}
 	w.names = slices.AppendSeq(slices.Collect(maps.Keys(rules.Guarded)), maps.Keys(rules.Lent))
 	w.shadows = shadows{Store: rules.Shadows, post: &w.post, mounted: map[string]birth{}, points: map[string]*points.Set{}}
-	w.mirrors = mirrors{Rules: &w.Rules, post: &w.post, stopped: w.stopped}
+	w.mirrors = mirrors{Rules: &w.Rules, post: &w.post}
 	w.mirrors.start()
 	w.working.Add(1)
 	thread.Apart(func() {
@@ -107,6 +107,9 @@ func (w *Warden) attend(call Call) bool {
 }
 
 func (w *Warden) carryOut(call *Call) (int, error) {
+	if kind := call.signature().kind; kind == locks || kind == locksRange {
+		return 0, w.lock(call, kind)
+	}
 	c := &change{}
 	defer c.close()
 	if err := c.read(call, w.caller); err != nil {
@@ -115,7 +118,11 @@ func (w *Warden) carryOut(call *Call) (int, error) {
 	if root := w.shadowed(c); root != "" {
 		return w.shade(call, c, root)
 	}
-	return w.reflecting(c, func() (int, error) { return w.judgeAndMake(call, c) })
+	result, err := w.reflecting(c, func() (int, error) { return w.judgeAndMake(call, c) })
+	if err == nil && w.hasWritable() && c.takesLock() {
+		w.mirrors.settle()
+	}
+	return result, err
 }
 
 func (w *Warden) judgeAndMake(call *Call, c *change) (int, error) {

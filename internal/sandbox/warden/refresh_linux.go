@@ -1,0 +1,183 @@
+package warden
+
+import (
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/herma-guard/herma/internal/sandbox/confine"
+)
+
+// This file has the mirrors follow what others do in their folders.
+
+// ripening is how long a new file stays out of sight. The draft through which a secret is replaced has gone by then.
+const ripening = 400 * time.Millisecond
+
+// arrival is when a name is to be looked at again.
+type arrival struct {
+	birth // or none, if the name has just been removed, and so any file that takes it is no draft
+	at    time.Time
+}
+
+// catchUp follows all that has been done up to now, bar the making of files that are still to ripen.
+func (m *mirrors) catchUp() {
+	m.busy.Lock()
+	defer m.busy.Unlock()
+	if !m.watch.isBegun { // so late that a short command does without
+		m.watch.begin()
+		asHerma(func() bool { m.surveyAll(); return true })
+	}
+	if entries, folders, isWhole := m.watch.drain(); len(entries)+len(folders) > 0 {
+		asHerma(func() bool {
+			for _, dir := range folders {
+				m.syncRights(dir, false)
+			}
+			if m.refresh(entries); !isWhole {
+				m.surveyAll()
+			}
+			return true
+		})
+	}
+}
+
+// settle waits for the new files too. It is for a caller who has taken a lock, and must find all that its last holder has done.
+func (m *mirrors) settle() {
+	if m.catchUp(); m.watch.fd < 0 {
+		asHerma(func() bool { m.lookOver(); return true })
+	}
+	m.busy.Lock()
+	awaited := maps.Clone(m.due)
+	m.busy.Unlock()
+	for name, was := range awaited {
+		for was.birth != (birth{}) && asHerma(func() bool { return m.isAwaited(name, was) }) {
+			time.Sleep(ripening / 100)
+		}
+	}
+}
+
+// isAwaited looks at a name again, and reports whether the same file is still ripening under it.
+func (m *mirrors) isAwaited(name string, was arrival) bool {
+	m.busy.Lock()
+	defer m.busy.Unlock()
+	m.refresh(map[string]uint32{name: 0})
+	return m.due[name] == was
+}
+
+// ripen shows what is due. It lets calls be answered meanwhile.
+func (m *mirrors) ripen(stopped <-chan struct{}) {
+	m.busy.Lock()
+	due := maps.Clone(m.due)
+	m.busy.Unlock()
+	for name, was := range due {
+		select {
+		case <-stopped:
+			return
+		default:
+			if time.Now().After(was.at) {
+				m.isAwaited(name, was)
+			}
+		}
+	}
+}
+
+// lookOver finds what no watch tells, such as the work of another machine.
+func (m *mirrors) lookOver() {
+	m.busy.Lock()
+	defer m.busy.Unlock()
+	m.surveyAll()
+}
+
+func (m *mirrors) surveyAll() {
+	for dir := range m.live {
+		m.survey(dir, 0)
+	}
+}
+
+// survey refreshes all that a folder or its mirror holds, as if after some event.
+func (m *mirrors) survey(dir string, event uint32) {
+	if m.watch.isBegun {
+		m.watch.add(dir, dir, unix.IN_CREATE|unix.IN_DELETE|unix.IN_MOVE)
+		m.watch.add(ownFile(m.skeleton())+"/"+confine.InSkeleton(dir), dir, unix.IN_CREATE)
+	}
+	m.syncRights(dir, false)
+	actual, err := list(unix.AT_FDCWD, dir)
+	if err != nil && !errors.Is(err, unix.ENOENT) {
+		return
+	}
+	shown, _ := list(m.skeleton(), confine.InSkeleton(dir)) // then they cannot be looked at either
+	entries := map[string]uint32{}
+	for _, name := range slices.Concat(actual, shown) {
+		entries[dir+"/"+name] = event
+	}
+	m.refresh(entries)
+}
+
+// refresh takes entries with the last event at each, or 0.
+func (m *mirrors) refresh(entries map[string]uint32) {
+	var late []entry
+	for name := range entries {
+		mirror, base := m.Mirrors[path.Dir(name)], path.Base(name)
+		if m.live[path.Dir(name)] == nil {
+			delete(m.due, name)
+			continue
+		}
+		e := m.entry(name)
+		if e.shown.Mode != 0 {
+			m.names[base] = true
+		}
+		if (m.Mirrors[name] != nil || slices.Contains(mirror.Keys, base) && !e.isInStep()) && birthOf(e.actual).isUnique() {
+			m.keys[birthOf(e.actual)] = true
+		}
+		switch {
+		case mirror.Fixed[base] || !m.isLate(&e):
+			if entries[name] == 0 || m.due[name].birth != (birth{}) {
+				delete(m.due, name)
+			}
+		case mirror.Withholds(base):
+			m.remove(name) // what it shows may have become the secret
+		default:
+			late = append(late, e)
+		}
+	}
+	m.followRenames(late)
+	for _, e := range late {
+		if e = m.entry(e.path); m.isRipe(e, entries[e.path]) {
+			if delete(m.due, e.path); e.actual.Mode == 0 && e.shown.Mode != 0 { // an editor may be about to write it again
+				m.due[e.path] = arrival{at: time.Now().Add(ripening)}
+			}
+			m.match(e)
+		}
+	}
+}
+
+// isRipe starts the wait for an entry that is new. No draft is a folder, or gets its name by a move.
+func (m *mirrors) isRipe(e entry, event uint32) bool {
+	was, isKnown := m.due[e.path]
+	switch {
+	case e.shown.Mode != 0, e.actual.Mode == 0, isKnown && was.birth == birth{}, event&unix.IN_MOVED_TO != 0, event != 0 && e.actual.Mode&unix.S_IFMT != unix.S_IFREG:
+		return true
+	case isKnown && was.birth == birthOf(e.actual):
+		return time.Now().After(was.at)
+	}
+	m.due[e.path] = arrival{birthOf(e.actual), time.Now().Add(ripening)}
+	return false
+}
+
+// followRenames spares a program that works in a folder which the person gives a new name.
+func (m *mirrors) followRenames(late []entry) {
+	was := map[birth]string{}
+	for _, e := range late {
+		if isFolder(e.shown) && m.Mirrors[e.path] == nil {
+			was[birthOf(e.shown)] = e.path
+		}
+	}
+	for _, e := range late {
+		if from := was[birthOf(e.actual)]; from != "" && m.Mirrors[e.path] == nil {
+			_ = m.rename(from, e.path) // or else it is mounted anew
+		}
+	}
+}
