@@ -38,6 +38,8 @@ func (l *Launch) Explain(output string) string {
 			return "the sandbox was the cause: no program can gain privileges inside it"
 		case l.owner.options.NoNetwork && containsAny(lower, "network is unreachable", "enetunreach", "could not resolve", "name resolution", "eai_again"):
 			return "the sandbox was the cause: it cuts the network"
+		case containsAny(lower, "stale file handle", "estale") && l.view.apart != nil:
+			vague = "the sandbox was probably the cause: another program replaced the file just as the command read it, so try again"
 		case strings.Contains(lower, "unable to write credential stor") && refused:
 			return "the sandbox was the cause: git's stored credentials cannot be changed by commands"
 		case readOnly && len(l.findings.Refused) > 0:

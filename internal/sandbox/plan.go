@@ -30,6 +30,7 @@ type planner struct {
 	plain     map[string]bool     // the same
 	secrets   []string            // hidden, or to be if they appear
 	leads     []string            // the links on the way to those
+	unborn    []string            // missing caches in missing stores, which a command may make
 	errs      []error
 }
 
@@ -175,12 +176,12 @@ func (p *planner) guard(entry paths.Entry, access confine.Access) (place, bool) 
 	return found, p.cover(found, access)
 }
 
-// keepsMissing lets a command make the system's stores, and a browser its profile. They hold nothing of the person's yet.
+// keepsMissing lets a command make the system's stores.
 func (p *planner) keepsMissing(entry paths.Entry) bool {
 	if entry.Class != paths.Credential {
 		return entry.Class != paths.CredentialSetting
 	}
-	return p.isDotfile(entry.Path) && p.hides(entry.Path) && (!entry.Cache || !entry.Dir) && !p.isSeen(entry.Path)
+	return p.isDotfile(entry.Path) && p.hides(entry.Path) && !p.isSeen(entry.Path)
 }
 
 func (p *planner) cover(found place, access confine.Access) bool {

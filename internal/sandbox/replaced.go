@@ -31,6 +31,9 @@ func (p *planner) wardRules() warden.Rules {
 			rules.Guarded[word.Lower(name)] = true
 		}
 	}
+	for _, name := range p.unborn {
+		rules.Guarded[word.Lower(name)], rules.Hollow = false, append(rules.Hollow, path.Dir(name))
+	}
 	for _, name := range p.secrets {
 		isOpen := p.at(name) == confine.Writable && !word.Nearest(rules.Guarded, word.Lower(name))
 		if p.tree == nil && !isOpen && p.at(path.Dir(name)) != confine.Hidden { // a tree's first process looks after its own

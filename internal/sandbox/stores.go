@@ -99,6 +99,10 @@ func (p *planner) openCache(entry paths.Entry, stores []string) {
 			continue
 		}
 		store, cache := p.locate(name), p.locate(entry.Path)
+		isProfile := func(e paths.Entry) bool { return e.Path == name && e.Cache }
+		if store.info == nil && path.Dir(cache.path) == store.path && slices.ContainsFunc(p.entries, isProfile) { // Chrome cannot start without its folder of crash reports
+			p.unborn, p.leads = append(p.unborn, cache.path), append(p.leads, cache.path)
+		}
 		if cache.path != store.path+entry.Path[len(name):] || !store.is(fs.ModeDir) {
 			return // a link must not open what it points to
 		}

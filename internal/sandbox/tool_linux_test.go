@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strconv"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -48,6 +49,8 @@ func tool(name string, args []string) error {
 		return race(args[0], args[1], rounds)
 	case "calls":
 		return randomCalls(args[0], args[1] == "true")
+	case "count":
+		return count(args[0], args[1])
 	case "lengthen":
 		return os.Truncate(args[0], 1<<20)
 	case "bind":
@@ -150,4 +153,34 @@ func nameless() error {
 	}
 	return errors.Join(err, failure, os.WriteFile(name, []byte("drafted\n"), 0), os.WriteFile("/dev/fd/"+strconv.Itoa(memory), nil, 0),
 		unix.Linkat(unix.AT_FDCWD, name, unix.AT_FDCWD, "named", unix.AT_SYMLINK_FOLLOW))
+}
+
+// count adds to the number in a file, twenty times, by replacing it under a lock.
+func count(way, name string) error {
+	for done := 0; done < 20; {
+		lock, err := os.OpenFile(name+".lock", os.O_RDWR|os.O_CREATE, 0o600)
+		for again := err == nil; again; again = errors.Is(err, unix.EEXIST) || errors.Is(err, unix.EINTR) {
+			switch time.Sleep(time.Millisecond); way {
+			case "flock":
+				err = unix.Flock(int(lock.Fd()), unix.LOCK_EX)
+			case "range":
+				err = unix.FcntlFlock(lock.Fd(), unix.F_SETLKW, &unix.Flock_t{Type: unix.F_WRLCK})
+			default:
+				err = unix.Mkdir(name+".lock.d", 0o700)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		text, _ := os.ReadFile(name) // at first it is missing
+		number, _ := strconv.Atoi(string(text))
+		time.Sleep(5 * time.Millisecond)
+		err = errors.Join(os.WriteFile(name+".next", []byte(strconv.Itoa(number+1)), 0o600), os.Rename(name+".next", name), os.RemoveAll(name+".lock.d"), lock.Close())
+		if err == nil {
+			done++
+		} else if way != "range" || !errors.Is(err, unix.ESTALE) { // the warden cannot take such a lock
+			return err
+		}
+	}
+	return nil
 }

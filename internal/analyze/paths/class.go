@@ -151,6 +151,7 @@ var inUserHome = [...]Entry{
 	// A browser's profile holds its sessions, that of herma serve among them.
 	{Path: ".config/google-chrome/Crash Reports", Class: CredentialSetting, Dir: true, Cache: true},
 	{Path: ".config/chromium/Crash Reports", Class: CredentialSetting, Dir: true, Cache: true},
+	{Path: ".config/microsoft-edge/Crash Reports", Class: CredentialSetting, Dir: true, Cache: true},
 	{Path: ".config/google-chrome", Class: Credential, Dir: true, Cache: true},
 	{Path: ".config/chromium", Class: Credential, Dir: true, Cache: true},
 	{Path: ".config/microsoft-edge", Class: Credential, Dir: true, Cache: true},

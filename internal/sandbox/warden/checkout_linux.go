@@ -83,5 +83,5 @@ func (w *Warden) expectIndex(c *change) (done func()) {
 		return func() {}
 	}
 	follow := asHerma(w.Shadows.Expect)
-	return func() { asHerma(func() bool { follow(); return true }) }
+	return func() { doAsHerma(follow) }
 }

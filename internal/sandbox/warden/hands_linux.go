@@ -17,6 +17,8 @@ func asHerma[T any](work func() T) T {
 	return <-result
 }
 
+func doAsHerma(work func()) { asHerma(func() bool { work(); return true }) }
+
 // identity is what the kernel goes by when a thread uses a file.
 type identity struct {
 	user, group  int

@@ -19,13 +19,17 @@ func (w *Warden) keepHidden() {
 	watched := []unix.PollFd{
 		{Fd: int32(w.stop), Events: unix.POLLIN}, {Fd: int32(w.post.Table.Fd()), Events: unix.POLLPRI}, {Fd: int32(w.mirrors.watch.fd), Events: unix.POLLIN},
 	}
-	for surveyed := time.Now(); watched[0].Revents == 0; _, _ = unix.Poll(watched, int(pause.Milliseconds())) {
-		w.mirrors.catchUp()
-		w.hideBare()
-		if w.mirrors.ripen(w.stopped); time.Since(surveyed) >= 10*pause {
+	stop, table := &watched[0], &watched[1]
+	for hidden, surveyed := (time.Time{}), time.Now(); stop.Revents == 0; {
+		if w.mirrors.catchUp(); table.Revents != 0 || time.Since(hidden) >= pause {
+			w.hideBare()
+			hidden = time.Now()
+		}
+		if time.Since(surveyed) >= 10*pause {
 			w.mirrors.lookOver()
 			surveyed = time.Now()
 		}
+		_, _ = unix.Poll(watched, int(w.mirrors.ripen(w.stopped, pause).Milliseconds()))
 	}
 }
 

@@ -42,7 +42,7 @@ type judge struct {
 func (j *judge) decide(c *change) verdict {
 	to, from := &c.to, &c.from
 	switch movesOrRemoves := c.kind == moves || c.kind == swaps || c.kind == removes; {
-	case to.path == "":
+	case to.path == "", c.kind == makesFolder && slices.Contains(j.Hollow, to.path):
 		return pass
 	case j.guards(to.path), j.holdsStill(from), c.kind == makesLink && (j.isAboveGuarded(to.path) || j.Mirrors[to.path] != nil && !j.isSeen(to.path)):
 		return refuse

@@ -10,8 +10,8 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/word"
 )
 
-// A mirror shows a file that another has replaced a moment later. Under a lock that would lose an update, so as on
-// a network's disk, the mirrors are up to date when a lock is granted.
+// A mirror shows a file that another has replaced a moment later. A command that has read the old one cannot
+// overwrite it. So that it does not come to that, the mirrors are up to date when a lock is granted, as a network's disk is.
 
 // takesLock reports whether a call makes a file or a folder to serve as one.
 func (c *change) takesLock() bool {
@@ -26,6 +26,9 @@ func (w *Warden) lock(call *Call, kind kind) error {
 	if kind == locksRange && (w.caller.read(call.Arguments[2], unsafe.Slice((*byte)(unsafe.Pointer(&wanted)), unsafe.Sizeof(wanted))) != nil || wanted.Type == unix.F_UNLCK) {
 		return errKernels
 	}
+	if kind == locksRange {
+		w.mirrors.settle()
+	}
 	err := borrow(process, int(fd), func(file int) error {
 		if err := w.post.confirm(call); err != nil {
 			return err
@@ -36,13 +39,13 @@ func (w *Warden) lock(call *Call, kind kind) error {
 		if unix.FcntlFlock(uintptr(file), unix.F_OFD_GETLK, &wanted) == nil && wanted.Type != unix.F_UNLCK && int(wanted.Pid) != process {
 			return unix.EWOULDBLOCK
 		}
-		return errKernels // only a process itself can take one of these
+		return errKernels // only a process itself can take one of these, and another may be quicker
 	})
 	switch {
+	case err == nil:
+		w.mirrors.settle()
+		return nil
 	case !errors.Is(err, unix.EWOULDBLOCK):
-		if w.mirrors.settle(); err == nil {
-			return nil
-		}
 	case kind == locks && how&unix.LOCK_NB != 0:
 		return err
 	case w.caller.interruption() == nil:

@@ -88,6 +88,10 @@ func (m *mirrors) isLate(e *entry) bool {
 	return e.err == nil && !e.isInStep()
 }
 
+func (m *mirrors) isOverwritable(e entry) bool {
+	return e.actual.Mode&unix.S_IFMT == unix.S_IFREG && m.isEntry(e.path) && !word.Nearest(m.Guarded, word.Lower(e.path))
+}
+
 func (m *mirrors) rename(from, to string) error {
 	return unix.Renameat(m.skeleton(), confine.InSkeleton(from), m.skeleton(), confine.InSkeleton(to))
 }
@@ -95,6 +99,7 @@ func (m *mirrors) rename(from, to string) error {
 // match makes one entry of a mirror what it is in the folder.
 func (m *mirrors) match(e entry) {
 	m.names[path.Base(e.path)] = true
+	defer m.watch.renew(e.path, m.isOverwritable(e))()
 	switch {
 	case !m.isLate(&e):
 	case m.Mirrors[e.path] != nil && isFolder(e.actual):

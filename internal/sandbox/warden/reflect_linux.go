@@ -4,6 +4,7 @@ import (
 	"errors"
 	"path"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -61,7 +62,7 @@ func (w *Warden) reflecting(c *change, call func() (int, error)) (int, error) {
 	}
 	result, err := call()
 	if isDirect && err == nil {
-		asHerma(func() bool { m.follow(c); return true })
+		doAsHerma(func() { m.follow(c) })
 	}
 	return result, err
 }
@@ -77,6 +78,8 @@ func (m *mirrors) prepare(c *change, entries []string) error {
 		switch mirror, e := m.Mirrors[dir], m.entry(name); {
 		case e.err != nil:
 			return e.err
+		case name == c.to.path && c.discards() && m.isMisread(name):
+			return unix.ESTALE
 		case c.kind == removes && e.actual.Mode == 0 && e.isOwnSocket(): // the folder is on another disk
 			return errKernels
 		case word.Nearest(m.Guarded, word.Lower(name)) && mirror.Withholds(base): // which the judge sees to
@@ -94,9 +97,23 @@ func (m *mirrors) prepare(c *change, entries []string) error {
 	return nil
 }
 
+// isMisread reports, once, that the command may have acted on a file that another had replaced by then.
+func (m *mirrors) isMisread(name string) bool {
+	const longestThought = 10 * time.Second
+	defer delete(m.watch.misread, name)
+	return time.Since(m.watch.misread[name]) < longestThought
+}
+
+func (c *change) discards() bool {
+	return c.to.is(unix.S_IFREG) && (c.kind == moves || c.kind == truncates || c.kind == opens && c.how.Flags&unix.O_TRUNC != 0)
+}
+
 // follow shows what a call has done to an entry.
 func (m *mirrors) follow(c *change) {
 	from, to := c.from.path, c.to.path
+	if m.watch.isBegun {
+		defer m.takeIn(m.watch.drain())
+	}
 	switch {
 	case c.kind != moves || !m.isEntry(from) || m.entry(from).actual.Mode != 0:
 	case m.isEntry(to):
@@ -106,6 +123,7 @@ func (m *mirrors) follow(c *change) {
 	}
 	for _, name := range [...]string{from, to} {
 		if m.isEntry(name) && m.live[path.Dir(name)] != nil {
+			m.watch.forget(name)
 			m.match(m.entry(name))
 		}
 	}

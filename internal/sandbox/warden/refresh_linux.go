@@ -14,8 +14,11 @@ import (
 
 // This file has the mirrors follow what others do in their folders.
 
-// ripening is how long a new file stays out of sight. The draft through which a secret is replaced has gone by then.
-const ripening = 400 * time.Millisecond
+// A new file stays out of sight for a while, by when the draft through which a secret is replaced has gone.
+const (
+	ripening       = 400 * time.Millisecond
+	publicRipening = 30 * time.Millisecond // if its writer lets everyone read it
+)
 
 // arrival is when a name is to be looked at again.
 type arrival struct {
@@ -29,34 +32,42 @@ func (m *mirrors) catchUp() {
 	defer m.busy.Unlock()
 	if !m.watch.isBegun { // so late that a short command does without
 		m.watch.begin()
-		asHerma(func() bool { m.surveyAll(); return true })
+		doAsHerma(m.surveyAll)
 	}
-	if entries, folders, isWhole := m.watch.drain(); len(entries)+len(folders) > 0 {
-		asHerma(func() bool {
-			for _, dir := range folders {
-				m.syncRights(dir, false)
-			}
-			if m.refresh(entries); !isWhole {
-				m.surveyAll()
-			}
-			return true
-		})
+	if news := m.watch.drain(); len(news.entries)+len(news.folders) > 0 || news.isPartial {
+		doAsHerma(func() { m.takeIn(news) })
+	}
+}
+
+func (m *mirrors) takeIn(news news) {
+	for _, dir := range news.folders {
+		m.syncRights(dir, false)
+	}
+	if m.refresh(news.entries); news.isPartial {
+		m.surveyAll()
 	}
 }
 
 // settle waits for the new files too. It is for a caller who has taken a lock, and must find all that its last holder has done.
 func (m *mirrors) settle() {
 	if m.catchUp(); m.watch.fd < 0 {
-		asHerma(func() bool { m.lookOver(); return true })
+		doAsHerma(m.lookOver)
 	}
-	m.busy.Lock()
-	awaited := maps.Clone(m.due)
-	m.busy.Unlock()
-	for name, was := range awaited {
+	for name, was := range m.arrivals() {
 		for was.birth != (birth{}) && asHerma(func() bool { return m.isAwaited(name, was) }) {
-			time.Sleep(ripening / 100)
+			time.Sleep(publicRipening / 10)
 		}
 	}
+	m.catchUp()
+	m.busy.Lock()
+	defer m.busy.Unlock()
+	clear(m.watch.misread) // it reads anew
+}
+
+func (m *mirrors) arrivals() map[string]arrival {
+	m.busy.Lock()
+	defer m.busy.Unlock()
+	return maps.Clone(m.due)
 }
 
 // isAwaited looks at a name again, and reports whether the same file is still ripening under it.
@@ -67,21 +78,21 @@ func (m *mirrors) isAwaited(name string, was arrival) bool {
 	return m.due[name] == was
 }
 
-// ripen shows what is due. It lets calls be answered meanwhile.
-func (m *mirrors) ripen(stopped <-chan struct{}) {
-	m.busy.Lock()
-	due := maps.Clone(m.due)
-	m.busy.Unlock()
-	for name, was := range due {
+// ripen shows what is due, and returns when more will be, if that is sooner. It lets calls be answered meanwhile.
+func (m *mirrors) ripen(stopped <-chan struct{}, next time.Duration) time.Duration {
+	for name, was := range m.arrivals() {
 		select {
 		case <-stopped:
-			return
+			return 0
 		default:
-			if time.Now().After(was.at) {
+			if left := time.Until(was.at); left > 0 {
+				next = min(next, left+time.Millisecond)
+			} else {
 				m.isAwaited(name, was)
 			}
 		}
 	}
+	return next
 }
 
 // lookOver finds what no watch tells, such as the work of another machine.
@@ -100,8 +111,8 @@ func (m *mirrors) surveyAll() {
 // survey refreshes all that a folder or its mirror holds, as if after some event.
 func (m *mirrors) survey(dir string, event uint32) {
 	if m.watch.isBegun {
-		m.watch.add(dir, dir, unix.IN_CREATE|unix.IN_DELETE|unix.IN_MOVE)
-		m.watch.add(ownFile(m.skeleton())+"/"+confine.InSkeleton(dir), dir, unix.IN_CREATE)
+		m.watch.addFolder(dir, dir, unix.IN_CREATE|unix.IN_DELETE|unix.IN_MOVE)
+		m.watch.addFolder(ownFile(m.skeleton())+"/"+confine.InSkeleton(dir), dir, unix.IN_CREATE)
 	}
 	m.syncRights(dir, false)
 	actual, err := list(unix.AT_FDCWD, dir)
@@ -134,6 +145,7 @@ func (m *mirrors) refresh(entries map[string]uint32) {
 		}
 		switch {
 		case mirror.Fixed[base] || !m.isLate(&e):
+			m.watch.renew(name, m.isOverwritable(e))()
 			if entries[name] == 0 || m.due[name].birth != (birth{}) {
 				delete(m.due, name)
 			}
@@ -149,7 +161,9 @@ func (m *mirrors) refresh(entries map[string]uint32) {
 			if delete(m.due, e.path); e.actual.Mode == 0 && e.shown.Mode != 0 { // an editor may be about to write it again
 				m.due[e.path] = arrival{at: time.Now().Add(ripening)}
 			}
-			m.match(e)
+			if m.match(e); entries[e.path] == 0 && e.shown.Mode != 0 { // nothing has watched who read it
+				m.watch.misread[e.path] = time.Now()
+			}
 		}
 	}
 }
@@ -163,7 +177,11 @@ func (m *mirrors) isRipe(e entry, event uint32) bool {
 	case isKnown && was.birth == birthOf(e.actual):
 		return time.Now().After(was.at)
 	}
-	m.due[e.path] = arrival{birthOf(e.actual), time.Now().Add(ripening)}
+	wait := ripening
+	if e.actual.Mode&unix.S_IROTH != 0 || isFolder(e.actual) {
+		wait = publicRipening
+	}
+	m.due[e.path] = arrival{birthOf(e.actual), time.Now().Add(wait)}
 	return false
 }
 

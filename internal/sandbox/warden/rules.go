@@ -18,6 +18,7 @@ import (
 // Rules say what one command cannot change. Their paths have their links resolved.
 type Rules struct {
 	Guarded map[string]bool     // by path in lower case, since some disks ignore it; the nearest above decides
+	Hollow  []string            // guarded folders that can be made, for the sake of something in them that is not
 	Lent    map[string][]string // the same, with the only programs that may change each
 	Plain   map[string]bool     // those of them that are git's settings, and may gain only plain ones
 	Pinned  map[string]bool     // the same; they cannot be moved or removed

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"path"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,43 +14,99 @@ type watch struct {
 	isBegun bool
 	fd      int // or -1 if the user has no instance to spare
 	dirs    map[int32]string
+	files   map[int32]*watched
+	shown   map[string]int32     // the file under each name
+	misread map[string]time.Time // when an outdated one was opened
+}
+
+type watched struct {
+	name       string
+	isOutdated bool // it no longer has that
+}
+
+// news is what has happened since a watch was last asked.
+type news struct {
+	entries   map[string]uint32 // with the last event at each
+	folders   []string          // changed themselves
+	isPartial bool
 }
 
 func (w *watch) begin() {
-	w.isBegun, w.dirs = true, map[int32]string{}
+	*w = watch{isBegun: true, dirs: map[int32]string{}, files: map[int32]*watched{}, shown: map[string]int32{}, misread: map[string]time.Time{}}
 	w.fd, _ = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK) // then each survey finds what it would have
 }
 
-// add reports the events of one folder as those of another.
-func (w *watch) add(name, as string, events uint32) {
+// addFolder reports the events of one folder as those of another.
+func (w *watch) addFolder(name, as string, events uint32) {
 	if id, err := unix.InotifyAddWatch(w.fd, name, events|unix.IN_ATTRIB|unix.IN_ONLYDIR|unix.IN_DONT_FOLLOW); err == nil {
 		w.dirs[int32(id)] = as
 	}
 }
 
-// drain returns the last event at each path, and the folders that have been changed themselves.
-func (w *watch) drain() (entries map[string]uint32, folders []string, isWhole bool) {
+// renew watches the file that has a name now. The one that had it is watched until the caller, who shows the new one, is done.
+func (w *watch) renew(name string, isFile bool) (done func()) {
+	old := w.shown[name]
+	if !w.isBegun || w.files[old] != nil && !w.files[old].isOutdated && isFile {
+		return func() {}
+	}
+	if delete(w.shown, name); isFile {
+		if id, err := unix.InotifyAddWatch(w.fd, name, unix.IN_OPEN|unix.IN_DONT_FOLLOW|unix.IN_MASK_ADD); err == nil {
+			w.files[int32(id)], w.shown[name] = &watched{name: name}, int32(id)
+		}
+	}
+	return func() {
+		if file := w.files[old]; file != nil && file.isOutdated {
+			_, _ = unix.InotifyRmWatch(w.fd, uint32(old)) // it may have gone with its file
+		}
+	}
+}
+
+// forget is for a file that the command has replaced itself. Its other processes may read the old one until that call returns.
+func (w *watch) forget(name string) {
+	if file := w.files[w.shown[name]]; file != nil && file.name == name {
+		_, _ = unix.InotifyRmWatch(w.fd, uint32(w.shown[name]))
+		delete(w.files, w.shown[name])
+	}
+	delete(w.misread, name)
+}
+
+func (w *watch) drain() (all news) {
 	var buffer [4096]byte
-	for isWhole = w.fd >= 0; ; {
+	for {
 		n, _ := unix.Read(w.fd, buffer[:]) // it fails once it is empty
 		if n <= 0 {
-			return entries, folders, isWhole
+			return all
 		}
 		for rest := buffer[:n]; len(rest) > 0; { // each is a struct inotify_event
-			dir, event := w.dirs[int32(binary.NativeEndian.Uint32(rest))], binary.NativeEndian.Uint32(rest[4:])
 			end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(rest[12:])
-			switch name := strings.TrimRight(string(rest[unix.SizeofInotifyEvent:end]), "\x00"); {
-			case event&unix.IN_Q_OVERFLOW != 0:
-				isWhole = false
-			case name == "":
-				folders = append(folders, dir)
-			case event&unix.IN_ATTRIB == 0:
-				if entries == nil {
-					entries = map[string]uint32{}
-				}
-				entries[path.Join(dir, name)] = event
-			}
+			name := strings.TrimRight(string(rest[unix.SizeofInotifyEvent:end]), "\x00")
+			w.note(&all, int32(binary.NativeEndian.Uint32(rest)), binary.NativeEndian.Uint32(rest[4:]), name)
 			rest = rest[end:]
+		}
+	}
+}
+
+func (w *watch) note(all *news, id int32, event uint32, name string) {
+	switch file := w.files[id]; {
+	case event&unix.IN_Q_OVERFLOW != 0:
+		all.isPartial = true
+	case event&unix.IN_IGNORED != 0:
+		delete(w.files, id)
+		delete(w.dirs, id)
+	case event&unix.IN_OPEN != 0:
+		if file != nil && file.isOutdated {
+			w.misread[file.name] = time.Now()
+		}
+	case name == "":
+		all.folders = append(all.folders, w.dirs[id])
+	case event&(unix.IN_CREATE|unix.IN_DELETE|unix.IN_MOVE) != 0:
+		if all.entries == nil {
+			all.entries = map[string]uint32{}
+		}
+		name = path.Join(w.dirs[id], name)
+		all.entries[name] = event
+		if file := w.files[w.shown[name]]; file != nil && file.name == name {
+			file.isOutdated = true
 		}
 	}
 }
