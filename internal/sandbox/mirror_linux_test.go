@@ -130,7 +130,7 @@ func TestNoProgramClimbsOutOfAMirror(t *testing.T) {
 	}
 	s.noneWorks("ln -s project .mozilla", "mkdir own; $SELF tool rename own .mozilla", ": >.vault-token.tmp", ": >.netrc.lock", "ln project/file .yarnrc.yml",
 		"mkdir -p .config/chromium/Default")
-	s.works("dir=$(mktemp -dp /var/tmp); mv $dir ~/project; cd; mkdir -p .config/google-chrome/'Crash Reports'/new .aws-sam .nuget/NuGet; cd .nuget/NuGet; : >NuGet.Config; cp NuGet.Config{,.bak}")
+	s.works("dir=$(mktemp -dp /var/tmp); mv $dir ~/project; cd; mkdir .config/google-chrome; sleep 0.3; mkdir -p .config/google-chrome/'Crash Reports'/new .aws-sam .nuget/NuGet; cd .nuget/NuGet; : >NuGet.Config; cp NuGet.Config{,.bak}")
 }
 
 func TestAFolderThatHasLeftItsMountStandsForNoOther(t *testing.T) {

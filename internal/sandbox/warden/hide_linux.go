@@ -41,10 +41,14 @@ func (w *Warden) hideBare() {
 		if unix.Statx(unix.AT_FDCWD, name, unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE|unix.STATX_INO|unix.STATX_BTIME, &actual) != nil || actual.Mode&unix.S_IFMT == unix.S_IFCHR {
 			continue
 		}
-		name, err := filepath.EvalSymlinks(name)
-		for _, root := range [...]uintptr{w.post.Root.Fd(), w.post.Unmirrored.Fd()} {
-			if err == nil && birthOf(identifyIn(root, name)) == birthOf(actual) {
-				_ = w.post.send(func(e *errand) { e.enter(); e.hide(root, name, isFolder(actual)) })
+		target, err := filepath.EvalSymlinks(name)
+		roots := []uintptr{w.post.Root.Fd()}
+		if target != name { // the warden knows it by its name alone
+			roots = append(roots, w.post.Unmirrored.Fd())
+		}
+		for _, root := range roots {
+			if err == nil && birthOf(identifyIn(root, target)) == birthOf(actual) {
+				_ = w.post.send(func(e *errand) { e.enter(); e.hide(root, target, isFolder(actual)) })
 			}
 		}
 	}
