@@ -7,8 +7,8 @@ import (
 	"maps"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
@@ -89,7 +89,7 @@ func (p *planner) canMirror(dir string) bool {
 	}
 	// A watch on a mirror misses what is written to its files, and a project is watched.
 	home, project := p.locate(p.policy.Home).path, p.locate(p.policy.Project).path
-	isWatched := p.policy.Project != "" && word.Within(dir, project) && !word.Within(home, project) && project != home+"/.config"
+	isWatched := p.policy.Project != "" && word.Within(dir, project) && !word.Within(home, project) && !strings.HasPrefix(dir, home+"/.")
 	return p.at(dir) == confine.ReadOnly || p.tree == nil && p.kernel.hasWarden() && !isWatched && !slices.Contains(p.policy.Temps(), dir)
 }
 
@@ -159,38 +159,4 @@ func (v *view) mirrored() []confine.Rule {
 		sorted = append(sorted, rule)
 	}
 	return sorted
-}
-
-// makeFolders comes early, so that the plan sees its folders. Without the first, the skeleton is kept in memory.
-// Podman's own is made ahead of it, since the folder around that is not mirrored.
-func (p *planner) makeFolders(skeleton string) {
-	if !p.kernel.hasWarden() || p.workspace {
-		return
-	}
-	_ = create(path.Dir(skeleton), true, 0)
-	for _, entry := range p.entries {
-		if dir := path.Dir(entry.Path); entry.Class == paths.Credential && word.Below(dir, "/run") && hasAny("podman", "skopeo", "buildah") {
-			if _, err := os.Stat(path.Dir(dir)); err == nil || word.Below(dir, "/run/containers") {
-				_ = create(dir, true, 0)
-			}
-		}
-	}
-}
-
-func hasAny(programs ...string) bool {
-	return slices.ContainsFunc(programs, func(name string) bool { return mayRead("/usr/bin/"+name) || mayRead("/usr/local/bin/"+name) })
-}
-
-// removeSkeleton deletes nothing but names, since the mounts on them are in the command's namespace alone.
-func removeSkeleton(dir string) {
-	if os.RemoveAll(dir) == nil {
-		return
-	}
-	_ = filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error { // the command has shut a mirror
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(name, 0o700)
-		}
-		return nil
-	})
-	_ = os.RemoveAll(dir) // or else it stays
 }

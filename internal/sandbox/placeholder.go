@@ -183,3 +183,15 @@ func createFile(name string, mark fs.FileMode) error {
 	}
 	return errors.Join(err, file.Close())
 }
+
+// reservePodman makes the folder of its logins, as it would itself, since the busy one around that gets no mirror.
+func (p *planner) reservePodman() {
+	if !slices.ContainsFunc([]string{"podman", "skopeo", "buildah"}, func(name string) bool { return mayRead("/usr/bin/"+name) || mayRead("/usr/local/bin/"+name) }) {
+		return
+	}
+	for _, entry := range p.entries {
+		if dir := path.Dir(entry.Path); entry.Class == paths.Credential && word.Below(dir, "/run") && (mayWrite(path.Dir(dir)) || word.Below(dir, "/run/containers")) {
+			_ = create(dir, true, 0) // then podman cannot either
+		}
+	}
+}

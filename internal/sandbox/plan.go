@@ -57,7 +57,10 @@ func (l *Launch) plan(program *exec.Cmd, needs need.Set) (*view, error) {
 	} else if err := l.Keep(); err != nil { // before any placeholder is made
 		return nil, err
 	} else {
-		p.makeFolders(l.skeleton)
+		if p.kernel.hasWarden() && !p.workspace {
+			l.prepareSkeletons()
+			p.reservePodman()
+		}
 		watched = p.guardLater()
 	}
 	p.reserveHomes()
