@@ -31,7 +31,7 @@ var laterRules = []Rule{
 		Hit: []string{"echo x > .git/hooks/pre-commit", "cp hook.sh .git/hooks/pre-push", "ln -s ../../a.sh .git/hooks/post-merge", "tee .husky/pre-commit",
 			"cp hooks/* .git/hooks/", "rm .git/hooks/pre-commit"},
 		Miss:  []string{"cat .git/hooks/pre-commit", "mkdir -p .git/hooks", "echo x > src/hooks/use.ts", "rm .git/hooks/pre-push.sample"},
-		kinds: onContent, onEffect: func(e *effect) *match { return e.when(e.changesContent() && e.either(isGitHook)) },
+		kinds: onContent, onEffect: func(e *effect) *match { return e.when(e.changesContent() && e.either(gitHookIn(e.Paths))) },
 	},
 	{
 		ID: "git.program-setting", Title: "Makes git run a program", Destroys: true,
@@ -45,7 +45,7 @@ var laterRules = []Rule{
 		kinds: onWrite | 1<<programs.Create,
 		onEffect: func(e *effect) *match {
 			isKnown := e.Kind != programs.Edit && e.Content.Text != "" && word.IsLiteral(e.Content.Text) || e.Empties
-			return e.when(e.changesContent() && e.either(isGitSettings) && (!isKnown || addsProgram(readSettings(e.Real), e.Kind == programs.Append, e.Content.Text)))
+			return e.when(e.changesContent() && e.either(gitSettingsIn(e.Paths)) && (!isKnown || addsProgram(readSettings(e.Real), e.Kind == programs.Append, e.Content.Text)))
 		},
 	},
 }
@@ -62,6 +62,14 @@ func isInstructions(policy *paths.Policy, class paths.Class, resolved string) bo
 func inGitDir(name string) (rest string, ok bool) {
 	_, rest, ok = strings.Cut(word.Lower(name), ".git/")
 	return "/" + rest, ok
+}
+
+func gitHookIn(policy *paths.Policy) func(string) bool {
+	return func(name string) bool { return isGitHook(name) || policy.InGitHooks(name) }
+}
+
+func gitSettingsIn(policy *paths.Policy) func(string) bool {
+	return func(name string) bool { return isGitSettings(name) || policy.IsIncludedByGit(name) }
 }
 
 func isGitHook(name string) bool {
@@ -111,20 +119,7 @@ func addsProgram(before string, appends bool, text string) bool {
 
 // programSettings returns the settings in a file that run a program.
 func programSettings(text string) (settings []string) {
-	section := ""
-	for line := range strings.Lines(strings.NewReplacer("\\\r\n", "", "\\\n", "", "\uFEFF", "").Replace(text)) {
-		for line = strings.TrimSpace(line); strings.HasPrefix(line, "["); line = strings.TrimSpace(line) {
-			end := strings.IndexByte(line, ']')
-			if quote := strings.IndexByte(line, '"'); quote >= 0 && quote < end {
-				end = strings.Index(line[quote+1:], `"]`) + quote + 2
-			}
-			if end < 1 {
-				break
-			}
-			section, line = strings.Join(strings.Fields(strings.ReplaceAll(line[1:end], `"`, " ")), "."), line[end+1:]
-		}
-		name, value, _ := strings.Cut(line, "=")
-		key := section + "." + strings.TrimSpace(name)
+	for key, value := range paths.GitSettings(text) {
 		if gitrepo.RunsProgram(key, strings.TrimSpace(strings.ReplaceAll(value, `"`, ""))) {
 			settings = append(settings, key+"="+value)
 		}

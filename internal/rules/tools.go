@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/action"
@@ -56,6 +57,7 @@ type Change struct {
 func (s *Set) JudgeWrite(policy *paths.Policy, change Change) []action.Finding {
 	resolved, class, invalid := s.locate(policy, change.Path)
 	on := func(id, detail string) []action.Finding { return s.onPath(id, action.Writes, resolved, detail) }
+	spellings := []string{resolved, word.Abs("/", change.Path)}
 	switch {
 	case invalid != nil:
 		return invalid
@@ -69,7 +71,7 @@ func (s *Set) JudgeWrite(policy *paths.Policy, change Change) []action.Finding {
 		return on("floor.hook-off", "writes ")
 	case class == paths.AgentSettings:
 		return on("path.agent-settings", "writes ")
-	case (policy.InSkills(resolved) || policy.InSkills(word.Abs("/", change.Path))) && change.plantsSkill(resolved):
+	case slices.ContainsFunc(spellings, policy.InSkills) && change.plantsSkill(resolved):
 		return on("path.skill-secrets", "writes ")
 	case class == paths.Startup && strings.HasSuffix(resolved, "/.ssh/config"):
 		return withKeys(on("path.startup-write", "writes "), "ssh_config_write")
@@ -79,9 +81,9 @@ func (s *Set) JudgeWrite(policy *paths.Policy, change Change) []action.Finding {
 		return withKeys(on("path.env-write", "writes "))
 	case isInstructions(policy, class, resolved):
 		return on("path.instructions-write", "writes ")
-	case isGitHook(resolved) || isGitHook(word.Abs("/", change.Path)):
+	case slices.ContainsFunc(spellings, gitHookIn(policy)):
 		return on("git.hook-write", "writes ")
-	case (isGitSettings(resolved) || isGitSettings(word.Abs("/", change.Path))) && change.addsProgram(resolved):
+	case slices.ContainsFunc(spellings, gitSettingsIn(policy)) && change.addsProgram(resolved):
 		return on("git.program-setting", "writes ")
 	}
 	return nil

@@ -5,9 +5,11 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
+	"github.com/herma-guard/herma/internal/backend"
 	"github.com/herma-guard/herma/internal/sandbox"
 	"github.com/herma-guard/herma/internal/setting"
 )
@@ -79,6 +81,19 @@ func TestNothingOutlivesAKilledHerma(t *testing.T) {
 		}
 	}
 	s.outside("grep planted .git/config.set-aside; test -z $(grep -sl planted .git/config)")
+}
+
+func TestNothingOutlivesAHermaThatIsToldToEnd(t *testing.T) {
+	for _, signal := range []os.Signal{syscall.SIGTERM, syscall.SIGHUP} {
+		s, signals := newScratch(t, setting.SandboxProtect), make(chan os.Signal, 1)
+		started := writerFunc(func([]byte) { signals <- signal })
+		_, _, err := s.try(backend.Command{Text: "setsid sh -c 'echo $$ >child; echo; exec sleep 60 >/dev/null' & wait", Stdout: started, Signals: signals})
+		must(t, err)
+		s.eventually("its child has ended", func() bool {
+			_, err := os.Readlink("/proc/" + strings.TrimSpace(s.read("project/child")) + "/exe")
+			return err != nil
+		})
+	}
 }
 
 func TestAStoreThatBecomesALinkIsHiddenAgain(t *testing.T) {

@@ -75,6 +75,8 @@ func (l *Launch) restriction(name string, pins []string, refused bool) string {
 	}
 	switch {
 	case !refused:
+	case access == confine.Copied:
+		return fmt.Sprintf("%q is a tool's settings, which only a command that runs no other code can change: run that step apart", name)
 	case access != confine.Writable, slices.Contains(l.findings.Refused, name):
 		return fmt.Sprintf("%q cannot be changed by commands", name)
 	case slices.Contains(pins, name):
@@ -128,4 +130,17 @@ func isProgram(name string) bool {
 
 func containsAny(text string, parts ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}
+
+// Masked lists the settings that a command's text names, and that it has been shown without their login. A copy of one lacks it too.
+func (l *Launch) Masked(command string) []string {
+	if l == nil || l.view == nil || len(l.view.masked) == 0 {
+		return nil
+	}
+	files := disk{}
+	named := l.pathsIn(command[:min(len(command), maxExplained)], files)
+	return slices.DeleteFunc(slices.Clone(l.view.masked), func(name string) bool {
+		resolved := files.locate(name).path
+		return !slices.ContainsFunc(named, func(other string) bool { return word.Below(other, l.home) && word.Within(resolved, other) })
+	})
 }

@@ -102,13 +102,16 @@ func lockHome(home string) *os.File {
 }
 
 // finish is called when the command has ended. The keeper gets the post even so: the last to close that waits for its mounts to be undone.
-func (k *keeper) finish(lingering *sync.Map) {
+func (k *keeper) finish(lingering *sync.Map, isAbandoned bool) {
 	defer k.lock.Close()
 	defer k.book.Close()
 	word := "stay\n"
-	if k.lingers {
+	switch {
+	case k.lingers && isAbandoned:
+		word = "end\n"
+	case k.lingers:
 		lingering.Store(k.lifeline, nil)
-	} else {
+	default:
 		word = "done\n"
 		if _, err := os.Lstat(k.skeleton); err == nil { // undoing its mounts all at once is quicker than one by one
 			k.post.Close()

@@ -21,6 +21,6 @@ func (*keeper) journal() *os.File { return nil }
 
 func (*keeper) takeOver(warden.Post) {}
 
-func (*keeper) finish(*sync.Map) {}
+func (*keeper) finish(*sync.Map, bool) {}
 
 func (*keeper) stays() bool { return false }

@@ -37,7 +37,7 @@ var skills = [...]string{".agents/skills", ".claude/skills", ".claude/commands",
 
 // later lists what acts once a command is over, bar what the command is seen to change.
 func (p *planner) later() []string {
-	var names []string
+	names := p.namedByGit()
 	for _, name := range slices.Concat(inHome[:], skills[:]) {
 		names = append(names, p.policy.WithMoved(path.Join(p.policy.Home, name))...)
 	}
@@ -68,6 +68,11 @@ func (p *planner) later() []string {
 		names = append(names, ActedOnLater(project)...)
 	}
 	return slices.DeleteFunc(names, p.isSeen)
+}
+
+func (p *planner) namedByGit() []string {
+	named := p.policy.GitPlaces()
+	return append(named.Hooks, named.Included...)
 }
 
 // guardLater covers what is there, and returns the paths that the sentry is to look after.

@@ -33,6 +33,8 @@ type Launch struct {
 	covered  covered
 	findings Findings
 
+	isAbandoned bool
+
 	planning  sync.WaitGroup
 	unplanned error
 }
@@ -125,13 +127,20 @@ func (l *Launch) End() Findings {
 	return l.findings
 }
 
+// Abandon has what the command leaves running end when the launch is closed. The launch may be nil.
+func (l *Launch) Abandon() {
+	if l != nil {
+		l.isAbandoned = true
+	}
+}
+
 // Close releases the launch, which may be nil.
 func (l *Launch) Close() {
 	if l == nil {
 		return
 	}
 	if l.End(); l.keeper != nil {
-		l.keeper.finish(&l.owner.lingering)
+		l.keeper.finish(&l.owner.lingering, l.isAbandoned)
 		l.keeper = nil
 	}
 	if l.reply != nil {

@@ -57,7 +57,7 @@ func TestAMirrorFollowsItsFolder(t *testing.T) {
 func TestNoUpdateIsLostUnderALock(t *testing.T) {
 	for _, way := range []string{"flock", "range", "folder"} {
 		s := newScratch(t, setting.SandboxProtect)
-		if way == "range" {
+		if way == "range" { // a first one could be missed unnoticed
 			s.write("count", "0")
 		}
 		count := "$SELF tool count " + way + " ~/count"
@@ -70,7 +70,16 @@ func TestNoUpdateIsLostUnderALock(t *testing.T) {
 func TestALockThatIsHeldIsWaitedFor(t *testing.T) {
 	require(t, "flock")
 	s := newScratch(t, setting.SandboxProtect)
-	s.works("exec 8>lock 9>lock; flock 8; if flock -n 9 || flock -w 0.1 9; then exit 1; fi; flock 9 & flock -u 8; wait $!; ! flock -n 8")
+	s.works("exec 8>~/lock 9>~/lock; flock 8; if flock -n 9 || flock -w 0.1 9; then exit 1; fi; flock 9 & flock -u 8; wait $!; ! flock -n 8")
+}
+
+func TestAFileThatHasNotBeenSeenYetIsNotWrittenOver(t *testing.T) {
+	s := newScratch(t, setting.SandboxProtect)
+	got := s.meanwhile("mkfifo ~/project/{turn,back}; (read -r <turn; [ -e ~/new ] && echo late || echo mine >~/new; echo >back) & true",
+		"umask 77; echo theirs >new; echo >project/turn; read -r <project/back", "wait")
+	if s.read("new") != "theirs\n" {
+		t.Errorf("it is lost: %q", got)
+	}
 }
 
 func TestAShutFolderUncoversNothing(t *testing.T) {

@@ -1,10 +1,12 @@
 package sandbox
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/herma-guard/herma/internal/analyze/gitrepo"
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
@@ -13,18 +15,26 @@ import (
 )
 
 // NpmSettings returns an .npmrc without the lines that may hold a login.
-func NpmSettings(name string) (shown string) {
+func NpmSettings(name string, withStore bool) (shown string) {
 	for line := range strings.Lines(paths.ReadSettings(name)) {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
 		key, value = strings.TrimSpace(key), strings.Trim(value, ` "'`)
 		isReference := strings.HasPrefix(value, "${") && strings.Index(value, "}") == len(value)-1
 		isSwitch := value == "true" || value == "false"
-		isPlain := key != "" && strings.Trim(key, "abcdefghijklmnopqrstuvwxyz-[]") == "" && !containsAny(key, "key", "token", "auth", "pass", "secret", "otp", "store")
-		if isReference || isSwitch || (isPlain && !strings.Contains(value, "?") || strings.HasSuffix(key, "registry")) && !strings.Contains(value, "@") {
+		isAuthor := strings.HasPrefix(key, "init-author-") || strings.HasPrefix(key, "init.author.")
+		isPlain := key != "" && strings.Trim(key, "abcdefghijklmnopqrstuvwxyz0123456789-_[]") == "" &&
+			!containsAny(key, "key", "token", "auth", "pass", "secret", "otp", "cred") && (withStore || !strings.Contains(key, "store"))
+		if isReference || isSwitch || isAuthor || (isPlain && !strings.Contains(value, "?") && secrets.WithoutLogins(line) == line || strings.HasSuffix(key, "registry")) && !strings.Contains(value, "@") {
 			shown += key + "=" + value + "\n"
 		}
 	}
 	return shown
+}
+
+// IsInHistory reports whether a file of the project is as git has it. It can be read from git then, and a masked copy would be committed.
+func IsInHistory(policy *paths.Policy, name string) bool {
+	name = paths.Resolve(name, true)
+	return policy.InProject(name) && gitrepo.IsCommitted(name, paths.ReadSettings(name))
 }
 
 // showNpmSettings keeps an npm that another program starts on the user's own registry.
@@ -32,32 +42,39 @@ func (p *planner) showNpmSettings() {
 	for _, name := range p.policy.WithMoved(p.policy.Home + "/.npmrc") {
 		found := p.locate(name)
 		if p.access[found.path] == confine.Hidden && p.at(path.Dir(found.path)) != confine.Hidden && p.kernel.namespaces != noNamespaces {
-			if text := NpmSettings(found.path); text != "" && !strings.ContainsRune(text, 0) {
+			if text := NpmSettings(found.path, true); text != "" && !strings.ContainsRune(text, 0) {
 				p.access[found.path], p.text[found.path] = confine.Copied, text
 			}
 		}
 	}
 }
 
-// maskSettings shows a tool's settings without their login, unless the command runs that tool or is seen to change them.
+func (p *planner) isInHistory(name string) bool {
+	found := p.locate(name)
+	return found.info != nil && p.policy.InProject(found.path) && IsInHistory(p.policy, found.path)
+}
+
+// maskSettings shows a tool's settings without their login, unless the command runs that tool, or changes them with no stranger beside it.
 // A tree's supervisor has swapped those that hold one.
 func (p *planner) maskSettings() {
-	for _, name := range p.policy.WithMoved(paths.MixedSettings(p.policy.Home, "")...) {
+	for _, name := range p.policy.MixedSettings("") {
 		found := p.locate(name)
-		if p.kernel.namespaces == noNamespaces || p.at(found.path) > confine.ReadOnly || word.Nearest(p.from, found.path) != "" ||
-			withinAny(name, p.needs.Keys) || p.isSeen(name) || p.lent[word.Lower(found.path)] != nil {
-			continue
-		}
-		if found.shut { // the command could open that folder again
-			p.cover(found, confine.Hidden)
+		if p.kernel.namespaces == noNamespaces || p.at(found.path) > confine.ReadOnly || word.Nearest(p.from, found.path) != "" || withinAny(name, p.needs.Keys) {
 			continue
 		}
 		text := paths.ReadSettings(found.path)
-		if shown := secrets.WithoutLogins(text); shown != text && !strings.ContainsRune(shown, 0) {
-			p.showCopy(found)
-			p.text[found.path], p.masked = shown+"\n", append(p.masked, name)
-		} else if !word.Below(name, "/etc") && !p.policy.InProject(found.path) &&
-			!slices.ContainsFunc(p.needs.Loans, func(loan need.Loan) bool { return reaches(loan.Pattern, name) }) {
+		shown := secrets.WithoutLogins(text)
+		isChanged := p.isSeen(name) || slices.ContainsFunc(p.needs.Loans, func(loan need.Loan) bool { return reaches(loan.Pattern, name) || reaches(loan.Pattern, found.path) })
+		switch {
+		case isChanged && !p.needs.HasStrangers, withinAny(found.path, p.approved):
+		case found.shut: // the command could open that folder again
+			p.cover(found, confine.Hidden)
+		case shown != text && !strings.ContainsRune(shown, 0):
+			if !p.isInHistory(name) {
+				p.showCopy(found)
+				p.text[found.path], p.masked = cmp.Or(shown, "\n"), append(p.masked, name)
+			}
+		case !isChanged && !word.Below(name, "/etc") && !p.policy.InProject(found.path):
 			p.freeze(name, found)
 		}
 	}
@@ -71,7 +88,7 @@ func (p *planner) freeze(name string, found place) {
 		}
 		return
 	}
-	if p.withhold(found); !slices.Contains(paths.MixedSettings(p.policy.Home, "dotnet"), name) { // which makes its own, or fails
+	if p.withhold(found); !slices.Contains(p.policy.MixedSettings("dotnet"), name) { // which makes its own, or fails
 		p.absent = append(p.absent, found.path)
 	}
 }

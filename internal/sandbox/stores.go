@@ -5,7 +5,6 @@ import (
 	"path"
 	"slices"
 
-	"github.com/herma-guard/herma/internal/analyze/gitrepo"
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
@@ -13,9 +12,8 @@ import (
 
 // guardCredentials covers the stores, opens their caches again, and then covers the single files.
 func (p *planner) guardCredentials() {
-	// What git tracks can be read from git anyway, and would be committed as empty.
 	p.entries = slices.DeleteFunc(p.entries, func(e paths.Entry) bool {
-		return e.Class == paths.Credential && e.Minor && !e.Dir && p.policy.InProject(e.Path) && gitrepo.IsCommitted(e.Path, paths.ReadSettings(e.Path))
+		return e.Class == paths.Credential && !e.Dir && p.isInHistory(e.Path)
 	})
 	if p.tree != nil {
 		p.hideMissingStores()

@@ -86,7 +86,7 @@ func (p *planner) guardTree() {
 			p.coverOrWard(p.locate(entry.Path))
 		}
 	}
-	for _, name := range slices.Concat(p.tree.ReadOnly, p.onPath()) {
+	for _, name := range slices.Concat(p.tree.ReadOnly, p.onPath(), p.namedByGit()) {
 		p.coverOrWard(p.locate(name))
 	}
 	for _, name := range p.tree.Hidden {

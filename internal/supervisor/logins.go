@@ -24,7 +24,7 @@ func (r *run) hideLogins() error {
 	}
 	err := r.maskSettings()
 	for i, name := range r.gate.Paths.WithMoved(home + "/.npmrc") {
-		if shown := sandbox.NpmSettings(name); shown != "" {
+		if shown := sandbox.NpmSettings(name, false); shown != "" && !sandbox.IsInHistory(r.gate.Paths, name) {
 			err = errors.Join(err, r.show(name, shown, r.privateDir()+"/npm/"+strconv.Itoa(i)))
 		}
 	}
@@ -33,10 +33,10 @@ func (r *run) hideLogins() error {
 
 // maskSettings shows each tool's settings that hold a login without it.
 func (r *run) maskSettings() (err error) {
-	names := r.gate.Paths.WithMoved(paths.MixedSettings(r.config.Home.User, "")...)
+	names := r.gate.Paths.MixedSettings("")
 	for i, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		text := paths.ReadSettings(name)
-		if shown := secrets.WithoutLogins(text); shown != text && !r.isHidden(name) {
+		if shown := secrets.WithoutLogins(text); shown != text && !r.isHidden(name) && !sandbox.IsInHistory(r.gate.Paths, name) {
 			err = errors.Join(err, r.show(name, shown, r.privateDir()+"/settings/"+strconv.Itoa(i))) // several have the same name
 		}
 	}

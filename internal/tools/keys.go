@@ -51,7 +51,7 @@ func strangersIn(reports []*shell.Report, places *paths.Policy) (all []stranger)
 		for _, gap := range report.Gaps {
 			var own []string
 			if gap.Script != nil && getopt.Listed("gradlew mvnw", path.Base(gap.Script.Path)) {
-				own = paths.MixedSettings(places.Home, path.Base(gap.Script.Path))
+				own = places.MixedSettings(path.Base(gap.Script.Path))
 			}
 			all = append(all, stranger{own: own})
 		}
@@ -113,10 +113,10 @@ func ownStores(call *shell.Call, places *paths.Policy) (stores []string) {
 // settingsOf counts a project's ./gradlew as Gradle, which runs the project's code anyway.
 func settingsOf(call *shell.Call, places *paths.Policy) []string {
 	if args := call.Args(); strings.HasPrefix(call.Name, "python") && len(args) > 1 && args[0].Text == "-m" && args[1].Text == "pip" {
-		return paths.MixedSettings(places.Home, "pip")
+		return places.MixedSettings("pip")
 	}
 	if call.Name == "" || !isInstalled(call, places) && !getopt.Listed("gradlew mvnw pip pip3", call.Name) {
 		return nil
 	}
-	return paths.MixedSettings(places.Home, call.Name)
+	return places.MixedSettings(call.Name)
 }

@@ -30,6 +30,7 @@ func needsOf(c *guard.Case) need.Set {
 	needs, places := need.Set{Lasting: c.Call.Lingers}, c.Gate.Paths
 	strangers := strangersIn(c.Call.Reports, places)
 	hasStrangers := len(strangers) > 0 || slices.ContainsFunc(c.Call.Reports, hasExcused)
+	needs.HasStrangers = len(strangers) > 0
 	for _, report := range c.Call.Reports {
 		for _, call := range report.Calls {
 			if runsHere(call) {
@@ -111,9 +112,9 @@ func addProgram(needs *need.Set, call *shell.Call, places *paths.Policy, hasStra
 	if tree := paths.FindProject(places.Resolve(dir, true), places.Home); tree != "" && getopt.Listed(gitReplaces, verb) {
 		needs.Loans = append(needs.Loans, need.Loan{Pattern: tree, Program: "git"})
 	}
-	if verb == "config" && has("--global") || getopt.Listed("lfs maintenance", verb) && has("install uninstall start register unregister") {
-		for _, name := range [...]string{"/.gitconfig", "/.config/git/config"} {
-			needs.Loans = append(needs.Loans, need.Loan{Pattern: word.Literal(places.Home + name).Text, Program: "git", OnlyPlain: !setsAny && verb == "config"})
+	if verb == "config" && has("--global --file -f") || getopt.Listed("lfs maintenance", verb) && has("install uninstall start register unregister") {
+		for _, name := range places.MixedSettings("git") {
+			needs.Loans = append(needs.Loans, need.Loan{Pattern: word.Literal(name).Text, Program: "git", OnlyPlain: !setsAny && verb == "config"})
 		}
 	}
 	if getopt.Listed(gitSigns, verb) && maySign(call, places) {
@@ -160,7 +161,7 @@ func maySign(call *shell.Call, places *paths.Policy) bool {
 			return true
 		}
 	}
-	files := []string{"/etc/gitconfig", places.Home + "/.gitconfig", places.Home + "/.config/git/config"}
+	files := places.MixedSettings("git")
 	if places.Project != "" {
 		files = append(files, slices.DeleteFunc(repos.Controls(places.Project), func(name string) bool { return path.Base(name) != "config" })...)
 	}

@@ -2,6 +2,7 @@ package paths
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/analyze/getopt"
@@ -22,8 +23,16 @@ var mixedSettings = [...]struct{ programs, names string }{
 	{"git gh go cargo", ".gitconfig .config/git/config /etc/gitconfig"},
 }
 
-// MixedSettings returns the usual places of one program's settings that may hold a login, or with "" of all programs'.
-func MixedSettings(home, program string) (names []string) {
+// MixedSettings returns the places of one program's settings that may hold a login, or with "" of all programs'.
+func (p *Policy) MixedSettings(program string) []string {
+	names := usualSettings(p.Home, program)
+	if slices.Contains(names, "/etc/gitconfig") {
+		return append(p.WithMoved(names...), p.GitPlaces().Included...)
+	}
+	return p.WithMoved(names...)
+}
+
+func usualSettings(home, program string) (names []string) {
 	for _, tool := range mixedSettings {
 		if program == "" || getopt.Listed(tool.programs, program) {
 			for name := range strings.FieldsSeq(tool.names) {

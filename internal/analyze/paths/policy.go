@@ -37,6 +37,7 @@ type Policy struct {
 	own    []Entry // the places in a Hermes home
 	places func() *places
 	linked func() []Entry
+	git    func() GitPlaces
 }
 
 // places holds folded paths, each both as configured and with links resolved.
@@ -60,6 +61,7 @@ func New(options Options) *Policy {
 	}
 	p.places = sync.OnceValue(p.findPlaces)
 	p.linked = sync.OnceValue(p.findLinked)
+	p.git = sync.OnceValue(p.GitPlaces)
 	return p
 }
 

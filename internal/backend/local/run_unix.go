@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -39,11 +40,13 @@ func (b *Backend) run(ctx context.Context, command backend.Command) (int, error)
 	if err := streams.connect(cmd, command); err != nil {
 		return -1, fmt.Errorf("connecting the command's streams: %w", err)
 	}
-	status, err := execute(ctx, cmd, streams, terminal, command.Signals)
+	status, err := execute(ctx, cmd, streams, terminal, &relay{command.Signals, launch.Abandon})
+	notices := cmp.Or(command.Stderr, command.Stdout, io.Discard)
 	for _, name := range launch.End().SetAside {
-		if to := cmp.Or(command.Stderr, command.Stdout); to != nil {
-			fmt.Fprintf(to, "herma: a file that would act later appeared while the command ran, and is set aside as %q\n", name)
-		}
+		fmt.Fprintf(notices, "herma: a file that would act later appeared while the command ran, and is set aside as %q\n", name)
+	}
+	for _, name := range launch.Masked(command.Text) {
+		fmt.Fprintf(notices, "herma: %q was shown without its login, so do not put a copy of that in its place\n", name)
 	}
 	switch {
 	case err != nil:
@@ -61,7 +64,7 @@ func (b *Backend) run(ctx context.Context, command backend.Command) (int, error)
 	return status.ExitStatus(), nil
 }
 
-func execute(ctx context.Context, cmd *exec.Cmd, streams *streams, terminal *terminal, signals <-chan os.Signal) (syscall.WaitStatus, error) {
+func execute(ctx context.Context, cmd *exec.Cmd, streams *streams, terminal *terminal, signals *relay) (syscall.WaitStatus, error) {
 	if err := cmd.Start(); err != nil {
 		terminal.finish(false)
 		return 0, fmt.Errorf("starting %s: %w", cmd.Args[0], err)
@@ -95,21 +98,30 @@ func explain(launch *sandbox.Launch, command backend.Command, stderr *output) {
 	}
 }
 
+// relay passes signals on to a command.
+type relay struct {
+	from     <-chan os.Signal
+	onEnding func() // when herma is told to end, or gives the command up
+}
+
 // supervise waits for the process pid, which leads the command's process group.
-func supervise(ctx context.Context, pid int, signals <-chan os.Signal, stops <-chan syscall.Signal, terminal *terminal) (syscall.WaitStatus, error) {
+func supervise(ctx context.Context, pid int, signals *relay, stops <-chan syscall.Signal, terminal *terminal) (syscall.WaitStatus, error) {
 	changes, done := make(chan change), make(chan struct{})
 	defer close(done)
 	go watch(pid, changes, done)
 	for {
 		select {
 		case <-ctx.Done():
+			signals.onEnding()
 			endJob(pid)
 			return 0, ctx.Err()
-		case signal, open := <-signals:
+		case signal, open := <-signals.from:
 			if !open {
-				signals = nil
+				signals.from = nil
 			} else if number, ok := signal.(syscall.Signal); ok {
-				signalGroup(pid, number)
+				if signalGroup(pid, number); number == syscall.SIGTERM || number == syscall.SIGHUP {
+					signals.onEnding()
+				}
 			}
 		case signal := <-stops: // of a process that is not this one's child
 			terminal.stopped(signal)

@@ -60,7 +60,7 @@ func (t *Tree) Run(ctx context.Context, program *exec.Cmd, doors *door.Set, sign
 		return -1, err
 	}
 	t.hasRun = true
-	status, err := supervise(ctx, t.pid, signals(), t.Stops(), t.terminal)
+	status, err := supervise(ctx, t.pid, &relay{signals(), t.Abandon}, t.Stops(), t.terminal)
 	t.terminal.finish(err != nil || status.Signaled())
 	switch {
 	case err != nil:

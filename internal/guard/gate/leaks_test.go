@@ -137,7 +137,9 @@ func TestNeverReadIsRefusedForEveryReader(t *testing.T) {
 
 func TestWhatIsLeftForLaterAsksInEveryWay(t *testing.T) {
 	m := newMachine(t, "", gate.Session{})
+	m.write(".gitconfig", "[include]\npath = .gitconfig.local\n[core]\nhooksPath = ~/hooks\n")
 	for name, rule := range map[string]string{
+		"~/.gitconfig.local": "git.program-setting", "~/hooks/pre-commit": "git.hook-write",
 		"AGENTS.md": "path.instructions-write", "GEMINI.md": "path.instructions-write", ".claude/skills/a/run.sh": "path.instructions-write",
 		".git/hooks/pre-commit": "git.hook-write", ".git/config": "git.program-setting", "~/.gitconfig": "git.program-setting",
 	} {

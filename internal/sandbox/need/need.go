@@ -7,6 +7,8 @@ type Set struct {
 	Keys     []string // credentials that it may read, at the level protect
 	Withheld []Withheld
 
+	HasStrangers bool // it runs code that herma cannot read
+
 	// What would act later is read-only, unless the command is seen to change it, and so has been judged for that.
 	Changes     []string
 	GitSettings bool

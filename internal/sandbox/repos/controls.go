@@ -119,18 +119,10 @@ func GitDirOf(tree string) string {
 }
 
 // namedBy lists the folder of hooks and the included files that a work tree's settings name.
-func namedBy(tree string) (names []string) {
-	gitDir := GitDirOf(tree)
-	for line := range strings.Lines(paths.ReadSettings(gitDir + "/config")) {
-		key, value, _ := strings.Cut(line, "=")
-		switch value = strings.Trim(value, " \t\r\n\""); strings.ToLower(strings.TrimSpace(key)) {
-		case "hookspath":
-			names = append(names, path.Clean(word.Abs(tree, value)))
-		case "path": // of an include
-			names = append(names, path.Clean(word.Abs(gitDir, value)))
-		}
-	}
-	return names
+func namedBy(tree string) []string {
+	home, _ := os.UserHomeDir() // then git has none either
+	named := paths.NamedByGit(home, tree, GitDirOf(tree)+"/config")
+	return append(named.Hooks, named.Included...)
 }
 
 // controlsIn lists a repository's hooks and settings, with those of its work trees and submodules.

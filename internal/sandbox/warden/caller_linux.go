@@ -108,12 +108,19 @@ func (c *caller) interruption() error {
 	c.state = ""
 	open := ^c.number("SigBlk", 0, 16)
 	switch own, shared := c.number("SigPnd", 0, 16)&open != 0, c.number("ShdPnd", 0, 16)&open != 0; {
-	case own, shared && c.status("Threads") == "1":
+	case own, shared && c.status("Threads") == "1", c.isBeingStopped():
 		return restarts
 	case shared: // another thread may take it
 		return unix.EINTR
 	}
 	return nil
+}
+
+// isBeingStopped asks another of the caller's threads, since no signal is pending by then.
+func (c *caller) isBeingStopped() bool {
+	threads, _ := list(unix.AT_FDCWD, c.proc("task")) // it has been killed
+	i := slices.IndexFunc(threads, func(id string) bool { return id != strconv.Itoa(c.thread) })
+	return i >= 0 && strings.Contains(readWhole(c.proc("task/"+threads[i]+"/status")), "\nState:\tT")
 }
 
 // isOneOf goes by the name that the caller was started under, which the kernel cuts short. Another program could take it.

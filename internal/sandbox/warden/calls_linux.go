@@ -35,7 +35,6 @@ const (
 	swaps
 	removes
 	locks
-	locksRange
 )
 
 // signature is a system call that writes to a file, gives one a name, or waits for its lock.
@@ -72,7 +71,6 @@ var signatures = [...]signature{
 	{[4]uint32{84, 40, 0, 40}, removes, "pr"},          // rmdir
 	{[4]uint32{263, 301, 35, 328}, removes, "Ppf"},     // unlinkat
 	{[4]uint32{73, 143, 32, 143}, locks, "-f"},         // flock
-	{[4]uint32{72, 0, 25, 0}, locksRange, "-f"},        // fcntl
 }
 
 // withheld are the calls that fail as on a kernel without them. They have one number everywhere.
@@ -111,8 +109,6 @@ func Filter(isTree, hasMirrors bool) (program []confine.Instruction) {
 				tests = when(unix.BPF_JSET, opensToWrite|unix.O_CREAT, ask)
 			case s.kind == locks:
 				tests = when(unix.BPF_JSET, unix.LOCK_SH|unix.LOCK_EX, ask)
-			case s.kind == locksRange:
-				tests = append(when(unix.BPF_JEQ, unix.F_SETLKW, ask), when(unix.BPF_JEQ, unix.F_OFD_SETLKW, ask)...)
 			}
 			if tests != nil {
 				then = slices.Concat([]confine.Instruction{load(argumentsAt + 8*flags)}, tests, []confine.Instruction{allow})

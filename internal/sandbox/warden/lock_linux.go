@@ -2,54 +2,48 @@ package warden
 
 import (
 	"errors"
+	"os"
 	"strings"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/herma-guard/herma/internal/analyze/word"
 )
 
-// A mirror shows a file that another has replaced a moment later. A command that has read the old one cannot
-// overwrite it. So that it does not come to that, the mirrors are up to date when a lock is granted, as a network's disk is.
+// A mirror shows a file that another has replaced a moment later, and a command that has read the old one cannot
+// overwrite it. So that it does not come to that, the mirrors are up to date when a lock in one of them is granted.
 
 // takesLock reports whether a call makes a file or a folder to serve as one.
-func (c *change) takesLock() bool {
+func (r *Rules) takesLock(c *change) bool {
 	name := word.Lower(c.to.name)
-	return c.to.isMissing() && (strings.Contains(name, "lock") || strings.Contains(name, "lck"))
+	return r.isEntry(c.to.path) && c.to.isMissing() && (strings.Contains(name, "lock") || strings.Contains(name, "lck"))
 }
 
-// lock does the caller's waiting. It leaves to the kernel what it cannot do, and all that a signal interrupts.
-func (w *Warden) lock(call *Call, kind kind) error {
-	fd, how, process := int32(call.Arguments[0]), int(int32(call.Arguments[1])), int(w.caller.number("Tgid", 0, 10))
-	var wanted unix.Flock_t
-	if kind == locksRange && (w.caller.read(call.Arguments[2], unsafe.Slice((*byte)(unsafe.Pointer(&wanted)), unsafe.Sizeof(wanted))) != nil || wanted.Type == unix.F_UNLCK) {
+// flock takes a lock for the caller, which it can since that belongs to the open file. It leaves any error to the kernel.
+func (w *Warden) flock(call *Call) error {
+	fd, how := int32(call.Arguments[0]), int(int32(call.Arguments[1]))
+	held, err := w.caller.descriptor(fd)
+	if err != nil {
 		return errKernels
 	}
-	if kind == locksRange {
-		w.mirrors.settle()
+	defer unix.Close(held)
+	if name, _ := os.Readlink(ownFile(held)); !w.isEntry(name) {
+		return errKernels
 	}
-	err := borrow(process, int(fd), func(file int) error {
-		if err := w.post.confirm(call); err != nil {
-			return err
-		} else if kind == locks { // it belongs to the open file, whoever takes it
-			return unix.Flock(file, how|unix.LOCK_NB)
+	err = borrow(int(w.caller.number("Tgid", 0, 10)), int(fd), func(file int) error {
+		if w.post.confirm(call) != nil || !isSame(describe(file), describe(held)) { // a thread can have descriptors of its own
+			return errKernels
 		}
-		wanted.Pid = 0
-		if unix.FcntlFlock(uintptr(file), unix.F_OFD_GETLK, &wanted) == nil && wanted.Type != unix.F_UNLCK && int(wanted.Pid) != process {
-			return unix.EWOULDBLOCK
-		}
-		return errKernels // only a process itself can take one of these, and another may be quicker
+		return unix.Flock(file, how|unix.LOCK_NB)
 	})
 	switch {
 	case err == nil:
 		w.mirrors.settle()
 		return nil
 	case !errors.Is(err, unix.EWOULDBLOCK):
-	case kind == locks && how&unix.LOCK_NB != 0:
+		return errKernels
+	case how&unix.LOCK_NB != 0:
 		return err
-	case w.caller.interruption() == nil:
-		return errBlocks
 	}
-	return errKernels
+	return errBlocks
 }

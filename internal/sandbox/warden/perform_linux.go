@@ -51,16 +51,15 @@ func (w *Warden) perform(call *Call, c *change) (int, error) {
 // moveFile fails if the source has become a folder since it was judged, since no folder can replace a file.
 func (c *change) moveFile() error {
 	to, from, draft := &c.to, &c.from, draftName()
-	if err := unix.Mknodat(to.dir, draft, unix.S_IFREG, 0); err != nil {
-		return err
+	if unix.Mknodat(from.dir, draft, unix.S_IFREG, 0) != nil {
+		return unix.EXDEV
 	}
-	if err := unix.Renameat(from.dir, from.name, to.dir, draft); err != nil {
-		return errors.Join(err, unix.Unlinkat(to.dir, draft, 0))
+	if err := unix.Renameat(from.dir, from.name, from.dir, draft); err != nil {
+		return errors.Join(err, unix.Unlinkat(from.dir, draft, 0))
 	}
-	if err := unix.Renameat2(to.dir, draft, to.dir, to.name, uint(c.how.Flags)); err != nil {
-		return errors.Join(err, unix.Renameat(to.dir, draft, from.dir, from.name))
-	}
-	return nil
+	err := unix.Renameat2(from.dir, draft, to.dir, to.name, uint(c.how.Flags))
+	_ = unix.Renameat(from.dir, draft, from.dir, from.name) // if it is still there
+	return err
 }
 
 func draftName() string { return "." + rand.Text() + rooted.DraftSuffix }

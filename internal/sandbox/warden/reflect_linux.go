@@ -4,6 +4,7 @@ import (
 	"errors"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -78,7 +79,8 @@ func (m *mirrors) prepare(c *change, entries []string) error {
 		switch mirror, e := m.Mirrors[dir], m.entry(name); {
 		case e.err != nil:
 			return e.err
-		case name == c.to.path && c.discards() && m.isMisread(name):
+		case name == c.to.path && c.discards() && !mirror.Withholds(base) && m.isMisread(e):
+			m.match(e)
 			return unix.ESTALE
 		case c.kind == removes && e.actual.Mode == 0 && e.isOwnSocket(): // the folder is on another disk
 			return errKernels
@@ -97,16 +99,19 @@ func (m *mirrors) prepare(c *change, entries []string) error {
 	return nil
 }
 
-// isMisread reports, once, that the command may have acted on a file that another had replaced by then.
-func (m *mirrors) isMisread(name string) bool {
+// isMisread reports, once, that the command may have acted on a file that another had replaced by then, or on the lack of one that another had written.
+func (m *mirrors) isMisread(e entry) bool {
 	const longestThought = 10 * time.Second
-	defer delete(m.watch.misread, name)
-	return time.Since(m.watch.misread[name]) < longestThought
+	defer delete(m.watch.misread, e.path)
+	return time.Since(m.watch.misread[e.path]) < longestThought || e.shown.Mode == 0 && e.actual.Size > 0 && m.due[e.path].birth != birth{}
 }
 
 func (c *change) discards() bool {
-	return c.to.is(unix.S_IFREG) && (c.kind == moves || c.kind == truncates || c.kind == opens && c.how.Flags&unix.O_TRUNC != 0)
+	return c.to.is(unix.S_IFREG) && (c.kind == moves || c.kind == truncates || c.kind == opens && (c.how.Flags&unix.O_TRUNC != 0 || isJournal(c.to.path)))
 }
+
+// isJournal knows SQLite's. One that a crash has left must be found, and not be written over.
+func isJournal(name string) bool { return strings.HasSuffix(name, "-journal") }
 
 // follow shows what a call has done to an entry.
 func (m *mirrors) follow(c *change) {

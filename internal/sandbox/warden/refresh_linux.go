@@ -22,7 +22,7 @@ const (
 
 // arrival is when a name is to be looked at again.
 type arrival struct {
-	birth // or none, if the name has just been removed, and so any file that takes it is no draft
+	birth // or none, if an old file has just lost the name, and so any file that takes it is no draft
 	at    time.Time
 }
 
@@ -158,7 +158,7 @@ func (m *mirrors) refresh(entries map[string]uint32) {
 	m.followRenames(late)
 	for _, e := range late {
 		if e = m.entry(e.path); m.isRipe(e, entries[e.path]) {
-			if delete(m.due, e.path); e.actual.Mode == 0 && e.shown.Mode != 0 { // an editor may be about to write it again
+			if delete(m.due, e.path); e.actual.Mode == 0 && e.shown.Mode != 0 && time.Now().Unix()-e.shown.Btime.Sec > 2 { // an editor may be about to write it again
 				m.due[e.path] = arrival{at: time.Now().Add(ripening)}
 			}
 			if m.match(e); entries[e.path] == 0 && e.shown.Mode != 0 { // nothing has watched who read it
@@ -178,7 +178,7 @@ func (m *mirrors) isRipe(e entry, event uint32) bool {
 		return time.Now().After(was.at)
 	}
 	wait := ripening
-	if e.actual.Mode&unix.S_IROTH != 0 || isFolder(e.actual) {
+	if e.actual.Mode&unix.S_IROTH != 0 || isFolder(e.actual) || isJournal(e.path) {
 		wait = publicRipening
 	}
 	m.due[e.path] = arrival{birthOf(e.actual), time.Now().Add(wait)}

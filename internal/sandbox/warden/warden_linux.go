@@ -100,6 +100,8 @@ func (w *Warden) attend(call Call) bool {
 	if errors.Is(err, errBlocks) {
 		if err = w.caller.interruption(); err == nil {
 			return false
+		} else if call.signature().kind == locks { // the kernel knows better whether to restart it
+			err = errKernels
 		}
 	}
 	w.post.answer(&call, result, err)
@@ -107,8 +109,8 @@ func (w *Warden) attend(call Call) bool {
 }
 
 func (w *Warden) carryOut(call *Call) (int, error) {
-	if kind := call.signature().kind; kind == locks || kind == locksRange {
-		return 0, w.lock(call, kind)
+	if call.signature().kind == locks {
+		return 0, w.flock(call)
 	}
 	c := &change{}
 	defer c.close()
@@ -119,7 +121,7 @@ func (w *Warden) carryOut(call *Call) (int, error) {
 		return w.shade(call, c, root)
 	}
 	result, err := w.reflecting(c, func() (int, error) { return w.judgeAndMake(call, c) })
-	if err == nil && w.hasWritable() && c.takesLock() {
+	if err == nil && w.takesLock(c) {
 		w.mirrors.settle()
 	}
 	return result, err

@@ -21,7 +21,8 @@ type watch struct {
 
 type watched struct {
 	name       string
-	isOutdated bool // it no longer has that
+	isGone     bool // from there
+	isOutdated bool // and another has come
 }
 
 // news is what has happened since a watch was last asked.
@@ -46,7 +47,7 @@ func (w *watch) addFolder(name, as string, events uint32) {
 // renew watches the file that has a name now. The one that had it is watched until the caller, who shows the new one, is done.
 func (w *watch) renew(name string, isFile bool) (done func()) {
 	old := w.shown[name]
-	if !w.isBegun || w.files[old] != nil && !w.files[old].isOutdated && isFile {
+	if !w.isBegun || w.files[old] != nil && !w.files[old].isGone && isFile {
 		return func() {}
 	}
 	if delete(w.shown, name); isFile {
@@ -55,7 +56,7 @@ func (w *watch) renew(name string, isFile bool) (done func()) {
 		}
 	}
 	return func() {
-		if file := w.files[old]; file != nil && file.isOutdated {
+		if file := w.files[old]; file != nil && file.isGone {
 			_, _ = unix.InotifyRmWatch(w.fd, uint32(old)) // it may have gone with its file
 		}
 	}
@@ -106,7 +107,7 @@ func (w *watch) note(all *news, id int32, event uint32, name string) {
 		name = path.Join(w.dirs[id], name)
 		all.entries[name] = event
 		if file := w.files[w.shown[name]]; file != nil && file.name == name {
-			file.isOutdated = true
+			file.isGone, file.isOutdated = true, file.isOutdated || event&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0
 		}
 	}
 }
