@@ -70,9 +70,12 @@ func (p *planner) later() []string {
 	return slices.DeleteFunc(names, p.isSeen)
 }
 
-func (p *planner) namedByGit() []string {
+func (p *planner) namedByGit() (names []string) {
 	named := p.policy.GitPlaces()
-	return append(named.Hooks, named.Included...)
+	for _, dir := range named.Hooks {
+		names = slices.Concat(names, repos.HooksBehind(dir), repos.HooksBehind(dir+"/hooks")) // a template has them there
+	}
+	return slices.Concat(names, named.Hooks, named.Included)
 }
 
 // guardLater covers what is there, and returns the paths that the sentry is to look after.

@@ -18,12 +18,16 @@ import (
 func NpmSettings(name string, withStore bool) (shown string) {
 	for line := range strings.Lines(paths.ReadSettings(name)) {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
+		if end := strings.IndexAny(value, ";#"); end >= 0 && !strings.ContainsAny(value[:end], `"'\`) { // a comment
+			value = value[:end]
+		}
 		key, value = strings.TrimSpace(key), strings.Trim(value, ` "'`)
 		isReference := strings.HasPrefix(value, "${") && strings.Index(value, "}") == len(value)-1
 		isSwitch := value == "true" || value == "false"
-		isAuthor := strings.HasPrefix(key, "init-author-") || strings.HasPrefix(key, "init.author.")
-		isPlain := key != "" && strings.Trim(key, "abcdefghijklmnopqrstuvwxyz0123456789-_[]") == "" &&
-			!containsAny(key, "key", "token", "auth", "pass", "secret", "otp", "cred") && (withStore || !strings.Contains(key, "store"))
+		isAuthor := containsAny(key, "init-author-", "init.author.") && secrets.WithoutLogins(value) == value
+		isPlace := strings.Contains(value, "://") && !strings.ContainsAny(key, ":/") // as in a package's own setting of its mirror
+		isPlain := key != "" && (isPlace || strings.Trim(key, "abcdefghijklmnopqrstuvwxyz-[]") == "") &&
+			!containsAny(key, "key", "token", "auth", "pass", "secret", "otp", "cred", "hook", "dsn") && (withStore || !strings.Contains(key, "store"))
 		if isReference || isSwitch || isAuthor || (isPlain && !strings.Contains(value, "?") && secrets.WithoutLogins(line) == line || strings.HasSuffix(key, "registry")) && !strings.Contains(value, "@") {
 			shown += key + "=" + value + "\n"
 		}
@@ -54,6 +58,12 @@ func (p *planner) isInHistory(name string) bool {
 	return found.info != nil && p.policy.InProject(found.path) && IsInHistory(p.policy, found.path)
 }
 
+func (p *planner) showCommitted(found place) {
+	if text := paths.ReadSettings(found.path); text != "" && !strings.ContainsRune(text, 0) && p.kernel.namespaces != noNamespaces {
+		p.access[found.path], p.text[found.path] = confine.Copied, text
+	}
+}
+
 // maskSettings shows a tool's settings without their login, unless the command runs that tool, or changes them with no stranger beside it.
 // A tree's supervisor has swapped those that hold one.
 func (p *planner) maskSettings() {
@@ -70,8 +80,9 @@ func (p *planner) maskSettings() {
 		case found.shut: // the command could open that folder again
 			p.cover(found, confine.Hidden)
 		case shown != text && !strings.ContainsRune(shown, 0):
-			if !p.isInHistory(name) {
-				p.showCopy(found)
+			if p.showCopy(found); p.isInHistory(name) {
+				p.showCommitted(found)
+			} else {
 				p.text[found.path], p.masked = cmp.Or(shown, "\n"), append(p.masked, name)
 			}
 		case !isChanged && !word.Below(name, "/etc") && !p.policy.InProject(found.path):

@@ -18,7 +18,9 @@ func TestWhatGitsOwnSettingsNameIsGuardedAndMasked(t *testing.T) {
 	s.write("git/a #1", "[include]\npath=b\n[init]\ntemplateDir = ~/template\n")
 	s.write("git/b", login)
 	s.write("hooks/pre-push", original)
-	s.noneWorks("echo x >>'git/a #1'", "echo x >>git/b", "echo x >missing", "echo x >hooks/pre-commit", "mkdir -p template/hooks", "grep -r made-up git")
+	s.write("elsewhere/hook", original)
+	s.link("../elsewhere/hook", "hooks/post-merge")
+	s.noneWorks("echo x >>elsewhere/hook", "echo x >>'git/a #1'", "echo x >>git/b", "echo x >missing", "echo x >hooks/pre-commit", "mkdir -p template/hooks", "grep -r made-up git")
 	s.contains(s.works("cat ~/git/b"), "git/b\" was shown without its login")
 	s.works("echo x >~/git/notes")
 }
@@ -41,6 +43,7 @@ func TestGitWorksOnLinkedSettings(t *testing.T) {
 	if got := s.works("git status --short"); got != "" {
 		t.Errorf("got %q", got)
 	}
+	s.noneWorks("echo >>.npmrc", "echo >>.condarc")
 	s.needs = need.Set{Loans: []need.Loan{{Pattern: s.home + "/dotfiles", Program: "git"}}}
 	s.contains(s.works("git -C ~/dotfiles checkout -q .; cat ~/.cargo/config.toml"), "a\n")
 }
@@ -48,7 +51,7 @@ func TestGitWorksOnLinkedSettings(t *testing.T) {
 func TestNpmKeepsAllButItsLogin(t *testing.T) {
 	const harmless = "electron_mirror=https://mirror.invalid/e/\ninit-author-email=a@b.invalid\nstore-dir=/store\n"
 	name := t.TempDir() + "/npmrc"
-	must(t, os.WriteFile(name, []byte(harmless+"_auth=x\n_password=x\nnpm_token=x\nsass_binary_site=https://a:b@mirror.invalid\n"), 0o600))
+	must(t, os.WriteFile(name, []byte(strings.Replace(harmless, "/store", "/store ; was x", 1)+"_auth=x\n_password=x\nnpm_token=x\nci_jwt=x\nslack_webhook=https://a.invalid/x\nsass_binary_site=https://a:b@mirror.invalid\n"), 0o600))
 	if got := sandbox.NpmSettings(name, true); got != harmless || strings.Contains(sandbox.NpmSettings(name, false), "store") {
 		t.Errorf("got %q", got)
 	}

@@ -13,7 +13,7 @@ import (
 // guardCredentials covers the stores, opens their caches again, and then covers the single files.
 func (p *planner) guardCredentials() {
 	p.entries = slices.DeleteFunc(p.entries, func(e paths.Entry) bool {
-		return e.Class == paths.Credential && !e.Dir && p.isInHistory(e.Path)
+		return e.Class == paths.Credential && e.Minor && !e.Dir && p.policy.InProject(e.Path) && p.isInHistory(e.Path)
 	})
 	if p.tree != nil {
 		p.hideMissingStores()
@@ -34,7 +34,9 @@ func (p *planner) guardCredentials() {
 		switch {
 		case p.leavesOpen(entry), slices.Contains(stores, entry.Path):
 		case entry.Class == paths.Credential && p.hides(entry.Path):
-			p.guard(entry, confine.Hidden)
+			if found, ok := p.guard(entry, confine.Hidden); ok && p.at(path.Dir(found.path)) != confine.Hidden && p.isInHistory(entry.Path) {
+				p.showCommitted(found)
+			}
 		case entry.Class == paths.Credential, entry.Class == paths.CredentialSetting,
 			entry.Class == paths.AgentSettings, entry.Class == paths.UserProtected, entry.Class == paths.ProjectPolicy:
 			p.guard(entry, confine.ReadOnly)

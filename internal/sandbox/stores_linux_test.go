@@ -101,7 +101,7 @@ func TestAStoreIsFollowedWhereAVariableMovesIt(t *testing.T) {
 		s.write("etc/pip/pip.conf", "[global]\nindex-url = https://a:"+secret+"@mirror.example/\n")
 		s.write("work/npm", "registry=https://mirror.example/\n_authToken="+secret+"\n")
 		s.outside("mkdir ~/zsh ~/claude; git init -q; git add file; git -c user.name=A -c user.email=a@example.com commit -qm first")
-		s.contains(s.fails("cd; cat etc/pip/pip.conf work/npm project/file "+strings.Join(names, " ")+"; false"), "https://mirror.example/\n\nregistry=https://mirror.example/\n"+original)
+		s.contains(s.fails("cd; cat etc/pip/pip.conf work/npm project/file "+strings.Join(names, " ")+"; false"), "https://mirror.example/\nregistry=https://mirror.example/\n"+original)
 		s.noneWorks(": >zsh/.zshrc", ": >claude/CLAUDE.md", "mkdir -p etc/git; : >etc/git/config")
 		if s.needs.Keys = sandbox.KeysOf(s.home, "kubectl", "get"); s.options.Sandbox == setting.SandboxProtect {
 			s.contains(s.works("cd; echo; cat work/one project/two work/account.json rust/credentials.toml; echo"), "\n"+strings.Repeat(secret, 3)+"\n")

@@ -77,12 +77,21 @@ func loginByName(text string, i int) (start, end int) {
 func settingAt(text string, i int) (start, end int) {
 	line, _, _ := strings.Cut(text[i:], "\n")
 	before := text[strings.LastIndexByte(text[:i], '\n')+1 : i]
+	const escaped = `\"` // a string in a string, as in one of git's helpers
+	rest, isInner := line, strings.Count(before, escaped)%2 == 1
+	if !isInner {
+		rest, isInner = strings.CutPrefix(line, escaped)
+	}
+	if inner, _, closes := strings.Cut(rest, escaped); isInner && closes {
+		start = i + len(line) - len(rest)
+		return start, start + len(inner)
+	}
 	start, end, quoted := value(text[:i+len(line)], i)
 	if opening := text[max(i, start-1):]; quoted && startsWithAny(opening, `""" '''`) {
 		inner, _, _ := strings.Cut(opening[3:], opening[:3])
 		return start + 2, start + 2 + len(inner)
 	}
-	if !quoted && strings.Count(before, `"`)%2 == 0 && !strings.Contains(before, "://") {
+	if !quoted && (strings.Count(before, `"`)-strings.Count(before, escaped))%2 == 0 && !strings.Contains(before, "://") {
 		return start, max(start, i+valueLines(text[i:], indentOf(before)))
 	}
 	return start, min(end, i+len(line))

@@ -22,6 +22,8 @@ var settingsWithLogins = map[string]string{
 	"nuget":   `<packageSourceCredentials><a><add key="Username" value="ann" /><add key="ClearTextPassword" value="«abc»" /><add key="Password" value="%FEED%" /></a></packageSourceCredentials>`,
 	"git": "[url \"https://«a1b2c3d4e5f6@»m.test/\"]\n\tinsteadOf = ssh://git@m.test/\n[http]\n\textraHeader = «Authorization: Basic YTpi»\n\tsslKey = ~/a.key\n" +
 		"[credential \"https://org@m.test\"]\n\thelper = \"!f() { echo password=«abc»; }; f\"\n[user]\n\tsigningkey = 3AA5C34371567BD2\n[core]\n\taskPass = ask\n[sendemail]\n\tsmtpPass = «abc»\n",
+	"git's helpers": `helper = "!f() { test \"$1\" = get && echo \"password=«a b»\"; echo password=\"«c d»\"; echo password=«e»; }; f"` + "\n" +
+		`helper = "!f() { echo \"password=$GH_TOKEN\"; }; f"` + "\n",
 	"several lines": "signingKey=«" + strings.Repeat("lQdGBF4bCDkBEAC7\\\r\n", 5) + "=a»\r\na=1\nnpmAuthToken: «>-\n  abc\n\n  def»\n\ncredentials:\n  user: ann\npassword =«\n  abc»\nb = 2\n",
 	"by form":       "# «ghp_" + strings.Repeat("a1B2c3", 6) + "»\n",
 }

@@ -99,7 +99,7 @@ func addProgram(needs *need.Set, call *shell.Call, places *paths.Policy, hasStra
 	case getopt.Listed("pre-commit lefthook husky", call.Name) && has("install uninstall init"):
 		needs.GitSettings, needs.GitHooks = true, true
 		return
-	case call.Name != "git" || verb == "":
+	case call.Name != "git" || verb == "", verb == "config" && has("--get --get-all --get-regexp --get-urlmatch --list -l"):
 		return
 	}
 	setsAny := !hasStrangers || namesProgram(call) && !call.Excused
@@ -109,17 +109,41 @@ func addProgram(needs *need.Set, call *shell.Call, places *paths.Policy, hasStra
 	if verb == "init" && !hasStrangers || verb == "lfs" && has("install uninstall update") {
 		needs.GitSettings, needs.GitHooks = true, true
 	}
+	if verb == "lfs" && has("install uninstall update") {
+		for _, hooks := range places.GitPlaces().Hooks {
+			needs.Loans = append(needs.Loans, need.Loan{Pattern: word.Literal(hooks).Text, Program: "git-lfs"})
+		}
+	}
 	if tree := paths.FindProject(places.Resolve(dir, true), places.Home); tree != "" && getopt.Listed(gitReplaces, verb) {
 		needs.Loans = append(needs.Loans, need.Loan{Pattern: tree, Program: "git"})
 	}
-	if verb == "config" && has("--global --file -f") || getopt.Listed("lfs maintenance", verb) && has("install uninstall start register unregister") {
-		for _, name := range places.MixedSettings("git") {
-			needs.Loans = append(needs.Loans, need.Loan{Pattern: word.Literal(name).Text, Program: "git", OnlyPlain: !setsAny && verb == "config"})
-		}
+	var saved []string // of the user's own settings
+	if verb == "config" && has("--global") || getopt.Listed("lfs maintenance", verb) && has("install uninstall start register unregister") {
+		saved = places.WithMoved(places.Home+"/.gitconfig", places.Home+"/.config/git/config")
+	} else if file := fileOption(call); verb == "config" && file != "" {
+		saved = slices.DeleteFunc(places.MixedSettings("git"), func(name string) bool { return name != path.Clean(word.Abs(dir, file)) })
+	}
+	for _, name := range saved {
+		needs.Loans = append(needs.Loans, need.Loan{Pattern: word.Literal(name).Text, Program: "git", OnlyPlain: !setsAny && verb == "config"})
 	}
 	if getopt.Listed(gitSigns, verb) && maySign(call, places) {
 		needs.Keys = append(needs.Keys, places.Home+"/.ssh", places.Home+"/.gnupg")
 	}
+}
+
+// fileOption returns the file that git config is to use, if that is known.
+func fileOption(call *shell.Call) (file string) {
+	for i, arg := range call.Args() {
+		if name, ok := strings.CutPrefix(arg.Text, "--file="); ok {
+			file = name
+		} else if i > 0 && getopt.Listed("--file -f", call.Args()[i-1].Text) {
+			file = arg.Text
+		}
+	}
+	if !word.IsLiteral(file) {
+		return ""
+	}
+	return file
 }
 
 // namesProgram reports whether git is given a setting that runs one, for which it has been judged.

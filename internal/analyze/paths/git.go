@@ -49,7 +49,13 @@ func NamedByGit(home, tree string, files ...string) (named GitPlaces) {
 			switch key = word.Lower(key); {
 			case name == "" || name[0] == '~' || name[0] == '%':
 			case strings.HasPrefix(key, "include") && strings.HasSuffix(key, ".path"):
-				if name = path.Clean(word.Abs(path.Dir(files[i]), name)); !slices.Contains(files, name) {
+				if !path.IsAbs(name) {
+					name = path.Dir(files[i]) + "/" + name
+				}
+				if strings.Contains(name, "/../") { // which may lead out of a linked folder
+					name = Resolve(name, false)
+				}
+				if name = path.Clean(name); !slices.Contains(files, name) {
 					files, named.Included = append(slices.Clip(files), name), append(named.Included, name)
 				}
 			case (key == "core.hookspath" || key == "init.templatedir") && (tree != "" || path.IsAbs(name)):

@@ -120,6 +120,8 @@ func isNullDevice(file *os.File) bool {
 
 func forwardSignals() <-chan os.Signal {
 	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, append(userSignals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)...)
+	if signal.Notify(signals, append(userSignals, os.Interrupt, syscall.SIGTERM, syscall.SIGQUIT)...); !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	return signals
 }

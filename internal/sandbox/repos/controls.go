@@ -88,13 +88,13 @@ func Controls(tree string) (names []string) {
 	}
 	named := namedBy(tree)
 	for _, dir := range slices.Concat(named, []string{gitDir + "/hooks"}) {
-		names = append(names, hooksBehind(dir)...)
+		names = append(names, HooksBehind(dir)...)
 	}
 	return slices.Concat(names, named, controlsIn(gitDir))
 }
 
-// hooksBehind lists the scripts for which the hooks in a folder only stand in.
-func hooksBehind(dir string) (names []string) {
+// HooksBehind lists the scripts for which the hooks in a folder only stand in.
+func HooksBehind(dir string) (names []string) {
 	if strings.HasSuffix(dir, "/.husky/_") {
 		return []string{path.Dir(dir)}
 	}
