@@ -17,8 +17,9 @@ type rights struct {
 
 func rightsOf(dir string) (r rights) {
 	var stat unix.Stat_t
-	_ = unix.Stat(dir, &stat)                                                                   // it is open
-	if r.mode, r.user, r.group = stat.Mode&0o7777, stat.Uid, stat.Gid; stat.Mtim != stat.Ctim { // or else it only tells of an entry
+	_ = unix.Stat(dir, &stat) // it is open
+	r.mode, r.user, r.group = stat.Mode&0o7777, stat.Uid, stat.Gid
+	if stat.Mtim != stat.Ctim { // or else it only tells of an entry
 		r.time = stat.Mtim
 	}
 	for i, name := range accessLists {
@@ -31,8 +32,11 @@ func rightsOf(dir string) (r rights) {
 	return r
 }
 
-// give does to a folder what has been done to another. What this user may not do stays undone.
-func give(dir string, was, now rights) {
+// give does to a folder what has been done to another, and reports whether that is anything. What this user may not do stays undone.
+func give(dir string, was, now rights) bool {
+	if now.time == (unix.Timespec{}) {
+		now.time = was.time
+	}
 	if now.user != was.user || now.group != was.group {
 		_ = unix.Chown(dir, int(now.user), int(now.group))
 	}
@@ -46,9 +50,10 @@ func give(dir string, was, now rights) {
 	if now.mode != was.mode {
 		_ = unix.Chmod(dir, now.mode)
 	}
-	if now.time != was.time && now.time != (unix.Timespec{}) {
+	if now.time != was.time {
 		_ = unix.UtimesNano(dir, []unix.Timespec{{Nsec: unix.UTIME_OMIT}, now.time})
 	}
+	return now != was
 }
 
 // syncRights carries a chmod and its like from a mirror to its folder, or back. The warden is not asked about those calls.
@@ -64,21 +69,22 @@ func (m *mirrors) syncRights(dir string, isNew bool) {
 		return
 	}
 	actual, shown, known := ownFile(folder), ownFile(mirror), m.live[dir]
-	switch now := (pair[rights]{rightsOf(actual), rightsOf(shown)}); {
-	case now == *known:
-	case isNew:
+	now := pair[rights]{rightsOf(actual), rightsOf(shown)}
+	if isNew {
 		var stat unix.Stat_t
 		_ = unix.Fstat(folder, &stat) // it is open
 		wanted := now.actual
 		wanted.time = stat.Mtim
 		give(shown, now.shown, wanted)
 		*known = pair[rights]{now.actual, rightsOf(shown)}
-	default:
-		give(shown, known.actual, now.actual)
-		if m.Mirrors[dir].Writable {
-			give(actual, known.shown, now.shown)
-		}
-		*known = pair[rights]{rightsOf(actual), rightsOf(shown)}
+		return
+	}
+	was := *known
+	*known = now // what is done to either from here on is left for the next look
+	if m.Mirrors[dir].Writable && give(actual, was.shown, now.shown) {
+		known.actual = rightsOf(actual)
+	} else if give(shown, was.actual, now.actual) {
+		known.shown = rightsOf(shown)
 	}
 }
 
