@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"sync"
@@ -44,6 +45,42 @@ func TestWrapShowsNoLogin(t *testing.T) {
 		if strings.Contains(out, text) {
 			t.Errorf("the output holds %q\n%s", text, out)
 		}
+	}
+}
+
+func TestWrapKeepsSettingsMaskedHoweverTheyAreSaved(t *testing.T) {
+	u := wrapUser(t)
+	if u == nil {
+		return
+	}
+	u.write(".m2/settings.xml", "<password>"+shopToken+"</password>\n")
+	cmd, out := u.startWrapped(`echo ready; cd ~/.m2
+		until [ -e ~/project/go ]; do for name in *; do
+			{ read -r line <$name; } 2>/dev/null && case $line in *` + shopToken + `*) echo "read $name"; esac
+		done; done; grep -c password settings.xml`)
+	u.sh(`name=~/.m2/settings.xml; for i in $(seq 20); do
+			sed -i s/none// $name; mv $name $name~; cat $name~ >$name; rm $name~; cp $name $name.bak; rm $name; mv $name.bak $name
+		done; touch go`)
+	if rest, _ := io.ReadAll(out); cmd.Wait() != nil || !strings.HasPrefix(string(rest), "1\n") || strings.Contains(string(rest), "sight") {
+		t.Errorf("%.500s", rest)
+	}
+}
+
+func TestWrapKeepsAnAgentFromThePersonsFilesWhenTheyReplaceThem(t *testing.T) {
+	u := wrapUser(t)
+	if u == nil {
+		return
+	}
+	u.write("bin/claude", "#!/bin/sh\n"+await+`echo ready; cd $CLAUDE_CONFIG_DIR
+		until [ -e ~/project/go ]; do echo planted >>.claude.json; echo planted >shell-snapshots/a; done 2>/dev/null
+		await 'echo own 2>/dev/null >.claude.json'; cat .claude.json`)
+	u.env = append(u.env, "CLAUDE_CONFIG_DIR="+u.home+"/moved")
+	cmd, out := u.startWrapping("--", u.home+"/bin/claude")
+	found := u.sh(`cd $CLAUDE_CONFIG_DIR; for i in $(seq 20); do
+			echo {} >new; mv new .claude.json; rm -r shell-snapshots; mkdir -p shell-snapshots; sleep 0.02; cat .claude.json; ls shell-snapshots
+		done | sort -u; touch ~/project/go`)
+	if rest, _ := io.ReadAll(out); cmd.Wait() != nil || found != "{}\n" || !strings.HasPrefix(string(rest), "own\n") {
+		t.Errorf("the person finds %q\n%s", found, rest)
 	}
 }
 

@@ -41,6 +41,18 @@ func TestAKeyThatIsAddedOrReplacedIsNeverInSight(t *testing.T) {
 	}
 }
 
+func TestAKeyThatThePersonMovesIsHiddenWhereItGoes(t *testing.T) {
+	atBothLevels(t, func(s *scratch) {
+		s.outside("mkdir old other ~/backup")
+		got := s.meanwhile("sleep 1.5", "mv .netrc project/old; mv .ssh .config/gh backup",
+			until("[ ! -s old/.netrc -a ! -e ~/backup/gh/hosts.yml -a ! -e ~/backup/.ssh/id_test ]")+
+				"; mkdir ~/new; $SELF tool rename old ~/new/old; cat <>old/.netrc; grep -rs made-up ~")
+		if strings.Contains(got, secret) || s.read("project/old/.netrc") != secret {
+			s.Errorf("got %.200q", got)
+		}
+	})
+}
+
 func TestAMirrorFollowsItsFolder(t *testing.T) {
 	for _, level := range []setting.Sandbox{setting.SandboxProtect, setting.SandboxWorkspace} {
 		s := newScratch(t, level)

@@ -23,6 +23,11 @@ func (p *planner) wardRules() warden.Rules {
 			rules.Guarded[word.Lower(name)] = !isWritable
 		}
 	}
+	for name := range p.from {
+		if p.access[name] == confine.Writable {
+			rules.Swaps = append(rules.Swaps, name)
+		}
+	}
 	for _, name := range p.pins() {
 		rules.Pinned[word.Lower(name)] = true
 	}

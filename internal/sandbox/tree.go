@@ -36,7 +36,7 @@ type Tree struct {
 // Link has a file that exists seem to be a link.
 type Link struct{ Path, To string }
 
-// Swap shows one file or folder in place of another. Both exist.
+// Swap shows one file or folder in place of another. Both exist. One that is read-only may stand for a secret.
 type Swap struct {
 	Path, From string
 	Writable   bool
@@ -119,6 +119,7 @@ func (p *planner) swap() {
 			p.access[found.path] = confine.Writable
 		} else {
 			p.access[found.path] = confine.ReadOnly
+			p.withhold(found)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package warden
 
 import (
+	"os"
 	"path/filepath"
 	"time"
 
@@ -41,15 +42,19 @@ func (w *Warden) hideBare() {
 		if unix.Statx(unix.AT_FDCWD, name, unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE|unix.STATX_INO|unix.STATX_BTIME, &actual) != nil || actual.Mode&unix.S_IFMT == unix.S_IFCHR {
 			continue
 		}
-		target, err := filepath.EvalSymlinks(name)
-		roots := []uintptr{w.post.Root.Fd()}
-		if target != name { // the warden knows it by its name alone
-			roots = append(roots, w.post.Unmirrored.Fd())
+		if target, err := filepath.EvalSymlinks(name); target == name {
+			w.post.hide(target, actual, w.post.Root)
+		} else if err == nil { // the warden knows it by its name alone
+			w.post.hide(target, actual, w.post.Root, w.post.Unmirrored)
 		}
-		for _, root := range roots {
-			if err == nil && birthOf(identifyIn(root, target)) == birthOf(actual) {
-				_ = w.post.send(func(e *errand) { e.enter(); e.hide(root, target, isFolder(actual)) })
-			}
+	}
+}
+
+// hide covers a file in those of some views in which it is in sight.
+func (p *Post) hide(name string, actual unix.Statx_t, views ...*os.File) {
+	for _, root := range views {
+		if birthOf(identifyIn(root.Fd(), name)) == birthOf(actual) {
+			_ = p.send(func(e *errand) { e.enter(); e.hide(root.Fd(), name, isFolder(actual)) })
 		}
 	}
 }

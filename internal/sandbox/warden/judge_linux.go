@@ -44,7 +44,7 @@ func (j *judge) decide(c *change) verdict {
 	switch movesOrRemoves := c.kind == moves || c.kind == swaps || c.kind == removes; {
 	case to.path == "", c.kind == makesFolder && slices.Contains(j.Hollow, to.path):
 		return pass
-	case j.guards(to.path), j.holdsStill(from), c.kind == makesLink && (j.isAboveGuarded(to.path) || j.Mirrors[to.path] != nil && !j.isSeen(to.path)):
+	case j.guards(to.path), j.isUnswapped(to), j.holdsStill(from), c.kind == makesLink && (j.isAboveGuarded(to.path) || j.Mirrors[to.path] != nil && !j.isSeen(to.path)):
 		return refuse
 	case movesOrRemoves && (j.isPinned(to) || j.isPinned(from)):
 		return busy
@@ -77,13 +77,20 @@ func (j *judge) guards(name string) bool {
 	return word.Nearest(j.Guarded, name) || strings.HasSuffix(name, rooted.DraftSuffix) || borrowers != nil && !j.caller.isOneOf(borrowers)
 }
 
+// isUnswapped reports whether a spot is the person's own, since they have replaced what a swap was mounted on.
+func (j *judge) isUnswapped(s *spot) bool {
+	return slices.ContainsFunc(j.Swaps, func(swap string) bool {
+		return word.Within(s.path, swap) && s.mount() == identifyIn(uintptr(j.caller.disk), path.Dir(swap)).Mnt_id
+	})
+}
+
 func (j *judge) isPinned(s *spot) bool {
-	return !s.isMissing() && (j.Pinned[word.Lower(s.path)] || s.stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0)
+	return !s.isMissing() && (j.Pinned[word.Lower(s.path)] || s.isMountPoint())
 }
 
 // holdsStill reports whether a source may get no other name, under which it could be changed.
 func (j *judge) holdsStill(from *spot) bool {
-	return from.path != "" && (j.guards(from.path) || j.controlOf(from) != repos.None)
+	return from.path != "" && (j.guards(from.path) || j.isUnswapped(from) || j.controlOf(from) != repos.None)
 }
 
 func (j *judge) isAboveGuarded(dir string) bool {

@@ -21,6 +21,7 @@ type mirrors struct {
 	busy    sync.Mutex
 	live    map[string]*pair[rights] // those whose folders exist
 	keys    map[birth]bool           // the secrets, and the folders on the way, which stay out of sight under a new name
+	held    map[birth]*os.File       // the secrets, by which they are found anywhere
 	sockets map[string]bool          // of the command's, which have been given to their folders
 	names   map[string]bool          // every one that an entry has had
 	strays  bool                     // an entry has been moved out of the mirrors with its mount
@@ -40,7 +41,7 @@ type pair[T comparable] struct{ actual, shown T }
 
 func (m *mirrors) start() {
 	m.live, m.keys, m.due = map[string]*pair[rights]{}, map[birth]bool{}, map[string]arrival{}
-	m.sockets, m.names = map[string]bool{}, map[string]bool{}
+	m.sockets, m.names, m.held = map[string]bool{}, map[string]bool{}, map[birth]*os.File{}
 	for dir := range m.Mirrors {
 		if isFolder(m.inSkeleton(dir)) {
 			m.adopt(dir)

@@ -50,6 +50,9 @@ func (m *mirrors) mayHold(name string) bool {
 // reflecting makes a call, unless it would reach what the mirrors withhold.
 func (w *Warden) reflecting(c *change, call func() (int, error)) (int, error) {
 	m, isDirect := &w.mirrors, w.isEntry(c.to.path) || w.isEntry(c.from.path)
+	if m.carriesKey(c) {
+		return 0, unix.EXDEV
+	}
 	entries := append(w.entriesTo(c.to.path), w.entriesTo(c.from.path)...)
 	if !isDirect && !slices.ContainsFunc(entries, m.isInDoubt) {
 		return call()

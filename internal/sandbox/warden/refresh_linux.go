@@ -46,6 +46,7 @@ func (m *mirrors) takeIn(news news) {
 	if m.refresh(news.entries); news.isPartial {
 		m.surveyAll()
 	}
+	m.hideMoved()
 }
 
 // settle waits for the new files too. It is for a caller who has taken a lock, and must find all that its last holder has done.
@@ -100,6 +101,7 @@ func (m *mirrors) lookOver() {
 	m.busy.Lock()
 	defer m.busy.Unlock()
 	m.surveyAll()
+	m.hideMoved()
 }
 
 func (m *mirrors) surveyAll() {
@@ -140,10 +142,7 @@ func (m *mirrors) refresh(entries map[string]uint32) {
 		if e.shown.Mode != 0 {
 			m.names[base] = true
 		}
-		if (m.Mirrors[name] != nil || slices.Contains(mirror.Keys, base) && !e.isInStep()) && birthOf(e.actual).isUnique() {
-			m.keys[birthOf(e.actual)] = true
-		}
-		switch {
+		switch m.remember(e); {
 		case mirror.Fixed[base] || !m.isLate(&e):
 			m.watch.renew(name, m.isOverwritable(e))()
 			if entries[name] == 0 || m.due[name].birth != (birth{}) {

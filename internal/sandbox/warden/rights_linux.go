@@ -91,6 +91,9 @@ func (m *mirrors) syncRights(dir string, isNew bool) {
 // finish passes on what the command has done to the mirrors themselves since the last look.
 func (m *mirrors) finish() {
 	m.watch.close()
+	for _, key := range m.held {
+		key.Close()
+	}
 	for dir := range m.live {
 		if m.Mirrors[dir].Writable {
 			m.syncRights(dir, false)

@@ -23,6 +23,7 @@ type Rules struct {
 	Plain   map[string]bool     // those of them that are git's settings, and may gain only plain ones
 	Pinned  map[string]bool     // the same; they cannot be moved or removed
 	Secrets []string            // hidden again if they are replaced from outside, or appear
+	Swaps   []string            // writable only while a mount shows another file there
 	Mirrors map[string]*Mirror  // by path
 	Apart   []string            // a folder cannot be moved into one of these from a place that is in none
 	Shadows shadow.Store        // takes what git writes to the guarded paths of a work tree

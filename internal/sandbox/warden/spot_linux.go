@@ -42,6 +42,15 @@ func (s *spot) is(kind uint16) bool { return s.stat.Mode&unix.S_IFMT == kind }
 
 func (s *spot) isMissing() bool { return s.stat.Mode == 0 }
 
+func (s *spot) isMountPoint() bool { return s.stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 }
+
+func (s *spot) mount() uint64 {
+	if s.isMissing() {
+		return describe(s.dir).Mnt_id
+	}
+	return s.stat.Mnt_id
+}
+
 func (s *spot) target() (string, error) {
 	var target [unix.PathMax]byte
 	n, err := unix.Readlinkat(s.dir, s.name, target[:])
