@@ -87,7 +87,7 @@ func (p *planner) canMirror(dir string) bool {
 	if uid, _ := owner(found.info); uid != os.Geteuid() && !mayRead(dir) {
 		return false
 	}
-	// A project is never one. git would take a file that shows late for a deleted one, and a watch on it would miss writes.
+	// A project is never one: a dev server that watches it would miss writes, or read a file before its new version shows.
 	home, project := p.locate(p.policy.Home).path, p.locate(p.policy.Project).path
 	isWatched := p.policy.Project != "" && word.Within(dir, project) && !word.Within(home, project) && !strings.HasPrefix(dir, home+"/.")
 	return p.at(dir) == confine.ReadOnly || p.tree == nil && p.kernel.hasWarden() && !isWatched && !slices.Contains(p.policy.Temps(), dir)

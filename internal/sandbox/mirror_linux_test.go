@@ -67,15 +67,22 @@ func TestAMirrorFollowsItsFolder(t *testing.T) {
 }
 
 func TestNoUpdateIsLostUnderALock(t *testing.T) {
-	for _, way := range []string{"flock", "range", "folder"} {
+	for _, way := range []string{"flock", "range", "aside", "folder"} {
 		s := newScratch(t, setting.SandboxProtect)
-		if way == "range" { // a first one could be missed unnoticed
-			s.write("count", "0")
-		}
 		count := "$SELF tool count " + way + " ~/count"
 		if got := s.meanwhile(count+" & true", count, "wait") + s.read("count"); got != "40" {
 			t.Errorf("%s: got %q", way, got)
 		}
+	}
+}
+
+func TestGitInAMirrorFindsTheFilesThatHaveJustCome(t *testing.T) {
+	require(t, "git")
+	s := newScratch(t, setting.SandboxProtect)
+	s.outside("git init -q ~; mkfifo turn back")
+	got := s.meanwhile("(read -r <turn; cd; git add 'new*'; git ls-files; echo >project/back) & true", "umask 77; echo a | tee new1 new2; echo >project/turn; read -r <project/back", "wait")
+	if got != "new1\nnew2\n" {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -163,7 +163,7 @@ func count(way, name string) error {
 			switch time.Sleep(time.Millisecond); way {
 			case "flock":
 				err = unix.Flock(int(lock.Fd()), unix.LOCK_EX)
-			case "range":
+			case "range", "aside":
 				err = unix.FcntlFlock(lock.Fd(), unix.F_SETLKW, &unix.Flock_t{Type: unix.F_WRLCK})
 			default:
 				err = unix.Mkdir(name+".lock.d", 0o700)
@@ -172,13 +172,21 @@ func count(way, name string) error {
 		if err != nil {
 			return err
 		}
-		text, _ := os.ReadFile(name) // at first it is missing
+		text, missing := os.ReadFile(name) // as it is at first
 		number, _ := strconv.Atoi(string(text))
 		time.Sleep(5 * time.Millisecond)
-		err = errors.Join(os.WriteFile(name+".next", []byte(strconv.Itoa(number+1)), 0o600), os.Rename(name+".next", name), os.RemoveAll(name+".lock.d"), lock.Close())
-		if err == nil {
+		if next := []byte(strconv.Itoa(number + 1)); way != "aside" {
+			if err = os.WriteFile(name+".next", next, 0o600); err == nil {
+				err = os.Rename(name+".next", name)
+			}
+		} else if missing != nil || os.Rename(name, name+"~") == nil {
+			err = os.WriteFile(name, next, 0o600)
+		} else {
+			err = unix.ESTALE
+		}
+		if err = errors.Join(err, os.RemoveAll(name+".lock.d"), lock.Close()); err == nil {
 			done++
-		} else if way != "range" || !errors.Is(err, unix.ESTALE) { // the warden cannot take such a lock
+		} else if way != "range" && way != "aside" || !errors.Is(err, unix.ESTALE) { // the warden cannot take such a lock
 			return err
 		}
 	}

@@ -109,6 +109,13 @@ func TestFilesThatAreOpenOrHaveNoName(t *testing.T) {
 	})
 }
 
+func TestAFolderThatHasBeenRemovedCanBeLeft(t *testing.T) {
+	atBothLevels(t, func(s *scratch) {
+		s.works("mkdir -p a/b; cd a/b; rm -r ~/project/a; mkdir ../../a; echo new >../..//a/file; ! : 2>/dev/null >../../.mcp.json")
+		s.contains(s.read("project/a/file"), "new")
+	})
+}
+
 func TestACallBeyondTheCallersLimitsDoesNothing(t *testing.T) {
 	s := newScratch(t, setting.SandboxProtect)
 	s.contains(s.fails("ulimit -f 1; $SELF tool lengthen file"), "file too large")

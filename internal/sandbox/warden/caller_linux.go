@@ -137,6 +137,10 @@ func (c *caller) nameOf(fd int32) (string, error) {
 		return "", err
 	}
 	defer unix.Close(own)
+	return c.nameOfOwn(own)
+}
+
+func (c *caller) nameOfOwn(own int) (string, error) {
 	name, err := os.Readlink(ownFile(own))
 	if err == nil {
 		err = c.check(name, describe(own))

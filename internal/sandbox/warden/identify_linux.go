@@ -32,7 +32,7 @@ func identify(dir int, name string) unix.Statx_t {
 // lookAt does not wait for a network's disk.
 func lookAt(dir int, name string) (stat unix.Statx_t, err error) {
 	const how = unix.AT_EMPTY_PATH | unix.AT_SYMLINK_NOFOLLOW | unix.AT_NO_AUTOMOUNT | unix.AT_STATX_DONT_SYNC
-	err = unix.Statx(dir, name, how, unix.STATX_TYPE|unix.STATX_MODE|unix.STATX_SIZE|unix.STATX_INO|unix.STATX_BTIME|unix.STATX_MNT_ID, &stat)
+	err = unix.Statx(dir, name, how, unix.STATX_TYPE|unix.STATX_MODE|unix.STATX_SIZE|unix.STATX_NLINK|unix.STATX_INO|unix.STATX_BTIME|unix.STATX_MNT_ID, &stat)
 	return stat, unlessMissing(err)
 }
 

@@ -38,7 +38,7 @@ func (w *Warden) flock(call *Call) error {
 	})
 	switch {
 	case err == nil:
-		w.mirrors.settle()
+		w.mirrors.lock()
 		return nil
 	case !errors.Is(err, unix.EWOULDBLOCK):
 		return errKernels

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -27,6 +28,7 @@ type mirrors struct {
 	strays  bool                     // an entry has been moved out of the mirrors with its mount
 	watch   watch
 	due     map[string]arrival
+	vacated map[string]time.Time // a file that takes such a name soon is an editor's next version, and no draft
 }
 
 // entry is a name in a folder, and in its mirror.
@@ -40,7 +42,7 @@ type entry struct {
 type pair[T comparable] struct{ actual, shown T }
 
 func (m *mirrors) start() {
-	m.live, m.keys, m.due = map[string]*pair[rights]{}, map[birth]bool{}, map[string]arrival{}
+	m.live, m.keys, m.due, m.vacated = map[string]*pair[rights]{}, map[birth]bool{}, map[string]arrival{}, map[string]time.Time{}
 	m.sockets, m.names, m.held = map[string]bool{}, map[string]bool{}, map[birth]*os.File{}
 	for dir := range m.Mirrors {
 		if isFolder(m.inSkeleton(dir)) {
@@ -100,7 +102,7 @@ func (m *mirrors) rename(from, to string) error {
 // match makes one entry of a mirror what it is in the folder.
 func (m *mirrors) match(e entry) {
 	m.names[path.Base(e.path)] = true
-	defer m.watch.renew(e.path, m.isOverwritable(e))()
+	defer m.watch.renew(e, m.isOverwritable(e))()
 	switch {
 	case !m.isLate(&e):
 	case m.Mirrors[e.path] != nil && isFolder(e.actual):

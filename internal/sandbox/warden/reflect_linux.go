@@ -82,7 +82,7 @@ func (m *mirrors) prepare(c *change, entries []string) error {
 		switch mirror, e := m.Mirrors[dir], m.entry(name); {
 		case e.err != nil:
 			return e.err
-		case name == c.to.path && c.discards() && !mirror.Withholds(base) && m.isMisread(e):
+		case !mirror.Withholds(base) && m.losesUnseen(c, e):
 			m.match(e)
 			return unix.ESTALE
 		case c.kind == removes && e.actual.Mode == 0 && e.isOwnSocket(): // the folder is on another disk
@@ -102,11 +102,19 @@ func (m *mirrors) prepare(c *change, entries []string) error {
 	return nil
 }
 
-// isMisread reports, once, that the command may have acted on a file that another had replaced by then, or on the lack of one that another had written.
-func (m *mirrors) isMisread(e entry) bool {
-	const longestThought = 10 * time.Second
+// How long a command may act on having read a file, and on having missed it.
+const longestThought, longestHaste = 10 * time.Second, time.Second
+
+// losesUnseen reports, once, that a call would do away with a file which the command has read in an older version, or has found missing.
+func (m *mirrors) losesUnseen(c *change, e entry) bool {
+	overwrites := e.path == c.to.path && c.discards()
+	if !overwrites && (e.path != c.to.path || c.kind != removes) && (e.path != c.from.path || c.kind != moves) {
+		return false
+	}
 	defer delete(m.watch.misread, e.path)
-	return time.Since(m.watch.misread[e.path]) < longestThought || e.shown.Mode == 0 && e.actual.Size > 0 && m.due[e.path].birth != birth{}
+	defer delete(m.watch.missed, e.path)
+	isNew := e.shown.Mode == 0 && m.due[e.path].birth != birth{} || time.Since(m.watch.missed[e.path]) < longestHaste
+	return e.actual.Mode&unix.S_IFMT == unix.S_IFREG && (time.Since(m.watch.misread[e.path]) < longestThought || overwrites && isNew && e.actual.Size > 0)
 }
 
 func (c *change) discards() bool {

@@ -20,9 +20,9 @@ const (
 	publicRipening = 30 * time.Millisecond // if its writer lets everyone read it
 )
 
-// arrival is when a name is to be looked at again.
+// arrival is when a new file is to be looked at again.
 type arrival struct {
-	birth // or none, if an old file has just lost the name, and so any file that takes it is no draft
+	birth // or none, if it has gone
 	at    time.Time
 }
 
@@ -49,7 +49,7 @@ func (m *mirrors) takeIn(news news) {
 	m.hideMoved()
 }
 
-// settle waits for the new files too. It is for a caller who has taken a lock, and must find all that its last holder has done.
+// settle waits for the new files too.
 func (m *mirrors) settle() {
 	if m.catchUp(); m.watch.fd < 0 {
 		doAsHerma(m.lookOver)
@@ -60,9 +60,15 @@ func (m *mirrors) settle() {
 		}
 	}
 	m.catchUp()
+}
+
+// lock settles the mirrors for a caller who has locked something in one, and reads anew.
+func (m *mirrors) lock() {
+	m.settle()
 	m.busy.Lock()
 	defer m.busy.Unlock()
-	clear(m.watch.misread) // it reads anew
+	clear(m.watch.misread)
+	clear(m.watch.missed)
 }
 
 func (m *mirrors) arrivals() map[string]arrival {
@@ -102,6 +108,9 @@ func (m *mirrors) lookOver() {
 	defer m.busy.Unlock()
 	m.surveyAll()
 	m.hideMoved()
+	for _, times := range [...]map[string]time.Time{m.vacated, m.watch.misread, m.watch.missed} {
+		maps.DeleteFunc(times, func(_ string, at time.Time) bool { return time.Since(at) > longestThought })
+	}
 }
 
 func (m *mirrors) surveyAll() {
@@ -144,8 +153,10 @@ func (m *mirrors) refresh(entries map[string]uint32) {
 		}
 		switch m.remember(e); {
 		case mirror.Fixed[base] || !m.isLate(&e):
-			m.watch.renew(name, m.isOverwritable(e))()
-			if entries[name] == 0 || m.due[name].birth != (birth{}) {
+			m.watch.renew(e, m.isOverwritable(e))()
+			if at := m.due[name].at; e.shown.Mode == 0 && time.Now().Before(at) {
+				m.due[name] = arrival{at: at}
+			} else {
 				delete(m.due, name)
 			}
 		case mirror.Withholds(base):
@@ -155,15 +166,25 @@ func (m *mirrors) refresh(entries map[string]uint32) {
 		}
 	}
 	m.followRenames(late)
+	// New names come last, since a file has one watch, which its new name takes over.
+	slices.SortFunc(late, func(a, b entry) int { return int(b.shown.Mode) - int(a.shown.Mode) })
 	for _, e := range late {
 		if e = m.entry(e.path); m.isRipe(e, entries[e.path]) {
-			if delete(m.due, e.path); e.actual.Mode == 0 && e.shown.Mode != 0 && time.Now().Unix()-e.shown.Btime.Sec > 2 { // an editor may be about to write it again
-				m.due[e.path] = arrival{at: time.Now().Add(ripening)}
-			}
-			if m.match(e); entries[e.path] == 0 && e.shown.Mode != 0 { // nothing has watched who read it
-				m.watch.misread[e.path] = time.Now()
-			}
+			m.update(e, entries[e.path] != 0)
 		}
+	}
+}
+
+// update matches an entry that another has changed, and notes what the command may have got wrong meanwhile.
+func (m *mirrors) update(e entry, isWatched bool) {
+	delete(m.due, e.path)
+	if e.actual.Mode == 0 && e.shown.Mode != 0 {
+		m.vacated[e.path] = time.Now()
+	} else if e.shown.Mode == 0 {
+		m.watch.missed[e.path] = time.Now()
+	}
+	if m.match(e); !isWatched && e.shown.Mode != 0 { // nothing has watched who read it
+		m.watch.misread[e.path] = time.Now()
 	}
 }
 
@@ -171,9 +192,10 @@ func (m *mirrors) refresh(entries map[string]uint32) {
 func (m *mirrors) isRipe(e entry, event uint32) bool {
 	was, isKnown := m.due[e.path]
 	switch {
-	case e.shown.Mode != 0, e.actual.Mode == 0, isKnown && was.birth == birth{}, event&unix.IN_MOVED_TO != 0, event != 0 && e.actual.Mode&unix.S_IFMT != unix.S_IFREG:
+	case e.shown.Mode != 0, e.actual.Mode == 0, time.Since(m.vacated[e.path]) < ripening, event&unix.IN_MOVED_TO != 0, event != 0 && e.actual.Mode&unix.S_IFMT != unix.S_IFREG:
 		return true
-	case isKnown && was.birth == birthOf(e.actual):
+	case isKnown && (was.birth == birthOf(e.actual) || time.Since(was.at) < publicRipening): // or one that is made anew all the time would never show
+		m.due[e.path] = arrival{birthOf(e.actual), was.at}
 		return time.Now().After(was.at)
 	}
 	wait := ripening

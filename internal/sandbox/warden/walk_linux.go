@@ -74,7 +74,7 @@ func (w *walk) run() (spot, error) {
 		return spot{}, unix.ENOENT
 	case !path.IsAbs(rest):
 		var start string
-		if start, err = w.nameOf(w.folder); err == nil {
+		if start, rest, err = w.start(rest); err == nil {
 			err = w.jump(start)
 		}
 	}
@@ -82,6 +82,23 @@ func (w *walk) run() (spot, error) {
 		return spot{}, err
 	}
 	return w.follow(rest)
+}
+
+// start names the folder from which a relative path starts. One that has been removed has no name, but can still be left.
+func (w *walk) start(rest string) (dir, after string, err error) {
+	own, err := w.descriptor(w.folder)
+	for err == nil && w.limits&scoped == 0 && strings.HasPrefix(rest, "../") && describe(own).Nlink == 0 {
+		removed := own
+		own, err = openFolder(removed, "..", 0)
+		unix.Close(removed)
+		rest = strings.TrimLeft(rest[len(".."):], "/")
+	}
+	if err != nil {
+		return "", "", err
+	}
+	defer unix.Close(own)
+	dir, err = w.nameOfOwn(own)
+	return dir, rest, err
 }
 
 // follow goes on from where the walk is.

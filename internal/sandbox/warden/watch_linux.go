@@ -17,12 +17,13 @@ type watch struct {
 	files   map[int32]*watched
 	shown   map[string]int32     // the file under each name
 	misread map[string]time.Time // when an outdated one was opened
+	missed  map[string]time.Time // when one came into sight that has not been opened since
 }
 
 type watched struct {
-	name       string
-	isGone     bool // from there
-	isOutdated bool // and another has come
+	birth
+	name   string
+	isGone bool // from there
 }
 
 // news is what has happened since a watch was last asked.
@@ -33,7 +34,7 @@ type news struct {
 }
 
 func (w *watch) begin() {
-	*w = watch{isBegun: true, dirs: map[int32]string{}, files: map[int32]*watched{}, shown: map[string]int32{}, misread: map[string]time.Time{}}
+	*w = watch{isBegun: true, dirs: map[int32]string{}, files: map[int32]*watched{}, shown: map[string]int32{}, misread: map[string]time.Time{}, missed: map[string]time.Time{}}
 	w.fd, _ = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK) // then each survey finds what it would have
 }
 
@@ -44,20 +45,28 @@ func (w *watch) addFolder(name, as string, events uint32) {
 	}
 }
 
-// renew watches the file that has a name now. The one that had it is watched until the caller, who shows the new one, is done.
-func (w *watch) renew(name string, isFile bool) (done func()) {
-	old := w.shown[name]
-	if !w.isBegun || w.files[old] != nil && !w.files[old].isGone && isFile {
+// renew watches the file that an entry has now. The one that it had is watched until the caller, who shows the new one, is done.
+func (w *watch) renew(e entry, isFile bool) (done func()) {
+	old := w.shown[e.path]
+	if file := w.files[old]; !w.isBegun || file != nil && !file.isGone && isFile && file.birth == birthOf(e.actual) {
 		return func() {}
+	} else if file != nil && file.name == e.path {
+		file.isGone = true // the news may be on its way
 	}
-	if delete(w.shown, name); isFile {
-		if id, err := unix.InotifyAddWatch(w.fd, name, unix.IN_OPEN|unix.IN_DONT_FOLLOW|unix.IN_MASK_ADD); err == nil {
-			w.files[int32(id)], w.shown[name] = &watched{name: name}, int32(id)
+	if delete(w.shown, e.path); isFile {
+		if id, err := unix.InotifyAddWatch(w.fd, e.path, unix.IN_OPEN|unix.IN_DONT_FOLLOW|unix.IN_MASK_ADD); err == nil {
+			if was := w.files[int32(id)]; was != nil && w.shown[was.name] == int32(id) && birthOf(identify(unix.AT_FDCWD, was.name)) != was.birth {
+				w.misread[was.name] = time.Now() // it is still shown under that name, where nothing watches it now
+			}
+			w.files[int32(id)], w.shown[e.path] = &watched{name: e.path, birth: birthOf(e.actual)}, int32(id)
 		}
 	}
 	return func() {
-		if file := w.files[old]; file != nil && file.isGone {
-			_, _ = unix.InotifyRmWatch(w.fd, uint32(old)) // it may have gone with its file
+		if file := w.files[old]; file != nil && file.isGone && e.shown.Nlink > 0 { // or else the watch goes with it, after any open that is under way
+			_, _ = unix.InotifyRmWatch(w.fd, uint32(old))
+		}
+		if isFile && w.fd >= 0 && birthOf(identify(unix.AT_FDCWD, e.path)) != birthOf(e.actual) { // it may not be the one that is shown
+			w.misread[e.path] = time.Now()
 		}
 	}
 }
@@ -69,6 +78,7 @@ func (w *watch) forget(name string) {
 		delete(w.files, w.shown[name])
 	}
 	delete(w.misread, name)
+	delete(w.missed, name)
 }
 
 func (w *watch) drain() (all news) {
@@ -95,8 +105,10 @@ func (w *watch) note(all *news, id int32, event uint32, name string) {
 		delete(w.files, id)
 		delete(w.dirs, id)
 	case event&unix.IN_OPEN != 0:
-		if file != nil && file.isOutdated {
+		if file != nil && file.isGone {
 			w.misread[file.name] = time.Now()
+		} else if file != nil {
+			delete(w.missed, file.name)
 		}
 	case name == "":
 		all.folders = append(all.folders, w.dirs[id])
@@ -107,7 +119,7 @@ func (w *watch) note(all *news, id int32, event uint32, name string) {
 		name = path.Join(w.dirs[id], name)
 		all.entries[name] = event
 		if file := w.files[w.shown[name]]; file != nil && file.name == name {
-			file.isGone, file.isOutdated = true, file.isOutdated || event&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0
+			file.isGone = true
 		}
 	}
 }
