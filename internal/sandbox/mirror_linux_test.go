@@ -53,6 +53,16 @@ func TestAKeyThatThePersonMovesIsHiddenWhereItGoes(t *testing.T) {
 	})
 }
 
+func TestAFileThatHasBeenWaitedForCanBeClearedAway(t *testing.T) {
+	s := newScratch(t, setting.SandboxProtect)
+	s.write("status", "busy")
+	got := s.meanwhile("(until [ -s ~/flag ]; do read -r <~/status; done; read -r <~/status; : >~/flag && rm ~/status && echo cleared) & true",
+		"for i in $(seq 20); do echo $i >next; mv next status; done; echo up >flag", "wait")
+	if got != "cleared\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAMirrorFollowsItsFolder(t *testing.T) {
 	for _, level := range []setting.Sandbox{setting.SandboxProtect, setting.SandboxWorkspace} {
 		s := newScratch(t, level)

@@ -3,6 +3,7 @@ package warden
 import (
 	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -17,6 +18,21 @@ import (
 func (r *Rules) takesLock(c *change) bool {
 	name := word.Lower(c.to.name)
 	return r.isEntry(c.to.path) && c.to.isMissing() && (strings.Contains(name, "lock") || strings.Contains(name, "lck"))
+}
+
+// locksWorkTree reports that git is about to look through a mirror, as it does for a repository of dotfiles.
+func (w *Warden) locksWorkTree(c *change) bool {
+	if c.to.name != "index.lock" || !w.hasWritable() {
+		return false
+	}
+	top, _ := w.caller.nameOf(unix.AT_FDCWD) // then it is no mirror
+	return w.Mirrors[top] != nil
+}
+
+// holdsLock says yes if it cannot tell.
+func (c *caller) holdsLock() bool {
+	descriptors, err := list(unix.AT_FDCWD, c.proc("fdinfo"))
+	return err != nil || slices.ContainsFunc(descriptors, func(fd string) bool { return strings.Contains(readWhole(c.proc("fdinfo/"+fd)), "\nlock:") })
 }
 
 // flock takes a lock for the caller, which it can since that belongs to the open file. It leaves any error to the kernel.

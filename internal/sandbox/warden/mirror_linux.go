@@ -28,7 +28,7 @@ type mirrors struct {
 	strays  bool                     // an entry has been moved out of the mirrors with its mount
 	watch   watch
 	due     map[string]arrival
-	vacated map[string]time.Time // a file that takes such a name soon is an editor's next version, and no draft
+	saved   map[string]time.Time // when an old file last lost each name: one that takes it soon is its next version, and no draft
 }
 
 // entry is a name in a folder, and in its mirror.
@@ -42,7 +42,7 @@ type entry struct {
 type pair[T comparable] struct{ actual, shown T }
 
 func (m *mirrors) start() {
-	m.live, m.keys, m.due, m.vacated = map[string]*pair[rights]{}, map[birth]bool{}, map[string]arrival{}, map[string]time.Time{}
+	m.live, m.keys, m.due, m.saved = map[string]*pair[rights]{}, map[birth]bool{}, map[string]arrival{}, map[string]time.Time{}
 	m.sockets, m.names, m.held = map[string]bool{}, map[string]bool{}, map[birth]*os.File{}
 	for dir := range m.Mirrors {
 		if isFolder(m.inSkeleton(dir)) {

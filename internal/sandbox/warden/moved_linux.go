@@ -52,7 +52,7 @@ func (m *mirrors) hideMoved() {
 
 // carriesKey reports a call that would take a moved secret from under its cover.
 func (m *mirrors) carriesKey(c *change) bool {
-	if !m.hasWritable() || c.kind != moves && c.kind != hardLinks {
+	if !m.hasWritable() || c.kind != moves || !c.from.is(unix.S_IFDIR) {
 		return false
 	}
 	m.busy.Lock()

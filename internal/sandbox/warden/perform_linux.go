@@ -85,11 +85,12 @@ func (w *Warden) write(call *Call, c *change) (int, error) {
 		return 0, err
 	}
 	defer unix.Close(fd) // before the answer, or a program that is written would be busy when it is run
-	if !c.to.isMissing() && volumeOf(fd).Type == unix.PROC_SUPER_MAGIC {
+	switch {
+	case !c.to.isMissing() && volumeOf(fd).Type == unix.PROC_SUPER_MAGIC:
 		return 0, errKernels
-	} else if c.to.isMountPoint() && c.to.path != "" && describe(fd).Mnt_id != c.to.mount() { // the person has just replaced it
+	case c.to.isMountPoint() && c.to.path != "" && describe(fd).Mnt_id != c.to.mount(): // the person has just replaced it
 		return 0, errBlocks
-	} else if c.kind == truncates {
+	case c.kind == truncates:
 		return 0, unix.Ftruncate(fd, c.length)
 	}
 	theirs, err := w.post.hand(call, fd, uint32(c.how.Flags&unix.O_CLOEXEC))

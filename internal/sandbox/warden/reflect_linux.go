@@ -51,7 +51,7 @@ func (m *mirrors) mayHold(name string) bool {
 func (w *Warden) reflecting(c *change, call func() (int, error)) (int, error) {
 	m, isDirect := &w.mirrors, w.isEntry(c.to.path) || w.isEntry(c.from.path)
 	if m.carriesKey(c) {
-		return 0, unix.EXDEV
+		return 0, unix.EBUSY
 	}
 	entries := append(w.entriesTo(c.to.path), w.entriesTo(c.from.path)...)
 	if !isDirect && !slices.ContainsFunc(entries, m.isInDoubt) {
@@ -59,7 +59,7 @@ func (w *Warden) reflecting(c *change, call func() (int, error)) (int, error) {
 	}
 	m.busy.Lock()
 	defer m.busy.Unlock()
-	if err := asHerma(func() error { return m.prepare(c, entries) }); errors.Is(err, unix.EROFS) {
+	if err := asHerma(func() error { return m.prepare(c, entries, w.caller) }); errors.Is(err, unix.EROFS) {
 		return 0, w.refusal(c)
 	} else if err != nil {
 		return 0, err
@@ -76,13 +76,13 @@ func (m *mirrors) isInDoubt(name string) bool {
 }
 
 // prepare shows the entries that a call names, or fails if one is withheld.
-func (m *mirrors) prepare(c *change, entries []string) error {
+func (m *mirrors) prepare(c *change, entries []string, who *caller) error {
 	for _, name := range entries {
 		dir, base := path.Dir(name), path.Base(name)
 		switch mirror, e := m.Mirrors[dir], m.entry(name); {
 		case e.err != nil:
 			return e.err
-		case !mirror.Withholds(base) && m.losesUnseen(c, e):
+		case !mirror.Withholds(base) && m.losesUnseen(c, e, who):
 			m.match(e)
 			return unix.ESTALE
 		case c.kind == removes && e.actual.Mode == 0 && e.isOwnSocket(): // the folder is on another disk
@@ -102,19 +102,27 @@ func (m *mirrors) prepare(c *change, entries []string) error {
 	return nil
 }
 
-// How long a command may act on having read a file, and on having missed it.
-const longestThought, longestHaste = 10 * time.Second, time.Second
+// longestThought is how long a command may act on what it has read.
+const longestThought = 10 * time.Second
 
 // losesUnseen reports, once, that a call would do away with a file which the command has read in an older version, or has found missing.
-func (m *mirrors) losesUnseen(c *change, e entry) bool {
+// Some signs of that are weak. They count only where the caller relies on a lock.
+func (m *mirrors) losesUnseen(c *change, e entry, who *caller) bool {
 	overwrites := e.path == c.to.path && c.discards()
-	if !overwrites && (e.path != c.to.path || c.kind != removes) && (e.path != c.from.path || c.kind != moves) {
+	takesAway := e.path == c.to.path && c.kind == removes || e.path == c.from.path && c.kind == moves
+	if !overwrites && !takesAway || e.actual.Mode&unix.S_IFMT != unix.S_IFREG {
 		return false
 	}
 	defer delete(m.watch.misread, e.path)
 	defer delete(m.watch.missed, e.path)
-	isNew := e.shown.Mode == 0 && m.due[e.path].birth != birth{} || time.Since(m.watch.missed[e.path]) < longestHaste
-	return e.actual.Mode&unix.S_IFMT == unix.S_IFREG && (time.Since(m.watch.misread[e.path]) < longestThought || overwrites && isNew && e.actual.Size > 0)
+	_, isRipening := m.due[e.path]
+	switch isMisread := time.Since(m.watch.misread[e.path]) < longestThought; {
+	case takesAway:
+		return isMisread && who.holdsLock()
+	case isMisread || e.actual.Size == 0:
+		return isMisread
+	}
+	return e.shown.Mode == 0 && isRipening || time.Since(m.watch.missed[e.path]) < longestThought && who.holdsLock()
 }
 
 func (c *change) discards() bool {

@@ -22,8 +22,8 @@ const (
 
 // arrival is when a new file is to be looked at again.
 type arrival struct {
-	birth // or none, if it has gone
-	at    time.Time
+	birth
+	at time.Time
 }
 
 // catchUp follows all that has been done up to now, bar the making of files that are still to ripen.
@@ -55,7 +55,7 @@ func (m *mirrors) settle() {
 		doAsHerma(m.lookOver)
 	}
 	for name, was := range m.arrivals() {
-		for was.birth != (birth{}) && asHerma(func() bool { return m.isAwaited(name, was) }) {
+		for asHerma(func() bool { return m.isAwaited(name, was) }) {
 			time.Sleep(publicRipening / 10)
 		}
 	}
@@ -108,7 +108,7 @@ func (m *mirrors) lookOver() {
 	defer m.busy.Unlock()
 	m.surveyAll()
 	m.hideMoved()
-	for _, times := range [...]map[string]time.Time{m.vacated, m.watch.misread, m.watch.missed} {
+	for _, times := range [...]map[string]time.Time{m.saved, m.watch.misread, m.watch.missed} {
 		maps.DeleteFunc(times, func(_ string, at time.Time) bool { return time.Since(at) > longestThought })
 	}
 }
@@ -154,11 +154,7 @@ func (m *mirrors) refresh(entries map[string]uint32) {
 		switch m.remember(e); {
 		case mirror.Fixed[base] || !m.isLate(&e):
 			m.watch.renew(e, m.isOverwritable(e))()
-			if at := m.due[name].at; e.shown.Mode == 0 && time.Now().Before(at) {
-				m.due[name] = arrival{at: at}
-			} else {
-				delete(m.due, name)
-			}
+			delete(m.due, name)
 		case mirror.Withholds(base):
 			m.remove(name) // what it shows may have become the secret
 		default:
@@ -178,10 +174,11 @@ func (m *mirrors) refresh(entries map[string]uint32) {
 // update matches an entry that another has changed, and notes what the command may have got wrong meanwhile.
 func (m *mirrors) update(e entry, isWatched bool) {
 	delete(m.due, e.path)
-	if e.actual.Mode == 0 && e.shown.Mode != 0 {
-		m.vacated[e.path] = time.Now()
-	} else if e.shown.Mode == 0 {
+	isSettled := time.Now().Unix()-e.shown.Btime.Sec > 2 || time.Since(m.saved[e.path]) < longestThought // or else it may have been a draft itself
+	if e.shown.Mode == 0 {
 		m.watch.missed[e.path] = time.Now()
+	} else if isSettled && !isJournal(e.path) {
+		m.saved[e.path] = time.Now()
 	}
 	if m.match(e); !isWatched && e.shown.Mode != 0 { // nothing has watched who read it
 		m.watch.misread[e.path] = time.Now()
@@ -192,10 +189,9 @@ func (m *mirrors) update(e entry, isWatched bool) {
 func (m *mirrors) isRipe(e entry, event uint32) bool {
 	was, isKnown := m.due[e.path]
 	switch {
-	case e.shown.Mode != 0, e.actual.Mode == 0, time.Since(m.vacated[e.path]) < ripening, event&unix.IN_MOVED_TO != 0, event != 0 && e.actual.Mode&unix.S_IFMT != unix.S_IFREG:
+	case e.shown.Mode != 0, e.actual.Mode == 0, time.Since(m.saved[e.path]) < ripening, event&unix.IN_MOVED_TO != 0, event != 0 && e.actual.Mode&unix.S_IFMT != unix.S_IFREG:
 		return true
-	case isKnown && (was.birth == birthOf(e.actual) || time.Since(was.at) < publicRipening): // or one that is made anew all the time would never show
-		m.due[e.path] = arrival{birthOf(e.actual), was.at}
+	case isKnown && was.birth == birthOf(e.actual):
 		return time.Now().After(was.at)
 	}
 	wait := ripening

@@ -123,7 +123,7 @@ func (w *Warden) carryOut(call *Call) (int, error) {
 	result, err := w.reflecting(c, func() (int, error) { return w.judgeAndMake(call, c) })
 	if err == nil && w.takesLock(c) {
 		w.mirrors.lock()
-	} else if err == nil && c.to.name == "index.lock" && w.hasWritable() { // a home can be git's work tree
+	} else if err == nil && w.locksWorkTree(c) {
 		w.mirrors.settle()
 	}
 	return result, err
