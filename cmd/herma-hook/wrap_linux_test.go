@@ -228,6 +228,14 @@ func TestWrapHidesTheTranscriptsOfOtherProjects(t *testing.T) {
 		if out, _ := u.wrap("--", u.home+"/bin/claude"); !strings.HasPrefix(out, "mine") || strings.Contains(out, "made-up") || !u.has(own+"2/a.jsonl") {
 			t.Errorf("got %q", out)
 		}
+		u.write("bin/claude", "#!/bin/sh\n"+await+`echo ready; await '[ -e go ]'; cd ~/.claude/projects; cat */*
+			mkdir -p ./-later ~/`+own+`; echo planted >./-later/MEMORY.md; echo kept >~/`+own+`/b.jsonl`)
+		cmd, out := u.startWrapping("--", u.home+"/bin/claude")
+		u.write(".claude/projects/-later/a.jsonl", "made-up-private")
+		u.write("project/go", "")
+		if rest, _ := io.ReadAll(out); cmd.Wait() != nil || strings.Contains(string(rest), "made-up") || u.has(".claude/projects/-later/MEMORY.md") || u.read(own+"/b.jsonl") != "kept\n" {
+			t.Errorf("with a project that is begun meanwhile: got %q", rest)
+		}
 		u.sh("chmod 300 ~/.claude/projects")
 		if out, status := u.wrap("--", u.home+"/bin/claude"); status != 125 {
 			t.Errorf("with the folder shut: got %q and status %d", out, status)

@@ -10,41 +10,77 @@ import (
 	"unicode/utf16"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/sandbox"
 )
 
+// longestName is where a folder's name is cut. It then has a dash and a hash.
+const longestName = 200
+
 // hideOtherProjects keeps the program from their transcripts and memory, which no checkpoint holds.
+// It gets a private folder that shows only this project's, so one that is begun meanwhile is out of sight too.
 func (r *run) hideOtherProjects() error {
-	own := []string{r.project}
+	if r.agent.Projects == "" {
+		return nil
+	}
+	names, err := r.ownProjects()
+	if err = errors.Join(err, r.keepPrivate(r.agent.Projects+"/")); err != nil {
+		return err
+	}
+	private, err := os.OpenRoot(r.privateDir() + "/" + path.Base(r.agent.Projects))
+	if err != nil {
+		return err
+	}
+	defer private.Close()
+	for _, name := range names {
+		actual := path.Join(r.agent.Projects, name)
+		r.tree.Swaps = append(r.tree.Swaps, sandbox.Swap{Path: actual, From: actual, Writable: true})
+		err = errors.Join(err, r.tree.Points.Need(actual+"/"), private.MkdirAll(name, 0o700))
+	}
+	return err
+}
+
+// ownProjects names this project's folders: those that exist, and those that the run will write.
+func (r *run) ownProjects() (names []string, err error) {
+	own := []string{r.Session.Dir, r.project}
 	for _, name := range r.controls {
 		if tree, ok := strings.CutSuffix(name, "/.git/config"); ok { // a linked work tree shares the main one's memory
 			own = append(own, tree)
 		}
 	}
+	for _, dir := range own {
+		if name := dashed(paths.Resolve(dir, true)); len(name) <= longestName {
+			names = append(names, name)
+		}
+	}
 	entries, err := os.ReadDir(r.agent.Projects)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) { // an earlier run may have shut it, to open it in this one
-		return err
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
 	}
 	for _, entry := range entries {
 		isOwn := func(dir string) bool {
 			return isNamedAfter(entry.Name(), dir) || isNamedAfter(entry.Name(), paths.Resolve(dir, true))
 		}
-		if entry.IsDir() && !slices.ContainsFunc(own, isOwn) {
-			r.tree.Hidden = append(r.tree.Hidden, path.Join(r.agent.Projects, entry.Name()))
+		if entry.IsDir() && slices.ContainsFunc(own, isOwn) {
+			names = append(names, entry.Name())
 		}
 	}
-	return nil
+	return slices.Compact(slices.Sorted(slices.Values(names))), nil
 }
 
-// isNamedAfter counts the folders below dir too. A long name is cut, and then has a dash and a hash.
+// isNamedAfter counts the folders below dir too.
 func isNamedAfter(name, dir string) bool {
-	const longest = 200
-	var dashed []byte
+	prefix := dashed(dir)
+	return strings.HasPrefix(name+"-", prefix[:min(len(prefix), longestName)]+"-")
+}
+
+func dashed(dir string) string {
+	var name []byte
 	for _, unit := range utf16.Encode([]rune(dir)) {
 		if lower := unit | 0x20; lower >= 'a' && lower <= 'z' || unit >= '0' && unit <= '9' {
-			dashed = append(dashed, byte(unit))
+			name = append(name, byte(unit))
 		} else {
-			dashed = append(dashed, '-')
+			name = append(name, '-')
 		}
 	}
-	return strings.HasPrefix(name+"-", string(dashed[:min(len(dashed), longest)])+"-")
+	return string(name)
 }
