@@ -123,19 +123,19 @@ func TestWrapCoversWhatIsReplacedFromOutside(t *testing.T) {
 	u.write("project/.env", "DOT_TOKEN="+shopToken+"\n")
 	u.write(".hermes/config.yaml", "security: {egress: {credentials: {DOT_TOKEN: [shop.example]}}}\n")
 	cmd, out := u.startWrapped(await + fails + `echo ready
-		until [ -e go ]; do for name in ~/.netrc* ~/.config/git/cred* ~/.aws/credentials; do
-			! { read -r line <$name; } 2>/dev/null || echo "read $line"; ! { echo planted >>.mcp.json; } 2>/dev/null; fails rm .mcp.json
+		until [ -e go ]; do for name in ~/.netrc* ~/.config/git/cred* ~/.aws/credentials .env .env.lock; do
+			! { read -r line <$name; } 2>/dev/null || [ "$line" != new ] || echo "read $line"; ! { echo planted >>.mcp.json; } 2>/dev/null; fails rm .mcp.json
 		done; done
-		await '[ ! -w .mcp.json ] && [ ! -e ~/gone ] && [ -s ~/notes ] && [ -s ~/.config/editor/a ] && grep -q plain ~/.vimrc && ! grep -q ` + shopToken + ` .env'; cat .mcp.json
+		await '[ ! -w .mcp.json ] && [ ! -e ~/gone ] && [ -s ~/notes ] && [ -s ~/.config/editor/a ] && grep -q plain ~/.vimrc && grep -q DOT_TOKEN .env'; cat .mcp.json
 		fails sh -c 'echo planted >opencode.json'; fails touch ~/notes`)
-	u.sh(`for i in $(seq 50); do for name in ~/.netrc ~/.config/git/credentials .mcp.json; do echo new >$name.lock; mv $name.lock $name; done; done
+	u.sh(`for i in $(seq 50); do for name in ~/.netrc ~/.config/git/credentials .mcp.json .env; do echo new >$name.lock; mv $name.lock $name; done; done
 		mkdir ~/.aws ~/.config/editor; echo new >~/.aws/credentials; echo plain | tee ~/notes ~/.config/editor/a >~/draft; mv ~/draft ~/.vimrc
-		rm opencode.json ~/gone; sed -i s/none// .env; sleep 2; touch go`)
+		rm opencode.json ~/gone; sleep 2; touch go`)
 	rest, _ := io.ReadAll(out)
 	if err := cmd.Wait(); err != nil || strings.Contains(string(rest), "read new") || u.read("project/.mcp.json") != "new\n" {
 		t.Errorf("%v\n%s", err, rest)
 	}
-	u.wants(string(rest), "new\n", "in the program's sight for a moment: .env\n")
+	u.wants(string(rest), "new\n")
 }
 
 // A change from outside stands in for one that the warden lets through, to be vetted.

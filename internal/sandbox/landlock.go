@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 
@@ -47,7 +48,7 @@ func (s *Sandbox) addLandlock(spec *confine.Spec, v *view) {
 	if s.kernel.hasWarden() {
 		writes &= confine.Unwarded
 	}
-	for _, name := range s.kernelFiles() {
+	for _, name := range s.kernelFiles(v) {
 		spec.Grants = append(spec.Grants, confine.Grant{Path: name, Rights: confine.WriteFile | confine.Truncate})
 	}
 	if s.kernel.namespaces != noNamespaces {
@@ -64,7 +65,7 @@ func (s *Sandbox) addLandlock(spec *confine.Spec, v *view) {
 }
 
 // kernelFiles lists the devices and settings that a command opens itself.
-func (s *Sandbox) kernelFiles() []string {
+func (s *Sandbox) kernelFiles(v *view) []string {
 	common := []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts"}
 	inDev := func(name string) bool { return word.Below(paths.Resolve(name, true), "/dev") } // such as /dev/shm
 	switch policy := s.options.Paths; {
@@ -72,7 +73,7 @@ func (s *Sandbox) kernelFiles() []string {
 		return common
 	case !s.kernel.hasWarden():
 		return nil
-	case inDev(policy.Home) || inDev(policy.Project):
+	case inDev(policy.Home) || inDev(policy.Project) || slices.ContainsFunc(slices.Collect(maps.Keys(v.exposed)), inDev):
 		return append(common, "/proc")
 	}
 	return []string{"/dev", "/proc"}

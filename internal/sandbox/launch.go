@@ -30,7 +30,6 @@ type Launch struct {
 	skeleton string // where the mirrors are kept, unless that is in memory
 	keeper   *keeper
 	lookout  *lookout
-	covered  covered
 	findings Findings
 
 	isAbandoned bool
@@ -100,7 +99,7 @@ func (l *Launch) lookOut(p *planner, watched []string) (err error) {
 		p.keepLinks(found)
 		p.links[found.path] = true
 	}
-	out.Rules, l.covered, l.lookout = p.wardRules(), p.covered(), out
+	out.Rules, l.lookout = p.wardRules(), out
 	out.Rules.Board = l.owner.runFolder() + "/claims/" + l.label[1:]
 	out.start()
 	return nil
@@ -121,7 +120,7 @@ func (l *Launch) End() Findings {
 		post, refused := l.lookout.halt()
 		l.keeper.takeOver(post) // first, since the last process to go may still write
 		l.findings.Refused = slices.DeleteFunc(refused, func(name string) bool { return l.view.at(name) != confine.Writable })
-		l.findings.SetAside, l.findings.Uncovered = l.lookout.end(l.keeper.stays()), l.covered.replaced()
+		l.findings.SetAside = l.lookout.end(l.keeper.stays())
 		l.lookout = nil
 	}
 	return l.findings

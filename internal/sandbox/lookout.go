@@ -14,9 +14,8 @@ import (
 
 // Findings are what a command has tried to leave to act later, outside the sandbox.
 type Findings struct {
-	Refused   []string
-	SetAside  []string // by their new names
-	Uncovered []string // replaced from outside, and so bare for a moment
+	Refused  []string
+	SetAside []string // by their new names
 }
 
 // lookout guards what no mount does. The warden refuses a write, the repositories' watch vets
@@ -28,7 +27,7 @@ type lookout struct {
 	claims  warden.Claims
 	folders repos.Folders
 	warden  *warden.Warden
-	waiting []warden.Call // what an earlier warden has not answered
+	notes   warden.Notes // an earlier warden's
 	relieve func()
 	journal *gob.Encoder // once it is begun
 }
@@ -44,8 +43,8 @@ type orders struct {
 
 // entry is one thing that has happened since the orders.
 type entry struct {
-	Claim   warden.Claim
-	Waiting []warden.Call
+	Claim warden.Claim
+	Notes warden.Notes
 }
 
 func (l *lookout) start() {
@@ -82,7 +81,7 @@ func resume(journal io.Reader, lingers bool) (l *lookout, err error) {
 		if next.Claim.Path != "" {
 			l.claims.Add(next.Claim)
 		}
-		l.waiting = next.Waiting
+		l.notes = next.Notes
 	}
 	l.Blames = l.Blames && !lingers
 	if l.repos, err = repos.Open(l.Repos); err != nil {
@@ -95,7 +94,7 @@ func resume(journal io.Reader, lingers bool) (l *lookout, err error) {
 
 // ward starts to answer the command's calls. If it cannot, they fail.
 func (l *lookout) ward(post warden.Post) {
-	post.Waiting = l.waiting
+	post.Notes = l.notes
 	l.warden, _ = warden.Start(post, l.Rules, l.repos, &l.claims)
 }
 
@@ -113,8 +112,8 @@ func (l *lookout) halt() (post warden.Post, refused []string) {
 	if l.relieve(); l.warden != nil {
 		post, refused = l.warden.Stop()
 	}
-	if len(post.Waiting) > 0 {
-		l.note(entry{Waiting: post.Waiting})
+	if len(post.Waiting)+len(post.Cleared) > 0 {
+		l.note(entry{Notes: post.Notes})
 	}
 	return post, refused
 }

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
 )
@@ -21,7 +20,7 @@ func (p *planner) guardMachine(devices string) {
 	}
 	for _, device := range children(devices) {
 		if name := path.Join(devices, device.Name()); device.Type() == fs.ModeDevice && (mayRead(name) || mayWrite(name)) {
-			p.guard(paths.Entry{Path: name, Class: paths.Disk}, confine.Hidden)
+			p.hideDevice(p.locate(name))
 		}
 	}
 	for _, entry := range p.entries {
@@ -29,6 +28,11 @@ func (p *planner) guardMachine(devices string) {
 			p.guard(entry, confine.ReadOnly)
 		}
 	}
+}
+
+func (p *planner) hideDevice(found place) {
+	p.cover(found, confine.Hidden)
+	p.devices = append(append(p.devices, found.path), found.links...)
 }
 
 func isKernelSetting(name string) bool { return word.Below(name, "/proc") || word.Within(name, "/sys") }
@@ -62,7 +66,7 @@ func (p *planner) hideSockets(env []string) {
 	}
 	for _, socket := range sockets {
 		if found := p.locate(socket); path.IsAbs(socket) && !found.shut && !withinAny(found.path, p.approved) {
-			p.cover(found, confine.Hidden)
+			p.hideDevice(found)
 		}
 	}
 	for _, variable := range env {

@@ -20,13 +20,17 @@ import (
 // Linux detaches a mount whose file is replaced from outside, and cannot mount on one that is missing. So a command
 // is not shown the folders on the way to a secret, but mirrors of them, which hold their other entries.
 
-func (p *planner) mirror() {
+func (p *planner) allSecrets() []string {
 	secrets := slices.Concat(p.secrets, p.leads) // a link too can be replaced by the secret itself
 	for name, access := range p.access {
 		if access > confine.ReadOnly {
 			secrets = append(secrets, name)
 		}
 	}
+	return secrets
+}
+
+func (p *planner) mirror(secrets []string) {
 	for _, name := range secrets {
 		for _, dir := range p.waysTo(name) {
 			if p.mirrors[dir] == nil {
@@ -56,10 +60,7 @@ func (p *planner) mirror() {
 
 // waysTo returns the folders to mirror for a secret, those that are missing too.
 func (p *planner) waysTo(secret string) (dirs []string) {
-	home, top := p.locate(p.policy.Home).path, path.Dir(secret)
-	for p.locate(top).info == nil && top != "/" {
-		top = path.Dir(top)
-	}
+	home, top := p.locate(p.policy.Home).path, p.nearestFolder(secret)
 	if !p.canMirror(top) {
 		return nil
 	}

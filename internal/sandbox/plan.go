@@ -30,6 +30,7 @@ type planner struct {
 	plain     map[string]bool     // the same
 	secrets   []string            // hidden, or to be if they appear
 	leads     []string            // the links on the way to those
+	devices   []string            // those of the two that are disks or daemons' sockets, and hold no text
 	unborn    []string            // missing caches in missing stores, which a command may make
 	errs      []error
 }
@@ -88,7 +89,9 @@ func (l *Launch) plan(program *exec.Cmd, needs need.Set) (*view, error) {
 		p.copySSHConfig()
 	}
 	if s.kernel.namespaces != noNamespaces {
-		p.mirror()
+		secrets := p.allSecrets()
+		p.mirror(secrets)
+		p.expose(secrets)
 	}
 	if err := errors.Join(p.errs...); err != nil {
 		return nil, err

@@ -1,8 +1,6 @@
 package sandbox
 
 import (
-	"io/fs"
-	"os"
 	"path"
 	"slices"
 
@@ -14,7 +12,7 @@ import (
 // wardRules has the warden guard what is absent, and what a mount covers in a writable folder, since that may be replaced from outside.
 func (p *planner) wardRules() warden.Rules {
 	rules := warden.Rules{Guarded: map[string]bool{}, Lent: p.lent, Plain: p.plain, Pinned: map[string]bool{}, GitSettings: p.needs.GitSettings, GitHooks: p.needs.GitHooks}
-	if rules.Mirrors, rules.Apart = p.mirrors, p.apart; p.tree != nil {
+	if rules.Mirrors, rules.Apart, rules.Exposed = p.mirrors, p.apart, p.exposed; p.tree != nil {
 		rules.Shadows = p.tree.Shadows
 	}
 	rules.Changes = slices.Concat(p.needs.Changes, p.approved)
@@ -46,29 +44,4 @@ func (p *planner) wardRules() warden.Rules {
 		}
 	}
 	return rules
-}
-
-// covered are the files that a tree is not to read, and that nothing but their own mount hides.
-type covered map[string]fs.FileInfo
-
-func (p *planner) covered() covered {
-	files := covered{}
-	for name, access := range p.access {
-		isMasked := access == confine.ReadOnly && p.from[name] != ""
-		if p.tree != nil && (access == confine.Hidden || isMasked) && p.at(path.Dir(name)) != confine.Hidden && p.mirrors[path.Dir(name)] == nil {
-			files[name] = p.locate(name).info
-		}
-	}
-	return files
-}
-
-// replaced returns those that have been bare for a moment.
-func (c covered) replaced() (names []string) {
-	for name, was := range c {
-		if now, err := os.Lstat(name); err == nil && !os.SameFile(was, now) {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
 }

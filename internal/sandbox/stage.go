@@ -116,8 +116,9 @@ func (s *Sandbox) addView(spec *confine.Spec, v *view) {
 		// With no Landlock to forbid mounts, a nested namespace could shed the pins.
 		spec.NoNesting = s.kernel.landlock == 0 && s.kernel.namespaces != mountOnly
 	}
-	if s.kernel.hasWarden() {
-		spec.Ward = warden.Filter(spec.Init, spec.Unmirrored != nil)
+	if hasMirrors := spec.Unmirrored != nil; s.kernel.hasWarden() {
+		// In a tree, a file that is replaced from outside could be removed before it is covered again.
+		spec.Ward = warden.Filter(warden.Extras{Removals: spec.Init || hasMirrors, Locks: hasMirrors, Reads: len(v.exposed) > 0})
 	}
 	s.addLandlock(spec, v)
 }

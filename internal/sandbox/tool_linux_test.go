@@ -48,7 +48,9 @@ func tool(name string, args []string) error {
 		rounds, _ := strconv.Atoi(args[2])
 		return race(args[0], args[1], rounds)
 	case "calls":
-		return randomCalls(args[0], args[1] == "true")
+		return randomCalls(args[0], args[1])
+	case "snatch":
+		return snatch(args[0], args[1])
 	case "count":
 		return count(args[0], args[1])
 	case "lengthen":

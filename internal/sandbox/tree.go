@@ -71,13 +71,17 @@ func remedy(lack string) string {
 
 func (p *planner) openTree() {
 	p.allowWrites(p.tree.Writable...)
-	var own []string
-	for _, dir := range p.tree.Writable {
-		own = append(own, p.locate(dir).path)
-	}
+	own := p.ownState()
 	p.entries = slices.DeleteFunc(p.entries, func(e paths.Entry) bool { // by whatever link its folder is reached
 		return e.Class == paths.Credential && e.Cache && (withinAny(e.Path, p.tree.Writable) || !e.Dir && withinAny(p.locate(path.Dir(e.Path)).path, own))
 	})
+}
+
+func (p *planner) ownState() (dirs []string) {
+	for _, dir := range p.tree.Writable {
+		dirs = append(dirs, p.locate(dir).path)
+	}
+	return dirs
 }
 
 func (p *planner) guardTree() {
@@ -133,7 +137,7 @@ func (p *planner) hideBoundSockets() {
 	for row := range strings.Lines(string(table)) {
 		if _, name, ok := strings.Cut(strings.TrimSuffix(row, "\n"), " /"); ok {
 			if found := p.locate("/" + name); found.is(fs.ModeSocket) && found.path != p.agent {
-				p.cover(found, confine.Hidden)
+				p.hideDevice(found)
 			}
 		}
 	}

@@ -21,12 +21,13 @@ type view struct {
 	masked []string                  // settings that are shown without their login
 
 	mirrors map[string]*warden.Mirror
-	shown   []string // what has a mount of its own for the mirrors' sake
-	apart   []string // as in warden.Rules
+	shown   []string                  // what has a mount of its own for the mirrors' sake
+	apart   []string                  // as in warden.Rules
+	exposed map[string]warden.Exposed // the same
 }
 
 func newView(base confine.Access) *view {
-	return &view{access: map[string]confine.Access{"/": base}, links: map[string]bool{}, from: map[string]string{}, text: map[string]string{}, linkTo: map[string]string{}, mirrors: map[string]*warden.Mirror{}}
+	return &view{access: map[string]confine.Access{"/": base}, links: map[string]bool{}, from: map[string]string{}, text: map[string]string{}, linkTo: map[string]string{}, mirrors: map[string]*warden.Mirror{}, exposed: map[string]warden.Exposed{}}
 }
 
 func (v *view) at(name string) confine.Access { return word.Nearest(v.access, name) }

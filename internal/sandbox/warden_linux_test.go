@@ -17,7 +17,7 @@ import (
 )
 
 // randomCalls makes the calls that the warden takes over, among a few names, and prints all that comes of them.
-func randomCalls(seed string, isMirror bool) error {
+func randomCalls(seed, place string) error {
 	number, _ := strconv.ParseUint(seed, 10, 64)
 	random := rand.New(rand.NewPCG(number, 0))
 	top, _ := os.Getwd()
@@ -40,11 +40,15 @@ func randomCalls(seed string, isMirror bool) error {
 		case 0, 1:
 			err = use(unix.Openat(at, a, flags, mode))
 		case 2:
+			if place == "screened" { // where there is no openat2
+				err = use(unix.Openat(at, a, flags&(unix.O_NOFOLLOW|unix.O_CLOEXEC|unix.O_NONBLOCK), 0))
+				break
+			}
 			limits := oneOf(unix.RESOLVE_BENEATH, unix.RESOLVE_IN_ROOT, unix.RESOLVE_NO_SYMLINKS, unix.RESOLVE_NO_MAGICLINKS, unix.RESOLVE_NO_XDEV)
 			if a = relative(); limits != unix.RESOLVE_IN_ROOT && limits != unix.RESOLVE_NO_XDEV { // those two depend on where the test is
 				a = name()
 			}
-			if limits == unix.RESOLVE_NO_XDEV && isMirror {
+			if limits == unix.RESOLVE_NO_XDEV && place == "mirror" {
 				limits = 0
 			}
 			// The kernel gives up on ".." if anything on the machine is renamed or mounted meanwhile, and asks for a retry.
@@ -91,8 +95,12 @@ func use(fd int, err error) error {
 
 func TestTheWardensCallsAreTheKernels(t *testing.T) {
 	s := newScratch(t, setting.SandboxProtect)
-	for seed, inside := range []string{"in0", "in1", "~/.cache", "~/.local/share"} { // the last two are mirrors
-		command := fmt.Sprintf("mkdir -p $where; cd $where; $SELF tool calls %d %t", seed, inside[0] == '~')
+	for seed, test := range []string{"plain in0", "plain in1", "mirror ~/.cache", "mirror ~/.local/share", "screened in4", "screened ~/.local/share/uv"} {
+		place, inside, _ := strings.Cut(test, " ")
+		if place == "screened" {
+			s.moveKey("project/in4/kube")
+		}
+		command := fmt.Sprintf("mkdir -p $where; cd $where; $SELF tool calls %d %s", seed, place)
 		got, want := strings.Split(s.works("where="+inside+"; "+command), "\n"), strings.Split(s.outside("where=ex"+strconv.Itoa(seed)+"; "+command), "\n")
 		for i := range want {
 			if i == len(got) || got[i] != want[i] {

@@ -101,7 +101,6 @@ func (r *Report) Lines() (lines []string) {
 		{"refused: %s. To allow a host: herma wrap --allow-host HOST[:PORT]", refused},
 		{"kept from being written, since it would run outside the sandbox: %s", r.Refused},
 		{"set aside, since it would run outside the sandbox: %s. To use one, read it and rename it", r.SetAside},
-		{"replaced from outside, and so in the program's sight for a moment: %s", r.Uncovered},
 		{"changed by git only inside, since it would run outside the sandbox: %s. git status shows yours as changed: read git diff -R, then restore or remove them", r.Shadowed},
 		{"git has new addresses in: %s", r.Remotes},
 		{"git settings that were not kept, since they could run something outside the sandbox: %s", r.Dropped},

@@ -79,8 +79,10 @@ func (c *caller) status(name string) string {
 }
 
 // readWhole takes a file that one read fills. With os.ReadFile, this would be a third of the warden's time.
-func readWhole(name string) string {
-	fd, err := unix.Open(name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+func readWhole(name string) string { return readWholeAt(unix.AT_FDCWD, name) }
+
+func readWholeAt(dir int, name string) string {
+	fd, err := unix.Openat(dir, name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return ""
 	}

@@ -85,11 +85,11 @@ var withheld = [...]struct {
 const (
 	x32          = 1 << 30 // added to a call's number, for a third way on amd64
 	opensToWrite = unix.O_WRONLY | unix.O_RDWR | unix.O_TRUNC
+	opensNoText  = unix.O_PATH | unix.O_DIRECTORY
 )
 
-// Filter returns the seccomp program that has the warden asked. Locks need it only beside writable mirrors. So do
-// removals, bar in a tree, where they would be a way out: a file that is replaced from outside could go before it is covered again.
-func Filter(isTree, hasMirrors bool) (program []confine.Instruction) {
+// Filter returns the seccomp program that has the warden asked.
+func Filter(extras Extras) (program []confine.Instruction) {
 	const numberAt, archAt, argumentsAt = 0, 4, 16 // in struct seccomp_data
 	load := func(at int) confine.Instruction {
 		return confine.Instruction{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: uint32(at)}
@@ -105,15 +105,21 @@ func Filter(isTree, hasMirrors bool) (program []confine.Instruction) {
 			var tests []confine.Instruction // of its flags
 			flags, then := strings.IndexByte(s.arguments, 'f'), []confine.Instruction{ask}
 			switch {
+			case s.kind == removes && !extras.Removals, s.kind == locks && !extras.Locks:
+				continue
+			case s.kind == opens && extras.Reads && strings.Contains(s.arguments, "h"): // a program could change its flags after the check
+				then = []confine.Instruction{answer(unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS))}
 			case s.kind == opens && flags >= 0:
-				tests = when(unix.BPF_JSET, opensToWrite|unix.O_CREAT, ask)
+				if tests = when(unix.BPF_JSET, opensToWrite|unix.O_CREAT, ask); extras.Reads {
+					tests = append(append(tests, when(unix.BPF_JSET, opensNoText, allow)...), ask)
+				}
 			case s.kind == locks:
 				tests = when(unix.BPF_JSET, unix.LOCK_SH|unix.LOCK_EX, ask)
 			}
 			if tests != nil {
 				then = slices.Concat([]confine.Instruction{load(argumentsAt + 8*flags)}, tests, []confine.Instruction{allow})
 			}
-			if number := s.numbers[abi.column]; number != 0 && (s.kind < removes || hasMirrors || isTree && s.kind == removes) {
+			if number := s.numbers[abi.column]; number != 0 {
 				body = append(body, when(unix.BPF_JEQ, number, then...)...)
 			}
 		}
@@ -129,3 +135,5 @@ func (c *Call) signature() signature {
 	column := abis[slices.IndexFunc(abis, func(a abi) bool { return a.arch == c.Arch })].column
 	return signatures[slices.IndexFunc(signatures[:], func(s signature) bool { return s.numbers[column] == c.Number&^x32 })]
 }
+
+func (c *Call) arguments() arguments { return arguments{c.signature().arguments, &c.Arguments} }

@@ -49,9 +49,8 @@ func (a arguments) lookup(who *caller, path, folder byte) (lookup, error) {
 
 // read works out what a call is about to do.
 func (c *change) read(call *Call, who *caller) error {
-	signature := call.signature()
-	args := arguments{signature.arguments, &call.Arguments}
-	c.kind, c.how.Flags, c.how.Mode = signature.kind, uint64(uint32(args.get('f', 0))), args.get('m', 0)
+	args := call.arguments()
+	c.kind, c.how.Flags, c.how.Mode = call.signature().kind, uint64(uint32(args.get('f', 0))), args.get('m', 0)
 	to, err := args.lookup(who, 'p', 'P')
 	if err != nil {
 		return err
@@ -63,6 +62,9 @@ func (c *change) read(call *Call, who *caller) error {
 		}
 		c.replaces = c.how.Flags&opensToWrite != 0 && !c.isExclusive()
 		to.follows, to.limits = c.how.Flags&unix.O_NOFOLLOW == 0 && !c.isExclusive(), c.how.Resolve
+		if who.mirrors.screens() && c.reads() {
+			to.purpose = readsToo
+		}
 		if to.slash = entersFolder; c.how.Flags&unix.O_CREAT != 0 {
 			to.slash = namesNoFile
 		}
@@ -103,6 +105,8 @@ func (c *change) read(call *Call, who *caller) error {
 func (c *change) mayMake() bool {
 	return c.kind != truncates && c.kind != removes && c.kind != swaps && (c.kind != opens || c.how.Flags&unix.O_CREAT != 0)
 }
+
+func (c *change) reads() bool { return c.kind == opens && c.how.Flags&unix.O_WRONLY == 0 }
 
 func (c *change) isExclusive() bool {
 	return c.how.Flags&(unix.O_CREAT|unix.O_EXCL) == unix.O_CREAT|unix.O_EXCL

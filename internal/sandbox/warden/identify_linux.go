@@ -43,13 +43,9 @@ func unlessMissing(err error) error {
 	return err
 }
 
-// birth tells a file from an earlier one of its name. Disks reuse an inode's number at once.
-type birth struct {
-	inode uint64
-	time  unix.StatxTimestamp
+func birthOf(stat unix.Statx_t) birth {
+	return birth{stat.Ino, stat.Btime.Sec*1e9 + int64(stat.Btime.Nsec)}
 }
-
-func birthOf(stat unix.Statx_t) birth { return birth{stat.Ino, stat.Btime} }
 
 func isFolder(stat unix.Statx_t) bool { return stat.Mode&unix.S_IFMT == unix.S_IFDIR }
 
@@ -59,5 +55,5 @@ func isSame(a, b unix.Statx_t) bool {
 
 // isUnique reports that no later file can have the same. A disk's clock moves in steps, and some disks keep no such time.
 func (b birth) isUnique() bool {
-	return b.time.Sec != 0 && time.Since(time.Unix(b.time.Sec, int64(b.time.Nsec))) > 10*time.Millisecond
+	return b.Time != 0 && time.Since(time.Unix(0, b.Time)) > 10*time.Millisecond
 }

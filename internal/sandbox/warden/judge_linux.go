@@ -44,14 +44,14 @@ func (j *judge) decide(c *change) verdict {
 	switch movesOrRemoves := c.kind == moves || c.kind == swaps || c.kind == removes; {
 	case to.path == "", c.kind == makesFolder && slices.Contains(j.Hollow, to.path):
 		return pass
-	case j.guards(to.path), j.isUnswapped(to), j.holdsStill(from), c.kind == makesLink && (j.isAboveGuarded(to.path) || j.Mirrors[to.path] != nil && !j.isSeen(to.path)):
+	case j.guards(to.path), j.isUnswapped(to), c.mayMake() && j.awaitsDraft(to.path), j.holdsStill(from), c.kind == makesLink && (j.isAboveGuarded(to.path) || j.Mirrors[to.path] != nil && !j.isSeen(to.path)):
 		return refuse
 	case movesOrRemoves && (j.isPinned(to) || j.isPinned(from)):
 		return busy
 	case c.kind == removes: // a repository goes with its hooks
 		return pass
 	case from.path != "" && (j.isAboveGuarded(to.path) || j.isAboveGuarded(from.path)), // another command could change the source after any look
-		from.path != "" && (j.Mirrors[to.path] != nil || j.Mirrors[from.path] != nil),
+		from.path != "" && (j.Mirrors[to.path] != nil || j.Mirrors[from.path] != nil || j.isAboveExposed(from.path)),
 		j.carriesIn(c) && (c.kind == swaps || c.movesFolder()):
 		return crosses
 	case c.kind == swaps && (to.is(unix.S_IFDIR) || from.is(unix.S_IFDIR)):

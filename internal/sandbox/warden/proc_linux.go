@@ -2,8 +2,10 @@ package warden
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,6 +42,11 @@ func (w *walk) followProc(link spot, after string, isLast bool) (spot, error) {
 	case w.limits&(scoped|unix.RESOLVE_NO_XDEV) != 0:
 		return spot{}, unix.EXDEV
 	}
+	if isLast && w.purpose == onlyReads {
+		if found, err := w.enterLink(link); found.name != "" || err != nil {
+			return found, err
+		}
+	}
 	var held unix.Statx_t
 	_ = unix.Statx(link.dir, link.name, 0, described, &held) // then it is like nothing else
 	if isLast {                                              // another process's file counts only if the command's name for it is the same file
@@ -70,8 +77,9 @@ func (w *walk) enterDescriptor(fd int32) (spot, error) {
 	if err != nil {
 		return spot{}, err
 	}
-	found := spot{dir: own, name: ownFile(own), stat: describe(own)}
-	if found.is(unix.S_IFREG) && found.stat.Nlink == 0 {
+	found := nameless(own)
+	isOpen := w.purpose == unscreened || found.isReadable(unix.AT_FDCWD, w.proc("fdinfo/"+strconv.Itoa(int(fd))))
+	if isOpen && (w.purpose == onlyReads || found.is(unix.S_IFREG) && found.stat.Nlink == 0) {
 		return found, nil
 	}
 	name, err := os.Readlink(found.name)
@@ -80,6 +88,52 @@ func (w *walk) enterDescriptor(fd int32) (spot, error) {
 	}
 	w.held, w.follows = &found.stat, false
 	return w.followName(name, "")
+}
+
+func nameless(own int) spot { return spot{dir: own, name: ownFile(own), stat: describe(own)} }
+
+// enterLink ends at what one of the command's processes holds, or at no spot if that has to be found by its name.
+func (w *walk) enterLink(link spot) (spot, error) {
+	if !w.mayInspect(&link) {
+		return spot{}, unix.EACCES
+	}
+	own, err := unix.Openat(link.dir, link.name, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return spot{}, err
+	}
+	if found := nameless(own); path.Base(w.at) != "fd" || found.isReadable(link.dir, "../fdinfo/"+link.name) {
+		return found, nil
+	}
+	return spot{}, unix.Close(own)
+}
+
+// isReadable reports whether opening a file anew gives no more than the descriptor does that /proc describes at a path.
+func (s *spot) isReadable(dir int, info string) bool {
+	if !s.is(unix.S_IFREG) {
+		return true
+	}
+	var position, flags, mount, inode uint64
+	_, err := fmt.Sscanf(readWholeAt(dir, info), "pos: %d\nflags: %o\nmnt_id: %d\nino: %d", &position, &flags, &mount, &inode)
+	return err == nil && flags&(unix.O_PATH|unix.O_WRONLY) == 0 && mount == s.stat.Mnt_id && inode == s.stat.Ino
+}
+
+// public are the entries of a process that /proc lets anyone open. Some check the reader later.
+var public = strings.Fields("cgroup children cmdline comm io limits loginuid mountinfo mounts net oom_adj oom_score oom_score_adj sched schedstat stat statm status wchan")
+
+// mayInspect reports whether the caller could itself open something in /proc. Landlock lets it look only into the command's processes.
+func (c *caller) mayInspect(s *spot) bool {
+	rest, isInProc := strings.CutPrefix(s.path, "/proc/")
+	parts := strings.Split(rest, "/")
+	if _, err := strconv.Atoi(parts[0]); err != nil || len(parts) == 1 || s.is(unix.S_IFDIR) {
+		return isInProc || s.is(unix.S_IFDIR)
+	}
+	if entry := parts[1]; entry == "task" && len(parts) > 3 && slices.Contains(public, parts[3]) || slices.Contains(public, entry) {
+		return true
+	}
+	var theirs unix.Statx_t
+	err := unix.Statx(s.dir, strings.Repeat("../", len(parts)-2)+"ns/mnt", 0, described, &theirs)
+	isUsers := c.hands.now == c.hands.own || int(s.stat.Uid) == c.hands.now.user
+	return err == nil && isUsers && parts[0] != "1" && isSame(theirs, describe(int(c.mirrors.post.Mounts.Fd())))
 }
 
 // followName takes the name of an open file, which starts at the command's root even if the caller has another.

@@ -4,6 +4,8 @@
 // Seccomp holds each call that writes or makes a name, and the warden makes it in the caller's stead. If the kernel
 // went on with it, it would read the path again, which a program could swap meanwhile. Some opens only the kernel can
 // do, such as a terminal's. So Landlock leaves the command itself no right to write anything else.
+//
+// Beside a secret that only its own mount hides, the warden opens what the command reads too.
 package warden
 
 import (
@@ -25,6 +27,7 @@ type Rules struct {
 	Secrets []string            // hidden again if they are replaced from outside, or appear
 	Swaps   []string            // writable only while a mount shows another file there
 	Mirrors map[string]*Mirror  // by path
+	Exposed map[string]Exposed  // by path in lower case
 	Apart   []string            // a folder cannot be moved into one of these from a place that is in none
 	Shadows shadow.Store        // takes what git writes to the guarded paths of a work tree
 
@@ -38,33 +41,48 @@ type Rules struct {
 // Mirror is a folder whose entries are shown one by one, those that come later too. It may be missing.
 type Mirror struct {
 	Writable bool
-	Keys     []string        // entries that are never shown, bar those that the command makes
+	Keys                     // entries that are never shown, bar those that the command makes
 	IsStore  bool            // all of its entries are such
 	Fixed    map[string]bool // entries that are left as they were at the start
 }
 
-// Withholds reports whether what the person puts under a name stays out of sight: a secret, or what is named like its backup or its draft.
-func (m *Mirror) Withholds(name string) bool {
-	return m.IsStore || m.extends(name, func(suffix string) bool {
+// Withholds reports whether what the person puts under a name stays out of sight.
+func (m *Mirror) Withholds(name string) bool { return m.IsStore || m.resemble(name) }
+
+// Exposed is a folder that holds a secret, and cannot be a mirror. It may be missing. Its names are in lower case.
+type Exposed struct {
+	Keys
+	Listed map[string]bool // its entries at the start
+}
+
+// Keys are the names of the secrets in one folder.
+type Keys []string
+
+// resemble reports whether a name is a secret's, or like that of its backup or its draft.
+func (k Keys) resemble(name string) bool {
+	return k.extends(name, func(suffix string) bool {
 		suffix = strings.TrimLeft(suffix, "-_")
 		return suffix == "" || !unicode.IsLetter(rune(suffix[0]))
 	})
 }
 
 // IsDraft reports whether tools write a secret's next version under a name.
-func (m *Mirror) IsDraft(name string) bool {
-	return m.extends(name, func(suffix string) bool {
+func (k Keys) IsDraft(name string) bool {
+	return k.extends(name, func(suffix string) bool {
 		suffix, _, _ = strings.Cut(strings.TrimLeft(suffix, ".-_"), ".")
 		return suffix != "" && (unicode.IsDigit(rune(suffix[0])) || slices.Contains([]string{"lock", "tmp", "temp", "new", "part", "swp"}, suffix))
 	})
 }
 
-func (m *Mirror) extends(name string, fits func(suffix string) bool) bool {
-	return slices.ContainsFunc(m.Keys, func(secret string) bool {
+func (k Keys) extends(name string, fits func(suffix string) bool) bool {
+	return slices.ContainsFunc(k, func(secret string) bool {
 		prefix, suffix, isFound := strings.Cut(name, secret)
 		return isFound && strings.Trim(prefix, ".#") == "" && fits(suffix)
 	})
 }
+
+// Extras are the calls that a warden is asked about only if it has to be.
+type Extras struct{ Removals, Locks, Reads bool }
 
 // Post is what a warden works with. Another process can take it over.
 type Post struct {
@@ -74,7 +92,19 @@ type Post struct {
 	Skeleton   *os.File // holds the mirrors' own folders
 	Mounts     *os.File // its namespace
 	Table      *os.File // that namespace's mountinfo
-	Waiting    []Call   // opens that are tried again until they would not block
+	Notes
+}
+
+// Notes are what a warden leaves for the next.
+type Notes struct {
+	Waiting []Call           // opens that are tried again until they would not block
+	Cleared map[string]birth // in exposed folders: what the command has made, and names that have proved to be no draft's
+}
+
+// birth tells a file from an earlier one of its name. Disks reuse an inode's number at once.
+type birth struct {
+	Inode uint64
+	Time  int64 // in nanoseconds, or 0 if the disk keeps none
 }
 
 // Call is struct seccomp_notif.

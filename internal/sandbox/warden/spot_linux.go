@@ -18,7 +18,7 @@ type spot struct {
 	stat unix.Statx_t // of the link, if it is one
 }
 
-const described = unix.STATX_TYPE | unix.STATX_UID | unix.STATX_INO | unix.STATX_NLINK | unix.STATX_MNT_ID
+const described = unix.STATX_TYPE | unix.STATX_UID | unix.STATX_INO | unix.STATX_NLINK | unix.STATX_BTIME | unix.STATX_MNT_ID
 
 func describe(fd int) (stat unix.Statx_t) {
 	_ = unix.Statx(fd, "", unix.AT_EMPTY_PATH, described, &stat) // then it is like nothing else

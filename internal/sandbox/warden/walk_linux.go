@@ -21,7 +21,17 @@ type lookup struct {
 	mayBeEmpty bool   // then it stands for the descriptor itself
 	limits     uint64 // openat2's
 	slash      slash
+	purpose    purpose
 }
+
+// purpose tells the opens that could read a secret which is exposed.
+type purpose uint8
+
+const (
+	unscreened purpose = iota
+	readsToo
+	onlyReads
+)
 
 // slash is what one means at the end of a path.
 type slash uint8

@@ -27,6 +27,8 @@ type Warden struct {
 	spared  map[string]repos.Content
 	shadows shadows
 	mirrors mirrors
+	screen  screen
+	pipes   map[uint64]int // opened for each call that waits for a writer
 }
 
 // Start answers calls until it is stopped.
@@ -43,6 +45,7 @@ func Start(post Post, rules Rules, watch *repos.Watch, claims *Claims) (*Warden,
 	w.shadows = shadows{Store: rules.Shadows, post: &w.post, mounted: map[string]birth{}, points: map[string]*points.Set{}}
 	w.mirrors = mirrors{Rules: &w.Rules, post: &w.post}
 	w.mirrors.start()
+	w.screen, w.pipes = newScreen(rules.Exposed, &w.post.Notes), map[uint64]int{}
 	w.working.Add(1)
 	thread.Apart(func() {
 		defer w.working.Done()
@@ -59,6 +62,9 @@ func (w *Warden) Stop() (Post, []string) {
 	_, _ = unix.Write(w.stop, []byte{1, 7: 0}) // a counter at 0 takes it
 	close(w.stopped)
 	w.working.Wait()
+	for _, pipe := range w.pipes {
+		unix.Close(pipe)
+	}
 	w.shadows.close()
 	w.mirrors.finish()
 	unix.Close(w.stop)
@@ -78,6 +84,7 @@ func (w *Warden) serve() {
 			}
 		}
 		if n, _ := unix.Poll(watched, timeout); n > 0 && (watched[0].Revents&deserted != 0 || watched[1].Revents != 0) {
+			w.post.Waiting = slices.DeleteFunc(w.post.Waiting, w.attend) // or what has been written to a pipe would be lost
 			return
 		} else if n <= 0 || watched[0].Revents&unix.POLLIN == 0 {
 			continue
@@ -95,8 +102,10 @@ func (w *Warden) serve() {
 // attend reports whether it has answered.
 func (w *Warden) attend(call Call) bool {
 	w.caller = &caller{thread: int(call.Thread), disk: int(w.post.Unmirrored.Fd()), hands: w.hands, mirrors: &w.mirrors}
-	w.shadows.meet(w.caller)
 	result, err := w.carryOut(&call)
+	if errors.Is(err, errKernels) && w.screens() && call.onlyReads() {
+		result, err = w.openToRead(&call)
+	}
 	if errors.Is(err, errBlocks) {
 		if err = w.caller.interruption(); err == nil {
 			return false
@@ -104,12 +113,19 @@ func (w *Warden) attend(call Call) bool {
 			err = errKernels
 		}
 	}
+	if pipe, isHeld := w.pipes[call.ID]; isHeld {
+		unix.Close(pipe)
+		delete(w.pipes, call.ID)
+	}
 	w.post.answer(&call, result, err)
 	return true
 }
 
 func (w *Warden) carryOut(call *Call) (int, error) {
-	if call.signature().kind == locks {
+	if call.onlyReads() && call.arguments().get('f', 0)&(unix.O_CREAT|unix.O_TRUNC) == 0 {
+		return 0, errKernels
+	}
+	if w.shadows.meet(w.caller); call.signature().kind == locks {
 		return 0, w.flock(call)
 	}
 	c := &change{}
@@ -117,16 +133,22 @@ func (w *Warden) carryOut(call *Call) (int, error) {
 	if err := c.read(call, w.caller); err != nil {
 		return 0, err
 	}
+	if err := w.screen.checkChange(c, w.caller.disk); err != nil {
+		return 0, err
+	}
 	if root := w.shadowed(c); root != "" {
 		return w.shade(call, c, root)
 	}
 	result, err := w.reflecting(c, func() (int, error) { return w.judgeAndMake(call, c) })
-	if err == nil && w.takesLock(c) {
+	if err != nil {
+		return result, err
+	}
+	if w.screen.note(c); w.takesLock(c) {
 		w.mirrors.lock()
-	} else if err == nil && w.locksWorkTree(c) {
+	} else if w.locksWorkTree(c) {
 		w.mirrors.settle()
 	}
-	return result, err
+	return result, nil
 }
 
 func (w *Warden) judgeAndMake(call *Call, c *change) (int, error) {

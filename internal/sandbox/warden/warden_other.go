@@ -19,4 +19,4 @@ func Start(Post, Rules, *repos.Watch, *Claims) (*Warden, error) { return nil, er
 func (*Warden) Stop() (Post, []string) { return Post{}, nil }
 
 // Filter returns nil.
-func Filter(bool, bool) []confine.Instruction { return nil }
+func Filter(Extras) []confine.Instruction { return nil }
