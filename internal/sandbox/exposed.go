@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
 )
@@ -31,21 +32,28 @@ func (p *planner) expose(secrets []string) {
 }
 
 func (p *planner) isExposed(name string) bool {
-	if dir := path.Dir(name); p.mirrors[dir] != nil || p.at(dir) > confine.ReadOnly || slices.Contains(p.devices, name) {
+	dir := path.Dir(name)
+	if p.mirrors[dir] != nil || p.at(dir) > confine.ReadOnly || word.Nearest(p.from, dir) != "" || slices.Contains(p.devices, name) || p.isSystems(name) {
 		return false
 	}
-	// Every machine has keys in these two, which others cannot read. Root's commands are not all slowed for their sake.
-	isSystems := withinAny(name, []string{"/etc", "/run"}) && !word.Within(name, p.policy.Home)
-	isHome := func(home string) bool { return word.Within(p.locate(home).path, name) }
-	switch found := p.locate(name); {
-	case found.shut, isSystems && (os.Geteuid() == 0 || !mayRead(name) || p.access[name] == confine.Copied && p.text[name] == ""):
+	found := p.locate(name)
+	holds := func(home string) bool { return word.Within(p.locate(home).path, found.path) }
+	switch {
+	case found.shut, slices.ContainsFunc(p.policy.AllHermesHomes(), holds), p.tree != nil && withinAny(name, p.ownState()):
 		return false
-	case found.info == nil && !mayWrite(p.nearestFolder(name)):
-		return false
-	case found.info != nil && found.path == name && p.at(name) <= confine.ReadOnly && p.from[name] == "": // an approval has opened it
+	case found.info == nil:
+		return mayWrite(p.nearestFolder(name))
+	}
+	return p.at(found.path) > confine.ReadOnly || p.from[found.path] != "" // or else it only leads to a secret's folder, or is approved
+}
+
+// isSystems reports a key such as every machine has. Root's commands are not all slowed for the sake of those.
+func (p *planner) isSystems(name string) bool {
+	if !word.Within(name, "/etc") && !word.Within(name, "/run") || word.Within(name, p.policy.Home) || p.policy.InProject(name) {
 		return false
 	}
-	return !slices.ContainsFunc(p.policy.AllHermesHomes(), isHome) && (p.tree == nil || !withinAny(name, p.ownState()))
+	isMoved := slices.ContainsFunc(p.policy.Moves, func(move paths.Move) bool { return word.Within(name, move.To) })
+	return !mayRead(name) || os.Geteuid() == 0 && !isMoved || p.access[name] == confine.Copied && p.text[name] == ""
 }
 
 func (p *planner) nearestFolder(name string) string {

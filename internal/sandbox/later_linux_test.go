@@ -162,7 +162,7 @@ func TestWithoutLandlockWhatWinsARaceIsSetAside(t *testing.T) {
 func TestWithoutAWardenAPlantedFileIsSetAside(t *testing.T) {
 	s := newScratch(t, setting.SandboxProtect)
 	out := s.outside(`$SELF tool under-listener herma '' ': >~/.zshenv; for i in $(seq 3000); do [ -e ~/.zshenv ] || break; sleep 0.02; done'`)
-	s.contains(out, "cannot keep a program from adding start-up files, settings or git hooks: another seccomp listener")
+	s.contains(out, "cannot keep a program from adding start-up files, settings or git hooks, or from reading a key as you save it: another seccomp listener")
 	s.contains(out, ".zshenv.set-aside")
 }
 

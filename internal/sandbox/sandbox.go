@@ -131,7 +131,7 @@ func (k kernel) status(asked setting.Sandbox) Status {
 		return Status{Level: setting.SandboxOff, Note: fmt.Sprintf("the sandbox level is off, not %s: %s", asked, k.lack)}
 	}
 	if k.namespaces != noNamespaces && !k.guardsByName() {
-		status.Note = "the sandbox cannot keep a program from adding start-up files, settings or git hooks: " + cmp.Or(k.noWarden, "the kernel lacks Landlock")
+		status.Note = "the sandbox cannot keep a program from adding start-up files, settings or git hooks, or from reading a key as you save it: " + cmp.Or(k.noWarden, "the kernel lacks Landlock")
 	}
 	return status
 }

@@ -44,7 +44,7 @@ func (j *judge) decide(c *change) verdict {
 	switch movesOrRemoves := c.kind == moves || c.kind == swaps || c.kind == removes; {
 	case to.path == "", c.kind == makesFolder && slices.Contains(j.Hollow, to.path):
 		return pass
-	case j.guards(to.path), j.isUnswapped(to), c.mayMake() && j.awaitsDraft(to.path), j.holdsStill(from), c.kind == makesLink && (j.isAboveGuarded(to.path) || j.Mirrors[to.path] != nil && !j.isSeen(to.path)):
+	case j.guards(to.path), j.isUnswapped(to), j.holdsStill(from), c.kind == makesLink && (j.isAboveGuarded(to.path) || j.Mirrors[to.path] != nil && !j.isSeen(to.path)):
 		return refuse
 	case movesOrRemoves && (j.isPinned(to) || j.isPinned(from)):
 		return busy

@@ -29,12 +29,17 @@ func newScreen(folders map[string]Exposed, notes *Notes) screen {
 	return screen{folders: folders, cleared: notes.Cleared, met: map[string]arrival{}}
 }
 
-// checkChange covers the files that a call would read, or give another name.
-func (s *screen) checkChange(c *change, root int) error {
-	if c.reads() && !c.isExclusive() || c.kind == swaps {
-		return cmp.Or(s.check(&c.to, root), s.check(&c.from, root))
+// screenChange checks the files that a call would read, or give another name.
+func (w *Warden) screenChange(c *change) (err error) {
+	switch {
+	case !w.screens():
+		return nil
+	case c.mayMake() && w.awaitsDraft(c.to.path):
+		return unix.EACCES
+	case c.reads() && !c.isExclusive(), c.kind == swaps:
+		err = w.screen.check(&c.to, w.caller.disk)
 	}
-	return s.check(&c.from, root)
+	return cmp.Or(err, w.screen.check(&c.from, w.caller.disk))
 }
 
 // check refuses a secret that is bare, and what is named like its backup.
@@ -87,11 +92,16 @@ func (s *screen) isNew(name string, born birth, isSecret bool) bool {
 	return time.Now().Before(s.met[name].at)
 }
 
-// note clears what a call has made.
+// note clears what a call has made, and forgets what it has taken away.
 func (s *screen) note(c *change) {
+	if c.kind == moves {
+		delete(s.cleared, word.Lower(c.from.path))
+	}
 	name := word.Lower(c.to.path)
 	switch dir, _ := s.place(name); {
 	case dir == "":
+	case c.kind == removes:
+		delete(s.cleared, name)
 	case c.from.name != "":
 		s.cleared[name] = birthOf(c.from.stat)
 	case c.to.isMissing():

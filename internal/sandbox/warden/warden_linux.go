@@ -133,7 +133,7 @@ func (w *Warden) carryOut(call *Call) (int, error) {
 	if err := c.read(call, w.caller); err != nil {
 		return 0, err
 	}
-	if err := w.screen.checkChange(c, w.caller.disk); err != nil {
+	if err := w.screenChange(c); err != nil {
 		return 0, err
 	}
 	if root := w.shadowed(c); root != "" {
