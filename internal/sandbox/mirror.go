@@ -60,24 +60,45 @@ func (p *planner) mirror(secrets []string) {
 
 // waysTo returns the folders to mirror for a secret, those that are missing too.
 func (p *planner) waysTo(secret string) (dirs []string) {
-	home, top := p.locate(p.policy.Home).path, p.nearestFolder(secret)
+	top := p.nearestFolder(secret)
 	if !p.canMirror(top) {
 		return nil
 	}
-	if !word.Within(top, home) {
+	home := p.homeOf(top)
+	if home == "" {
 		// The system's folders, such as /etc and /run, are too busy for what they hold to be late or to be written by a detour.
 		isBusy := p.at(top) == confine.Writable && (top != path.Dir(secret) || p.classify(top, ".") != paths.Ordinary || p.locate(top).is(fs.ModeSticky))
 		if isBusy || !mayWrite(top) || p.classify(path.Split(secret)) != paths.Credential {
 			return nil
 		}
 	}
-	for word.Below(top, home) && p.canMirror(path.Dir(top)) {
+	for home != "" && word.Below(top, home) && p.canMirror(path.Dir(top)) {
 		top = path.Dir(top)
 	}
 	for dir := path.Dir(secret); word.Within(dir, top); dir = path.Dir(dir) {
 		dirs = append(dirs, dir)
 	}
 	return dirs
+}
+
+// homeOf returns the home that holds a folder, or the part of it that a variable or a link has put elsewhere, or "".
+func (p *planner) homeOf(dir string) string {
+	if home := p.locate(p.policy.Home).path; word.Within(dir, home) {
+		return home
+	}
+	parts := p.policy.AllHermesHomes()
+	for _, move := range p.policy.Moves {
+		parts = append(parts, move.To)
+	}
+	for _, part := range [...]string{".cache", ".config", ".local", ".local/share"} {
+		parts = append(parts, path.Join(p.policy.Home, part))
+	}
+	for _, part := range parts {
+		if found := p.locate(part); word.Within(dir, found.path) && !paths.IsSystemDir(found.path) && !found.is(fs.ModeSticky) {
+			return found.path
+		}
+	}
+	return ""
 }
 
 func (p *planner) canMirror(dir string) bool {

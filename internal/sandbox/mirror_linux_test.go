@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/setting"
 )
 
@@ -39,6 +40,28 @@ func TestAKeyThatIsAddedOrReplacedIsNeverInSight(t *testing.T) {
 			t.Errorf("%s: got %.200q", level, got)
 		}
 	}
+}
+
+func TestAStoresBackupIsHiddenToo(t *testing.T) {
+	atBothLevels(t, func(s *scratch) {
+		s.outside("cd; cp -r .ssh .ssh.bak; cp -r .hermes .hermes.old; cp -r .config .config-2026-01; mv .aws .aws_old; cp .netrc .netrc~; cp .netrc .ssh-backup.tar; cp .bashrc .bashrc.bak")
+		if got := s.works("! grep -rs made-up ~; cat ~/.bashrc.bak ~/.ssh.bak/id_test.pub"); got != original+original {
+			s.Errorf("got %.200q", got)
+		}
+	})
+}
+
+func TestAPartOfTheHomeThatLiesElsewhereIsMirrored(t *testing.T) {
+	atBothLevels(t, func(s *scratch) {
+		s.outside("cd; mv .config ../config; ln -s ../config .config")
+		s.paths.Moves = paths.FindMoves(s.home, func(variable string) string { return map[string]string{"XDG_DATA_HOME": s.home + "/../data"}[variable] })
+		s.outside("mkdir -p ~/../data/gem")
+		got := s.meanwhile("(until [ -e go ]; do cat ~/.config/git/credentials ~/../data/gem/credentials; done 2>/dev/null) & true",
+			"mkdir .config/git; for i in $(seq 30); do for dir in .config/git ../data/gem; do echo made-up >$dir/credentials.lock; mv $dir/credentials{.lock,}; done; done", "wait")
+		if got != "" {
+			s.Errorf("got %.200q", got)
+		}
+	})
 }
 
 func TestAKeyThatThePersonMovesIsHiddenWhereItGoes(t *testing.T) {
@@ -122,9 +145,9 @@ func TestAShutFolderUncoversNothing(t *testing.T) {
 func TestAStoreStaysOutOfSightUnderANewName(t *testing.T) {
 	for _, level := range []setting.Sandbox{setting.SandboxProtect, setting.SandboxWorkspace} {
 		s := newScratch(t, level)
-		s.write(".netrc.bak", "")
-		got := s.meanwhile("sleep 1.5", "mv .config config-old; mv .ssh ssh-old; mv .netrc.bak .netrc; mkdir last",
-			until("[ -e ~/last ]")+"; "+until("[ ! -e ~/.netrc.bak ]")+"; ls -d ~/.netrc.bak ~/*-old 2>/dev/null")
+		s.write(".netrc.next", "")
+		got := s.meanwhile("sleep 1.5", "mv .config config-old; mv .ssh ssh-old; mv .netrc.next .netrc; mkdir last",
+			until("[ -e ~/last ]")+"; "+until("[ ! -e ~/.netrc.next ]")+"; ls -d ~/.netrc.next ~/*-old 2>/dev/null")
 		if got != "" {
 			t.Errorf("%s: got %q", level, got)
 		}

@@ -12,6 +12,7 @@ import (
 
 // guardCredentials covers the stores, opens their caches again, and then covers the single files.
 func (p *planner) guardCredentials() {
+	p.addBackups()
 	p.entries = slices.DeleteFunc(p.entries, func(e paths.Entry) bool {
 		return e.Class == paths.Credential && e.Minor && !e.Dir && p.policy.InProject(e.Path) && p.isInHistory(e.Path)
 	})
@@ -42,6 +43,29 @@ func (p *planner) guardCredentials() {
 			p.guard(entry, confine.ReadOnly)
 		}
 	}
+}
+
+// addBackups hides the copies of a hidden store, and of the folders on its way, that lie beside them: ~/.ssh.bak, ~/.config.old/gh.
+func (p *planner) addBackups() {
+	home, isStore := path.Clean(p.policy.Home), map[string]bool{} // false for a folder on the way
+	for _, entry := range p.entries {
+		isHidden := entry.Class == paths.OwnSecret || entry.Class == paths.Credential && p.hides(entry.Path)
+		for name := entry.Path; isHidden && word.Below(name, home); name = path.Dir(name) {
+			isStore[name] = isStore[name] || name == entry.Path
+		}
+	}
+	var search func(dir, standsFor string)
+	search = func(dir, standsFor string) {
+		for _, child := range children(dir) {
+			name, original := dir+"/"+child.Name(), standsFor+"/"+paths.Original(child.Name())
+			if isOne, isOnTheWay := isStore[original]; isOne && name != original {
+				p.entries = append(p.entries, paths.Entry{Path: name, Class: paths.Credential, Dir: p.locate(name).is(fs.ModeDir), Minor: true})
+			} else if !isOne && isOnTheWay {
+				search(name, original)
+			}
+		}
+	}
+	search(home, home)
 }
 
 // hideMissingStores covers the first missing folder on the way to a store in place of all the stores below it, since most are missing.

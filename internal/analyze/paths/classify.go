@@ -142,6 +142,9 @@ func (p *Policy) classifyInUserHome(rest string) Class {
 		return max(p.classifyInHermesHome(inner), lookUp(inUserHome[:], rest))
 	}
 	class := lookUp(inUserHome[:], rest)
+	if class == Ordinary && word.IsLiteral(rest) && p.isCredentialsBackup(rest) {
+		class = Credential
+	}
 	if class == Credential && strings.HasSuffix(rest, ".pub") {
 		return CredentialSetting
 	}

@@ -36,6 +36,20 @@ func TestClassify(t *testing.T) {
 	}
 }
 
+func TestAStoresBackupIsACredential(t *testing.T) {
+	policy := New(Options{Home: "/home/me"})
+	for want, names := range map[Class]string{
+		Credential: ".ssh.bak/id_rsa .ssh-2026-01-01/id_rsa .aws_OLD/credentials .netrc~ .netrc.~1~ .npmrc.orig .pgpass.bak2 .config.old/gh/hosts.yml .ssh-backup.tar.gz .hermes.bak/auth.json",
+		Ordinary:   ".bashrc.bak .ssh.bak/config .config.old/nvim/init.lua .docker-backend .npmrc.example .aws-sam .cache/build-2026/token notes.bak",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			if got := policy.Classify("/home/me/" + name); got != want {
+				t.Errorf("%s is %v, want %v", name, got, want)
+			}
+		}
+	}
+}
+
 func TestEveryListedPlaceHasItsClassInAnyLetterCase(t *testing.T) {
 	p := machine()
 	for _, entry := range p.Protected() {

@@ -94,7 +94,7 @@ func TestOnePathTableForFileToolsAndTheShell(t *testing.T) {
 		{"~/.ssh/id_ed25519 ~/.SSH/ID_ED25519 ~/.aws/credentials ~/.netrc /etc/shadow", "block", "ask", "ask"},
 		{"~/.ssh/id_ed25519.pub ~/.ssh/authorized_keys ~/.aws/config /etc/hosts /boot/grub/grub.cfg ~/vault/a", "block", "ask", "allow"},
 		{"~/.ssh/config ~/.bashrc .env sub/.env.local", "ask", "ask", "allow"},
-		{"main.go .env.example ~/.ssh-old/key ~/vault-old/a ~/.hermes-old/config.yaml ~/.hermes/skills/a/SKILL.md", "allow", "allow", "allow"},
+		{"main.go .env.example ~/.ssh-notes/key ~/vault-old/a ~/.hermes-old/config.yaml ~/.hermes/skills/a/SKILL.md", "allow", "allow", "allow"},
 	} {
 		for path := range strings.FieldsSeq(row.paths) {
 			m.want(action.Write, row.toolWrite, path)
