@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"os"
 	"path"
 	"slices"
@@ -13,22 +14,25 @@ import (
 // expose lists the secrets that only their own mount hides, as in the project. Beside one, the warden screens every read.
 func (p *planner) expose(secrets []string) {
 	for _, name := range secrets {
-		if !p.isExposed(name) {
-			continue
+		if p.isExposed(name) {
+			p.screen(path.Dir(name), word.Lower(path.Base(name)))
 		}
-		dir := word.Lower(path.Dir(name))
-		folder, isKnown := p.exposed[dir]
-		if !isKnown {
-			folder.Listed = map[string]bool{}
-			for _, child := range children(path.Dir(name)) {
-				folder.Listed[word.Lower(child.Name())] = true
-			}
-		}
-		if key := word.Lower(path.Base(name)); !slices.Contains(folder.Keys, key) {
-			folder.Keys = append(folder.Keys, key)
-		}
-		p.exposed[dir] = folder
 	}
+	if len(p.exposed) > 0 { // mktemp puts a draft there
+		p.screen(p.locate(cmp.Or(p.policy.TempDir, "/tmp")).path)
+	}
+}
+
+func (p *planner) screen(dir string, keys ...string) {
+	folder, isKnown := p.exposed[word.Lower(dir)]
+	if !isKnown {
+		folder.Listed = map[string]bool{}
+		for _, child := range children(dir) {
+			folder.Listed[word.Lower(child.Name())] = true
+		}
+	}
+	folder.Keys = append(folder.Keys, keys...)
+	p.exposed[word.Lower(dir)] = folder
 }
 
 func (p *planner) isExposed(name string) bool {

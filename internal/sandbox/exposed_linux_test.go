@@ -109,8 +109,8 @@ func TestWorkBesideAKeyGoesOn(t *testing.T) {
 	s.write("project/.env.example", "old\n")
 	s.moveKey("project/.env")
 	got := s.meanwhile("echo own >.env.local; cat .env.local; { : >.env.tmp; } 2>/dev/null && echo planted",
-		"cd project; sed -i s/old/saved/ .env.example; echo new >notes", "cat .env.example notes")
-	if got != "own\nsaved\nnew\n" {
+		"cd project; sed -i s/old/saved/ .env.example; echo new | tee notes >.env.sample; : >empty", "cat .env.example notes .env.sample empty")
+	if got != "own\nsaved\nnew\nnew\n" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -121,6 +121,7 @@ func TestTheWardenReadsAsTheCallerWould(t *testing.T) {
 		echo gone >gone; (exec 3<gone; rm gone; cat /dev/fd/3 /proc/$BASHPID/fd/3); cmp /proc/self/exe "$(type -P cmp)"; grep -c '^Inter' /proc/net/dev; cat . file/ missing
 		MARK=1 sleep 60 & until grep -qz ^MARK= /proc/$!/environ; do :; done; kill $!; cat /proc/1/comm >/dev/null; flock locked echo locked
 		mkfifo pipe; (sleep 0.1; echo late >pipe; rm pipe) & cat pipe; wait; mkfifo pipe; (exec 3>pipe; until [ -e opened ]; do :; done) & exec 4<pipe; : >opened; cat <&4
+		(exec 5>written; echo written >&5; cat /dev/fd/5); (mkdir left; cd left; rmdir ../left; find /etc/passwd); cat /proc/1/uid_map >/dev/null
 		timeout 0.1 cat pipe; echo $?; rm pipe opened; setsid -w cat /dev/tty; script -qec 'stty rows 7; stty size </dev/tty' /dev/null </dev/null | tr -dc '0-9 '`
 	atBothLevels(t, func(s *scratch) {
 		s.write("project/kube", secret)
@@ -144,5 +145,55 @@ func TestAReadLeavesHermasLocks(t *testing.T) {
 	s.contains(s.works("cat ~/.hermes/herma.db; cat /dev/stdin <~/.hermes/herma.db"), original+original)
 	if must(t, unix.FcntlFlock(held.Fd(), unix.F_OFD_GETLK, &lock)); lock.Type != unix.F_WRLCK {
 		t.Error("the lock is gone")
+	}
+}
+
+func TestADraftOfAKeyIsNeverRead(t *testing.T) {
+	s := newScratch(t, setting.SandboxProtect)
+	s.paths.TempDir = scratchDir(t)
+	s.write("project/kube", secret+"\n")
+	s.write("project/kube~", "older\n")
+	s.write("next", secret+"\n")
+	s.moveKey("project/kube")
+	temp := s.paths.TempDir + "/draft"
+	got := s.meanwhile(`for name in `+temp+` slow moved kube~ kube_old; do
+			(until [ -e go ]; do { until read -r line || [ -e go ]; do sleep 0.01; done; echo -n $line; } <$name; done 2>/dev/null) &
+		done`,
+		`cd project; cp kube `+temp+`; sleep 0.05; mv `+temp+` kube; { sleep 1.3; cat kube; } >slow; mv slow kube
+		mv ../next moved; sleep 0.05; mv moved kube; cp kube kube~; cp kube kube_old; sleep 1.2`, "wait")
+	if got != "" {
+		t.Errorf("got %.200q", got)
+	}
+}
+
+func TestAFileThatIsReplacedOverAndOverCanBeRead(t *testing.T) {
+	s := newScratch(t, setting.SandboxProtect)
+	s.moveKey("project/kube")
+	got := s.meanwhile("(until cat status 2>/dev/null; do :; done; : >read) & true",
+		"cd project; "+until("echo busy >../next; mv ../next status; [ -e read ]")+"; rm read", "wait")
+	if got != "busy\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAKilledReaderLeavesNothingOpen(t *testing.T) {
+	s := newScratch(t, setting.SandboxProtect)
+	s.moveKey("project/kube")
+	count := func() int { open, _ := os.ReadDir("/proc/self/fd"); return len(open) }
+	before := count()
+	s.works("mkfifo pipe; for i in $(seq 50); do timeout -s KILL 0.5 cat pipe & done; wait; sleep 0.1")
+	s.eventually("the pipes are closed", func() bool { return count() < before+50 })
+}
+
+// herma's errands enter the command's namespace with all of its memory.
+func TestAVisitorsMemoryIsNotTheCommands(t *testing.T) {
+	require(t, "nsenter")
+	s := newScratch(t, setting.SandboxProtect)
+	s.moveKey("project/kube")
+	got := s.meanwhile("echo $BASHPID >host", `cd project; host=$(<host); [ /proc/$host/ns/user -ef /proc/self/ns/user ] || user=-U
+		MARK=made-up nsenter -t $host $user -m --preserve-credentials sleep 60 >/dev/null 2>&1 & echo $! >visitor
+		`+until("grep -qx sleep /proc/$!/comm"), "pid=$(<visitor); cat /proc/$pid/{comm,environ,task/$pid/maps} 2>/dev/null; kill $pid")
+	if got != "sleep\n" {
+		t.Errorf("got %.200q", got)
 	}
 }

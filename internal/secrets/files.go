@@ -34,7 +34,12 @@ func IsSecretFile(base string) bool {
 	if !isKind || hasAnySuffix(name, ".js .mjs .cjs .ts .mts .tsx .jsx .py .go .rb .php .rs .md .html .json .yaml .yml .map .enc .gpg .age .vault .swp") {
 		return false
 	}
-	return !slices.ContainsFunc(strings.FieldsFunc(name, func(r rune) bool { return r == '.' || r == '-' || r == '_' }), func(part string) bool {
+	return !IsTemplate(name)
+}
+
+// IsTemplate reports a file's name, in lower case, such as .env.example.
+func IsTemplate(name string) bool {
+	return slices.ContainsFunc(strings.FieldsFunc(name, func(r rune) bool { return r == '.' || r == '-' || r == '_' }), func(part string) bool {
 		return isAny(part, "example examples sample template dist defaults tmpl tpl schema j2")
 	})
 }

@@ -35,7 +35,8 @@ func (w *walk) followProc(link spot, after string, isLast bool) (spot, error) {
 		return spot{}, err
 	case w.at == "/proc":
 		return w.follow(join(target, after))
-	case w.hands.now != w.hands.own && int(link.stat.Uid) != w.hands.now.user: // only the warden may look into that process
+	case w.hands.now != w.hands.own && int(link.stat.Uid) != w.hands.now.user, // only the warden may look into that process
+		w.purpose == onlyReads && !w.mayInspect(&link):
 		return spot{}, unix.EACCES
 	case w.limits&unix.RESOLVE_NO_MAGICLINKS != 0:
 		return spot{}, unix.ELOOP
@@ -94,9 +95,6 @@ func nameless(own int) spot { return spot{dir: own, name: ownFile(own), stat: de
 
 // enterLink ends at what one of the command's processes holds, or at no spot if that has to be found by its name.
 func (w *walk) enterLink(link spot) (spot, error) {
-	if !w.mayInspect(&link) {
-		return spot{}, unix.EACCES
-	}
 	own, err := unix.Openat(link.dir, link.name, unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return spot{}, err
@@ -118,22 +116,36 @@ func (s *spot) isReadable(dir int, info string) bool {
 }
 
 // public are the entries of a process that /proc lets anyone open. Some check the reader later.
-var public = strings.Fields("cgroup children cmdline comm io limits loginuid mountinfo mounts net oom_adj oom_score oom_score_adj sched schedstat stat statm status wchan")
+var public = strings.Fields("cgroup children cmdline comm cpuset gid_map io limits loginuid mountinfo mounts net oom_adj oom_score oom_score_adj " +
+	"sched schedstat sessionid stat statm status task uid_map wchan")
 
 // mayInspect reports whether the caller could itself open something in /proc. Landlock lets it look only into the command's processes.
 func (c *caller) mayInspect(s *spot) bool {
 	rest, isInProc := strings.CutPrefix(s.path, "/proc/")
 	parts := strings.Split(rest, "/")
-	if _, err := strconv.Atoi(parts[0]); err != nil || len(parts) == 1 || s.is(unix.S_IFDIR) {
-		return isInProc || s.is(unix.S_IFDIR)
+	if _, err := strconv.Atoi(parts[0]); err != nil { // a namespace's settings are those of the warden's
+		return s.is(unix.S_IFDIR) || isInProc && (parts[0] != "sys" || s.stat.Mode&unix.S_IROTH != 0)
 	}
-	if entry := parts[1]; entry == "task" && len(parts) > 3 && slices.Contains(public, parts[3]) || slices.Contains(public, entry) {
+	entry := 1
+	if len(parts) > 2 && parts[1] == "task" {
+		entry = 3
+	}
+	if len(parts) == entry || slices.Contains(public, parts[entry]) {
 		return true
 	}
-	var theirs unix.Statx_t
-	err := unix.Statx(s.dir, strings.Repeat("../", len(parts)-2)+"ns/mnt", 0, described, &theirs)
-	isUsers := c.hands.now == c.hands.own || int(s.stat.Uid) == c.hands.now.user
-	return err == nil && isUsers && parts[0] != "1" && isSame(theirs, describe(int(c.mirrors.post.Mounts.Fd())))
+	process, err := s.relative("/proc/" + path.Join(parts[:entry]...))
+	return err == nil && (c.hands.now == c.hands.own || int(s.stat.Uid) == c.hands.now.user) && c.isCommands(s.dir, process)
+}
+
+// isCommands tells the command's threads from those that herma has in its namespace: an errand's, and a tree's first process.
+func (c *caller) isCommands(dir int, process string) bool {
+	const filters = "Seccomp_filters"
+	var mounts unix.Statx_t
+	if unix.Statx(dir, process+"/ns/mnt", 0, described, &mounts) != nil || !isSame(mounts, describe(int(c.mirrors.post.Mounts.Fd()))) {
+		return false
+	}
+	theirs, herma := caller{state: readWholeAt(dir, process+"/status")}, caller{thread: os.Getpid()}
+	return theirs.status(filters) != "" && theirs.status("Tgid") != "1" && theirs.number(filters, 0, 10) > herma.number(filters, 0, 10)
 }
 
 // followName takes the name of an open file, which starts at the command's root even if the caller has another.

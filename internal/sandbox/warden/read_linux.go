@@ -1,6 +1,7 @@
 package warden
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -56,7 +57,7 @@ func (w *Warden) findToRead(c *change, name lookup) (err error) {
 	case err != nil:
 		return err
 	case file.isMissing():
-		return unix.ENOENT
+		return cmp.Or(w.screen.check(file, who.disk), error(unix.ENOENT))
 	case file.is(unix.S_IFDIR) && c.mayMake():
 		return unix.EISDIR
 	case file.is(unix.S_IFCHR) && file.stat.Rdev_major == miscellaneous:
@@ -95,7 +96,7 @@ func (w *Warden) handToRead(call *Call, c *change) (int, error) {
 	case volume == unix.PROC_SUPER_MAGIC && c.to.path != "" && !w.caller.mayInspect(&c.to):
 		err = unix.EACCES
 	case c.to.is(unix.S_IFIFO) && volume != unix.PIPEFS_MAGIC && c.how.Flags&unix.O_NONBLOCK == 0:
-		w.pipes[call.ID] = fd
+		w.pipes[call.ID], w.stirred = fd, true
 		return w.handPipe(call, c, fd)
 	}
 	defer unix.Close(fd)
@@ -108,7 +109,10 @@ func (w *Warden) handToRead(call *Call, c *change) (int, error) {
 // handPipe waits until a pipe has had a writer, as its open would.
 func (w *Warden) handPipe(call *Call, c *change, pipe int) (int, error) {
 	var sample [2]int
-	if err := errors.Join(w.post.confirm(call), unix.Pipe2(sample[:], unix.O_CLOEXEC)); err != nil {
+	if err := w.post.confirm(call); err != nil {
+		return 0, err
+	}
+	if err := unix.Pipe2(sample[:], unix.O_CLOEXEC); err != nil {
 		return 0, err
 	}
 	defer unix.Close(sample[0])

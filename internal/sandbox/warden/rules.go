@@ -14,7 +14,9 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/sandbox/shadow"
+	"github.com/herma-guard/herma/internal/secrets"
 )
 
 // Rules say what one command cannot change. Their paths have their links resolved.
@@ -49,7 +51,7 @@ type Mirror struct {
 // Withholds reports whether what the person puts under a name stays out of sight.
 func (m *Mirror) Withholds(name string) bool { return m.IsStore || m.resemble(name) }
 
-// Exposed is a folder that holds a secret, and cannot be a mirror. It may be missing. Its names are in lower case.
+// Exposed is a folder that holds a secret or its drafts, and cannot be a mirror. It may be missing. Its names are in lower case.
 type Exposed struct {
 	Keys
 	Listed map[string]bool // its entries at the start
@@ -60,9 +62,9 @@ type Keys []string
 
 // resemble reports whether a name is a secret's, or like that of its backup or its draft.
 func (k Keys) resemble(name string) bool {
-	return k.extends(name, func(suffix string) bool {
+	return k.isCopy(name) || k.extends(name, func(suffix string) bool {
 		suffix = strings.TrimLeft(suffix, "-_")
-		return suffix == "" || !unicode.IsLetter(rune(suffix[0]))
+		return suffix == "" || !unicode.IsLetter(rune(suffix[0])) && !secrets.IsTemplate(suffix)
 	})
 }
 
@@ -72,6 +74,12 @@ func (k Keys) IsDraft(name string) bool {
 		suffix, _, _ = strings.Cut(strings.TrimLeft(suffix, ".-_"), ".")
 		return suffix != "" && (unicode.IsDigit(rune(suffix[0])) || slices.Contains([]string{"lock", "tmp", "temp", "new", "part", "swp"}, suffix))
 	})
+}
+
+// isCopy reports a name that only a secret's draft or backup would have.
+func (k Keys) isCopy(name string) bool {
+	original := paths.Original(name)
+	return k.IsDraft(name) || original != name && slices.Contains(k, original)
 }
 
 func (k Keys) extends(name string, fits func(suffix string) bool) bool {

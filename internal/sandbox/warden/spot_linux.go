@@ -18,7 +18,7 @@ type spot struct {
 	stat unix.Statx_t // of the link, if it is one
 }
 
-const described = unix.STATX_TYPE | unix.STATX_UID | unix.STATX_INO | unix.STATX_NLINK | unix.STATX_BTIME | unix.STATX_MNT_ID
+const described = unix.STATX_TYPE | unix.STATX_MODE | unix.STATX_UID | unix.STATX_INO | unix.STATX_NLINK | unix.STATX_SIZE | unix.STATX_CTIME | unix.STATX_BTIME | unix.STATX_MNT_ID
 
 func describe(fd int) (stat unix.Statx_t) {
 	_ = unix.Statx(fd, "", unix.AT_EMPTY_PATH, described, &stat) // then it is like nothing else
@@ -57,13 +57,17 @@ func (s *spot) target() (string, error) {
 	return string(target[:max(n, 0)]), err
 }
 
-// has looks for a path near the spot, from its folder. A socket does not count, since a command binds one unjudged.
-func (s *spot) has(name string) (bool, error) {
-	dir := path.Dir(s.path)
+// relative returns the way to a path from the spot's folder.
+func (s *spot) relative(name string) (string, error) {
 	if s.name == "." || s.name == "./" {
-		dir = s.path
+		return filepath.Rel(s.path, name)
 	}
-	relative, err := filepath.Rel(dir, name)
+	return filepath.Rel(path.Dir(s.path), name)
+}
+
+// has looks for a path near the spot. A socket does not count, since a command binds one unjudged.
+func (s *spot) has(name string) (bool, error) {
+	relative, err := s.relative(name)
 	if err != nil {
 		return false, err
 	}

@@ -60,7 +60,7 @@ type walk struct {
 func (c *caller) resolve(l lookup) (spot, error) {
 	w := &walk{caller: c, lookup: l, dir: -1}
 	found, err := w.run()
-	if err == nil && w.held != nil && found.path != "" && !c.isInside(&found, w.held) {
+	if err == nil && w.held != nil && found.path != "" && !c.isInside(&found, w.held) && (l.purpose != onlyReads || !isSame(found.stat, *w.held)) {
 		found.close()
 		return spot{}, errKernels
 	}
@@ -82,6 +82,12 @@ func (w *walk) run() (spot, error) {
 		return w.enterDescriptor(w.folder)
 	case rest == "":
 		return spot{}, unix.ENOENT
+	case rest == "." && w.folder == unix.AT_FDCWD && w.purpose == onlyReads: // which may have been removed
+		own, err := w.descriptor(w.folder)
+		if err != nil {
+			return spot{}, err
+		}
+		return spot{dir: own, name: ".", stat: describe(own)}, nil
 	case !path.IsAbs(rest):
 		var start string
 		if start, rest, err = w.start(rest); err == nil {

@@ -29,6 +29,7 @@ type Warden struct {
 	mirrors mirrors
 	screen  screen
 	pipes   map[uint64]int // opened for each call that waits for a writer
+	stirred bool           // a pipe has been opened, for which a call may be waiting
 }
 
 // Start answers calls until it is stopped.
@@ -79,8 +80,9 @@ func (w *Warden) serve() {
 	for tried := time.Now(); ; {
 		timeout := -1
 		if len(w.post.Waiting) > 0 {
-			if timeout = int(pause.Milliseconds()); time.Since(tried) >= pause {
-				w.post.Waiting, tried = slices.DeleteFunc(w.post.Waiting, w.attend), time.Now()
+			for timeout = int(pause.Milliseconds()); w.stirred || time.Since(tried) >= pause; tried = time.Now() {
+				w.stirred = false
+				w.post.Waiting = slices.DeleteFunc(w.post.Waiting, w.attend)
 			}
 		}
 		if n, _ := unix.Poll(watched, timeout); n > 0 && (watched[0].Revents&deserted != 0 || watched[1].Revents != 0) {
@@ -143,6 +145,7 @@ func (w *Warden) carryOut(call *Call) (int, error) {
 	if err != nil {
 		return result, err
 	}
+	w.stirred = w.stirred || c.to.is(unix.S_IFIFO)
 	if w.screen.note(c); w.takesLock(c) {
 		w.mirrors.lock()
 	} else if w.locksWorkTree(c) {
