@@ -1,12 +1,10 @@
 package supervisor
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"slices"
@@ -15,10 +13,8 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/atomicfile"
-	"github.com/herma-guard/herma/internal/config"
 	"github.com/herma-guard/herma/internal/sandbox"
 	"github.com/herma-guard/herma/internal/sandbox/points"
-	"github.com/herma-guard/herma/internal/secrets"
 )
 
 // folder returns the project's own folder in a part of herma's home.
@@ -122,43 +118,6 @@ func (r *run) show(name, text, dir string) error {
 		return err
 	}
 	return atomicfile.Write(own, []byte(text), 0o600)
-}
-
-// maskDotenv shows the .env* files at the project's top with the placeholders of the variables that are bound.
-func (r *run) maskDotenv() (err error) {
-	if len(r.config.Security.Egress.Credentials) == 0 {
-		return nil
-	}
-	names := slices.DeleteFunc(matches(r.project+"/.env*"), func(name string) bool {
-		info, err := os.Lstat(name)
-		return err != nil || !info.Mode().IsRegular() || r.isHidden(name) // a link could lead to what is hidden
-	})
-	placeholders := map[string]string{}
-	for variable := range r.config.Security.Egress.Credentials {
-		values := []string{r.config.Env.Get(variable)}
-		for _, name := range append(names, r.project+"/.env") {
-			if secrets.IsSecretFile(path.Base(name)) {
-				value, _ := config.DotenvValue(name, variable) // a sibling may be a script; binding has reported a bad .env
-				values = append(values, value)
-			}
-		}
-		for i, value := range values {
-			if isMain := i == len(values)-1; value != "" && (isMain || secrets.WorthMasking(variable, value)) { // not the "test" of .env.test
-				placeholders[value] = lookUp(r.outlet.Environ, variable)
-			}
-		}
-	}
-	var pairs []string
-	for _, value := range slices.Backward(slices.Sorted(maps.Keys(placeholders))) { // before any that it starts with
-		pairs = append(pairs, value, placeholders[value])
-	}
-	for _, name := range names {
-		text := paths.ReadSettings(name)
-		if masked := strings.NewReplacer(pairs...).Replace(text); masked != text {
-			err = errors.Join(err, r.show(name, masked, cmp.Or(r.outlet.Dir, r.privateDir())))
-		}
-	}
-	return err
 }
 
 // matches expands a * in the last part of each name.

@@ -47,5 +47,5 @@ func (r *run) maskSettings() (err error) {
 func (r *run) isHidden(name string) bool {
 	name = paths.Resolve(name, true)
 	return r.gate.Paths.ClassifyResolved(name) >= paths.Credential || r.gate.Paths.IsNeverRead(name) ||
-		slices.ContainsFunc(r.tree.Hidden, func(dir string) bool { return word.Within(name, dir) })
+		slices.ContainsFunc(r.tree.Hidden, func(dir string) bool { return word.Within(name, paths.Resolve(dir, true)) })
 }
