@@ -169,7 +169,7 @@ func TestADraftOfAKeyIsNeverRead(t *testing.T) {
 func TestAFileThatIsReplacedOverAndOverCanBeRead(t *testing.T) {
 	s := newScratch(t, setting.SandboxProtect)
 	s.moveKey("project/kube")
-	got := s.meanwhile("(until cat status 2>/dev/null; do :; done; : >read) & true",
+	got := s.meanwhile("(until cat status 2>/dev/null || [ ! -e file ]; do :; done; : >read) & true",
 		"cd project; "+until("echo busy >../next; mv ../next status; [ -e read ]")+"; rm read", "wait")
 	if got != "busy\n" {
 		t.Errorf("got %q", got)
