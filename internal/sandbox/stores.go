@@ -45,29 +45,6 @@ func (p *planner) guardCredentials() {
 	}
 }
 
-// addBackups hides the copies of a hidden store, and of the folders on its way, that lie beside them: ~/.ssh.bak, ~/.config.old/gh.
-func (p *planner) addBackups() {
-	home, isStore := path.Clean(p.policy.Home), map[string]bool{} // false for a folder on the way
-	for _, entry := range p.entries {
-		isHidden := entry.Class == paths.OwnSecret || entry.Class == paths.Credential && p.hides(entry.Path)
-		for name := entry.Path; isHidden && word.Below(name, home); name = path.Dir(name) {
-			isStore[name] = isStore[name] || name == entry.Path
-		}
-	}
-	var search func(dir, standsFor string)
-	search = func(dir, standsFor string) {
-		for _, child := range children(dir) {
-			name, original := dir+"/"+child.Name(), standsFor+"/"+paths.Original(child.Name())
-			if isOne, isOnTheWay := isStore[original]; isOne && name != original {
-				p.entries = append(p.entries, paths.Entry{Path: name, Class: paths.Credential, Dir: p.locate(name).is(fs.ModeDir), Minor: true})
-			} else if !isOne && isOnTheWay {
-				search(name, original)
-			}
-		}
-	}
-	search(home, home)
-}
-
 // hideMissingStores covers the first missing folder on the way to a store in place of all the stores below it, since most are missing.
 func (p *planner) hideMissingStores() {
 	home, isHidden := path.Clean(p.policy.Home), map[string]bool{}

@@ -2,40 +2,47 @@ package paths
 
 import (
 	"strings"
+	"unicode"
 
 	"github.com/herma-guard/herma/internal/analyze/getopt"
+	"github.com/herma-guard/herma/internal/analyze/word"
 )
 
-// Original returns the name that a backup is of, as .ssh for .ssh.bak, .ssh-2026-01 or .ssh~. Any other is its own.
+// backupWords follow a name in that of its backup, among numbers. T and Z are what is left of a time.
+const backupWords = "bak back backup bk bkp copy old orig original prev save saved swp swo tar tgz gz bz xz zip t tz"
+
+// Original returns the name that a backup is of, as .ssh for .ssh.bak, .ssh-2026-01.tar or .ssh~. Any other is its own.
 func Original(base string) string {
-	const shortestDate = 4
-	if inner, isSaved := strings.CutPrefix(base, "#"); isSaved && strings.HasSuffix(inner, "#") { // by Emacs
-		return inner[:len(inner)-1]
+	if len(base) > 2 && base[0] == '#' && base[len(base)-1] == '#' { // Emacs has saved it
+		base = base[1 : len(base)-1]
 	}
-	for i := 1; i < len(base); i++ {
-		if base[i] == '~' {
-			return strings.TrimSuffix(base[:i], ".")
-		} else if !strings.ContainsRune(".-_ ", rune(base[i])) {
-			continue
+	for {
+		base = strings.TrimRight(base, "~")
+		at := strings.LastIndexAny(base, ".-_ ")
+		last := strings.Map(func(r rune) rune {
+			if unicode.IsDigit(r) || strings.ContainsRune("()~:", r) {
+				return -1
+			}
+			return unicode.ToLower(r)
+		}, base[at+1:])
+		if at <= 0 || last != "" && !getopt.Listed(backupWords, last) {
+			return base
 		}
-		tail := strings.ToLower(base[i+1:])
-		first := tail[:len(tail)-len(strings.TrimLeft(tail, "abcdefghijklmnopqrstuvwxyz"))]
-		if first != "" && getopt.Listed("bak back backup bk bkp copy old orig original save saved", first) || len(tail)-len(strings.TrimLeft(tail, "0123456789")) >= shortestDate {
-			return base[:i]
-		}
+		base = base[:at]
 	}
-	return base
 }
 
-// isCredentialsBackup takes a literal path in a home.
-func (p *Policy) isCredentialsBackup(rest string) bool {
-	for start := 0; start < len(rest); {
-		part, _, _ := strings.Cut(rest[start:], "/")
-		if original := Original(part); original != part {
-			class := p.classifyInUserHome(rest[:start] + original + rest[start+len(part):])
-			return class == Credential || class == OwnSecret
+// isSecretsBackup tries only the last few parts that are named like a backup, so that its cost stays linear.
+func (p *Policy) isSecretsBackup(name string) bool {
+	for end, tries := len(name), 3; end > 0 && tries > 0; {
+		start := strings.LastIndexByte(name[:end], '/') + 1
+		if original := Original(name[start:end]); original != name[start:end] && !word.Within(fold(p.Project), name[:end]) {
+			if class := p.classify(name[:start] + original + name[end:]); class == Credential || class == OwnSecret {
+				return true
+			}
+			tries--
 		}
-		start += len(part) + 1
+		end = start - 1
 	}
 	return false
 }

@@ -11,6 +11,14 @@ import (
 // Letter case is ignored, as some file systems ignore it.
 func (p *Policy) Classify(name string) Class {
 	name = fold(name)
+	class := p.classify(name)
+	if class < Credential && p.isSecretsBackup(name) {
+		return Credential
+	}
+	return class
+}
+
+func (p *Policy) classify(name string) Class {
 	found := p.places()
 	if isDisk(name) {
 		return Disk
@@ -142,9 +150,6 @@ func (p *Policy) classifyInUserHome(rest string) Class {
 		return max(p.classifyInHermesHome(inner), lookUp(inUserHome[:], rest))
 	}
 	class := lookUp(inUserHome[:], rest)
-	if class == Ordinary && word.IsLiteral(rest) && p.isCredentialsBackup(rest) {
-		class = Credential
-	}
 	if class == Credential && strings.HasSuffix(rest, ".pub") {
 		return CredentialSetting
 	}

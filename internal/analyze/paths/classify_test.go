@@ -25,7 +25,7 @@ func TestClassify(t *testing.T) {
 		ProjectEnv:        "/srv/app/.env /srv/app/web/.ENV.production /srv/app/.envrc",
 		Instructions:      "/srv/app/agents.md",
 		Disk:              "/dev/sda1 /dev/nvme0n1",
-		Ordinary: "/etcetera/a /data/vault-old/a /home/me/.sshx/id /opt/hermes-old/auth.json /opt/hermes/skills/a/SKILL.md " +
+		Ordinary: "/etcetera/a /data/vault-old/a /home/me/.sshx/id /opt/hermes-docs/auth.json /opt/hermes/skills/a/SKILL.md " +
 			"/srv/app/.env.example /srv/app/.environment /srv/app/config.yaml /srv/app/etc/hosts /dev/null",
 	} {
 		for name := range strings.FieldsSeq(names) {
@@ -37,10 +37,11 @@ func TestClassify(t *testing.T) {
 }
 
 func TestAStoresBackupIsACredential(t *testing.T) {
-	policy := New(Options{Home: "/home/me"})
+	policy := New(Options{Home: "/home/me", Project: "/home/me/.docker-old"})
 	for want, names := range map[Class]string{
-		Credential: ".ssh.bak/id_rsa .ssh-2026-01-01/id_rsa .aws_OLD/credentials .netrc~ .netrc.~1~ .npmrc.orig .pgpass.bak2 .config.old/gh/hosts.yml .ssh-backup.tar.gz .hermes.bak/auth.json",
-		Ordinary:   ".bashrc.bak .ssh.bak/config .config.old/nvim/init.lua .docker-backend .npmrc.example .aws-sam .cache/build-2026/token notes.bak",
+		Credential: ".ssh.bak/id_rsa .ssh-2026-01-01/id_rsa .aws_OLD/credentials .netrc~ .netrc.~1~ .npmrc.orig .pgpass.bak2 .config.old/gh/hosts.yml .ssh-backup.tar.gz .hermes.bak/auth.json " +
+			"#.netrc# .netrc.1 .hermes.bak/profiles/w/auth.json .hermes/mcp-tokens.bak/a .aws.20260101T1200Z/credentials",
+		Ordinary: ".bashrc.bak .ssh.bak/config .config.old/nvim/init.lua .docker-backend .docker-backup.sh .docker-old/main.go .npmrc.example .aws-sam .cache/build-2026/token notes.bak",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			if got := policy.Classify("/home/me/" + name); got != want {

@@ -96,7 +96,7 @@ func (w *Warden) handToRead(call *Call, c *change) (int, error) {
 	case volume == unix.PROC_SUPER_MAGIC && c.to.path != "" && !w.caller.mayInspect(&c.to):
 		err = unix.EACCES
 	case c.to.is(unix.S_IFIFO) && volume != unix.PIPEFS_MAGIC && c.how.Flags&unix.O_NONBLOCK == 0:
-		w.pipes[call.ID], w.stirred = fd, true
+		w.pipes[call.ID], w.stirred = fd, len(w.post.Waiting) > len(w.pipes)
 		return w.handPipe(call, c, fd)
 	}
 	defer unix.Close(fd)

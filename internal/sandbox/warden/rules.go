@@ -78,8 +78,9 @@ func (k Keys) IsDraft(name string) bool {
 
 // isCopy reports a name that only a secret's draft or backup would have.
 func (k Keys) isCopy(name string) bool {
-	original := paths.Original(name)
-	return k.IsDraft(name) || original != name && slices.Contains(k, original)
+	return k.IsDraft(name) || k.extends(name, func(suffix string) bool {
+		return suffix == "#" || suffix != "" && paths.Original("key"+suffix) == "key"
+	})
 }
 
 func (k Keys) extends(name string, fits func(suffix string) bool) bool {
