@@ -325,3 +325,31 @@ func TestServerGetsTheProxy(t *testing.T) {
 		t.Errorf("the bound host heard %v, and the other %v\n%s", heard.Load(), otherHeard.Load(), out)
 	}
 }
+
+func TestWrapLosesNothingThatItCannotKeep(t *testing.T) {
+	u := wrapUser(t)
+	if u == nil {
+		return
+	}
+	u.write(".hermes/config.yaml", "undo: {max_snapshot_mb: 1}\n")
+	u.write("project/package.json", "{}")
+	u.write("project/node_modules/a/index.js", "")
+	u.write("project/.venv/pyvenv.cfg", "")
+	u.sh("head -c 2000000 /dev/zero >large")
+	out, _ := u.wrap("--", "sh", "-c", "echo >large; rm large; echo planted >node_modules/a/index.js; touch 1 2 3 4 5 6")
+	u.wants(out, "+4, …\n", "does not show: node_modules.")
+	if u.herma("undo"); len(u.read("project/large")) != 2000000 { // where it can be cloned, it has been kept
+		t.Errorf("the large file is lost\n%s", out)
+	}
+}
+
+func TestWrapPassesOnADenialThatComesLater(t *testing.T) {
+	if u := wrapUser(t, "curl"); u != nil {
+		cmd, out := u.startWrapped(await + `curl -s http://shop.test | grep -o 'approvals allow [0-9a-z]*' >asked; echo ready; await '[ -e go ]'; curl -s http://shop.test`)
+		u.herma("approvals", "deny", strings.Fields(u.read("project/asked"))[2])
+		u.write("project/go", "")
+		if rest, _ := io.ReadAll(out); cmd.Wait() != nil || strings.Contains(string(rest), "waiting") || !strings.Contains(string(rest), "denied") {
+			t.Errorf("got %s", rest)
+		}
+	}
+}

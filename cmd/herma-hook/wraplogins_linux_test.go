@@ -48,48 +48,6 @@ func TestWrapShowsNoLogin(t *testing.T) {
 	}
 }
 
-const bindsDotToken = "security: {egress: {credentials: {DOT_TOKEN: [shop.test]}}}\n"
-
-func TestWrapMasksWhatADotenvLinksTo(t *testing.T) {
-	u := wrapUser(t)
-	if u == nil {
-		return
-	}
-	u.write(".hermes/config.yaml", bindsDotToken)
-	u.write("dotfiles/history", "export DOT_TOKEN="+shopToken+"\nexport PASS=unseen\n")
-	u.sh("ln -s dotfiles/history ~/.bash_history; ln -s ~/.bash_history .env.planted; ln -s /proc/self/environ .env.own")
-	for _, target := range []string{"project/settings/dev", "project/.env.dev", "shop.conf"} {
-		u.write(target, "DOT_TOKEN="+shopToken+"\nMODE=test\n")
-		u.sh("ln -sf ~/" + target + " .env")
-		out, _ := u.wrap("--", "sh", "-c", `grep -x "DOT_TOKEN=$DOT_TOKEN" .env; grep -rs '' ~ "${SSL_CERT_FILE%/*}"; cat .env.planted; for id in $(seq 12); do
-			[ "$(cat /proc/$id/comm)" = "$(cat /proc/1/comm)" ] && head -1 /proc/$id/maps && echo unseen; done 2>/dev/null`)
-		if !strings.HasPrefix(out, "DOT_TOKEN=") || !strings.Contains(out, "MODE=test") || strings.Contains(out, shopToken) || strings.Contains(out, "unseen") {
-			t.Errorf("%s: %s", target, out)
-		}
-		u.sh("rm ~/" + target)
-	}
-}
-
-func TestWrapHidesAKeyThatIsFilledInMeanwhile(t *testing.T) {
-	u := wrapUser(t)
-	if u == nil {
-		return
-	}
-	u.write(".hermes/config.yaml", bindsDotToken)
-	u.write("project/.env.example", "DOT_TOKEN=\n")
-	for _, before := range []string{"true", "cp .env.example .env"} {
-		u.sh("rm -f .env go; " + before)
-		cmd, out := u.startWrapped(`cp .env.example .env 2>/dev/null; echo ready; until [ -e go ]; do cat .env; done 2>/dev/null; cat .env; true`)
-		u.sh("echo DOT_TOKEN=" + shopToken + " >>.env; touch go")
-		if rest, _ := io.ReadAll(out); cmd.Wait() != nil || strings.Contains(string(rest), shopToken) {
-			t.Errorf("%s: %.500s", before, rest)
-		}
-	}
-	if u.sh("rm .env .env.example"); !strings.HasPrefix(fmt.Sprint(u.wrap("--", "sh", "-c", "echo own >.env; cat .env")), "own") {
-		t.Error("a project that has no use for the key cannot make its .env")
-	}
-}
-
 func TestWrapKeepsSettingsMaskedHoweverTheyAreSaved(t *testing.T) {
 	u := wrapUser(t)
 	if u == nil {

@@ -48,7 +48,7 @@ func (p *planner) isExposed(name string) bool {
 	case found.info == nil:
 		return mayWrite(p.nearestFolder(name))
 	}
-	return p.at(found.path) > confine.ReadOnly || p.from[found.path] != "" // or else it only leads to a secret's folder, or is approved
+	return p.at(found.path) > confine.ReadOnly || p.from[found.path] != "" || p.linkTo[found.path] != "" // or else it only leads to a secret's folder, or is approved
 }
 
 // isSystems reports a key such as every machine has. Root's commands are not all slowed for the sake of those.

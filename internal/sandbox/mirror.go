@@ -23,7 +23,7 @@ import (
 func (p *planner) allSecrets() []string {
 	secrets := slices.Concat(p.secrets, p.leads) // a link too can be replaced by the secret itself
 	for name, access := range p.access {
-		if access > confine.ReadOnly {
+		if access > confine.ReadOnly && !p.strays[name] {
 			secrets = append(secrets, name)
 		}
 	}

@@ -28,6 +28,7 @@ type planner struct {
 	absent    []string            // guarded, though no mount can cover them
 	lent      map[string][]string // as in warden.Rules
 	plain     map[string]bool     // the same
+	strays    map[string]bool     // a tree's masks that are
 	secrets   []string            // hidden, or to be if they appear
 	leads     []string            // the links on the way to those
 	devices   []string            // those of the two that are disks or daemons' sockets, and hold no text
@@ -40,7 +41,7 @@ func (l *Launch) plan(program *exec.Cmd, needs need.Set) (*view, error) {
 	l.dir, l.withheld = program.Dir, needs.Withheld
 	needs.Keys = s.options.Paths.WithMoved(needs.Keys...)
 	p := &planner{
-		view: newView(confine.Writable), disk: disk{}, lent: map[string][]string{}, plain: map[string]bool{}, kernel: s.kernel, policy: s.options.Paths,
+		view: newView(confine.Writable), disk: disk{}, lent: map[string][]string{}, plain: map[string]bool{}, strays: map[string]bool{}, kernel: s.kernel, policy: s.options.Paths,
 		entries: s.options.Paths.Protected(), workspace: s.options.Level == setting.SandboxWorkspace, tree: s.options.Tree, needs: needs,
 	}
 	if err := p.resolveApproved(needs.Approved); err != nil {
@@ -84,6 +85,7 @@ func (l *Launch) plan(program *exec.Cmd, needs need.Set) (*view, error) {
 	if p.tree != nil {
 		p.swap()
 		p.maskSettings()
+		p.mask()
 	}
 	if s.kernel.namespaces == oneUser || s.kernel.namespaces == onlyRoot {
 		p.copySSHConfig()

@@ -65,7 +65,6 @@ func (p *planner) showCommitted(found place) {
 }
 
 // maskSettings shows a tool's settings without their login, unless the command runs that tool, or changes them with no stranger beside it.
-// A tree's supervisor has swapped those that hold one.
 func (p *planner) maskSettings() {
 	for _, name := range p.policy.MixedSettings("") {
 		found := p.locate(name)

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"net"
@@ -12,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox/confine"
 	"github.com/herma-guard/herma/internal/sandbox/points"
 	"github.com/herma-guard/herma/internal/sandbox/repos"
@@ -28,13 +30,23 @@ type Tree struct {
 	Pinned   []string // links that cannot be moved or removed
 	Swaps    []Swap
 	Links    []Link
+	Masks    []Mask
 	Shadows  shadow.Store
 	Points   points.Set   // the caller releases them, or the keeper if the caller is killed
 	Repos    *repos.Watch // from WatchRepositories, if the caller checks them all
 }
 
 // Link has a file that exists seem to be a link.
-type Link struct{ Path, To string }
+type Link struct {
+	Path, To string
+	IsSecret bool // the file itself is
+}
+
+// Mask shows a file with another text, read-only, unless it is hidden or swapped anyway.
+type Mask struct {
+	Path, Text string
+	IsStray    bool // one of many outside the project, so its folder is neither mirrored nor screened
+}
 
 // Swap shows one file or folder in place of another. Both exist. One that is read-only may stand for a secret.
 type Swap struct {
@@ -107,7 +119,9 @@ func (p *planner) swap() {
 	}
 	for _, link := range p.tree.Links {
 		if found := p.locate(link.Path); p.at(found.path) == confine.ReadOnly && p.at(path.Dir(found.path)) == confine.Writable {
-			p.linkTo[found.path] = link.To
+			if p.linkTo[found.path] = link.To; link.IsSecret {
+				p.withhold(found)
+			}
 		}
 	}
 	for _, swap := range p.tree.Swaps {
@@ -125,6 +139,23 @@ func (p *planner) swap() {
 			p.access[found.path] = confine.ReadOnly
 			p.withhold(found)
 		}
+	}
+}
+
+func (p *planner) mask() {
+	for _, mask := range p.tree.Masks {
+		found := p.locate(mask.Path)
+		switch access := p.at(found.path); {
+		case found.info == nil || found.shut || access > confine.ReadOnly || word.Nearest(p.from, found.path) != "" || p.linkTo[found.path] != "":
+			continue
+		case !mask.IsStray:
+			p.showCopy(found)
+		case access == confine.Writable:
+			continue
+		default:
+			p.access[found.path], p.strays[found.path] = confine.Copied, true
+		}
+		p.text[found.path] = cmp.Or(mask.Text, "\n")
 	}
 }
 

@@ -95,6 +95,16 @@ func InFile(text string) []Value {
 	return values
 }
 
+// Assigns reports whether a line of some text sets a variable, also in a comment or to nothing.
+func Assigns(text, variable string) bool {
+	for line := range strings.Lines(text) {
+		if name, _ := assignedName(strings.TrimRight(line, "\r\n")); name == variable {
+			return true
+		}
+	}
+	return false
+}
+
 // assignedName returns the name that a line assigns to, also in a comment, and where its value starts.
 func assignedName(line string) (name string, start int) {
 	rest := strings.TrimLeft(line, " \t#\uFEFF")
@@ -151,14 +161,17 @@ func FilesIn(dir string) []string {
 
 // FilesBelow returns a project's secret files. It looks in the nearest [MaxFolders]
 // folders, down to [MaxDepth], and first where projects keep their parts.
-func FilesBelow(project string) []string {
+func FilesBelow(project string) []string { return FilesAmong(project, MaxFolders, MaxDepth) }
+
+// FilesAmong is FilesBelow with other limits.
+func FilesAmong(top string, mostFolders, deepest int) []string {
 	type folder struct {
 		path  string
 		depth int
 	}
 	var files []string
-	likely, others := []folder{{project, 0}}, []folder(nil)
-	for range MaxFolders {
+	likely, others := []folder{{top, 0}}, []folder(nil)
+	for range mostFolders {
 		queue := &likely
 		if len(likely) == 0 {
 			queue = &others
@@ -169,7 +182,7 @@ func FilesBelow(project string) []string {
 		at := (*queue)[0]
 		*queue = (*queue)[1:]
 		found, folders := list(at.path)
-		if files = append(files, found...); at.depth == MaxDepth {
+		if files = append(files, found...); at.depth == deepest {
 			continue
 		}
 		for _, name := range folders {

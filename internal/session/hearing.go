@@ -19,7 +19,10 @@ import (
 	"github.com/herma-guard/herma/internal/team"
 )
 
-const byNobody, nobodyToAsk = "nobody", "It needs a person's approval, and this session has nobody to ask."
+const (
+	byInbox, byNobody = "inbox", "nobody"
+	nobodyToAsk       = "It needs a person's approval, and this session has nobody to ask."
+)
 
 // hear is the session's [guard.Approver]: the judge, where it has a say, and then a person.
 func (s *Session) hear(ctx context.Context, c *guard.Case) guard.Ruling {
@@ -111,7 +114,7 @@ func (s *Session) ask(ctx context.Context, current *gate.Gate, request *approval
 
 func leftWaiting(waiting *approval.WaitingError) guard.Ruling {
 	const then = "\nOnly once they have, send the identical request again. Do not reword it or reach the same end another way."
-	r := guard.Ruling{By: "inbox", Waiting: waiting.ID, Why: "It needs a person's approval, and is waiting as request " + waiting.ID + "."}
+	r := guard.Ruling{By: byInbox, Waiting: waiting.ID, Why: "It needs a person's approval, and is waiting as request " + waiting.ID + "."}
 	switch {
 	case waiting.OnlyTeam:
 		r.Why = "The team's policy wants someone other than this machine's owner to approve it. It is waiting at " + waiting.Team + "."

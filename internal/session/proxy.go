@@ -122,7 +122,7 @@ func (v *visit) holds(decided action.Verdict) bool {
 	case decided == action.Allow:
 		return v.refusal == nil
 	case decided == action.Block:
-		return v.refusal != nil
+		return v.refusal != nil && v.refusal.By != byInbox // or else the answer has come since
 	case v.decided != action.Ask:
 		return false
 	case v.refusal == nil:

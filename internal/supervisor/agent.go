@@ -41,6 +41,7 @@ type agent struct {
 	Projects string
 
 	Dotenv    bool // it takes its keys from the .env in herma's home too
+	KeysAbove bool `toml:"keys_above"` // or from one above the project, or in the user's home
 	Hosts     []string
 	Keys      []key
 	Providers string // a file that names further APIs

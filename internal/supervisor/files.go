@@ -107,7 +107,7 @@ func (r *run) keepPrivate(name string) error {
 	if copied, err := os.Stat(own); err == nil && (text == points.Blank || copied.ModTime().After(original.ModTime())) {
 		return nil
 	}
-	return atomicfile.Write(own, []byte(text), 0o600)
+	return atomicfile.Write(own, []byte(r.withoutOtherProjects(text)), 0o600)
 }
 
 // show has a file hold some other text for this run, read-only.

@@ -34,7 +34,7 @@ func (r *run) watchRepositories(box *sandbox.Sandbox) (*repositories, error) {
 		own := fmt.Sprintf("%s-%d.gitconfig", r.Session.ID, i)
 		if copied, err := repos.NewCopy(watch.Git, paths.Resolve(name, true), r.cache, own); err == nil { // or else they stay read-only
 			g.copies = append(g.copies, copied)
-			r.tree.Links = append(r.tree.Links, sandbox.Link{Path: name, To: r.cache.Name() + "/" + own})
+			r.tree.Links = append(r.tree.Links, sandbox.Link{Path: name, To: r.cache.Name() + "/" + own, IsSecret: copied.HidesLogin()})
 		}
 	}
 	watch.Trust(g.folders)

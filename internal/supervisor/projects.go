@@ -1,8 +1,10 @@
 package supervisor
 
 import (
+	"encoding/json"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -10,6 +12,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox"
 )
 
@@ -39,14 +42,38 @@ func (r *run) hideOtherProjects() error {
 	return err
 }
 
-// ownProjects names this project's folders: those that exist, and those that the run will write.
-func (r *run) ownProjects() (names []string, err error) {
+// withoutOtherProjects drops their entries from an agent's state, since those hold their MCP servers' keys.
+func (r *run) withoutOtherProjects(text string) string {
+	var state, projects map[string]json.RawMessage
+	key := path.Base(r.agent.Projects)
+	if json.Unmarshal([]byte(text), &state) != nil || json.Unmarshal(state[key], &projects) != nil {
+		return text
+	}
+	own := r.ownFolders()
+	maps.DeleteFunc(projects, func(dir string, _ json.RawMessage) bool {
+		return !slices.ContainsFunc(own, func(own string) bool { return word.Within(dir, own) || word.Within(own, dir) })
+	})
+	state[key], _ = json.Marshal(projects) // they have just been parsed
+	kept, _ := json.MarshalIndent(state, "", "  ")
+	return string(kept)
+}
+
+func (r *run) ownFolders() []string {
 	own := []string{r.Session.Dir, r.project}
 	for _, name := range r.controls {
 		if tree, ok := strings.CutSuffix(name, "/.git/config"); ok { // a linked work tree shares the main one's memory
 			own = append(own, tree)
 		}
 	}
+	for _, dir := range own {
+		own = append(own, paths.Resolve(dir, true))
+	}
+	return own
+}
+
+// ownProjects names this project's folders: those that exist, and those that the run will write.
+func (r *run) ownProjects() (names []string, err error) {
+	own := r.ownFolders()
 	for _, dir := range own {
 		if name := dashed(paths.Resolve(dir, true)); len(name) <= longestName {
 			names = append(names, name)
@@ -57,9 +84,7 @@ func (r *run) ownProjects() (names []string, err error) {
 		return nil, err
 	}
 	for _, entry := range entries {
-		isOwn := func(dir string) bool {
-			return isNamedAfter(entry.Name(), dir) || isNamedAfter(entry.Name(), paths.Resolve(dir, true))
-		}
+		isOwn := func(dir string) bool { return isNamedAfter(entry.Name(), dir) }
 		if entry.IsDir() && slices.ContainsFunc(own, isOwn) {
 			names = append(names, entry.Name())
 		}

@@ -25,6 +25,9 @@ type Report struct {
 	sandbox.Findings
 	Remotes  []string // keys of git's settings that have a new address
 	Dropped  []string // those that held only inside
+	Keyed    []string // files that were refused for a bound key's sake
+	Unkept   []string // and those that no checkpoint could hold
+	Unshown  []string // folders that have changed, and that checkpoints leave to their tools
 	Shadowed []string // paths that git has changed only inside
 	GitErr   error
 	Unhooked bool
@@ -100,6 +103,9 @@ func (r *Report) Lines() (lines []string) {
 		{"changed or removed, and could not be kept: %s", lost},
 		{"refused: %s. To allow a host: herma wrap --allow-host HOST[:PORT]", refused},
 		{"kept from being written, since it would run outside the sandbox: %s", r.Refused},
+		{"kept from being written, since it is for a bound key: %s. Change it yourself, and start again", r.Keyed},
+		{"kept from being changed, since no checkpoint can hold it: %s. Do that yourself, or raise undo.max_snapshot_mb", r.Unkept},
+		{"changed too, which herma diff does not show: %s. If in doubt, have its tool make it again", r.Unshown},
 		{"set aside, since it would run outside the sandbox: %s. To use one, read it and rename it", r.SetAside},
 		{"changed by git only inside, since it would run outside the sandbox: %s. git status shows yours as changed: read git diff -R, then restore or remove them", r.Shadowed},
 		{"git has new addresses in: %s", r.Remotes},
@@ -118,12 +124,17 @@ func (r *Report) Lines() (lines []string) {
 func (r *Report) changes() []string {
 	var sum checkpoint.Step
 	var names []string
+	isCut := false
 	for _, step := range r.Steps {
 		sum.Added, sum.Changed, sum.Removed = sum.Added+step.Added, sum.Changed+step.Changed, sum.Removed+step.Removed
 		for _, mark := range step.Sample {
 			names = append(names, mark.Op+mark.Path)
 		}
 		names = append(names, step.Git...)
+		isCut = isCut || len(step.Sample) < step.Added+step.Changed+step.Removed
+	}
+	if isCut {
+		names = append(names, "…")
 	}
 	what := fmt.Sprintf("%d added, %d changed, %d removed: %s", sum.Added, sum.Changed, sum.Removed, r.some(names))
 	first := r.Steps[len(r.Steps)-1].ID

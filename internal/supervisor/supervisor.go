@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"os/exec"
@@ -16,6 +17,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/programs"
@@ -53,6 +55,7 @@ type run struct {
 	home     *os.Root // the agent's own, if it gets one
 	cache    *os.Root
 	controls []string // by which the project can have something run outside
+	keyed    []string // the project's files that are read-only for a bound key's sake
 	outlet   *session.Outlet
 	env      []string    // what is set for it
 	hooked   atomic.Bool // the hook has been heard from
@@ -174,10 +177,11 @@ func (r *run) prepare(guard *session.Session) (*exec.Cmd, error) {
 		connect := programs.Quote("ProxyCommand=" + programs.Quote(self) + " wrap --connect %h:%p")
 		r.env = append(r.env, "GIT_SSH_COMMAND="+cmp.Or(r.getenv("GIT_SSH_COMMAND"), "ssh")+" -o "+connect)
 	}
+	r.maskFiles(slices.Collect(maps.Keys(reach.Keys)))
 	return &exec.Cmd{
 		Path: program, Args: slices.Concat(r.Args[:1], hookArgs, r.agent.arguments(r.project, r.Args[1:])), Dir: r.Session.Dir,
 		Env: slices.Concat(r.outlet.Environ, r.env, r.agent.Env, []string{keep.InCall + "=" + r.Session.ID}),
-	}, r.maskDotenv()
+	}, nil
 }
 
 // keep runs the program between two checkpoints.
@@ -186,6 +190,8 @@ func (r *run) keep(ctx context.Context, box *sandbox.Sandbox, cmd *exec.Cmd, por
 	if err != nil {
 		return nil, err
 	}
+	began := time.Now()
+	r.protectUnkept(step)
 	git, err := r.watchRepositories(box)
 	if err != nil {
 		return nil, err
@@ -207,6 +213,7 @@ func (r *run) keep(ctx context.Context, box *sandbox.Sandbox, cmd *exec.Cmd, por
 	report := &Report{Status: status, Project: paths.Resolve(r.project, true), Hosts: r.outlet.Refused(), Findings: r.job.End()}
 	report.Unhooked = r.agent.name != "" && !r.hooked.Load()
 	git.close(report)
+	r.explain(report, step, began)
 	r.end(ctx, step, report)
 	return report, errors.Join(err, r.syncLogin())
 }

@@ -20,6 +20,8 @@ var mixedSettings = [...]struct{ programs, names string }{
 	{"gradle gradlew", ".gradle/gradle.properties"},
 	{"bundle bundler gem", ".bundle/config .gemrc"},
 	{"dotnet nuget", ".nuget/NuGet/NuGet.Config .config/NuGet/NuGet.Config"},
+	{"aider", ".aider.conf.yml"},
+	{"claude-desktop", ".config/Claude/claude_desktop_config.json"},
 	{"git gh go cargo", ".gitconfig .config/git/config /etc/gitconfig"},
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/herma-guard/herma/internal/sandbox/rooted"
+	"github.com/herma-guard/herma/internal/secrets"
 )
 
 // Copy stands in for a repository's settings, which stay read-only. Inside, they seem to be a link
@@ -37,13 +38,26 @@ func NewCopy(git Git, settings string, dir *os.Root, name string) (*Copy, error)
 		return nil, err
 	}
 	text, err := rooted.Read(root, path.Base(settings))
+	shown := secrets.WithoutLogins(text)
 	if err == nil {
-		err = dir.WriteFile(name, []byte(text), 0o600)
+		err = dir.WriteFile(name, []byte(shown), 0o600)
 	}
 	if err != nil {
 		return nil, errors.Join(err, root.Close())
 	}
-	return &Copy{git: git, own: side{root, path.Base(settings), text}, theirs: side{dir, name, text}}, nil
+	return &Copy{git: git, own: side{root, path.Base(settings), text}, theirs: side{dir, name, shown}}, nil
+}
+
+// HidesLogin reports whether the settings have one now. The copy never does.
+func (c *Copy) HidesLogin() bool { return secrets.WithoutLogins(c.own.text) != c.own.text }
+
+// withoutLogins goes by a value as a file would hold it.
+func withoutLogins(key string, values []string) (shown []string) {
+	lead := path.Ext(key)[1:] + " = "
+	for _, value := range values {
+		shown = append(shown, strings.TrimPrefix(secrets.WithoutLogins(lead+value), lead))
+	}
+	return shown
 }
 
 // Sync takes each side's changes to the other. What fails is tried again the next time.
@@ -53,7 +67,11 @@ func (c *Copy) Sync() error {
 		_, misled = changes[fileMode]
 		delete(changes, fileMode)
 		c.keepPlain(changes)
-	}), c.carry(&c.own, &c.theirs, func(settings) {}))
+	}), c.carry(&c.own, &c.theirs, func(changes settings) {
+		for key, values := range changes {
+			changes[key] = withoutLogins(key, values)
+		}
+	}))
 	if misled {
 		own, failure := c.git.list(c.own.text)
 		err = errors.Join(err, failure, c.theirs.apply(c.git, settings{fileMode: own[fileMode]}))
@@ -67,10 +85,16 @@ func (c *Copy) Close() {
 	c.own.root.Close()
 }
 
+// keepPlain also spares an address whose login the program has not seen.
 func (c *Copy) keepPlain(changes settings) {
+	var own settings
+	if c.HidesLogin() {
+		own, _ = c.git.list(c.own.text) // then no change can be made either
+	}
 	for _, key := range slices.Sorted(maps.Keys(changes)) {
 		list := &c.Remotes
-		if !isPlainKey(key) || slices.ContainsFunc(changes[key], func(value string) bool { return !isPlain(key, value) }) {
+		hasLogin := !slices.Equal(own[key], withoutLogins(key, own[key]))
+		if hasLogin || !isPlainKey(key) || slices.ContainsFunc(changes[key], func(value string) bool { return !isPlain(key, value) }) {
 			delete(changes, key)
 			list = &c.Dropped
 		} else if !isAddressKey(key) || !strings.Contains(strings.Join(changes[key], ""), ":") {

@@ -35,7 +35,7 @@ func (w *Watch) walk(starts Places, known Folders, visit func(dir string, f *fol
 			continue
 		}
 		f := known[dir]
-		if changed := changedAt(info); f == nil || !f.changed.Equal(changed) {
+		if changed := ChangedAt(info); f == nil || !f.changed.Equal(changed) {
 			if root, rest := w.rootOf(dir); root != nil && info.Mode()&0o500 == 0o100 {
 				rooted.Allow(root, rest, 0o400) // git can use a folder that it cannot list
 			}

@@ -198,7 +198,7 @@ func (w *Watch) read(name string) (Content, bool) {
 		if found.Text, err = rooted.Read(root, rest); errors.Is(err, fs.ErrNotExist) {
 			return Content{}, false
 		} else if found.Kind, found.IsLinked = info.Mode().Perm(), hasOtherNames(info); err != nil {
-			found = Content{Kind: fs.ModeIrregular, Text: changedAt(info).String()}
+			found = Content{Kind: fs.ModeIrregular, Text: ChangedAt(info).String()}
 		}
 	}
 	return found, true

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// changedAt is the time that no program can set.
-func changedAt(info fs.FileInfo) time.Time {
+// ChangedAt is the time that no program can set.
+func ChangedAt(info fs.FileInfo) time.Time {
 	return time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix())
 }
 

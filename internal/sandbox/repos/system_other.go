@@ -8,7 +8,8 @@ import (
 	"time"
 )
 
-func changedAt(info fs.FileInfo) time.Time { return info.ModTime() }
+// ChangedAt is the nearest that every system has.
+func ChangedAt(info fs.FileInfo) time.Time { return info.ModTime() }
 
 func detach(*exec.Cmd) {}
 
