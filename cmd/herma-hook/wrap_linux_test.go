@@ -338,6 +338,9 @@ func TestWrapLosesNothingThatItCannotKeep(t *testing.T) {
 	u.sh("head -c 2000000 /dev/zero >large")
 	out, _ := u.wrap("--", "sh", "-c", "echo >large; rm large; echo planted >node_modules/a/index.js; touch 1 2 3 4 5 6")
 	u.wants(out, "+4, …\n", "does not show: node_modules.")
+	if u.has("project/large") {
+		u.wants(out, "no checkpoint can hold it: large")
+	}
 	if u.herma("undo"); len(u.read("project/large")) != 2000000 { // where it can be cloned, it has been kept
 		t.Errorf("the large file is lost\n%s", out)
 	}

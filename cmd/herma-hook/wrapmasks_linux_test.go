@@ -77,12 +77,16 @@ func TestWrapKeepsKeysOutOfFilesAsOutOfVariables(t *testing.T) {
 	const private, token = "made-up-private", "ghp_5b1e07c9D4f2a8366e0b5b1e07c9d4F2a836"
 	u.write(".bashrc", "export ANTHROPIC_API_KEY="+modelKey+" EDITOR=vi\nif true; then export DB_PASSWORD='"+private+"-1'; fi\n# old: "+token+`
 		export LENT_TOKEN=lent-`+shopToken+`; token=$(echo computed); PATH=$PATH:/opt/node-5b1e07c9d4f2a8366e0b/bin
-		[ -f ~/.keys ] && . "$HOME/.keys"`)
-	u.write(".keys", "export MAIL_API_KEY="+private+"-2\n")
+		DOTFILES=${XDG_CONFIG_HOME:-$HOME/.config}/shell; \. "$DOTFILES/keys"`)
+	u.write(".config/shell/keys", "export MAIL_API_KEY="+private+"-2\n")
+	u.write(".zshrc.pre-oh-my-zsh", "export MAIL_API_KEY="+private+"-2\n")
+	u.write(".claude.json.backup", private)
+	u.write("code/other/.git/config", "[remote \"a\"]\nurl = https://a:"+private+"@git.test/a\n")
+	u.sh("ln -s ~/.bashrc .env.planted; mkdir -p packages; cd packages; mkdir $(seq 1000)")
 	u.write(".config/fish/conf.d/keys.fish", "set -gx CHAT_TOKEN "+private+"-3\n")
 	u.write(".env", "A_SECRET="+private+"-4\n")
 	u.write("code/other/apps/web/.env.local", "PORT=3000\nDATABASE_URL=postgres://a:"+private+"-5@db.test/a\n")
-	u.write(".claude.json", `{"theme":"dark","projects":{"`+u.project+`":{"mine":1},"/other":{"mcpServers":{"a":{"env":{"A":"`+private+`-6"}}}}}}`)
+	u.write(".claude.json", `{"theme":"dark","projects":{"`+u.project+`":{"mine":1},"`+u.home+`":{"trusted":true,"mcpServers":"`+private+`"},"/other":{"mcpServers":{"a":{"env":{"A":"`+private+`-6"}}}}}}`)
 	u.write(".aider.conf.yml", "dark-mode: true\nopenai-api-key: "+private+"-7\n")
 	u.write("project/server/.env", "ANTHROPIC_API_KEY="+modelKey+"\nOWN_TOKEN=own-"+shopToken+"\n")
 	u.write("project/.env", "\xff\xfe"+strings.Join(strings.Split("KEY="+modelKey+"\n", ""), "\x00")+"\x00")
@@ -92,7 +96,7 @@ func TestWrapKeepsKeysOutOfFilesAsOutOfVariables(t *testing.T) {
 		grep -qx "KEY=$given" .env && echo placeholder; env; grep -rs --exclude=roots.pem '' ~`)
 	u.env = append(u.env, "ANTHROPIC_API_KEY="+modelKey, "CHAT_TOKEN="+private+"-3")
 	out, _ := u.wrap("--", u.home+"/bin/claude")
-	u.wants(out, "sourced vi computed lent-"+shopToken+" /opt/node-5b1e07c9d4f2a8366e0b/bin\nplaceholder\n", "PORT=3000", "@db.test/a", `"mine"`, "dark-mode", "own-"+shopToken)
+	u.wants(out, "sourced vi computed lent-"+shopToken+" /opt/node-5b1e07c9d4f2a8366e0b/bin\nplaceholder\n", "PORT=3000", "@db.test/a", `"mine"`, `"trusted"`, "dark-mode", "own-"+shopToken)
 	u.lacks(out, private, token, modelKey)
 }
 
@@ -111,7 +115,36 @@ func TestWrapShowsNoLoginOfTheProjectsRemotes(t *testing.T) {
 	}
 	u.wants(string(rest), "https://git.test/a", "https://later.test/b")
 	u.lacks(string(rest), shopToken)
-	u.wants(u.read("project/.git/config"), "inside", shopToken+"@git.test", shopToken+"@later.test", "Basic "+shopToken)
+	u.wants(u.read("project/.git/config"), "inside", shopToken+"@later.test", "Basic "+shopToken)
+	u.wants(u.sh("git remote; git remote get-url first"), "first\nlater\nhttps://a:"+shopToken+"@git.test")
+}
+
+func TestAnEarlierRunUncoversNoKey(t *testing.T) {
+	if u := wrapUser(t); u != nil {
+		u.write(".hermes/config.yaml", bindsDotToken)
+		u.write(".bashrc", "export MAIL_API_KEY=made-up-private\n")
+		u.write("project/.env", "DOT_TOKEN="+shopToken+"\n")
+		u.write("project/server/.env", "DOT_TOKEN="+shopToken+"\n")
+		u.wrap("--", "sh", "-c", `chmod 300 server; echo 'DOT_TOKEN="export MAIL_"' >.env.local; echo 'DOT_TOKEN=DOT_TOKEN=shop-' >.env.other`)
+		out, _ := u.wrap("--", "sh", "-c", "chmod 700 server; cat ~/.bashrc .env server/.env; echo >>.env")
+		u.sh("chmod 700 server")
+		u.wants(out, "for a bound key: .env")
+		u.lacks(out, "made-up-private", shopToken[len("shop-"):])
+	}
+}
+
+func TestWrapLeavesAWorkTreeItsMainOnesDotenv(t *testing.T) {
+	if u := wrapUser(t, "git"); u != nil {
+		u.write("project/.env", "OWN_TOKEN="+shopToken+"\n")
+		u.write("keys/shop.env", "OWN_TOKEN="+shopToken+"\n")
+		u.sh("git init -q; " + commit + " --allow-empty -m first; git worktree add -q ../tree")
+		u.project = u.home + "/tree"
+		for target, want := range map[string][]string{"project/.env": {"OWN_TOKEN=" + shopToken}, "keys/shop.env": {"OWN_TOKEN=\n", "copy the file in"}} {
+			u.sh("ln -sf ~/" + target + " ~/tree/.env")
+			out, _ := u.wrap("--", "cat", ".env")
+			u.wants(out, want...)
+		}
+	}
 }
 
 func TestWrapLeavesGeminiItsKeyInTheHome(t *testing.T) {

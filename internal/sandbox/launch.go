@@ -119,7 +119,13 @@ func (l *Launch) End() Findings {
 	if l.line.drain(); l.lookout != nil {
 		post, refused := l.lookout.halt()
 		l.keeper.takeOver(post) // first, since the last process to go may still write
-		l.findings.Refused = slices.DeleteFunc(refused, func(name string) bool { return l.view.at(name) != confine.Writable })
+		for _, name := range refused {
+			if l.view.at(name) == confine.Writable {
+				l.findings.Refused = append(l.findings.Refused, name)
+			} else {
+				l.findings.Covered = append(l.findings.Covered, name)
+			}
+		}
 		l.findings.SetAside = l.lookout.end(l.keeper.stays())
 		l.lookout = nil
 	}

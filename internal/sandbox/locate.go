@@ -85,3 +85,13 @@ func (d disk) locate(name string) place {
 }
 
 func (p place) is(kind fs.FileMode) bool { return p.info != nil && p.info.Mode()&kind != 0 }
+
+// IsOwnFolder reports whether a command could change the mode of a folder.
+func IsOwnFolder(name string) bool {
+	info, err := os.Lstat(name)
+	if err != nil || !info.IsDir() {
+		return false
+	}
+	uid, _ := owner(info)
+	return uid == os.Geteuid()
+}

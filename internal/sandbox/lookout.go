@@ -15,6 +15,7 @@ import (
 // Findings are what a command has tried to leave to act later, outside the sandbox.
 type Findings struct {
 	Refused  []string
+	Covered  []string // refused too, but a mount would have
 	SetAside []string // by their new names
 }
 

@@ -161,17 +161,14 @@ func FilesIn(dir string) []string {
 
 // FilesBelow returns a project's secret files. It looks in the nearest [MaxFolders]
 // folders, down to [MaxDepth], and first where projects keep their parts.
-func FilesBelow(project string) []string { return FilesAmong(project, MaxFolders, MaxDepth) }
-
-// FilesAmong is FilesBelow with other limits.
-func FilesAmong(top string, mostFolders, deepest int) []string {
+func FilesBelow(project string) []string {
 	type folder struct {
 		path  string
 		depth int
 	}
 	var files []string
-	likely, others := []folder{{top, 0}}, []folder(nil)
-	for range mostFolders {
+	likely, others := []folder{{project, 0}}, []folder(nil)
+	for range MaxFolders {
 		queue := &likely
 		if len(likely) == 0 {
 			queue = &others
@@ -182,7 +179,7 @@ func FilesAmong(top string, mostFolders, deepest int) []string {
 		at := (*queue)[0]
 		*queue = (*queue)[1:]
 		found, folders := list(at.path)
-		if files = append(files, found...); at.depth == deepest {
+		if files = append(files, found...); at.depth == MaxDepth {
 			continue
 		}
 		for _, name := range folders {
@@ -216,6 +213,21 @@ func AllFilesBelow(root string) (files []string, isWhole bool) {
 		}
 	}
 	return files, true
+}
+
+// FilesAround returns the secret files of some folders below top, the nearest first and bar those of one project, and the folders that it has searched.
+func FilesAround(top, project string, mostFolders int) (files, searched []string) {
+	searched = []string{top}
+	for i := 0; i < len(searched); i++ {
+		found, folders := list(searched[i])
+		for _, name := range folders {
+			if below := filepath.Join(searched[i], name); len(searched) < mostFolders && below != project {
+				searched = append(searched, below)
+			}
+		}
+		files = append(files, found...)
+	}
+	return files, searched
 }
 
 func holdsParts(name string) bool {

@@ -1,56 +1,82 @@
 package secrets
 
-import "strings"
+import (
+	"strings"
+	"unicode"
+)
 
-// InScript returns the secrets in a shell's start-up file: the plain values of variables with secret-like names, and tokens by their form.
-// Those of variables have a Lead, so that no other word of the script is taken for them.
+// InScript returns the secrets in a shell's start-up file: the plain values of variables with secret-like names, and what its form shows.
+// The script still parses without them. Each has a Lead, so that no other word is taken for it.
 func InScript(text string) (values []Value) {
 	for line := range strings.Lines(text) {
-		line = strings.TrimRight(line, "\r\n")
-		isSet := startsWithAny(strings.TrimLeft(line, " \t#"), "set SETUVAR") // in fish and csh no sign follows the name
-		for from, i := 0, 0; i < len(line); i++ {
-			if isWordByte(line[i]) {
-				continue
-			}
-			if name := line[from:i]; name != "" && name == strings.ToUpper(name) && (line[i] == '=' || isSet && strings.ContainsRune(" :", rune(line[i]))) {
-				start, end := wordAt(line, i+1)
-				for _, part := range secretsOf(name, line[start:end]) {
-					values = append(values, Value{name, part, line[from : start+max(0, strings.Index(line[start:end], part))]})
-				}
-				i = max(i, start-1)
-			}
-			from = i + 1
-		}
-		for _, word := range opaqueWords(line, 16) {
-			values = append(values, InEnvironment([]string{"=" + word})...)
+		values = append(values, assignedIn(strings.TrimRight(line, "\r\n"))...)
+	}
+	for found := range New().In(Source).shapes(text, &carried{}) {
+		if secret := text[found.start:found.end]; !strings.ContainsAny(secret, "$`\"'\\;&|(){}<>") {
+			values = append(values, Value{Text: secret, Lead: text[max(0, found.start-8):found.start]})
 		}
 	}
 	return values
 }
 
-// wordAt finds the text of the shell's word at i. One that is computed has none.
-func wordAt(line string, i int) (start, end int) {
-	stops, computes := " \t;&|)", "$`(\"'"
-	switch {
-	case strings.HasPrefix(line[i:], "'"):
-		i, stops, computes = i+1, "'", ""
-	case strings.HasPrefix(line[i:], `"`):
-		i, stops, computes = i+1, `"`, "$`"
+func assignedIn(line string) (values []Value) {
+	isSet := startsWithAny(strings.TrimLeft(line, " \t#"), "set SETUVAR") // in fish and csh no sign follows the name
+	var quote byte                                                        // the one that is open
+	for from, i := 0, 0; i < len(line); i++ {
+		c := line[i]
+		if isWordByte(c) {
+			continue
+		}
+		name, at := line[from:i], 0
+		switch {
+		case name == "" || !unicode.IsUpper(rune(name[0])) && !strings.HasSuffix(line[:from], "export "):
+		case strings.HasSuffix(line[:from], "${"):
+			if startsWithAny(line[i:], ":- :=") {
+				at = i + 2
+			}
+		case c == '=' || isSet && (c == ' ' || c == ':'):
+			at = i + 1
+		}
+		if at > 0 && (NamesSecret(name) || HoldsLogin(name)) {
+			start, end := wordAt(line, at, quote)
+			if value := line[start:end]; value != "" && (HoldsLogin(name) || secretParts(name, value, false) != nil) {
+				values = append(values, Value{name, value, line[from:start]})
+			}
+		}
+		switch {
+		case c == '\\' && quote != '\'':
+			i++
+		case c == quote:
+			quote = 0
+		case quote == 0 && (c == '"' || c == '\''):
+			quote = c
+		}
+		from = i + 1
 	}
-	const longest = 8 << 10
-	word := line[i:min(len(line), i+longest)]
-	if stop := strings.IndexAny(word, stops); stop >= 0 {
-		word = word[:stop]
-	}
-	if strings.ContainsAny(word, computes) {
-		return i, i
-	}
-	return i, i + len(word)
+	return values
 }
 
-func secretsOf(name, value string) []string {
-	if HoldsLogin(name) && value != "" {
-		return []string{value}
+// wordAt finds the text of the word at i, inside a quote or none. One that is computed or goes on has none.
+func wordAt(line string, i int, around byte) (start, end int) {
+	const longest = 8 << 10
+	line = line[:min(len(line), i+longest)]
+	var own byte
+	if i < len(line) && line[i] != around && (line[i] == '"' || line[i] == '\'') {
+		own, i = line[i], i+1
 	}
-	return secretParts(name, value, false)
+	for end = i; end < len(line); end++ {
+		switch c := line[end]; {
+		case c == own, c == around, own == 0 && strings.IndexByte(" \t;&|)}", c) >= 0:
+			return i, end
+		case own == '\'':
+		case c == '\\':
+			end++
+		case c == '$' || c == '`', own == 0 && strings.IndexByte(`("'`, c) >= 0:
+			return i, i
+		}
+	}
+	if own != 0 || end > len(line) {
+		return i, i
+	}
+	return i, end
 }

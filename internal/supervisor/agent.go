@@ -40,11 +40,11 @@ type agent struct {
 	// Projects holds a folder for each, named by its path with dashes. Those of other projects are hidden.
 	Projects string
 
-	Dotenv    bool // it takes its keys from the .env in herma's home too
-	KeysAbove bool `toml:"keys_above"` // or from one above the project, or in the user's home
-	Hosts     []string
-	Keys      []key
-	Providers string // a file that names further APIs
+	Dotenv     bool // it takes its keys from the .env in herma's home too
+	KeysAtHome bool `toml:"keys_at_home"` // or from the one in the user's
+	Hosts      []string
+	Keys       []key
+	Providers  string // a file that names further APIs
 
 	// HookFlag takes HookSettings with the hook added. Without one, the user's own settings are shown with it added.
 	HookFlag     string `toml:"hook_flag"`

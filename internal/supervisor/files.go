@@ -47,6 +47,13 @@ func (r *run) layOut(others []agent) (err error) {
 	for _, other := range others {
 		r.tree.Hidden = append(append(r.tree.Hidden, other.State...), other.Private...)
 	}
+	for _, each := range append(slices.Clip(others), r.agent) {
+		for _, name := range each.Private {
+			if !strings.HasSuffix(name, "/") { // its backups and drafts
+				r.tree.Hidden = append(r.tree.Hidden, slices.DeleteFunc(matches(name+".*"), func(name string) bool { return !isFile(name) })...)
+			}
+		}
+	}
 	// Some agents keep work trees among their state. The path policy still hides the login there.
 	r.tree.Hidden = slices.DeleteFunc(r.tree.Hidden, func(name string) bool { return word.Within(r.project, name) })
 	if r.cache, err = os.OpenRoot(cache); err != nil {

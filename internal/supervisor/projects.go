@@ -44,15 +44,22 @@ func (r *run) hideOtherProjects() error {
 
 // withoutOtherProjects drops their entries from an agent's state, since those hold their MCP servers' keys.
 func (r *run) withoutOtherProjects(text string) string {
-	var state, projects map[string]json.RawMessage
+	var state map[string]json.RawMessage
+	var projects map[string]map[string]json.RawMessage
 	key := path.Base(r.agent.Projects)
 	if json.Unmarshal([]byte(text), &state) != nil || json.Unmarshal(state[key], &projects) != nil {
 		return text
 	}
 	own := r.ownFolders()
-	maps.DeleteFunc(projects, func(dir string, _ json.RawMessage) bool {
-		return !slices.ContainsFunc(own, func(own string) bool { return word.Within(dir, own) || word.Within(own, dir) })
-	})
+	for dir, entry := range projects {
+		switch {
+		case slices.ContainsFunc(own, func(own string) bool { return word.Within(dir, own) }):
+		case slices.ContainsFunc(own, func(own string) bool { return word.Within(own, dir) }): // trust in a folder holds below it
+			maps.DeleteFunc(entry, func(_ string, value json.RawMessage) bool { return string(value) != "true" })
+		default:
+			delete(projects, dir)
+		}
+	}
 	state[key], _ = json.Marshal(projects) // they have just been parsed
 	kept, _ := json.MarshalIndent(state, "", "  ")
 	return string(kept)

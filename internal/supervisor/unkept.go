@@ -9,6 +9,7 @@ import (
 	"github.com/herma-guard/herma/internal/analyze/paths"
 	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/checkpoint"
+	"github.com/herma-guard/herma/internal/sandbox"
 	"github.com/herma-guard/herma/internal/sandbox/repos"
 )
 
@@ -18,6 +19,8 @@ func (r *run) protectUnkept(step *checkpoint.Checkpoint) {
 		for _, gap := range step.Unkept {
 			if isFile(gap.Path) {
 				r.protect(gap.Path)
+			} else if sandbox.IsOwnFolder(gap.Path) { // the program could open it again, and no search for keys has seen inside
+				r.tree.Hidden = append(r.tree.Hidden, gap.Path)
 			}
 		}
 	}
@@ -28,18 +31,15 @@ func (r *run) explain(report *Report, step *checkpoint.Checkpoint, began time.Ti
 	if step == nil {
 		step = &checkpoint.Checkpoint{}
 	}
-	var others []string
-	for _, name := range report.Refused {
+	for _, name := range slices.Concat(report.Refused, report.Covered) {
 		switch {
 		case slices.ContainsFunc(r.keyed, func(keyed string) bool { return paths.Resolve(keyed, true) == name }):
 			report.Keyed = append(report.Keyed, name)
 		case slices.ContainsFunc(step.Unkept, func(gap checkpoint.Gap) bool { return word.Within(name, gap.Path) }):
 			report.Unkept = append(report.Unkept, name)
-		default:
-			others = append(others, name)
 		}
 	}
-	report.Refused = others
+	report.Refused = slices.DeleteFunc(report.Refused, func(name string) bool { return slices.Contains(report.Keyed, name) })
 	for _, gap := range step.Rebuilt {
 		if hasChanged(gap.Path, began) {
 			report.Unshown = append(report.Unshown, gap.Path)

@@ -1,6 +1,7 @@
 package repos
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"os"
@@ -66,7 +67,9 @@ func (c *Copy) Sync() error {
 	err := errors.Join(c.carry(&c.theirs, &c.own, func(changes settings) {
 		_, misled = changes[fileMode]
 		delete(changes, fileMode)
-		c.keepPlain(changes)
+		if c.keepPlain(changes); c.HidesLogin() {
+			c.restoreLogins(changes)
+		}
 	}), c.carry(&c.own, &c.theirs, func(changes settings) {
 		for key, values := range changes {
 			changes[key] = withoutLogins(key, values)
@@ -85,16 +88,30 @@ func (c *Copy) Close() {
 	c.own.root.Close()
 }
 
-// keepPlain also spares an address whose login the program has not seen.
-func (c *Copy) keepPlain(changes settings) {
-	var own settings
-	if c.HidesLogin() {
-		own, _ = c.git.list(c.own.text) // then no change can be made either
+// restoreLogins gives an address back the login that it had, as when its remote is renamed.
+func (c *Copy) restoreLogins(changes settings) {
+	own, _ := c.git.list(c.own.text) // then no change can be made either
+	whole := map[string]string{}
+	for key, values := range own {
+		for i, shown := range withoutLogins(key, values) {
+			if isAddressKey(key) && shown != values[i] {
+				whole[shown] = values[i]
+			}
+		}
 	}
+	for key, values := range changes {
+		for i, value := range values {
+			if isAddressKey(key) {
+				values[i] = cmp.Or(whole[value], value)
+			}
+		}
+	}
+}
+
+func (c *Copy) keepPlain(changes settings) {
 	for _, key := range slices.Sorted(maps.Keys(changes)) {
 		list := &c.Remotes
-		hasLogin := !slices.Equal(own[key], withoutLogins(key, own[key]))
-		if hasLogin || !isPlainKey(key) || slices.ContainsFunc(changes[key], func(value string) bool { return !isPlain(key, value) }) {
+		if !isPlainKey(key) || slices.ContainsFunc(changes[key], func(value string) bool { return !isPlain(key, value) }) {
 			delete(changes, key)
 			list = &c.Dropped
 		} else if !isAddressKey(key) || !strings.Contains(strings.Join(changes[key], ""), ":") {
