@@ -105,7 +105,7 @@ func TestWrapShowsNoLoginOfTheProjectsRemotes(t *testing.T) {
 	if u == nil {
 		return
 	}
-	u.sh("git init -q; git remote add origin https://a:" + shopToken + "@git.test/a; git config http.extraHeader 'Authorization: Basic " + shopToken + "'")
+	u.sh("git init -q; git remote add origin https://a:" + shopToken + "@git.test/a; git remote set-url --push origin https://b:push-" + shopToken + "@git.test/a; git config http.extraHeader 'Authorization: Basic " + shopToken + "'")
 	cmd, out := u.startWrapped(await + `echo ready; git remote -v; until [ -e go ]; do grep -hs 'shop-' .git/config*; done
 		await 'git remote -v | grep later.test'; git remote rename origin first; git config user.name inside; grep -rs '' ~`)
 	u.sh("for i in $(seq 20); do git config user.email $i; done; git remote add later https://b:" + shopToken + "@later.test/b; touch go")
@@ -116,7 +116,7 @@ func TestWrapShowsNoLoginOfTheProjectsRemotes(t *testing.T) {
 	u.wants(string(rest), "https://git.test/a", "https://later.test/b")
 	u.lacks(string(rest), shopToken)
 	u.wants(u.read("project/.git/config"), "inside", shopToken+"@later.test", "Basic "+shopToken)
-	u.wants(u.sh("git remote; git remote get-url first"), "first\nlater\nhttps://a:"+shopToken+"@git.test")
+	u.wants(u.sh("git remote; git remote get-url first; git remote get-url --push first"), "first\nlater\nhttps://a:"+shopToken+"@git.test/a\nhttps://b:push-")
 }
 
 func TestAnEarlierRunUncoversNoKey(t *testing.T) {
@@ -144,6 +144,19 @@ func TestWrapLeavesAWorkTreeItsMainOnesDotenv(t *testing.T) {
 			out, _ := u.wrap("--", "cat", ".env")
 			u.wants(out, want...)
 		}
+	}
+}
+
+func TestWrapMasksNeitherAnAgentsLoginNorAWord(t *testing.T) {
+	if u := wrapUser(t); u != nil {
+		u.write(".bashrc", "alias a='vim ~/.claude/settings.json' b=~/bin/claude\nexport DB_PASSWORD=developer TOOLS=/opt/developer\n")
+		u.write(".claude/settings.json", `{"apiKeyHelper":"~/.key.sh","permissions":{"deny":["Read(~/.bashrc)"]},"env":{"A":"https://a:own-1@a.test"}}`)
+		u.write(".key.sh", "A_TOKEN=own-2-"+shopToken)
+		u.write("bin/claude", "#!/bin/sh\nA_TOKEN=own-3-"+shopToken+"; echo $A_TOKEN; cd; cat .claude/settings.json .key.sh .bashrc")
+		u.sh("chmod +x ~/.key.sh ~/.bashrc")
+		u.env = append(u.env, "DB_PASSWORD=developer")
+		out, _ := u.wrap("--", u.home+"/bin/claude")
+		u.wants(out, "own-1", "own-2", "own-3", "DB_PASSWORD= TOOLS=/opt/developer")
 	}
 }
 

@@ -3,10 +3,13 @@ package supervisor
 import (
 	"cmp"
 	"maps"
+	"os"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/herma-guard/herma/internal/analyze/paths"
+	"github.com/herma-guard/herma/internal/analyze/word"
 	"github.com/herma-guard/herma/internal/sandbox"
 	"github.com/herma-guard/herma/internal/secrets"
 	"github.com/herma-guard/herma/internal/textfile"
@@ -27,7 +30,7 @@ type maskedFile struct {
 	isFrozen bool // it is shown as it is now, even without a secret
 }
 
-func (r *run) maskFiles(agentsKeys []string) {
+func (r *run) maskFiles(program string, agentsKeys []string) {
 	m := masker{r, map[string]string{}, map[string]*maskedFile{}}
 	for _, variable := range agentsKeys {
 		m.bind(variable, cmp.Or(r.getenv(variable), r.config.Env.Get(variable)))
@@ -42,10 +45,26 @@ func (r *run) maskFiles(agentsKeys []string) {
 	m.maskStrays()
 	for _, name := range slices.Sorted(maps.Keys(m.files)) {
 		file := m.files[name]
-		if shown := m.apply(file); shown != file.text || file.isFrozen {
+		if shown := m.apply(file); (shown != file.text || file.isFrozen) && !m.isAgents(name, program) {
 			r.tree.Masks = append(r.tree.Masks, sandbox.Mask{Path: name, Text: shown, IsStray: !file.isNear})
 		}
 	}
+}
+
+// isAgents reports a file that may hold the agent's own login: its program, its state, its settings, or a helper that those name.
+func (m *masker) isAgents(name, program string) bool {
+	own := append([]string{program}, m.agent.State...)
+	for _, private := range m.agent.Private {
+		if dir := path.Dir(path.Clean(private)); !word.Within(m.config.Home.User, dir) {
+			own = append(own, dir)
+		}
+	}
+	isInProject := word.Within(name, paths.Resolve(m.project, true)) // some keep work trees among their state
+	holds := func(dir string) bool { return word.Within(name, paths.Resolve(dir, true)) && !isInProject }
+	names := func(settings string) bool { return strings.Contains(readText(settings), "/"+path.Base(name)) }
+	info, err := os.Stat(name)
+	isHelper := err == nil && info.Mode()&0o100 != 0 && m.gate.Paths.ClassifyResolved(name) == paths.Ordinary
+	return slices.ContainsFunc(own, holds) || isHelper && slices.ContainsFunc(m.agent.Protect, names)
 }
 
 // maskLogins is for settings outside the project. Their masks come first, and so outrank any for a link to them.
@@ -88,14 +107,23 @@ func (m *masker) empty(file *maskedFile, values []secrets.Value) {
 	file.values = append(file.values, slices.DeleteFunc(values, func(value secrets.Value) bool { return isPassed[value.Text] })...)
 }
 
+// couldBeWord reports a secret that is not to be replaced wherever it stands, as a password that is also a folder's name.
+func couldBeWord(value string) bool {
+	return len(value) < 12 || len(value) < 20 && !strings.ContainsAny(value, "0123456789")
+}
+
 // apply takes secrets that overlap for one, since the program can choose a bound value for the next run.
 func (m *masker) apply(file *maskedFile) string {
-	const shortest = 8 // of a value that is replaced wherever it stands
+	const mostValues = 2000 // each costs a search
 	values := file.values
 	for value := range m.bound {
-		if len(value) >= shortest {
+		if !couldBeWord(value) {
 			values = append(values, secrets.Value{Text: value})
 		}
+	}
+	slices.SortFunc(values, func(a, b secrets.Value) int { return cmp.Or(cmp.Compare(a.Text, b.Text), cmp.Compare(a.Lead, b.Lead)) })
+	if values = slices.Compact(values); len(values) > mostValues {
+		return ""
 	}
 	var spans [][2]int
 	for _, value := range values {

@@ -44,18 +44,19 @@ func (r *run) hideOtherProjects() error {
 
 // withoutOtherProjects drops their entries from an agent's state, since those hold their MCP servers' keys.
 func (r *run) withoutOtherProjects(text string) string {
-	var state map[string]json.RawMessage
-	var projects map[string]map[string]json.RawMessage
+	var state, projects map[string]json.RawMessage
 	key := path.Base(r.agent.Projects)
 	if json.Unmarshal([]byte(text), &state) != nil || json.Unmarshal(state[key], &projects) != nil {
 		return text
 	}
 	own := r.ownFolders()
-	for dir, entry := range projects {
+	for dir, text := range projects {
+		var entry map[string]json.RawMessage
 		switch {
 		case slices.ContainsFunc(own, func(own string) bool { return word.Within(dir, own) }):
-		case slices.ContainsFunc(own, func(own string) bool { return word.Within(own, dir) }): // trust in a folder holds below it
+		case slices.ContainsFunc(own, func(own string) bool { return word.Within(own, dir) }) && json.Unmarshal(text, &entry) == nil: // trust in a folder holds below it
 			maps.DeleteFunc(entry, func(_ string, value json.RawMessage) bool { return string(value) != "true" })
+			projects[dir], _ = json.Marshal(entry) // it has just been parsed
 		default:
 			delete(projects, dir)
 		}

@@ -27,14 +27,16 @@ func (m *masker) maskStartup() {
 			names = append(names, entry.Path)
 		}
 	}
-	isMet := map[string]bool{}
+	isMet, project := map[string]bool{}, paths.Resolve(m.project, true)
 	add := func(pattern string) {
-		if isMet[pattern] || !word.Below(pattern, home) || word.Within(pattern, m.project) {
+		if isMet[pattern] || !word.Below(pattern, home) {
 			return
 		}
 		isMet[pattern] = true
 		for _, name := range matches(pattern) {
-			if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && info.Size() <= largest && len(names) < mostFiles && !slices.Contains(names, name) && name != home+"/.env" {
+			info, err := os.Stat(name)
+			isSmall := err == nil && info.Mode().IsRegular() && info.Size() <= largest
+			if isSmall && len(names) < mostFiles && !slices.Contains(names, name) && name != home+"/.env" && !word.Within(paths.Resolve(name, true), project) {
 				names = append(names, name)
 			}
 		}
@@ -42,7 +44,8 @@ func (m *masker) maskStartup() {
 	for pattern := range strings.FieldsSeq(scripts) {
 		add(home + "/" + pattern)
 	}
-	removed, variables := secrets.InEnvironment(m.Environ), map[string]string{"HOME": home}
+	removed := slices.DeleteFunc(secrets.InEnvironment(m.Environ), func(value secrets.Value) bool { return couldBeWord(value.Text) })
+	variables := map[string]string{"HOME": home}
 	for i := 0; i < len(names); i++ {
 		file := m.open(names[i])
 		if file.text == "" || sandbox.IsInHistory(m.gate.Paths, names[i]) {

@@ -177,7 +177,7 @@ func (r *run) prepare(guard *session.Session) (*exec.Cmd, error) {
 		connect := programs.Quote("ProxyCommand=" + programs.Quote(self) + " wrap --connect %h:%p")
 		r.env = append(r.env, "GIT_SSH_COMMAND="+cmp.Or(r.getenv("GIT_SSH_COMMAND"), "ssh")+" -o "+connect)
 	}
-	r.maskFiles(slices.Collect(maps.Keys(reach.Keys)))
+	r.maskFiles(program, slices.Collect(maps.Keys(reach.Keys)))
 	return &exec.Cmd{
 		Path: program, Args: slices.Concat(r.Args[:1], hookArgs, r.agent.arguments(r.project, r.Args[1:])), Dir: r.Session.Dir,
 		Env: slices.Concat(r.outlet.Environ, r.env, r.agent.Env, []string{keep.InCall + "=" + r.Session.ID}),

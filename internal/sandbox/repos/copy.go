@@ -1,7 +1,6 @@
 package repos
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"os"
@@ -88,21 +87,20 @@ func (c *Copy) Close() {
 	c.own.root.Close()
 }
 
-// restoreLogins gives an address back the login that it had, as when its remote is renamed.
+// restoreLogins gives a value that has moved, as when its remote is renamed, the login that it had.
 func (c *Copy) restoreLogins(changes settings) {
-	own, _ := c.git.list(c.own.text) // then no change can be made either
-	whole := map[string]string{}
-	for key, values := range own {
-		for i, shown := range withoutLogins(key, values) {
-			if isAddressKey(key) && shown != values[i] {
-				whole[shown] = values[i]
-			}
+	own, _ := c.git.list(c.own.text)  // then no change can be made either
+	whole := map[[2]string][]string{} // by the setting's own name, and the value as it was shown
+	keys := slices.Sorted(maps.Keys(changes))
+	for _, key := range keys {
+		for i, shown := range withoutLogins(key, own[key]) {
+			whole[[2]string{path.Ext(key), shown}] = append(whole[[2]string{path.Ext(key), shown}], own[key][i])
 		}
 	}
-	for key, values := range changes {
-		for i, value := range values {
-			if isAddressKey(key) {
-				values[i] = cmp.Or(whole[value], value)
+	for _, key := range keys {
+		for i, value := range changes[key] {
+			if moved := [2]string{path.Ext(key), value}; len(whole[moved]) > 0 {
+				changes[key][i], whole[moved] = whole[moved][0], whole[moved][1:]
 			}
 		}
 	}
