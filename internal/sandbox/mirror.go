@@ -31,8 +31,9 @@ func (p *planner) allSecrets() []string {
 }
 
 func (p *planner) mirror(secrets []string) {
+	homes := p.homes()
 	for _, name := range secrets {
-		for _, dir := range p.waysTo(name) {
+		for _, dir := range p.waysTo(name, homes) {
 			if p.mirrors[dir] == nil {
 				p.mirrors[dir] = &warden.Mirror{Writable: p.at(dir) == confine.Writable, Fixed: map[string]bool{}}
 			}
@@ -59,20 +60,20 @@ func (p *planner) mirror(secrets []string) {
 }
 
 // waysTo returns the folders to mirror for a secret, those that are missing too.
-func (p *planner) waysTo(secret string) (dirs []string) {
+func (p *planner) waysTo(secret string, homes []string) (dirs []string) {
 	top := p.nearestFolder(secret)
 	if !p.canMirror(top) {
 		return nil
 	}
-	home := p.homeOf(top)
-	if home == "" {
+	home := slices.IndexFunc(homes, func(home string) bool { return word.Within(top, home) })
+	if home < 0 {
 		// The system's folders, such as /etc and /run, are too busy for what they hold to be late or to be written by a detour.
 		isBusy := p.at(top) == confine.Writable && (top != path.Dir(secret) || p.classify(top, ".") != paths.Ordinary || p.locate(top).is(fs.ModeSticky))
 		if isBusy || !mayWrite(top) || p.classify(path.Split(secret)) != paths.Credential {
 			return nil
 		}
 	}
-	for home != "" && word.Below(top, home) && p.canMirror(path.Dir(top)) {
+	for home >= 0 && word.Below(top, homes[home]) && p.canMirror(path.Dir(top)) {
 		top = path.Dir(top)
 	}
 	for dir := path.Dir(secret); word.Within(dir, top); dir = path.Dir(dir) {
@@ -81,12 +82,9 @@ func (p *planner) waysTo(secret string) (dirs []string) {
 	return dirs
 }
 
-// homeOf returns the home that holds a folder, or the part of it that a variable or a link has put elsewhere, or "".
-func (p *planner) homeOf(dir string) string {
-	if home := p.locate(p.policy.Home).path; word.Within(dir, home) {
-		return home
-	}
-	parts := p.policy.AllHermesHomes()
+// homes returns the home, and the parts of it that a variable or a link has put elsewhere.
+func (p *planner) homes() []string {
+	homes, parts := []string{p.locate(p.policy.Home).path}, p.policy.AllHermesHomes()
 	for _, move := range p.policy.Moves {
 		parts = append(parts, move.To)
 	}
@@ -94,11 +92,11 @@ func (p *planner) homeOf(dir string) string {
 		parts = append(parts, path.Join(p.policy.Home, part))
 	}
 	for _, part := range parts {
-		if found := p.locate(part); word.Within(dir, found.path) && !paths.IsSystemDir(found.path) && !found.is(fs.ModeSticky) {
-			return found.path
+		if found := p.locate(part); !withinAny(found.path, homes) && !paths.IsSystemDir(found.path) && !found.is(fs.ModeSticky) {
+			homes = append(homes, found.path)
 		}
 	}
-	return ""
+	return homes
 }
 
 func (p *planner) canMirror(dir string) bool {
