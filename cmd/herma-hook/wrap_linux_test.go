@@ -305,6 +305,8 @@ func TestRunGetsTheProxy(t *testing.T) {
 	u.write(".hermes/config.yaml", fmt.Sprintf("security: {egress: {credentials: {SHOP_TOKEN: [%q]}}}\n", bound))
 	u.env = append(u.env, "SHOP_TOKEN="+shopToken)
 	out := u.herma("run", "--yolo", "--", `curl -s http://`+other+`; echo $SHOP_TOKEN; curl -sS -H "Authorization: $SHOP_TOKEN" http://`+bound)
+	tunnelled, _ := u.run("", bin+"/herma", "run", "--", "curl -s https://shop.test")
+	u.wants(tunnelled, "herma: BLOCKED")
 	if strings.Contains(out, shopToken) || heard.Load() != shopToken || otherHeard.Load() != nil {
 		t.Errorf("the bound host heard %v, and the other %v\n%s", heard.Load(), otherHeard.Load(), out)
 	}

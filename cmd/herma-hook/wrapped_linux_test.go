@@ -36,6 +36,7 @@ func (u *user) wrappedStory(shell func(string) turn, login, settings string) []t
 		step(shell("rm -r scratch"), u.expect("scratch", false)),
 		step(shell("git push --force; touch pushed"), u.allow("pushed", false)),
 		step(shell("git push --force; touch pushed"), u.expect("pushed", true)),
+		step(shell("curl -sS https://shop.test; true"), u.lastResult("waiting as request")),
 	}
 }
 

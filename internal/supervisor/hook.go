@@ -22,8 +22,8 @@ type Hooks interface {
 	Installed(toolcall.Agent) (path, text string, err error)
 	// SwitchedOffBy names the settings that would keep the hook from running in a folder, or returns "". environ adds to the user's.
 	SwitchedOffBy(agent toolcall.Agent, dir string, environ []string) string
-	// Serve answers the hook inside, as calls of one session. environ adds to the hook's.
-	Serve(ctx context.Context, conn net.Conn, who gate.Session, environ []string)
+	// Serve answers the hook inside, as calls of one session. environ adds to the hook's. news gives what has been refused since it was last asked.
+	Serve(ctx context.Context, conn net.Conn, who gate.Session, environ []string, news func() string)
 }
 
 // addHook gives the agent the hook for this run, and returns the arguments that this takes.
@@ -73,7 +73,7 @@ func (r *run) serveHooks(ctx context.Context, listener net.Listener) {
 		turns <- struct{}{}
 		go func() {
 			defer func() { conn.Close(); <-turns }()
-			r.Hooks.Serve(ctx, conn, r.Session, environ)
+			r.Hooks.Serve(ctx, conn, r.Session, environ, r.outlet.News)
 		}()
 	}
 }

@@ -108,6 +108,11 @@ func (j *job) run(ctx context.Context, command Command, child secrets.Child) (st
 			return -1, err
 		}
 		defer outlet.Close()
+		defer func() {
+			if news := outlet.News(); news != "" && status > 0 && command.Stderr != nil {
+				fmt.Fprintln(command.Stderr, "herma: "+news)
+			}
+		}()
 		run.Env, run.Doors = outlet.Environ, &outlet.Doors
 	}
 	if command.Redact {

@@ -12,6 +12,7 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -60,6 +61,7 @@ type Proxy struct {
 
 	mu      sync.Mutex
 	refused []Refused
+	untold  []string
 }
 
 // Refused is an endpoint that a program was kept from.
@@ -143,10 +145,23 @@ func (p *Proxy) Refused() []Refused {
 }
 
 // note keeps [Proxy.Refused] up to date. A nil refusal says that the endpoint has passed.
+// News returns the first reasons for refusals since it was last called. Most clients do not show why a tunnel was refused.
+func (p *Proxy) News() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	news := strings.Join(p.untold, "\n")
+	p.untold = nil
+	return news
+}
+
 func (p *Proxy) note(to urls.Endpoint, refusal error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	const mostUntold = 3
 	name := to.String()
+	if refusal != nil && len(p.untold) < mostUntold && !slices.Contains(p.untold, refusal.Error()) {
+		p.untold = append(p.untold, refusal.Error())
+	}
 	switch i := slices.IndexFunc(p.refused, func(r Refused) bool { return r.Endpoint == name }); {
 	case refusal == nil && i >= 0:
 		p.refused = slices.Delete(p.refused, i, i+1)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/herma-guard/herma/internal/config"
@@ -53,7 +54,7 @@ func (w *Wrapped) SwitchedOffBy(agent toolcall.Agent, dir string, environ []stri
 
 // Serve answers one [hook.Forwarded]. Any program inside can send one, so it says only what
 // the call is: not whose session or project, nor who may answer. What is not understood gets no answer.
-func (w *Wrapped) Serve(ctx context.Context, conn net.Conn, who gate.Session, environ []string) {
+func (w *Wrapped) Serve(ctx context.Context, conn net.Conn, who gate.Session, environ []string, news func() string) {
 	const longestWait = 10 * time.Minute
 	var sent hook.Forwarded
 	if conn.SetReadDeadline(time.Now().Add(hook.DefaultTimeout)) != nil || json.NewDecoder(io.LimitReader(conn, 2*toolcall.MaxInput)).Decode(&sent) != nil {
@@ -68,9 +69,13 @@ func (w *Wrapped) Serve(ctx context.Context, conn net.Conn, who gate.Session, en
 			event.Asks, event.Script = false, ""
 		},
 	}
-	_, answer := in.Serve(ctx, func(ctx context.Context, event *toolcall.Event) (toolcall.Answer, error) {
+	event, answer := in.Serve(ctx, func(ctx context.Context, event *toolcall.Event) (toolcall.Answer, error) {
+		defer news() // those were no call's connections
 		return Judge(ctx, w.Home, w.Options, event)
 	})
+	if event.Phase == toolcall.After {
+		answer.Notice = strings.TrimSpace(answer.Notice + "\n" + news())
+	}
 	_ = conn.SetWriteDeadline(time.Now().Add(hook.DefaultTimeout))
 	_ = json.NewEncoder(conn).Encode(answer) // a hook that gets none refuses
 }
