@@ -144,7 +144,6 @@ func (p *Proxy) Refused() []Refused {
 	return slices.Clone(p.refused)
 }
 
-// note keeps [Proxy.Refused] up to date. A nil refusal says that the endpoint has passed.
 // News returns the first reasons for refusals since it was last called. Most clients do not show why a tunnel was refused.
 func (p *Proxy) News() string {
 	p.mu.Lock()
@@ -154,6 +153,7 @@ func (p *Proxy) News() string {
 	return news
 }
 
+// note keeps [Proxy.Refused] up to date. A nil refusal says that the endpoint has passed.
 func (p *Proxy) note(to urls.Endpoint, refusal error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
