@@ -86,6 +86,8 @@ func (l *Launch) plan(program *exec.Cmd, needs need.Set) (*view, error) {
 		p.swap()
 		p.maskSettings()
 		p.mask()
+	} else {
+		p.maskWithheld(program.Env)
 	}
 	if s.kernel.namespaces == oneUser || s.kernel.namespaces == onlyRoot {
 		p.copySSHConfig()

@@ -90,6 +90,28 @@ func (p *planner) maskSettings() {
 	}
 }
 
+// maskWithheld keeps from code that herma cannot read the keys that a command's environment is not given.
+func (p *planner) maskWithheld(environ []string) {
+	if !p.needs.HasStrangers || p.kernel.namespaces == noNamespaces {
+		return
+	}
+	for _, name := range p.policy.KeyHolders() {
+		found := p.locate(name)
+		if found.info == nil || found.shut || p.at(found.path) > confine.ReadOnly || p.policy.InProject(found.path) || withinAny(name, p.needs.Keys) || withinAny(found.path, p.approved) {
+			continue
+		}
+		text := paths.ReadSettings(found.path)
+		shown := secrets.WithoutWithheld(text, environ)
+		if path.Ext(name) == ".yaml" { // its lists stay whole, for a herma that runs inside
+			shown = strings.ReplaceAll(secrets.New().Redact(text), secrets.Placeholder, "")
+		}
+		if isChanged := p.at(found.path) == confine.Writable; shown != text && !isChanged && !strings.ContainsRune(shown, 0) {
+			p.showCopy(found)
+			p.text[found.path], p.masked = cmp.Or(shown, "\n"), append(p.masked, name)
+		}
+	}
+}
+
 // freeze keeps out of sight a login that the person adds to some settings meanwhile.
 func (p *planner) freeze(name string, found place) {
 	if found.info != nil {

@@ -34,6 +34,22 @@ func TestAChangeToSettingsShowsTheirLoginToNoStranger(t *testing.T) {
 	s.noneWorks("grep made-up .gitconfig", "echo >>.gitconfig")
 }
 
+func TestAStrangerFindsNoWithheldKeyInAFile(t *testing.T) {
+	s := newScratch(t, setting.SandboxProtect)
+	const bound = "security:\n  egress:\n    credentials:\n      SHOP_TOKEN:\n        - shop.test\n      MAIL_TOKEN: [mail.test]\n"
+	s.write(".bashrc", "export OPENAI_API_KEY="+secret+" GH_TOKEN=lent-5b1e07c9 SHOP_TOKEN=shop-5b1e07c9\n")
+	s.write(".hermes/config.yaml", "model:\n  api_key: "+secret+"-5b1e07c9\n"+bound)
+	s.env = append(s.env, "GH_TOKEN=lent-5b1e07c9")
+	const both = "grep -q made-up ~/.bashrc; grep -q made-up ~/.hermes/config.yaml"
+	s.works(both)
+	s.needs.HasStrangers = true
+	s.noneWorks("grep made-up .bashrc .hermes/config.yaml")
+	s.contains(s.works("cat ~/.bashrc"), "OPENAI_API_KEY= GH_TOKEN=lent-5b1e07c9 SHOP_TOKEN=shop-5b1e07c9\n")
+	s.contains(s.works("cat ~/.hermes/config.yaml"), bound)
+	s.needs.Keys = []string{s.home + "/.bashrc", s.home + "/.hermes/config.yaml"}
+	s.works(both)
+}
+
 func TestGitWorksOnLinkedSettings(t *testing.T) {
 	require(t, "git")
 	s := newScratch(t, setting.SandboxProtect)

@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -17,6 +18,20 @@ func InScript(text string) (values []Value) {
 		}
 	}
 	return values
+}
+
+// WithoutWithheld returns a script with those keys left empty that a terminal is not given, unless its environment has them.
+func WithoutWithheld(script string, environ []string) string {
+	var shown strings.Builder
+	for line := range strings.Lines(script) {
+		for _, value := range assignedIn(strings.TrimRight(line, "\r\n")) {
+			if (IsOwn(value.Name) || NeedsUserConsent(value.Name)) && !slices.Contains(environ, value.Name+"="+value.Text) {
+				line = strings.Replace(line, value.Lead+value.Text, value.Lead, 1)
+			}
+		}
+		shown.WriteString(line)
+	}
+	return shown.String()
 }
 
 func assignedIn(line string) (values []Value) {

@@ -34,6 +34,19 @@ func (p *Policy) MixedSettings(program string) []string {
 	return p.WithMoved(names...)
 }
 
+// KeyHolders returns the files in which people put a model's key or a forge's token, among much else: start-up files, and Hermes' settings.
+func (p *Policy) KeyHolders() (names []string) {
+	for _, entry := range inUserHome {
+		if entry.Class == Startup && !entry.Dir {
+			names = append(names, p.WithMoved(p.Home+"/"+entry.Path)...)
+		}
+	}
+	for _, home := range p.AllHermesHomes() {
+		names = append(names, home+"/config.yaml")
+	}
+	return names
+}
+
 func usualSettings(home, program string) (names []string) {
 	for _, tool := range mixedSettings {
 		if program == "" || getopt.Listed(tool.programs, program) {

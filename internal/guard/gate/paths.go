@@ -103,7 +103,7 @@ func KeyGrant(policy *paths.Policy, name string) (config.Grant, error) {
 	switch {
 	case policy.Project == "":
 		return config.Grant{}, errors.New("this folder is not a project: run the command in the one that needs the key")
-	case !slices.ContainsFunc(policy.Protected(), isStore) && !slices.Contains(policy.MixedSettings(""), name):
+	case !slices.ContainsFunc(policy.Protected(), isStore) && !slices.Contains(append(policy.MixedSettings(""), policy.KeyHolders()...), name):
 		return config.Grant{}, fmt.Errorf("%q is not a credential store, such as ~/.aws, nor a file at the top of one", name)
 	}
 	return config.Grant{Rule: keyGrant, Targets: []string{name + " in " + policy.Resolve(policy.Project, true)}}, nil
